@@ -1,0 +1,82 @@
+# `make help` lists the targets.
+
+VERSION := $(shell sed -n 's/.*define TRACEMILL_VERSION "\(.*\)"/\1/p' include/tracemill/tracemill.h)
+SOVERSION := $(firstword $(subst ., ,$(VERSION)))
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+OBJCOPY ?= objcopy
+
+PACKAGES := zlib libxxhash libdw libelf
+# The C++ runtime demangles names, and libresolv decodes base64.
+SYSTEM_LIBS := -lstdc++ -lresolv -lm -pthread
+LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(SYSTEM_LIBS)
+
+WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes -Wformat=2 -Wundef -Wvla -Wwrite-strings
+PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc -I$(BUILD)/generated \
+	$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
+
+SOURCES := $(sort $(shell find src -name '*.c'))
+TEST_SOURCES := $(filter %_test.c,$(SOURCES))
+SUPPORT_SOURCES := $(filter src/testing/%,$(SOURCES))
+PRODUCT_SOURCES := $(filter-out $(TEST_SOURCES) $(SUPPORT_SOURCES),$(SOURCES))
+PROGRAM_SOURCES := $(filter src/cli/% src/record/%,$(PRODUCT_SOURCES))
+LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES),$(PRODUCT_SOURCES))
+
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+LIBRARY_OBJECTS := $(call objects,$(LIBRARY_SOURCES))
+SHARED := libtracemill.so.$(VERSION)
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all help clean dependencies
+
+all: $(BUILD)/tracemill $(BUILD)/libtracemill.a $(BUILD)/libtracemill.so ## the program and the libraries
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
+
+dependencies:
+	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) || \
+		{ echo "Libraries are missing. Run: tools/bootstrap build" >&2; exit 1; }
+
+$(BUILD)/objects/%.o: %.c | dependencies
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
+# The page's template, style and script are ordinary files, embedded as lists of bytes.
+$(BUILD)/generated/%.bytes: src/exporters/html/%
+	@mkdir -p $(@D)
+	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' > $@
+
+PAGE_BYTES := $(addprefix $(BUILD)/generated/page.,html.bytes css.bytes js.bytes)
+$(call objects,src/exporters/html/html.c): $(PAGE_BYTES)
+
+$(BUILD)/tracemill: $(call objects,$(PROGRAM_SOURCES)) $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+# One object with its inner names made local, so that they cannot clash with a program's own.
+$(BUILD)/libtracemill.a: $(LIBRARY_OBJECTS)
+	$(LD) -r $^ -o $(BUILD)/objects/libtracemill.o
+	$(OBJCOPY) --localize-hidden $(BUILD)/objects/libtracemill.o
+	$(AR) rcs $@ $(BUILD)/objects/libtracemill.o
+
+$(BUILD)/libtracemill.so: $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libtracemill.so.$(SOVERSION) $^ $(LIBS) -o $(BUILD)/$(SHARED)
+	ln -sf $(SHARED) $(BUILD)/libtracemill.so.$(SOVERSION)
+	ln -sf $(SHARED) $@
+
+clean: ## remove all that was built
+	rm -rf $(BUILD)
+
+-include tools/install.mk
+-include tools/checks.mk
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))

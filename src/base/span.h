@@ -1,0 +1,105 @@
+/*
+ * A view of bytes owned elsewhere, and the scanning that text readers are written in.
+ * A span_take function consumes what it matches, and leaves the span alone if nothing matches.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+struct span {
+    const char *data;
+    size_t size;
+};
+
+/* Arguments for printf's "%.*s". */
+#define SPAN_FORMAT(span) (int)(span).size, (span).size ? (span).data : ""
+
+static inline bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static inline bool is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
+static inline struct span span_of(const char *text) {
+    return (struct span){text ? text : "", text ? strlen(text) : 0};
+}
+
+static inline struct span span_first(struct span span, size_t size) {
+    return (struct span){span.data, size < span.size ? size : span.size};
+}
+
+static inline struct span span_after(struct span span, size_t size) {
+    size = size < span.size ? size : span.size;
+    return size ? (struct span){span.data + size, span.size - size} : span;
+}
+
+static inline bool span_equal(struct span a, struct span b) {
+    return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+}
+
+static inline bool span_is(struct span span, const char *text) {
+    return span_equal(span, span_of(text));
+}
+
+static inline bool span_starts(struct span span, const char *prefix) {
+    return span_is(span_first(span, strlen(prefix)), prefix);
+}
+
+static inline bool span_ends(struct span span, const char *suffix) {
+    size_t size = strlen(suffix);
+    return size <= span.size && span_is(span_after(span, span.size - size), suffix);
+}
+
+static inline bool span_take(struct span *span, const char *prefix) {
+    if (!span_starts(*span, prefix))
+        return false;
+    *span = span_after(*span, strlen(prefix));
+    return true;
+}
+
+static inline bool span_take_suffix(struct span *span, const char *suffix) {
+    if (!span_ends(*span, suffix))
+        return false;
+    span->size -= strlen(suffix);
+    return true;
+}
+
+/* Returns how many spaces and tabs it took. */
+size_t span_take_blanks(struct span *span);
+struct span span_trim(struct span span);
+
+/* Takes the next run of characters that are not blank, and the blanks around it. */
+struct span span_take_word(struct span *span);
+
+/* Numbers fail on overflow. An address is hex after "0x". */
+bool span_take_decimal(struct span *span, uint64_t *value);
+bool span_take_hex(struct span *span, uint64_t *value);
+bool span_take_address(struct span *span, uint64_t *value);
+
+/* Takes "12" or "12.5" and gives it in billionths: seconds become nanoseconds. */
+bool span_take_billionths(struct span *span, uint64_t *value);
+
+/* The same, but the number must be the whole span. */
+bool span_to_decimal(struct span span, uint64_t *value);
+bool span_to_hex(struct span span, uint64_t *value);
+bool span_to_address(struct span span, uint64_t *value);
+
+/* Splits around the first or last separator. Either half may be NULL; neither is set on failure. */
+bool span_split(struct span span, const char *separator, struct span *before, struct span *after);
+bool span_split_last(struct span span, const char *separator, struct span *before,
+                     struct span *after);
+
+static inline bool span_contains(struct span span, const char *text) {
+    return span_split(span, text, NULL, NULL);
+}
+
+/* Whether the span is one of the words of a list that ends in NULL, or starts with one. */
+bool span_is_any(struct span span, const char *const *words);
+bool span_starts_any(struct span span, const char *const *words);
+
+/* What follows the last slash, backslash or drive letter. */
+struct span span_base_name(struct span path);

@@ -1,0 +1,61 @@
+#include "base/units.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+struct phrase say_number(uint64_t number) {
+    char digits[24];
+    int count = snprintf(digits, sizeof digits, "%" PRIu64, number);
+    struct phrase phrase = {0};
+    for (int from = 0, to = 0; from < count; from++) {
+        if (from && (count - from) % 3 == 0)
+            phrase.text[to++] = ',';
+        phrase.text[to++] = digits[from];
+    }
+    return phrase;
+}
+
+struct phrase say_count(uint64_t number, const char *noun) {
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.26s %.32s%s", say_number(number).text, noun,
+             number == 1 ? "" : "s");
+    return phrase;
+}
+
+struct phrase say_share(uint64_t part, uint64_t whole) {
+    double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+    if (part && percent < 0.05)
+        return (struct phrase){"<0.1%"};
+    if (part < whole && percent > 99.9)
+        percent = 99.9;
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.1f%%", percent);
+    return phrase;
+}
+
+struct phrase say_duration(uint64_t ns) {
+    uint64_t unit = ns >= NS_PER_SECOND ? NS_PER_SECOND : ns >= NS_PER_MS ? NS_PER_MS : 1000;
+    const char *name = unit == NS_PER_SECOND ? "s" : unit == NS_PER_MS ? "ms" : "us";
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 ".%03" PRIu64 " %s", ns / unit,
+             ns % unit / (unit / 1000), name);
+    return phrase;
+}
+
+struct phrase say_seconds(uint64_t ns) {
+    uint64_t fraction = ns % NS_PER_SECOND;
+    int digits = 9;
+    for (; digits > 3 && fraction % 1000 == 0; digits -= 3)
+        fraction /= 1000;
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 ".%0*" PRIu64, ns / NS_PER_SECOND, digits,
+             fraction);
+    return phrase;
+}
+
+uint64_t clock_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}

@@ -1,0 +1,50 @@
+/* Typed growable arrays. A zeroed vector is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+#define VECTOR(type)                                                                               \
+    struct {                                                                                       \
+        type *items; /* NOLINT(bugprone-macro-parentheses): a type cannot be parenthesised */      \
+        size_t count, capacity;                                                                    \
+    }
+
+/* Returns the array, moved if need be. On failure it and its capacity stay as they were. */
+void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+
+/* Makes room for `total` items; false if there is no memory. */
+#define VECTOR_RESERVE(vector, total)                                                              \
+    ((total) <= (vector)->capacity ||                                                              \
+     ((vector)->items =                                                                            \
+          vector_grow((vector)->items, &(vector)->capacity, total, sizeof *(vector)->items),       \
+      (total) <= (vector)->capacity))
+
+/* Appends an item, or drops it if there is no memory: see base/memory.h. */
+#define VECTOR_PUSH(vector, ...)                                                                   \
+    do {                                                                                           \
+        if (VECTOR_RESERVE(vector, (vector)->count + 1))                                           \
+            (vector)->items[(vector)->count++] = __VA_ARGS__;                                      \
+    } while (0)
+
+#define VECTOR_LAST(vector) ((vector)->count ? &(vector)->items[(vector)->count - 1] : NULL)
+
+/* `item` points at each element in turn. The loop must not grow the vector. */
+#define VECTOR_EACH(item, vector)                                                                  \
+    for (__typeof__((vector)->items + 0)(item) = (vector)->items;                                  \
+         (item) && (item) < (vector)->items + (vector)->count; (item)++)
+
+#define VECTOR_SORT(vector, compare)                                                               \
+    do {                                                                                           \
+        if ((vector)->count > 1)                                                                   \
+            qsort((void *)(vector)->items, (vector)->count, sizeof *(vector)->items, compare);     \
+    } while (0)
+
+#define VECTOR_FREE(vector)                                                                        \
+    (free((void *)(vector)->items), (vector)->items = NULL,                                        \
+     (vector)->count = (vector)->capacity = 0)
+
+/* Three-way comparison for qsort. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

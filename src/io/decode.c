@@ -1,0 +1,120 @@
+#include "io/decode.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "base/limits.h"
+
+enum { STEP_BYTES = 64 * KIB, GZIP_WINDOW = MAX_WBITS + 16 };
+
+static const char gzip_magic[] = "\x1f\x8b\x08";
+
+static void set_damage(struct input *input, bool is_cut, const char *damage) {
+    input->damage = damage;
+    input->damage_is_cut = is_cut;
+}
+
+static size_t pull_gzip(struct input *input, char *into, size_t room) {
+    z_stream *stream = input->state;
+    stream->next_out = (Bytef *)into;
+    stream->avail_out = (uInt)room;
+    while (stream->avail_out == room && !input->damage) {
+        struct span packed = input_peek(input->inner, STEP_BYTES);
+        bool between_members = !stream->total_in;
+        if (between_members && !packed.size)
+            break;
+        if (between_members && !packed.data[0]) { /* gzip allows padding */
+            input_consume(input->inner, 1);
+            continue;
+        }
+        stream->next_in = (Bytef *)packed.data;
+        stream->avail_in = (uInt)packed.size;
+        int status = inflate(stream, Z_NO_FLUSH);
+        input_consume(input->inner, packed.size - stream->avail_in);
+        if (status == Z_STREAM_END) {
+            inflateReset(stream);
+        } else if (status == Z_MEM_ERROR) {
+            fail_memory(&input->failure);
+            break;
+        } else if (status == Z_BUF_ERROR) {
+            set_damage(input, true, "the gzip data ends early");
+        } else if (status != Z_OK) {
+            set_damage(input, false, "the gzip data is damaged, so what it gave may be wrong");
+        }
+    }
+    return room - stream->avail_out;
+}
+
+static void close_gzip(struct input *input) {
+    inflateEnd(input->state);
+    free(input->state);
+}
+
+static struct input *wrap_gzip(struct input *inner) {
+    static const struct input_source source = {pull_gzip, close_gzip};
+    z_stream *stream = memory_new(1, sizeof *stream);
+    struct input *input = NULL;
+    if (stream && inflateInit2(stream, GZIP_WINDOW) == Z_OK &&
+        !(input = input_new(inner->name, &source, stream, inner)))
+        inflateEnd(stream);
+    if (!input)
+        free(stream);
+    return input;
+}
+
+static size_t pull_utf16(struct input *input, char *into, size_t room) {
+    struct span units = input_peek(input->inner, STEP_BYTES);
+    char *from = (char *)units.data;
+    char *to = into;
+    iconv(input->state, &from, &units.size, &to, &room);
+    input_consume(input->inner, (size_t)(from - units.data));
+    if (to == into && units.size)
+        set_damage(input, errno == EINVAL, "the UTF-16 text has a broken character");
+    return (size_t)(to - into);
+}
+
+static void close_utf16(struct input *input) {
+    iconv_close(input->state);
+}
+
+static struct input *wrap_utf16(struct input *inner) {
+    static const struct input_source source = {pull_utf16, close_utf16};
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return NULL;
+    struct input *input = input_new(inner->name, &source, converter, inner);
+    if (!input)
+        iconv_close(converter);
+    return input;
+}
+
+static struct input *wrap(struct input *inner, struct input *(*wrapper)(struct input *),
+                          tracemill_error *error) {
+    struct input *input = wrapper(inner);
+    if (!input) {
+        input_close(inner);
+        fail_memory(error);
+    }
+    return input;
+}
+
+/* A headerless binary trace may start with the two bytes of a mark, so text must follow them. */
+static bool is_utf16(struct span head) {
+    bool little = span_starts(head, "\xff\xfe");
+    if (!little && !span_starts(head, "\xfe\xff"))
+        return false;
+    size_t ascii = 0;
+    for (size_t at = 2; at + 1 < head.size; at += 2)
+        ascii += head.data[at + !little] && !head.data[at + little];
+    return 4 * ascii + 2 >= head.size;
+}
+
+struct input *input_decode(struct input *input, tracemill_error *error) {
+    if (input && span_starts(input_peek(input, 3), gzip_magic))
+        input = wrap(input, wrap_gzip, error);
+    if (input && is_utf16(input_peek(input, KIB)))
+        input = wrap(input, wrap_utf16, error);
+    return input;
+}

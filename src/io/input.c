@@ -1,0 +1,164 @@
+#include "io/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/limits.h"
+
+/* Small enough that the bytes are still in cache when the reader gets to them. */
+enum { READ_BYTES = 128 * KIB };
+
+static size_t pull_file(struct input *input, char *into, size_t room) {
+    ssize_t size = TEMP_FAILURE_RETRY(read(input->fd, into, room));
+    if (size < 0)
+        fail_system(&input->failure, input->name, "read");
+    return size < 0 ? 0 : (size_t)size;
+}
+
+static void close_file(struct input *input) {
+    close(input->fd);
+}
+
+static const struct input_source file_source = {pull_file, close_file};
+
+struct input *input_new(const char *name, const struct input_source *source, void *state,
+                        struct input *inner) {
+    struct input *input = memory_new(1, sizeof *input);
+    char *data = memory_new(1, 1);
+    if (!input || !data) {
+        free(input);
+        free(data);
+        return NULL;
+    }
+    *input = (struct input){
+        .name = name, .data = data, .source = source, .state = state, .inner = inner, .fd = -1};
+    return input;
+}
+
+static struct input *adopt_fd(int fd, const char *name, tracemill_error *error) {
+    struct stat status;
+    struct input *input = NULL;
+    if (fd < 0 || fstat(fd, &status))
+        fail_system(error, name, "open");
+    else if (S_ISDIR(status.st_mode))
+        error_set(error, TRACEMILL_IO, "%s: is a folder (directory); name a file in it", name);
+    else if (!(input = input_new(name, &file_source, NULL, NULL)))
+        fail_memory(error);
+    if (!input) {
+        if (fd >= 0)
+            close(fd);
+        return NULL;
+    }
+    input->fd = fd;
+    if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
+        input->file_size = (uint64_t)status.st_size;
+    return input;
+}
+
+struct input *input_from_fd(int fd, const char *name, tracemill_error *error) {
+    return adopt_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), name, error);
+}
+
+struct input *input_open(const char *path, tracemill_error *error) {
+    if (!strcmp(path, "-"))
+        return input_from_fd(STDIN_FILENO, input_name(path), error);
+    return adopt_fd(open(path, O_RDONLY | O_CLOEXEC), path, error);
+}
+
+void input_close(struct input *input) {
+    while (input) {
+        struct input *inner = input->inner;
+        input->source->close(input);
+        free(input->data);
+        free(input);
+        input = inner;
+    }
+}
+
+static bool make_room(struct input *input, size_t wanted) {
+    size_t dropped = input->start - MIN(input->start, INPUT_HISTORY);
+    memmove(input->data, input->data + dropped, input->end - dropped + 1);
+    input->data_offset += dropped;
+    input->start -= dropped;
+    input->end -= dropped;
+
+    size_t needed = INPUT_HISTORY + wanted + READ_BYTES;
+    if (needed <= input->capacity)
+        return true;
+    char *data = memory_resize(input->data, needed + 1);
+    if (!data)
+        return fail_memory(&input->failure);
+    input->data = data;
+    input->capacity = needed;
+    return true;
+}
+
+void input_fill(struct input *input, size_t wanted) {
+    if (input->ended || !make_room(input, wanted)) {
+        input->ended = true;
+        return;
+    }
+    while (!input->ended && input->end - input->start < wanted) {
+        size_t size = input->source->pull(input, input->data + input->end, READ_BYTES);
+        input->end += size;
+        input->ended = !size;
+    }
+    input->data[input->end] = '\0';
+}
+
+void input_skip(struct input *input, uint64_t size) {
+    uint64_t target = input_offset(input) + size;
+    if (size > input->end - input->start && target <= input->file_size &&
+        lseek(input->fd, (off_t)target, SEEK_SET) >= 0) {
+        input->data_offset = target;
+        input->start = input->end = 0;
+        input->data[0] = '\0';
+        return;
+    }
+    for (size_t step = 1; size && step; size -= step) {
+        step = input_peek(input, (size_t)MIN(size, READ_BYTES)).size;
+        input_consume(input, step);
+    }
+}
+
+bool input_read_at(const struct input *input, uint64_t offset, void *into, size_t size) {
+    return offset < input->file_size &&
+           pread(input->fd, into, size, (off_t)offset) == (ssize_t)size;
+}
+
+struct span input_surroundings(struct input *input, size_t ahead, uint64_t *offset) {
+    ahead = input_peek(input, ahead).size;
+    size_t behind = MIN(input->start, INPUT_HISTORY);
+    *offset = input_offset(input) - behind;
+    return (struct span){input->data + input->start - behind, behind + ahead};
+}
+
+bool input_check(const struct input *input, tracemill_error *error) {
+    for (; input; input = input->inner) {
+        if (input->failure.status) {
+            *error = input->failure;
+            return false;
+        }
+    }
+    return true;
+}
+
+const char *input_damage(const struct input *input, bool *is_cut) {
+    const char *deepest = NULL;
+    for (; input; input = input->inner) {
+        if (input->damage) {
+            deepest = input->damage;
+            *is_cut = input->damage_is_cut;
+        }
+    }
+    return deepest;
+}
+
+const struct input *input_file(const struct input *input) {
+    while (input->inner)
+        input = input->inner;
+    return input;
+}

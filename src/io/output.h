@@ -1,0 +1,35 @@
+/* A buffered destination. A regular file appears whole when it is committed, or not at all. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct output {
+    struct buffer pending; /* writers append here, then call output_drain() */
+    const char *name;
+    int fd;
+    char *temporary_path, *final_path;
+    bool replaces;
+};
+
+/* Opens a file, or standard output for "-". A device or a named pipe is written in place. */
+bool output_open(struct output *output, const char *path, tracemill_error *error);
+
+/* Writes the pending bytes if there are enough to be worth a system call. */
+bool output_drain(struct output *output, tracemill_error *error);
+bool output_flush(struct output *output, tracemill_error *error);
+
+/* Gives the file its name now, for a recording that must survive its writer. */
+bool output_publish(struct output *output, tracemill_error *error);
+
+/* Flushes, publishes and closes. */
+bool output_commit(struct output *output, tracemill_error *error);
+
+/* Frees the output, and removes the file unless it was published. */
+void output_close(struct output *output);
+
+/* Whether two paths name one existing regular file. "-" is the standard stream on that side. */
+bool output_is_input(const char *output_path, const char *input_path);
+
+/* Writes all the bytes; on failure, errno says why. */
+bool write_fully(int fd, struct span bytes);

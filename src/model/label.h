@@ -1,0 +1,26 @@
+/* What frames and threads are called where an output needs a name. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/event.h"
+
+#define UNKNOWN_LABEL "[unknown]"
+
+/* The function; failing that "[module]"; failing that the address. The frame may be NULL. */
+struct span frame_label(const struct frame *frame, struct buffer *scratch);
+
+/* "name (tid)", or as much of it as is known. The thread may be NULL. */
+struct span thread_label(const struct thread *thread, struct buffer *scratch);
+
+/* "name (pid)", likewise. */
+struct span process_label(const struct thread *thread, struct buffer *scratch);
+
+static inline const struct frame *innermost(const struct stack *stack) {
+    return stack ? stack->frame : NULL;
+}
+
+/* Adds "outer;inner" for a folded stack: a semicolon in a name becomes a colon. */
+void stack_add_folded(struct buffer *out, const struct stack *stack);
+
+/* Adds an entry's "1, 2", or a step's "r0=0x1 r1=0x2". */
+void detail_add_values(struct buffer *out, const struct detail *detail);

@@ -1,0 +1,28 @@
+/* What takes a trace in: each output format is one of these. */
+#pragma once
+
+#include "io/output.h"
+#include "model/batch.h"
+
+struct sink {
+    struct output *output;
+    tracemill_error *error;
+    const char *title;  /* what to call the trace */
+    bool with_findings; /* formats that list events list findings too */
+    void *state;        /* `state_size` zeroed bytes, for the format's own use */
+};
+
+struct sink_format {
+    const char *name, *description;
+    const char *extensions[3];
+    bool binary;
+    size_t state_size;
+    bool (*begin)(struct sink *sink); /* may be NULL, like `finish` */
+    bool (*write)(struct sink *sink, const struct batch *batch);
+    bool (*finish)(struct sink *sink);
+    void (*release)(void *state);
+};
+
+bool sink_open(struct sink *sink, const struct sink_format *format);
+bool sink_finish(struct sink *sink, const struct sink_format *format);
+void sink_close(struct sink *sink, const struct sink_format *format);

@@ -1,0 +1,85 @@
+/* What gives a trace out: each input format is one of these. */
+#pragma once
+
+#include "io/lines.h"
+#include "model/address_space.h"
+#include "model/batch.h"
+
+/* What the consumer can do without. A reader may use these to save time, or ignore them. */
+struct read_hints {
+    bool counts_only;       /* samples need no stacks */
+    struct interval window; /* timed samples outside it are not needed */
+};
+
+struct reader {
+    struct input *input;
+    struct input *const *companions; /* further streams of the same capture */
+    size_t companion_count;
+    struct lines lines;
+    struct batch *batch;
+    struct tables *tables;
+    const struct read_hints *hints;
+    tracemill_error *error;
+    void *state; /* `state_size` zeroed bytes, for the format's own use */
+    char version[48];
+    size_t finding_count;
+    struct span line; /* the current one */
+    bool paused, done;
+};
+
+/* From a line that any log could hold by chance, to one that only this format writes. */
+enum score { SCORE_NONE, SCORE_POSSIBLE, SCORE_LIKELY, SCORE_CERTAIN };
+
+struct reader_format {
+    const char *name, *description;
+    size_t state_size;
+
+    /* A binary format recognises the first bytes. A text format scores each line: most wins. */
+    bool (*recognise)(struct span head);
+    enum score (*score)(struct span line);
+
+    bool (*open)(struct reader *reader); /* may be NULL, like `release` */
+    /* Fills the batch, and sets `done` at the end. NULL in a format that is read line by line. */
+    bool (*read)(struct reader *reader);
+    void (*release)(void *state);
+
+    /* For a format that is read line by line. `end` may be NULL. */
+    bool (*line)(struct reader *reader, struct span line);
+    bool (*end)(struct reader *reader);
+
+    bool restarts_tables; /* itself; otherwise they may restart between any two batches */
+};
+
+/* Adds a finding with a formatted message. */
+void reader_report(struct reader *reader, struct finding finding, const char *format, ...)
+    PRINTF_LIKE(3);
+
+static inline struct finding at_offset(enum finding_kind kind, uint64_t offset) {
+    return (struct finding){.kind = kind, .unit = PLACE_OFFSET, .place = offset};
+}
+
+static inline struct finding at_line(enum finding_kind kind, uint64_t line) {
+    return (struct finding){.kind = kind, .unit = PLACE_LINE, .place = line};
+}
+
+/* For a record on the current line that does not parse: truncated if the file ends there. */
+static inline struct finding at_bad_line(const struct reader *reader) {
+    return at_line(reader->lines.unterminated ? FINDING_TRUNCATED : FINDING_CORRUPT,
+                   reader->lines.number);
+}
+
+/* Refuses the input at the current place, for exceeding a limit. */
+bool reader_refuse(struct reader *reader, const char *what, uint64_t limit);
+
+/*
+ * A format that is read line by line calls this between records, when its state points into
+ * neither the batch nor the tables. If it is true the batch is due: return at once, and the same
+ * line will come again.
+ */
+static inline bool reader_pause(struct reader *reader) {
+    reader->paused = batch_is_full(reader->batch) || reader->tables->weight >= RESTART_WEIGHT;
+    return reader->paused;
+}
+
+/* Fills the batch, in whichever way the format is read. */
+bool reader_read(struct reader *reader, const struct reader_format *format);
