@@ -1,0 +1,256 @@
+/* Walks the blocks of a .tmill file, and finds its footing again after damage. */
+#include "tmill/tmill.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tmill/decoder.h"
+#include "tmill/index.h"
+#include "tmill/records.h"
+
+enum segment_state { SEGMENT_BROKEN, SEGMENT_READING, SEGMENT_SKIPPING };
+
+struct tmill {
+    struct decoder decoder;
+    struct tmill_index index;
+    struct buffer raw;
+    struct cursor rows; /* what is left of a block of rows, which may fill several batches */
+    struct block_header header;
+    uint64_t offset; /* of that header */
+    enum segment_state segment;
+    uint32_t next_number, link;
+    uint64_t samples; /* read, skipped, or already reported as lost */
+
+    /* Damage is reported once sound events follow, when it is known how many samples it cost. */
+    const char *damage;
+    uint64_t damage_offset;
+};
+
+static void note_damage(struct tmill *file, uint64_t offset, const char *what) {
+    if (file->damage)
+        return;
+    file->damage = what;
+    file->damage_offset = offset;
+}
+
+static void report_damage(struct reader *reader, uint64_t samples_before) {
+    struct tmill *file = reader->state;
+    uint64_t lost = samples_before - MIN(file->samples, samples_before);
+    file->samples = samples_before;
+    if (!file->damage)
+        return;
+    struct finding finding = at_offset(FINDING_CORRUPT, file->damage_offset);
+    finding.missing = lost;
+    reader_report(reader, finding, "%s; %s lost, and the rest of the .tmill file is read",
+                  file->damage, say_count(lost, "sample").text);
+    file->damage = NULL;
+}
+
+static void report_early_end(struct reader *reader, uint64_t offset) {
+    struct tmill *file = reader->state;
+    report_damage(reader, MAX(file->samples, file->header.samples_before));
+    reader_report(reader, at_offset(FINDING_TRUNCATED, offset),
+                  "the .tmill file ends without its footer; what came after this is lost");
+    reader->done = true;
+}
+
+static bool recognise(struct span head) {
+    struct block_header first;
+    return span_starts(head, TMILL_MAGIC) ||
+           block_header_parse(span_after(head, FILE_HEADER_BYTES), &first);
+}
+
+static bool open_file(struct reader *reader) {
+    struct span head = input_peek(reader->input, FILE_HEADER_BYTES + BLOCK_HEADER_BYTES);
+    uint32_t version = TMILL_VERSION;
+    if (!recognise(head))
+        return fail(reader->error, TRACEMILL_FOREIGN, "%s: offset 0: expected a .tmill header",
+                    reader->input->name);
+    if (head.size >= FILE_HEADER_BYTES && !file_header_parse(head, &version))
+        note_damage(reader->state, 0, "the file header is damaged");
+    if (version != TMILL_VERSION)
+        return fail(reader->error, TRACEMILL_UNSUPPORTED,
+                    "%s: .tmill version %" PRIu32 " needs a later tracemill; this one reads %d",
+                    reader->input->name, version, TMILL_VERSION);
+    snprintf(reader->version, sizeof reader->version, "%" PRIu32, version);
+    input_consume(reader->input, MIN(head.size, FILE_HEADER_BYTES));
+    return true;
+}
+
+/* Moves to the next sound header. False at the end of the input. */
+static bool find_header(struct reader *reader) {
+    struct tmill *file = reader->state;
+    for (;;) {
+        file->offset = input_offset(reader->input);
+        struct span bytes = input_peek(reader->input, BLOCK_HEADER_BYTES);
+        struct block_header header;
+        if (bytes.size < BLOCK_HEADER_BYTES)
+            return false;
+        if (block_header_parse(bytes, &header) && header.number >= file->next_number) {
+            if (header.number != file->next_number)
+                note_damage(file, file->offset, "a block is missing");
+            file->header = header;
+            file->next_number = header.number + 1;
+            input_consume(reader->input, BLOCK_HEADER_BYTES);
+            return true;
+        }
+        note_damage(file, file->offset, "a block header is damaged or out of order");
+        const char *magic = memchr(bytes.data + 1, (uint8_t)BLOCK_MAGIC[0], bytes.size - 1);
+        input_consume(reader->input, magic ? (size_t)(magic - bytes.data) : bytes.size);
+    }
+}
+
+/* On damage the payload is left unread: bytes may be missing from it, so the next header is near.
+ */
+static bool unpack_payload(struct reader *reader) {
+    struct tmill *file = reader->state;
+    struct span stored = input_peek(reader->input, file->header.stored_size);
+    if (stored.size == file->header.stored_size &&
+        block_unpack(&file->header, stored, &file->raw)) {
+        input_consume(reader->input, stored.size);
+        return true;
+    }
+    if (stored.size < file->header.stored_size && !span_contains(stored, BLOCK_MAGIC))
+        report_early_end(reader, file->offset);
+    else
+        note_damage(file, file->offset, "a block does not match its checksum");
+    return false;
+}
+
+static void start_segment(struct reader *reader) {
+    struct tmill *file = reader->state;
+    report_damage(reader, file->header.samples_before);
+    bool unwanted =
+        tmill_index_rules_out(&file->index, reader->input, file->offset, reader->hints->window);
+    file->segment = unwanted ? SEGMENT_SKIPPING : SEGMENT_READING;
+    file->link = 0;
+    tables_restart(reader->tables);
+    decoder_restart(&file->decoder);
+}
+
+static bool read_events(struct reader *reader) {
+    struct tmill *file = reader->state;
+    if (file->header.flags & BLOCK_STARTS_SEGMENT)
+        start_segment(reader);
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    if (file->header.link != file->link)
+        file->segment = SEGMENT_BROKEN;
+#endif
+    file->link = (uint32_t)file->header.payload_hash;
+    if (file->segment == SEGMENT_BROKEN)
+        note_damage(file, file->offset, "a block does not belong to the one before it");
+    if (file->segment != SEGMENT_READING) {
+        input_skip(reader->input, file->header.stored_size);
+        return true;
+    }
+    file->segment = SEGMENT_BROKEN;
+    if (!unpack_payload(reader))
+        return true;
+    uint64_t samples = 0;
+    switch (decoder_read_block(&file->decoder, buffer_span(&file->raw), reader->batch, &samples)) {
+    case DECODE_TOO_HEAVY:
+        return reader_refuse(reader, "bytes of tables in a segment", MAX_TABLE_WEIGHT);
+    case DECODE_TOO_DEEP:
+        return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
+    case DECODE_MALFORMED:
+        note_damage(file, file->offset, "a block of events is malformed");
+        return true;
+    case DECODED:
+        break;
+    }
+    report_damage(reader, file->header.samples_before);
+    file->samples += samples;
+    file->segment = SEGMENT_READING;
+    return true;
+}
+
+static void read_row(struct reader *reader) {
+    struct tmill *file = reader->state;
+    if (file->header.type == BLOCK_TYPE_FINDINGS) {
+        struct finding finding = finding_unpack(&file->rows);
+        finding.inherited = true;
+        if (!file->rows.failed)
+            batch_add_finding(reader->batch, &finding);
+    } else {
+        struct named_bytes item = named_bytes_unpack(&file->rows);
+        if (!file->rows.failed && file->header.type == BLOCK_TYPE_NOTES)
+            batch_note(reader->batch, item.name, item.bytes);
+        else if (!file->rows.failed)
+            batch_attach(reader->batch, item.name, item.bytes);
+    }
+    if (file->rows.failed) {
+        note_damage(file, file->offset, "a block is malformed");
+        file->rows = (struct cursor){0};
+    }
+}
+
+static void read_footer(struct reader *reader) {
+    struct tmill *file = reader->state;
+    bool sound = unpack_payload(reader);
+    if (reader->done)
+        return;
+    report_damage(reader, file->header.samples_before);
+    if (sound && input_peek(reader->input, 1).size)
+        reader_report(reader, at_offset(FINDING_CORRUPT, input_offset(reader->input)),
+                      "bytes follow the footer and are not read; to join .tmill files, give "
+                      "each to convert");
+    reader->done = true;
+}
+
+static bool read_block(struct reader *reader) {
+    struct tmill *file = reader->state;
+    const struct block_header *header = &file->header;
+    if (file->segment == SEGMENT_SKIPPING && !file->damage)
+        file->samples = header->samples_before;
+    if (MAX(header->stored_size, header->raw_size) > MAX_BLOCK_BYTES)
+        return reader_refuse(reader, "bytes in a block", MAX_BLOCK_BYTES);
+    bool known = header->type >= BLOCK_TYPE_EVENTS && header->type <= BLOCK_TYPE_FOOTER &&
+                 header->codec <= CODEC_ZLIB;
+    if (!known && header->flags & BLOCK_REQUIRED)
+        return fail(reader->error, TRACEMILL_UNSUPPORTED,
+                    "%s: offset %" PRIu64
+                    ": a block of type %d and codec %d needs a later tracemill",
+                    reader->input->name, file->offset, header->type, header->codec);
+    if (!known) { /* skipped, but still checked */
+        file->header.codec = CODEC_NONE;
+        file->header.raw_size = header->stored_size;
+    }
+    if (known && header->type == BLOCK_TYPE_EVENTS)
+        return read_events(reader);
+    if (known && header->type == BLOCK_TYPE_FOOTER)
+        read_footer(reader);
+    else if (unpack_payload(reader) && known && header->type != BLOCK_TYPE_INDEX)
+        file->rows = cursor_over(buffer_span(&file->raw));
+    return true;
+}
+
+static bool read_batch(struct reader *reader) {
+    struct tmill *file = reader->state;
+    while (!reader->done && !reader->batch->events.count && !batch_is_full(reader->batch)) {
+        if (file->rows.rest.size)
+            read_row(reader);
+        else if (!find_header(reader))
+            report_early_end(reader, file->offset);
+        else if (!read_block(reader))
+            return false;
+    }
+    return true;
+}
+
+static void release(void *state) {
+    struct tmill *file = state;
+    decoder_free(&file->decoder);
+    buffer_free(&file->index.rows);
+    buffer_free(&file->raw);
+}
+
+const struct reader_format tmill_reader = {
+    .name = "tmill",
+    .description = "tracemill's own format",
+    .state_size = sizeof(struct tmill),
+    .recognise = recognise,
+    .open = open_file,
+    .read = read_batch,
+    .release = release,
+    .restarts_tables = true,
+};

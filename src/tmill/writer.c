@@ -1,0 +1,152 @@
+/* Decides where blocks and segments end, and closes the file with its index and footer. */
+#include "tmill/tmill.h"
+
+#include "tmill/encoder.h"
+#include "tmill/packer.h"
+#include "tmill/records.h"
+
+enum { SIDE_BLOCK_BYTES = 512 * KIB };
+
+struct writer {
+    struct encoder encoder;
+    struct packer packer;
+    struct buffer findings, attachments, notes;
+    VECTOR(struct segment_range) index;
+    uint64_t samples;
+};
+
+static struct block_job *start_block(struct sink *sink, enum block_type type, unsigned flags) {
+    struct writer *writer = sink->state;
+    struct block_job *job = packer_next_job(&writer->packer, sink->error);
+    if (job)
+        job->header =
+            (struct block_header){.type = (uint8_t)type,
+                                  .flags = (uint8_t)flags,
+                                  .codec = type == BLOCK_TYPE_FOOTER ? CODEC_NONE : CODEC_ZLIB,
+                                  .samples_before = writer->samples};
+    return job;
+}
+
+static bool submit_block(struct sink *sink) {
+    if (!memory_check(sink->error))
+        return false;
+    packer_submit(&((struct writer *)sink->state)->packer);
+    return true;
+}
+
+/* Writes and empties the rows, if they fill at least `least` bytes. */
+static bool write_rows(struct sink *sink, enum block_type type, struct buffer *rows, size_t least) {
+    if (rows->size < least)
+        return true;
+    bool skippable = type == BLOCK_TYPE_NOTES || type == BLOCK_TYPE_INDEX;
+    struct block_job *job = start_block(sink, type, skippable ? 0 : BLOCK_REQUIRED);
+    if (!job)
+        return false;
+    buffer_set(&job->columns[0], buffer_span(rows));
+    rows->size = 0;
+    return submit_block(sink);
+}
+
+static bool write_side_blocks(struct sink *sink, size_t least) {
+    struct writer *writer = sink->state;
+    return write_rows(sink, BLOCK_TYPE_NOTES, &writer->notes, least) &&
+           write_rows(sink, BLOCK_TYPE_FINDINGS, &writer->findings, least) &&
+           write_rows(sink, BLOCK_TYPE_ATTACHMENTS, &writer->attachments, least);
+}
+
+/* Findings go first, so that a file cut after these events still tells of their gaps. */
+static bool write_pending(struct sink *sink) {
+    struct writer *writer = sink->state;
+    struct encoder *encoder = &writer->encoder;
+    if (!write_side_blocks(sink, 1) || !memory_check(sink->error))
+        return false;
+    if (!encoder->rows)
+        return true;
+    if (encoder->copier.tables.weight > MAX_TABLE_WEIGHT)
+        return fail(sink->error, TRACEMILL_LIMIT,
+                    "%s: one event is over the limit of %d MiB for a segment's tables",
+                    sink->output->name, MAX_TABLE_WEIGHT / MIB);
+    bool starts = !encoder->segment_rows;
+    struct block_job *job =
+        start_block(sink, BLOCK_TYPE_EVENTS, BLOCK_REQUIRED | (starts ? BLOCK_STARTS_SEGMENT : 0U));
+    if (!job)
+        return false;
+    writer->index.count -= !starts;
+    VECTOR_PUSH(&writer->index, encoder->range);
+    writer->samples += encoder->samples;
+    job->column_count = COLUMNS;
+    encoder_take_block(encoder, job->columns);
+    if (encoder_segment_is_full(encoder))
+        encoder_restart(encoder);
+    return submit_block(sink);
+}
+
+static bool begin(struct sink *sink) {
+    return packer_open(&((struct writer *)sink->state)->packer, sink->output, sink->error);
+}
+
+static bool write_batch(struct sink *sink, const struct batch *batch) {
+    struct writer *writer = sink->state;
+    VECTOR_EACH (note, &batch->notes)
+        named_bytes_pack(&writer->notes, *note);
+    VECTOR_EACH (finding, &batch->findings)
+        finding_pack(&writer->findings, finding);
+    VECTOR_EACH (attachment, &batch->attachments)
+        named_bytes_pack(&writer->attachments, *attachment);
+    if (!write_side_blocks(sink, SIDE_BLOCK_BYTES))
+        return false;
+    for (size_t done = 0; done < batch->events.count;) {
+        done += encoder_add(&writer->encoder, batch, done);
+        if (done == batch->events.count)
+            break;
+        packer_go_parallel(&writer->packer);
+        if (!write_pending(sink))
+            return false;
+    }
+    return memory_check(sink->error);
+}
+
+bool tmill_checkpoint(struct sink *sink) {
+    struct writer *writer = sink->state;
+    return write_pending(sink) && packer_wait(&writer->packer, sink->error);
+}
+
+static bool finish(struct sink *sink) {
+    struct writer *writer = sink->state;
+    if (!tmill_checkpoint(sink))
+        return false;
+    uint64_t index_offset = writer->packer.offset;
+    struct buffer rows = {0};
+    for (size_t i = 0; i < writer->index.count; i++) {
+        writer->index.items[i].offset = writer->packer.segment_offsets.items[i];
+        segment_range_pack(&rows, &writer->index.items[i]);
+    }
+    bool written = write_rows(sink, BLOCK_TYPE_INDEX, &rows, 0);
+    buffer_add_little_endian(&rows, index_offset, FOOTER_PAYLOAD_BYTES);
+    written = written && write_rows(sink, BLOCK_TYPE_FOOTER, &rows, 0) &&
+              packer_wait(&writer->packer, sink->error);
+    buffer_free(&rows);
+    return written;
+}
+
+static void release(void *state) {
+    struct writer *writer = state;
+    packer_close(&writer->packer);
+    encoder_free(&writer->encoder);
+    buffer_free(&writer->findings);
+    buffer_free(&writer->attachments);
+    buffer_free(&writer->notes);
+    VECTOR_FREE(&writer->index);
+}
+
+const struct sink_format tmill_sink = {
+    .name = "tmill",
+    .description = "tracemill's own format: whole, small and checked",
+    .extensions = {".tmill"},
+    .binary = true,
+    .state_size = sizeof(struct writer),
+    .begin = begin,
+    .write = write_batch,
+    .finish = finish,
+    .release = release,
+};
