@@ -1,0 +1,126 @@
+#include "readers/formats.h"
+
+#include "readers/pi/capture.h"
+#include "tmill/tmill.h"
+
+enum { SHORT_WINDOW = 64 * KIB, WINDOW = MIB };
+
+/* Where two recognise an input, the earlier wins. */
+const struct reader_format *const reader_formats[] = {
+    &tmill_reader,     &pi_container_reader, &itt_reader,    &gpp_reader, &gfc_reader,
+    &pi_stream_reader, &pi_log_reader,       &mi_log_reader, &gdb_reader, &eu_stack_reader,
+    &wallclock_reader, &uftrace_reader,      &folded_reader, NULL,
+};
+
+enum { FORMATS = COUNT_OF(reader_formats) - 1 };
+
+const struct reader_format *reader_format_named(const char *name, tracemill_error *error) {
+    struct buffer names = {0};
+    const struct reader_format *found = NULL;
+    for (size_t i = 0; i < FORMATS; i++) {
+        buffer_printf(&names, "%s%s", i ? ", " : "", reader_formats[i]->name);
+        if (!strcmp(reader_formats[i]->name, name))
+            found = reader_formats[i];
+    }
+    if (!found)
+        error_set(error, TRACEMILL_USAGE, "no input format is called '%s'; choose from %s", name,
+                  buffer_text(&names));
+    buffer_free(&names);
+    return found;
+}
+
+static const struct reader_format *best_text_format(struct span text, bool is_whole) {
+    size_t at_least[FORMATS][SCORE_CERTAIN + 1] = {{0}};
+    size_t line_count = 0;
+    struct buffer scratch = {0};
+    for (struct span line; lines_take(&text, &scratch, &line);) {
+        line_count += line.size && !span_starts(line, "# ");
+        for (size_t i = 0; line.size && i < FORMATS; i++)
+            for (unsigned s = reader_formats[i]->score ? reader_formats[i]->score(line) : 0; s; s--)
+                at_least[i][s]++;
+    }
+    buffer_free(&scratch);
+
+    size_t best = 0;
+    for (size_t i = 0; i < FORMATS; i++)
+        if (at_least[i][SCORE_CERTAIN] > at_least[best][SCORE_CERTAIN])
+            best = i;
+    if (at_least[best][SCORE_CERTAIN])
+        return reader_formats[best];
+    /* Weak evidence counts only in bulk, and the weakest only if nothing can come after it. */
+    for (size_t i = 0; i < FORMATS; i++) {
+        size_t likely = at_least[i][SCORE_LIKELY];
+        size_t possible = at_least[i][SCORE_POSSIBLE];
+        if (2 * likely > line_count ||
+            (is_whole && possible && (likely ? 2 * possible : possible) >= line_count))
+            return reader_formats[i];
+    }
+    return NULL;
+}
+
+static size_t count_zeros(struct span bytes) {
+    size_t zeros = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        zeros += !bytes.data[i];
+    return zeros;
+}
+
+static const char *explain_binary(struct span head) {
+    static const char *const signatures[][2] = {
+        {"\xfd"
+         "7zXZ",
+         "compressed with xz; pipe it in through `xz -dc`"},
+        {"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in through `zstd -dc`"},
+        {"BZh9", "compressed with bzip2; pipe it in through `bzip2 -dc`"},
+        {"PK\3\4", "a zip archive; unpack it first"},
+        {"\177ELF", "an ELF file, not a trace; give it with --symbols"},
+        {"Ftrace!", "uftrace's binary data; give the output of `uftrace dump`"},
+    };
+    for (size_t i = 0; i < COUNT_OF(signatures); i++)
+        if (span_starts(head, signatures[i][0]))
+            return signatures[i][1];
+    if (head.size > 1 && 2 * count_zeros(head) + 8 >= head.size && !head.data[0] != !head.data[1])
+        return "not UTF-8 text; if it is UTF-16 with no byte-order mark, convert it with iconv";
+    return NULL;
+}
+
+static void refuse(const struct input *input, const char *cause, tracemill_error *error) {
+    bool is_cut = false;
+    const char *damage = input_damage(input, &is_cut);
+    if (!input_check(input, error))
+        return;
+    if (damage || cause)
+        error_set(error, TRACEMILL_FOREIGN, "%s: %s", input->name, damage ? damage : cause);
+    else
+        error_set(error, TRACEMILL_FOREIGN,
+                  "%s: not a trace: it holds no record of any known format; `tracemill convert "
+                  "--help` lists them, and --from names one",
+                  input->name);
+}
+
+const struct reader_format *reader_format_detect(struct lines *lines, tracemill_error *error) {
+    struct input *input = lines->input;
+    struct span head = input_peek(input, WINDOW);
+    for (size_t i = 0; i < FORMATS; i++)
+        if (reader_formats[i]->recognise && reader_formats[i]->recognise(head))
+            return reader_formats[i];
+    const char *cause = head.size ? explain_binary(head) : "is empty";
+
+    /* Records may start far into a log, so the window slides. Its second half stays as context. */
+    for (bool is_first = true; !cause; is_first = false) {
+        const struct reader_format *format =
+            best_text_format(span_first(head, SHORT_WINDOW), false);
+        if (!format || format == &folded_reader)
+            format = best_text_format(head, is_first && head.size < WINDOW);
+        if (format && (is_first || format != &folded_reader))
+            return format;
+        if (head.size < WINDOW || count_zeros(head) > WINDOW / 512)
+            break;
+        uint64_t target = input_offset(input) + WINDOW / 2;
+        for (struct span line; input_offset(input) < target && lines_next(lines, &line);)
+            continue;
+        head = input_peek(input, WINDOW);
+    }
+    refuse(input, cause, error);
+    return NULL;
+}

@@ -1,0 +1,15 @@
+/* The input formats, and how an input's format is told from its content. */
+#pragma once
+
+#include "model/source.h"
+
+extern const struct reader_format gdb_reader, mi_log_reader, eu_stack_reader, wallclock_reader,
+    uftrace_reader, folded_reader;
+
+/* Ends in NULL. */
+extern const struct reader_format *const reader_formats[];
+
+const struct reader_format *reader_format_named(const char *name, tracemill_error *error);
+
+/* May consume lines from the start of a text, but only such as belong to no record. */
+const struct reader_format *reader_format_detect(struct lines *lines, tracemill_error *error);

@@ -1,0 +1,33 @@
+/* The sentences that GDB prints for people, wherever they turn up: in a dump, or inside MI. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* What GDB's description of a thread says: `Thread 0x7f.. (LWP 7) "name"` and its kin. */
+struct target_id {
+    uint64_t pid, tid; /* or UNKNOWN */
+    struct span name;
+};
+
+struct target_id console_target_id(struct span text);
+
+/* `Thread 2 (Thread 0x7f.. (LWP 7) "name"):`. Without an LWP, GDB's number is the tid. */
+bool console_thread_header(struct span line, struct target_id *thread);
+
+/* `... received signal SIGSEGV, Segmentation fault.` The thread's name may be empty. */
+bool console_signal(struct span line, struct span *signal, struct span *thread_name);
+
+/* How the program ended, as the value of NOTE_ENDED. */
+bool console_ending(struct span line, struct buffer *ending);
+
+/* GDB prints exit statuses in octal. */
+void console_add_exit(struct buffer *ending, struct span octal);
+
+/* Names cuda-gdb's new focus, as "block (2,0,0) thread (5,0,0)". */
+bool console_cuda_focus(struct span line, struct buffer *name);
+
+/* Takes any pager prompts from the start of the line. */
+void console_take_pager(struct span *line);
+
+/* Takes any command prompts and the blanks after them, and says whether there was one. */
+bool console_take_prompt(struct span *line);

@@ -1,0 +1,134 @@
+#include "readers/gdb/frame_line.h"
+
+bool frame_take_level(struct span *line, uint64_t *level) {
+    struct span rest = *line;
+    if (!span_take(&rest, "#") || !span_take_decimal(&rest, level) || !span_take_blanks(&rest))
+        return false;
+    *line = rest;
+    return true;
+}
+
+static bool starts_place(struct span text) {
+    return span_starts(text, " at ") || span_starts(text, " from ");
+}
+
+/* Whether the text after " (" is an argument list, and not more of a C++ name. */
+static bool starts_arguments(struct span text) {
+    if (span_take(&text, ")") || span_take(&text, "...)"))
+        return !text.size || starts_place(text);
+    span_take_blanks(&text);
+    if (span_starts(text, "<error reading"))
+        return true;
+    size_t length = 0;
+    while (length < text.size && !strchr("= ,()<>*&:", text.data[length]))
+        length++;
+    return span_starts(span_after(text, length), "=") && !span_starts(text, "operator=");
+}
+
+/* The length of the quoted string or character that the text starts with. */
+static size_t quoted_length(struct span text) {
+    enum { LONGEST_CHARACTER = sizeof "'\\x12345678'" };
+    char quote = text.data[0];
+    size_t end = quote == '"' ? text.size : MIN(text.size, LONGEST_CHARACTER);
+    if (quote == '\'' && !span_starts(text, "'\\")) /* may be the apostrophe of "can't" */
+        end = MIN(end, text.size > 1 && (uint8_t)text.data[1] >= 0x80 ? 6U : 3U);
+    for (size_t at = 1; at < end; at++) {
+        if (text.data[at] == quote)
+            return at + 1;
+        at += text.data[at] == '\\';
+    }
+    return quote == '"' ? text.size : 1;
+}
+
+/* Moves past the parenthesis that closes the list. */
+static bool take_arguments(struct span *text) {
+    size_t depth = 1;
+    for (size_t at = 0; at < text->size; at++) {
+        char c = text->data[at];
+        if (c > ')' || c < '"')
+            continue;
+        if (c == '"' || c == '\'')
+            at += quoted_length(span_after(*text, at)) - 1;
+        depth += c == '(';
+        depth -= c == ')' && depth;
+        struct span rest = span_after(*text, at + 1);
+        if (c == ')' && !depth && (!rest.size || starts_place(rest))) {
+            *text = rest;
+            return true;
+        }
+    }
+    return false;
+}
+
+void frame_text_set_position(struct frame_text *frame, struct span position) {
+    struct span file;
+    struct span number;
+    uint64_t line = 0;
+    bool has_line =
+        span_split_last(position, ":", &file, &number) && span_to_decimal(number, &line);
+    frame->file = has_line ? file : position;
+    frame->line = has_line ? line : 0;
+}
+
+/* cuda-gdb puts `<<<(30,1,1),(256,1,1)>>>` after a kernel's name. */
+static struct span without_launch(struct span name) {
+    if (span_ends(name, ">>>"))
+        span_split_last(name, "<<<(", &name, NULL);
+    return span_trim(name);
+}
+
+/* Splits the text after the " (" that opens the arguments. */
+static bool split_at_arguments(struct span text, struct span *name, struct span *arguments) {
+    for (size_t at = 1; at < text.size; at++) {
+        const char *open = memchr(text.data + at, '(', text.size - at);
+        if (!open)
+            break;
+        at = (size_t)(open - text.data);
+        if (open[-1] == ' ' && starts_arguments(span_after(text, at + 1))) {
+            *name = span_first(text, at - 1);
+            *arguments = span_after(text, at + 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+enum frame_form frame_line_parse(struct span text, struct frame_text *frame) {
+    *frame = (struct frame_text){0};
+    struct span rest = text;
+    if (span_take_address(&rest, &frame->address) && span_split(rest, " in ", NULL, &rest)) {
+        frame->has_address = true;
+        text = rest;
+    }
+    if (span_is(text, SIGNAL_FRAME) || span_is(text, "<function called from gdb>")) {
+        frame->function = text;
+        return FRAME_WHOLE;
+    }
+    if (!split_at_arguments(text, &frame->function, &rest))
+        return FRAME_NO_ARGUMENTS;
+    frame->function = without_launch(frame->function);
+    struct span arguments = rest;
+    enum frame_form form = take_arguments(&rest) ? FRAME_WHOLE : FRAME_OPEN_ARGUMENTS;
+    /* A value with a stray quote hides the end of the list, but the place still shows. */
+    if (form == FRAME_OPEN_ARGUMENTS && span_split_last(arguments, ") at ", NULL, &rest))
+        frame_text_set_position(frame, rest);
+    else if (form == FRAME_OPEN_ARGUMENTS)
+        return form;
+    else if (span_take(&rest, " at "))
+        frame_text_set_position(frame, rest);
+    else if (span_take(&rest, " from "))
+        frame->library = rest;
+    else
+        return FRAME_NO_PLACE;
+    return form;
+}
+
+const struct frame *frame_text_intern(struct tables *tables, const struct frame_text *text) {
+    struct frame frame = {.address = text->has_address ? text->address : 0,
+                          .line = text->line <= UINT32_MAX ? (uint32_t)text->line : 0,
+                          .flags = text->has_address ? FRAME_HAS_ADDRESS : 0};
+    frame.function = tables_function(tables, text->function);
+    frame.module = tables_string(tables, span_base_name(text->library));
+    frame.file = tables_string(tables, text->file);
+    return tables_frame(tables, &frame);
+}

@@ -1,0 +1,236 @@
+#include "readers/pi/itt_samples.h"
+
+#include "base/cursor.h"
+
+enum {
+    SAMPLE_BYTES = 28,
+    TICK_AT = 16,
+    CHECKSUM_AT = 20,
+    PC_AT = 24,
+    REPEAT_BYTES = 8,
+    RECORDS_TO_RECOGNISE = 256,
+    FIRST_SITE_SLOTS = 1024,
+};
+
+#define REPEAT_MARKER 0xbabbeaaaU
+
+/* A sample record, less its tick. */
+struct itt_site {
+    uint64_t code[2], checksum_and_pc;
+    const struct detail *detail;
+};
+
+/* The marker alone may be code, so the count and its complement must agree too. */
+static inline bool is_repeat(const char *record, uint32_t *count) {
+    if (load_le32(record) != REPEAT_MARKER)
+        return false;
+    uint32_t halves = load_le32(record + 4);
+    *count = halves & 0xffff;
+    return *count + (halves >> 16) == 0xffff;
+}
+
+bool itt_looks_headerless(struct span head) {
+    size_t steps = 0;
+    size_t good_steps = 0;
+    uint32_t tick = 0;
+    for (bool first = true; steps < RECORDS_TO_RECOGNISE; first = false) {
+        uint32_t count = 0;
+        if (head.size >= REPEAT_BYTES && is_repeat(head.data, &count)) {
+            good_steps += !first;
+            tick += count;
+            head = span_after(head, REPEAT_BYTES);
+        } else if (head.size >= SAMPLE_BYTES) {
+            good_steps += !first && load_le32(head.data + TICK_AT) == tick + 1;
+            tick = load_le32(head.data + TICK_AT);
+            head = span_after(head, SAMPLE_BYTES);
+        } else {
+            break;
+        }
+        steps += !first;
+    }
+    return 2 * good_steps > steps && (good_steps > 2 || !head.size);
+}
+
+static void remember(struct itt_samples *itt, const char *record) {
+    for (size_t i = 0; i < CODE_BYTES; i++)
+        itt->code[i] = (uint8_t)record[i ^ 3]; /* the words are big-endian */
+    itt->checksum = load_be32(record + CHECKSUM_AT);
+    itt->pc = load_le32(record + PC_AT);
+}
+
+static struct neighbour latest(const struct itt_samples *itt) {
+    return (struct neighbour){true, true, itt->pc, itt->checksum, itt->tick};
+}
+
+static void take_sample(struct itt_samples *itt, const char *record) {
+    struct neighbour before = latest(itt);
+    uint32_t tick = load_le32(record + TICK_AT);
+    bool follows = itt->started && tick == (uint32_t)(itt->tick + 1);
+    remember(itt, record);
+    itt->tick = follows ? itt->tick + 1 : (itt->tick & ~(uint64_t)UINT32_MAX) | tick;
+    if (itt->started && !follows) {
+        struct finding finding =
+            stream_fault(itt->stream, FINDING_GAP, SAMPLE_BYTES + INPUT_HISTORY);
+        finding.before = before;
+        finding.after = latest(itt);
+        stream_report_step(itt->stream, finding, itt->tick - before.tick - 1);
+    }
+    itt->started = true;
+}
+
+void itt_samples_next(struct itt_samples *itt, struct run *run) {
+    struct stream *stream = itt->stream;
+    struct span record = input_peek(stream->input, SAMPLE_BYTES);
+    uint32_t count = 0;
+    *run = (struct run){.offset = input_offset(stream->input)};
+    if (itt->tick > MAX_TICK) {
+        stream_end_corrupt(stream, "the ticks run past any possible time");
+    } else if (record.size >= REPEAT_BYTES && is_repeat(record.data, &count)) {
+        if (!itt->started)
+            stream_report(stream, stream_fault(stream, FINDING_ORPHAN_REPEAT, INPUT_HISTORY),
+                          "no sample comes before this repeat record; it claims %s",
+                          say_count(count, "repeat").text);
+        run->count = itt->started ? count : 0;
+        itt->tick += run->count;
+        input_consume(stream->input, REPEAT_BYTES);
+    } else if (record.size == SAMPLE_BYTES) {
+        take_sample(itt, record.data);
+        run->count = 1;
+        input_consume(stream->input, SAMPLE_BYTES);
+    } else if (record.size) {
+        stream_end_truncated(stream);
+    } else {
+        stream->ended = true;
+    }
+    run->tick = itt->tick + 1 - run->count;
+    run->pc = itt->pc;
+    run->checksum = itt->checksum;
+    memcpy(run->code, itt->code, CODE_BYTES);
+}
+
+static const struct detail *latest_detail(const struct itt_samples *itt) {
+    struct reader *reader = itt->stream->reader;
+    struct detail detail = {.period_ns = NS_PER_MS};
+    if (!reader->hints->counts_only) {
+        struct frame frame = {.address = itt->pc, .flags = FRAME_HAS_ADDRESS};
+        detail.stack = tables_push(reader->tables, &frame, NULL);
+        detail.flags = DETAIL_HAS_CODE;
+        detail.checksum = itt->checksum;
+        memcpy(detail.code, itt->code, CODE_BYTES);
+    }
+    return tables_detail(reader->tables, &detail);
+}
+
+static inline struct itt_site *probe(struct itt_site *sites, size_t slots, struct itt_site key) {
+    uint64_t hash = (key.checksum_and_pc ^ key.code[0] * 31 ^ key.code[1]) * 0x9e3779b97f4a7c15U;
+    for (size_t at = (size_t)(hash >> 40);; at++) {
+        struct itt_site *site = &sites[at & (slots - 1)];
+        uint64_t difference = (site->checksum_and_pc ^ key.checksum_and_pc) |
+                              (site->code[0] ^ key.code[0]) | (site->code[1] ^ key.code[1]);
+        if (!difference || !site->detail)
+            return site;
+    }
+}
+
+/* Makes sure that a batch of new sites fits, so that the loop over records need not ask. */
+static bool prepare_sites(struct itt_samples *itt) {
+    uint64_t generation = itt->stream->reader->tables->generation;
+    if (itt->sites && itt->generation != generation) {
+        memset(itt->sites, 0, itt->site_slots * sizeof *itt->sites);
+        itt->site_count = 0;
+    }
+    itt->generation = generation;
+    if (2 * (itt->site_count + BATCH_ITEMS) <= itt->site_slots)
+        return true;
+    size_t slots = 4 * MAX(itt->site_slots, FIRST_SITE_SLOTS);
+    struct itt_site *sites = memory_new(slots, sizeof *sites);
+    if (!sites)
+        return false;
+    for (size_t i = 0; i < itt->site_slots; i++)
+        if (itt->sites[i].detail)
+            *probe(sites, slots, itt->sites[i]) = itt->sites[i];
+    free(itt->sites);
+    itt->sites = sites;
+    itt->site_slots = slots;
+    return true;
+}
+
+static inline const struct detail *detail_of(struct itt_samples *itt, const char *record) {
+    struct itt_site key = {0};
+    memcpy(key.code, record, sizeof key.code);
+    memcpy(&key.checksum_and_pc, record + CHECKSUM_AT, sizeof key.checksum_and_pc);
+    struct itt_site *site = probe(itt->sites, itt->site_slots, key);
+    if (!site->detail) {
+        remember(itt, record);
+        key.detail = latest_detail(itt);
+        *site = key;
+        itt->site_count++;
+    }
+    return site->detail;
+}
+
+/* Takes the records up to the next fault. With no `events` it only counts their samples. */
+static inline size_t take_sound_records(struct itt_samples *itt, size_t most,
+                                        struct event *events) {
+    struct span window = input_peek(itt->stream->input, most * SAMPLE_BYTES);
+    const char *at = window.data;
+    const char *end = window.data + window.size;
+    const char *last = NULL;
+    uint64_t tick = itt->tick;
+    size_t taken = 0;
+    while (end - at >= SAMPLE_BYTES) {
+        uint32_t count = 0;
+        if (is_repeat(at, &count)) {
+            if (!last)
+                break;
+            if (events)
+                events[taken - 1].count += count;
+            tick += count;
+            at += REPEAT_BYTES;
+            continue;
+        }
+        if (load_le32(at + TICK_AT) != (uint32_t)(tick + 1))
+            break;
+        tick++;
+        if (events)
+            events[taken++] = (struct event){tick * NS_PER_MS, 1, detail_of(itt, at)};
+        last = at;
+        at += SAMPLE_BYTES;
+    }
+    if (last)
+        remember(itt, last);
+    itt->tick = tick;
+    input_consume(itt->stream->input, (size_t)(at - window.data));
+    return taken;
+}
+
+static void read_sound_records(struct itt_samples *itt) {
+    struct reader *reader = itt->stream->reader;
+    struct batch *batch = reader->batch;
+    uint64_t before = itt->tick;
+    if (reader->hints->counts_only) {
+        take_sound_records(itt, BATCH_ITEMS, NULL);
+        if (itt->tick > before)
+            batch_add_event(batch, latest_detail(itt), (before + 1) * NS_PER_MS,
+                            itt->tick - before);
+    } else if (VECTOR_RESERVE(&batch->events, BATCH_ITEMS + 1) && prepare_sites(itt)) {
+        batch->events.count += take_sound_records(itt, BATCH_ITEMS - batch->events.count,
+                                                  batch->events.items + batch->events.count);
+    }
+}
+
+void itt_samples_read(struct itt_samples *itt) {
+    struct batch *batch = itt->stream->reader->batch;
+    while (!itt->stream->ended && !batch_is_full(batch)) {
+        struct run run;
+        itt_samples_next(itt, &run);
+        if (!run.count)
+            continue;
+        batch_add_event(batch, latest_detail(itt), run.tick * NS_PER_MS, run.count);
+        read_sound_records(itt);
+    }
+}
+
+void itt_samples_free(struct itt_samples *itt) {
+    free(itt->sites);
+}

@@ -1,0 +1,28 @@
+/* ITT 1.10 and earlier: samples with the code at the program counter, and repeat records. */
+#pragma once
+
+#include "readers/pi/stream.h"
+
+struct itt_samples {
+    struct stream *stream;
+    bool started;
+    uint64_t tick; /* of the latest sample */
+    uint32_t pc, checksum;
+    uint8_t code[CODE_BYTES];
+
+    /* A cache from a record's bytes to its detail. */
+    struct itt_site *sites;
+    size_t site_slots, site_count;
+    uint64_t generation;
+};
+
+/* Whether the bytes are whole records whose ticks mostly rise by one. */
+bool itt_looks_headerless(struct span head);
+
+/* Decodes one record. The run is empty if the record holds no sample. */
+void itt_samples_next(struct itt_samples *itt, struct run *run);
+
+/* Fills the reader's batch, for a stream that nothing is joined to. This is the hot path. */
+void itt_samples_read(struct itt_samples *itt);
+
+void itt_samples_free(struct itt_samples *itt);

@@ -1,0 +1,80 @@
+#include "readers/pi/itt_segments.h"
+
+#include <inttypes.h>
+
+#include "base/cursor.h"
+#include "base/text.h"
+
+enum { LONGEST_RECORD = 256 };
+
+bool itt_open(struct stream *stream) {
+    static const char *const versions[] = {"1.10", "1.22", "2.00", "2.01", NULL};
+    struct span header;
+    if (!stream_string(input_peek(stream->input, LONGEST_RECORD), &header) ||
+        !span_starts(header, "Bappea_ITT_V")) {
+        strcpy(stream->version, "pre-1.0");
+        return true;
+    }
+    input_consume(stream->input, 1 + header.size);
+    span_take(&header, "Bappea_ITT_V");
+    return stream_accept_version(stream, header, versions);
+}
+
+static void report_overlap(struct stream *stream, const struct segment *segment,
+                           const struct segment *other) {
+    stream_report(stream, stream_fault(stream, FINDING_OVERLAP, INPUT_HISTORY),
+                  "%.*s at 0x%" PRIx64 " shares addresses with %.*s at 0x%" PRIx64,
+                  SPAN_FORMAT(segment->module), segment->key.address, SPAN_FORMAT(other->module),
+                  other->key.address);
+}
+
+static bool add_record(struct stream *stream, struct address_space *space, struct span path,
+                       struct cursor fields) {
+    struct reader *reader = stream->reader;
+    struct buffer text = {0};
+    text_add_latin1(&text, path);
+    struct detail detail = {.type = TRACEMILL_LOAD,
+                            .flags = DETAIL_HAS_ADDRESS | DETAIL_HAS_SIZE,
+                            .text = tables_string(reader->tables, buffer_span(&text))};
+    buffer_free(&text);
+    detail.address = cursor_little_endian(&fields, 4);
+    detail.size = cursor_little_endian(&fields, 4);
+    uint64_t time_ns = fields.rest.size ? cursor_little_endian(&fields, 4) * NS_PER_MS : UNKNOWN;
+
+    struct segment *segment =
+        address_space_segment(space, pool_span(detail.text), detail.address, detail.size);
+    if (!segment)
+        return reader_refuse(reader, "code segments", MAX_SEGMENTS);
+    if (!segment_is_loaded(segment)) {
+        const struct segment *other = address_space_overlap(space, segment);
+        if (other)
+            report_overlap(stream, segment, other);
+        segment_load(segment, time_ns);
+    } else if (time_ns != UNKNOWN) {
+        detail.type = TRACEMILL_UNLOAD;
+        segment_unload(segment, time_ns);
+    }
+    batch_add(reader->batch, &detail, time_ns);
+    return true;
+}
+
+bool itt_segments_next(struct stream *stream, struct address_space *space) {
+    size_t field_bytes = strcmp(stream->version, "1.22") ? 12 : 8;
+    struct span bytes = input_peek(stream->input, LONGEST_RECORD);
+    struct span record;
+    if (!bytes.size) {
+        stream->ended = true;
+    } else if (!stream_string(bytes, &record)) {
+        stream_end_truncated(stream);
+    } else {
+        if (record.size < field_bytes)
+            stream_report(stream, stream_fault(stream, FINDING_CORRUPT, INPUT_HISTORY),
+                          "a segment record has %zu bytes, and needs at least %zu; it is skipped",
+                          record.size, field_bytes);
+        else if (!add_record(stream, space, span_first(record, record.size - field_bytes),
+                             cursor_over(span_after(record, record.size - field_bytes))))
+            return false;
+        input_consume(stream->input, 1 + record.size);
+    }
+    return true;
+}

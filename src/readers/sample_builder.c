@@ -1,0 +1,55 @@
+#include "readers/sample_builder.h"
+
+/* A dump without time stamps must not be held whole. No process has more threads than this. */
+enum { LARGEST_ROUND = 1 << 16 };
+
+bool sample_add_frame(struct sample_builder *builder, struct reader *reader,
+                      const struct frame_text *frame) {
+    if (builder->frames.count == MAX_STACK_DEPTH)
+        return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
+    VECTOR_PUSH(&builder->frames, frame_text_intern(reader->tables, frame));
+    return true;
+}
+
+void sample_end(struct sample_builder *builder, struct reader *reader, uint64_t count) {
+    if (builder->frames.count && count) {
+        struct detail detail = {
+            .period_ns = builder->period_ns,
+            .thread = builder->thread,
+            .stack = tables_stack_of(reader->tables, builder->frames.items, builder->frames.count)};
+        batch_add_event(reader->batch, tables_detail(reader->tables, &detail), UNKNOWN, count);
+    }
+    builder->frames.count = 0;
+    builder->thread = NULL;
+}
+
+bool sample_pause(struct sample_builder *builder, struct reader *reader) {
+    const struct batch *batch = reader->batch;
+    size_t round = batch->events.count - builder->round_start;
+    bool waits = round && round < LARGEST_ROUND && batch->notes.count < LARGEST_ROUND &&
+                 batch->findings.count < LARGEST_ROUND &&
+                 reader->tables->weight < RESTART_WEIGHT + RESTART_WEIGHT / 2;
+    if (builder->frames.count || builder->thread || waits || !reader_pause(reader))
+        return false;
+    builder->round_start = 0;
+    return true;
+}
+
+bool sample_parse_stamp(struct span line, uint64_t *time_ns) {
+    uint64_t nanoseconds = 0;
+    uint64_t seconds = 0;
+    if (!span_take(&line, "TS ") || !span_take_decimal(&line, &nanoseconds) ||
+        !span_take(&line, ".") || !span_take_decimal(&line, &seconds) ||
+        nanoseconds >= NS_PER_SECOND || seconds >= UINT64_MAX / NS_PER_SECOND - 1)
+        return false;
+    *time_ns = seconds * NS_PER_SECOND + nanoseconds;
+    return true;
+}
+
+void sample_stamp_round(struct sample_builder *builder, struct reader *reader, uint64_t time_ns) {
+    for (; builder->round_start < reader->batch->events.count; builder->round_start++) {
+        struct event *event = &reader->batch->events.items[builder->round_start];
+        if (event->detail->type == TRACEMILL_SAMPLE)
+            event->time_ns = time_ns;
+    }
+}

@@ -1,0 +1,33 @@
+/* Collects the frames of a sample from a text format, and holds samples whose time comes later. */
+#pragma once
+
+#include "model/source.h"
+#include "readers/gdb/frame_line.h"
+
+struct sample_builder {
+    VECTOR(const struct frame *) frames; /* innermost first */
+    const struct thread *thread;
+    uint64_t period_ns;
+    size_t round_start; /* the first event in the batch that a time stamp would apply to */
+};
+
+/* False if the stack is too deep. */
+bool sample_add_frame(struct sample_builder *builder, struct reader *reader,
+                      const struct frame_text *frame);
+
+/* Adds the sample `count` times, if it has frames. */
+void sample_end(struct sample_builder *builder, struct reader *reader, uint64_t count);
+
+/*
+ * reader_pause(), for formats that pt-pmp wraps. It writes the time after a round of samples, so
+ * the batch must keep the round until then. Never pauses inside a sample.
+ */
+bool sample_pause(struct sample_builder *builder, struct reader *reader);
+
+/* Parses `TS nanoseconds.seconds date`. */
+bool sample_parse_stamp(struct span line, uint64_t *time_ns);
+void sample_stamp_round(struct sample_builder *builder, struct reader *reader, uint64_t time_ns);
+
+static inline void sample_builder_free(struct sample_builder *builder) {
+    VECTOR_FREE(&builder->frames);
+}

@@ -1,0 +1,177 @@
+/* The text of `uftrace dump`, and of its dump.py and dump.lua scripts. */
+#include <inttypes.h>
+
+#include "readers/formats.h"
+
+struct record {
+    uint64_t time_ns, tid, address, depth;
+    struct span kind, function;
+    bool has_address, has_depth;
+};
+
+struct traced_thread {
+    uint64_t tid, time_ns;
+    VECTOR(uint32_t) open_depths;
+};
+
+struct uftrace {
+    struct pool threads;
+    /* The latest event waits for the lines with its arguments or its return value. */
+    bool has_pending;
+    struct detail pending;
+    uint64_t pending_time;
+    VECTOR(const char *) arguments;
+};
+
+/* Takes "1155.660572575  20509: [entry] ". */
+static bool take_head(struct span *line, struct record *record) {
+    *record = (struct record){0};
+    span_take_blanks(line);
+    if (!span_take_billionths(line, &record->time_ns) || !span_take_blanks(line) ||
+        !span_take_decimal(line, &record->tid) || !span_take(line, ": [") ||
+        !span_split(*line, "]", &record->kind, line))
+        return false;
+    record->kind = span_trim(record->kind);
+    span_take_blanks(line);
+    return true;
+}
+
+/* "name(address) depth: 1". A name may hold parentheses, so the address is in the last pair. */
+static bool parse_body(struct span text, struct record *record) {
+    struct span before;
+    struct span after;
+    if (span_split_last(text, " depth: ", &before, &after) &&
+        span_to_decimal(after, &record->depth)) {
+        record->has_depth = record->depth <= UINT32_MAX;
+        text = before;
+    }
+    record->has_address =
+        span_take_suffix(&text, ")") && span_split_last(text, "(", &record->function, &after) &&
+        (span_to_hex(after, &record->address) || span_to_address(after, &record->address));
+    return record->has_address && (record->has_depth || span_is(record->kind, "event"));
+}
+
+static bool add_pending(struct reader *reader) {
+    struct uftrace *dump = reader->state;
+    if (dump->arguments.count)
+        dump->pending.values =
+            tables_value_list(reader->tables, dump->arguments.items, dump->arguments.count);
+    if (dump->has_pending)
+        batch_add(reader->batch, &dump->pending, dump->pending_time);
+    dump->arguments.count = 0;
+    dump->has_pending = false;
+    return true;
+}
+
+static bool check_nesting(struct reader *reader, const struct record *record, bool is_entry) {
+    struct uftrace *dump = reader->state;
+    struct traced_thread *thread = POOL_ENTRY(&dump->threads, struct traced_thread, record->tid);
+    if (!thread || pool_count(&dump->threads) > MAX_THREADS)
+        return reader_refuse(reader, "threads", MAX_THREADS);
+    uint64_t line = reader->lines.number;
+    if (record->time_ns < thread->time_ns)
+        reader_report(reader, at_line(FINDING_BACKWARDS, line), "%s s follows %s s in one thread",
+                      say_seconds(record->time_ns).text, say_seconds(thread->time_ns).text);
+    thread->time_ns = record->time_ns;
+
+    uint64_t skipped = 0;
+    for (const uint32_t *depth;
+         (depth = VECTOR_LAST(&thread->open_depths)) && *depth >= record->depth;) {
+        skipped += is_entry || *depth > record->depth;
+        thread->open_depths.count--;
+    }
+    if (skipped)
+        reader_report(reader, at_line(FINDING_UNBALANCED, line), "the %s of %.*s skips %s",
+                      is_entry ? "entry" : "exit", SPAN_FORMAT(span_first(record->function, 200)),
+                      say_count(skipped, "open call").text);
+    if (is_entry)
+        VECTOR_PUSH(&thread->open_depths, (uint32_t)record->depth);
+    return thread->open_depths.count <= MAX_STACK_DEPTH ||
+           reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
+}
+
+static bool start_event(struct reader *reader, const struct record *record, unsigned type) {
+    struct uftrace *dump = reader->state;
+    if (type != TRACEMILL_MARK && !check_nesting(reader, record, type == TRACEMILL_ENTRY))
+        return false;
+    struct frame frame = {.address = record->address, .flags = FRAME_HAS_ADDRESS};
+    struct span name = record->function;
+    uint64_t unnamed = 0; /* uftrace prints an unknown function as "<address>" */
+    if (!(span_take(&name, "<") && span_take_suffix(&name, ">") && span_to_hex(name, &unnamed)))
+        frame.function = tables_function(reader->tables, record->function);
+    struct thread thread = {.pid = UNKNOWN, .tid = record->tid};
+    dump->pending = (struct detail){.type = (uint16_t)type,
+                                    .flags = record->has_depth ? DETAIL_HAS_DEPTH : 0,
+                                    .thread = tables_thread(reader->tables, &thread),
+                                    .stack = tables_push(reader->tables, &frame, NULL),
+                                    .depth = record->has_depth ? (uint32_t)record->depth : 0};
+    dump->pending_time = record->time_ns;
+    dump->has_pending = true;
+    return true;
+}
+
+/* "args[0] d64: 0x8", "retval  <class 'int'>: 21" */
+static bool take_value(struct reader *reader, struct span line) {
+    struct uftrace *dump = reader->state;
+    span_take_blanks(&line);
+    bool is_argument = span_starts(line, "args[");
+    struct span value = span_of("");
+    if (!dump->has_pending || !(is_argument || span_starts(line, "retval ")) ||
+        !(span_split(line, ": ", NULL, &value) || span_ends(line, ":")))
+        return true;
+    if (is_argument && dump->pending.type != TRACEMILL_EXIT)
+        VECTOR_PUSH(&dump->arguments, tables_value(reader->tables, value));
+    else if (!is_argument && dump->pending.type == TRACEMILL_EXIT)
+        dump->pending.text = tables_value(reader->tables, value);
+    return dump->arguments.count <= MAX_REGISTERS ||
+           reader_refuse(reader, "arguments of a call", MAX_REGISTERS);
+}
+
+static bool take_line(struct reader *reader, struct span line) {
+    struct record record;
+    struct span body = line;
+    if (!take_head(&body, &record)) {
+        if (reader->lines.unterminated && record.time_ns && record.tid)
+            reader_report(reader, at_bad_line(reader), "expected \"[entry]\" or \"[exit ]\"");
+        return take_value(reader, line);
+    }
+    unsigned type = span_is(record.kind, "entry")  ? TRACEMILL_ENTRY
+                    : span_is(record.kind, "exit") ? TRACEMILL_EXIT
+                                                   : TRACEMILL_MARK;
+    bool lost = span_is(record.kind, "lost");
+    if (type == TRACEMILL_MARK && !lost && !span_is(record.kind, "event"))
+        return true;
+    add_pending(reader);
+    if (reader_pause(reader))
+        return true;
+    if (lost)
+        reader_report(reader, at_line(FINDING_GAP, reader->lines.number), "uftrace lost records");
+    else if (!parse_body(body, &record))
+        reader_report(reader, at_bad_line(reader), "expected \"name(address) depth: N\"");
+    else
+        return start_event(reader, &record, type);
+    return true;
+}
+
+static enum score score(struct span line) {
+    struct record record;
+    return take_head(&line, &record) && parse_body(line, &record) ? SCORE_CERTAIN : SCORE_NONE;
+}
+
+static void release(void *state) {
+    struct uftrace *dump = state;
+    for (size_t id = 1; id <= pool_count(&dump->threads); id++)
+        VECTOR_FREE(&((struct traced_thread *)pool_at(&dump->threads, id))->open_depths);
+    pool_free(&dump->threads);
+    VECTOR_FREE(&dump->arguments);
+}
+
+const struct reader_format uftrace_reader = {
+    .name = "uftrace",
+    .description = "uftrace dump",
+    .state_size = sizeof(struct uftrace),
+    .score = score,
+    .line = take_line,
+    .end = add_pending,
+    .release = release,
+};
