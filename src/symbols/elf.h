@@ -1,0 +1,28 @@
+/* ELF files, through elfutils: functions from the symbol table, and positions from DWARF. */
+#pragma once
+
+#include "symbols/file.h"
+
+/* Reads the parser's input, which must be a plain file. Finds a separate debug file too. */
+bool elf_parse(struct map_parser *parser, tracemill_error *error);
+
+/* A place in the source. The function is NULL in the outermost, which was not inlined. */
+struct source_position {
+    const char *function, *file;
+    uint32_t line;
+};
+
+struct source_positions {
+    const struct source_position *items;
+    size_t count;
+};
+
+/* Takes over `session`, a Dwfl that holds `module`. NULL if there is no memory. */
+struct Dwfl;
+struct Dwfl_Module;
+struct debug_info *debug_info_new(struct Dwfl *session, struct Dwfl_Module *module);
+
+/* Innermost first, and valid until the next call. Empty if DWARF does not cover the address. */
+struct source_positions debug_info_find(struct debug_info *info, uint64_t address);
+
+void debug_info_free(struct debug_info *info);

@@ -1,0 +1,41 @@
+/* A symbol file of any kind, told by its content and read into tables. */
+#pragma once
+
+#include "io/lines.h"
+#include "symbols/table.h"
+
+/* A zeroed file is empty. */
+struct symbol_file {
+    const char *path;
+    const char *kind; /* NULL if it is no symbol file */
+    VECTOR(struct symbol_table) tables;
+    struct arena names;
+};
+
+/* Fails with TRACEMILL_FOREIGN for a file of no known kind, and for one with no functions. */
+bool symbol_file_load(struct symbol_file *file, const char *path, tracemill_error *error);
+bool symbol_file_read(struct symbol_file *file, struct input *input, tracemill_error *error);
+void symbol_file_free(struct symbol_file *file);
+
+/* The module that a file is named for: its base name, less ".map" or a like suffix. */
+struct span symbol_file_module(struct span path);
+
+/* What a parser of one kind of text works with. */
+struct map_parser {
+    struct symbol_file *file;
+    struct lines lines;
+    struct table_builder builder;
+};
+
+struct map_format {
+    const char *name;
+    bool (*recognise)(struct span line);
+    /* Reads the lines to their end, and ends each table with map_end_table(). */
+    void (*parse)(struct map_parser *parser);
+};
+
+extern const struct map_format gnu_ld_map, lld_map, armlink_map, iar_map, symbian_symbols,
+    nm_listing;
+
+/* An empty `module` means the one that the file is named for. NULL if there is no memory. */
+struct symbol_table *map_end_table(struct map_parser *parser, struct span module);

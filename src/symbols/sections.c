@@ -1,0 +1,96 @@
+#include "symbols/sections.h"
+
+#include <ctype.h>
+
+static bool ends_any(struct span word, const char *const *suffixes) {
+    while (*suffixes && !span_ends(word, *suffixes))
+        suffixes++;
+    return *suffixes;
+}
+
+/* Takes the next run of letters, in lower case. */
+static struct span take_letters(struct span *name, char word[static 32]) {
+    size_t length = 0;
+    while (name->size && !isalpha((uint8_t)name->data[0]))
+        *name = span_after(*name, 1);
+    for (; name->size && isalpha((uint8_t)name->data[0]); *name = span_after(*name, 1))
+        if (length < 32)
+            word[length++] = (char)tolower((uint8_t)name->data[0]);
+    return (struct span){word, length};
+}
+
+/* The first telling word decides: ".text.data_init" is code, and ".rodata.text" is not. */
+enum section_kind section_kind_of(struct span name) {
+    static const char *const not_loaded[] = {".debug",    ".zdebug",   ".stab",   ".comment",
+                                             ".line",     "/DISCARD/", ".symtab", ".strtab",
+                                             ".shstrtab", NULL};
+    static const char *const code_endings[] = {"text", "code", "func", "funcs", "functions", NULL};
+    static const char *const data_endings[] = {"data",  "bss",    "table", "tab",         "heap",
+                                               "stack", "noinit", "const", "conststring", NULL};
+    static const char *const data_words[] = {
+        "array",   "common",  "scommon",    "ctors", "dtors",   "exidx",   "got",
+        "rel",     "rela",    "eh",         "note",  "literal", "lit",     "vector",
+        "vectors", "intvec",  "dynamic",    "jcr",   "progmem", "context", "initcall",
+        "setup",   "reginfo", "attributes", "gnu",   "list",    NULL};
+    /* These hold code unless a later word says otherwise, as in ".init.data". */
+    static const char *const code_hints[] = {"init",   "fini",        "iram",     "itcm",
+                                             "plt",    "iplt",        "glue",     "stub",
+                                             "veneer", "trampolines", "critical", NULL};
+    if (span_starts_any(name, not_loaded))
+        return SECTION_NOT_LOADED;
+    if (span_starts(name, ".gnu.linkonce.t.") || span_starts(name, ".time_critical.") ||
+        span_starts(name, "i.") || span_starts(name, "t."))
+        return SECTION_CODE;
+    enum section_kind kind = SECTION_UNKNOWN;
+    char letters[32];
+    for (struct span word; (word = take_letters(&name, letters)).size;) {
+        if (span_is_any(word, data_words) || ends_any(word, data_endings))
+            return SECTION_DATA;
+        if (ends_any(word, code_endings))
+            return SECTION_CODE;
+        if (span_is_any(word, code_hints))
+            kind = SECTION_CODE;
+    }
+    return kind;
+}
+
+/* NAME, from a section ".text.NAME" that -ffunction-sections made. */
+static struct span function_in(struct span name) {
+    static const char *const groups[] = {"startup", "unlikely", "hot", "exit", NULL};
+    if (!span_take(&name, ".text.") && !span_take(&name, ".gnu.linkonce.t."))
+        return span_of("");
+    struct span first = name;
+    struct span rest = span_of("");
+    span_split(name, ".", &first, &rest);
+    return span_is_any(first, groups) ? rest : name;
+}
+
+void section_start_output(struct linked_section *section, struct table_builder *builder,
+                          struct span name) {
+    *section = (struct linked_section){.output_kind = section_kind_of(name)};
+    builder->is_arm |= span_starts(name, ".ARM.");
+}
+
+void section_start_input(struct linked_section *section, struct table_builder *builder,
+                         struct span name, uint64_t address, uint64_t size) {
+    enum section_kind kind = section_kind_of(name);
+    if (kind == SECTION_UNKNOWN || section->output_kind == SECTION_NOT_LOADED)
+        kind = section->output_kind;
+    section->is_code = kind == SECTION_CODE;
+    section->from = address;
+    section->to = saturating_add(address, size);
+    if (kind != SECTION_NOT_LOADED)
+        builder_add_section(builder, address, size, section->is_code);
+    struct span function = function_in(name);
+    if (function.size)
+        section_add_symbol(section, builder,
+                           (struct symbol){.address = address, .kind = SYMBOL_SECTION_NAME},
+                           function);
+}
+
+void section_add_symbol(const struct linked_section *section, struct table_builder *builder,
+                        struct symbol symbol, struct span name) {
+    symbol.section_end = section->to;
+    if (section->is_code && symbol.address >= section->from && symbol.address < section->to)
+        builder_add(builder, symbol, name);
+}
