@@ -1,0 +1,61 @@
+#include "analysis/calls.h"
+
+static void leave(struct call_tracker *tracker, struct call_lane *lane, const struct detail *exit) {
+    const struct call *call = &lane->open.items[--lane->open.count];
+    if (tracker->handlers->leave)
+        tracker->handlers->leave(tracker->context, lane, call, exit);
+}
+
+static void enter(struct call_tracker *tracker, struct call_lane *lane,
+                  const struct detail *entry) {
+    const struct call *caller = VECTOR_LAST(&lane->open);
+    struct tables *tables = &tracker->copier->tables;
+    const struct stack *own = copy_stack(tracker->copier, entry->stack);
+    if (!own)
+        own = tables_push(tables, &(struct frame){0}, NULL);
+    if (!own)
+        return;
+    /* An outermost call keeps whatever root a filter gave it. */
+    struct call call = {caller ? tables_stack(tables, own->frame, caller->stack) : own,
+                        lane->now_ns, entry->depth};
+    if (!call.stack || !VECTOR_RESERVE(&lane->open, lane->open.count + 1))
+        return;
+    lane->open.items[lane->open.count++] = call;
+    if (tracker->handlers->enter)
+        tracker->handlers->enter(tracker->context, lane, &call, entry);
+}
+
+void calls_take(struct call_tracker *tracker, const struct event *event) {
+    const struct detail *detail = event->detail;
+    struct thread_key key = thread_key_of(detail->thread);
+    struct call_lane *lane = POOL_ENTRY(&tracker->lanes, struct call_lane, key);
+    if (!lane)
+        return;
+    if (!lane->thread)
+        lane->thread = copy_thread(tracker->copier, detail->thread);
+
+    uint64_t from_ns = lane->now_ns;
+    if (event->time_ns != UNKNOWN && (event->time_ns > from_ns || !lane->open.count))
+        lane->now_ns = event->time_ns;
+    const struct call *top = VECTOR_LAST(&lane->open);
+    if (top && lane->now_ns > from_ns && tracker->handlers->elapse)
+        tracker->handlers->elapse(tracker->context, lane, top, from_ns);
+
+    bool is_exit = detail->type == TRACEMILL_EXIT;
+    while ((top = VECTOR_LAST(&lane->open)) && top->depth >= detail->depth)
+        leave(tracker, lane, is_exit && top->depth == detail->depth ? detail : NULL);
+    if (!is_exit)
+        enter(tracker, lane, detail);
+}
+
+void calls_finish(struct call_tracker *tracker) {
+    for (size_t id = 1; id <= pool_count(&tracker->lanes); id++)
+        for (struct call_lane *lane = pool_at(&tracker->lanes, id); lane->open.count;)
+            leave(tracker, lane, NULL);
+}
+
+void calls_free(struct call_tracker *tracker) {
+    for (size_t id = 1; id <= pool_count(&tracker->lanes); id++)
+        VECTOR_FREE(&((struct call_lane *)pool_at(&tracker->lanes, id))->open);
+    pool_free(&tracker->lanes);
+}

@@ -1,0 +1,225 @@
+#include "analysis/filter.h"
+
+#include <fnmatch.h>
+
+#include "analysis/calls.h"
+#include "model/label.h"
+
+struct verdict {
+    const struct detail *detail; /* what passes in its place; NULL if nothing does */
+    bool known, matches;
+};
+
+/* A call that is open. Its entry may have to be made up again, at the start of the window. */
+struct held_call {
+    struct frame frame; /* its strings are the filter's own */
+    uint32_t depth;
+    bool wanted, shown;
+};
+
+struct caller {
+    struct thread_key key;
+    VECTOR(struct held_call) open;
+};
+
+void filter_open(struct filter *filter, const struct filter_options *options) {
+    *filter = (struct filter){.options = options, .window = ALL_TIME};
+    filter->active = options->threads.count || options->function || options->since.given ||
+                     options->until.given || options->no_idle || options->thread_roots;
+}
+
+static struct interval window_from(const struct filter_options *options, uint64_t origin) {
+    struct time_bound since = options->since;
+    struct time_bound until = options->until;
+    return (struct interval){
+        since.given ? saturating_add(since.ns, since.relative ? origin : 0) : 0,
+        until.given ? saturating_add(until.ns, until.relative ? origin : 0) : UNKNOWN};
+}
+
+struct interval filter_window(const struct filter *filter) {
+    bool relative = filter->options->since.relative || filter->options->until.relative;
+    return relative || filter->has_clock ? filter->window : window_from(filter->options, 0);
+}
+
+static bool name_matches(const char *pattern, const char *name) {
+    return name && (!strcmp(pattern, name) || !fnmatch(pattern, name, 0));
+}
+
+static bool thread_is_wanted(const struct filter *filter, const struct thread *thread) {
+    VECTOR_EACH (pattern, &filter->options->threads) {
+        uint64_t tid = 0;
+        if (thread &&
+            ((span_to_decimal(span_of(*pattern), &tid) && tid == thread->tid) ||
+             name_matches(*pattern, thread->name) || name_matches(*pattern, thread->process)))
+            return true;
+    }
+    return !filter->options->threads.count;
+}
+
+/* The result is any pointer if the function is on the stack. Its parameters may be left out. */
+static const void *match_frame(void *context, const struct stack *stack, const void *caller) {
+    struct filter *filter = context;
+    const char *pattern = filter->options->function;
+    struct span name = frame_label(stack->frame, &filter->scratch);
+    if (caller || (span_take(&name, pattern) && span_starts(name, "(")))
+        return stack;
+    const char *label = stack->frame->function;
+    return name_matches(pattern, label ? label : buffer_text(&filter->scratch)) ? stack : NULL;
+}
+
+static const struct detail *with_thread_root(struct filter *filter, const struct detail *detail) {
+    struct tables *tables = filter->batch->tables;
+    if (!filter->options->thread_roots || !detail->stack || detail->type == TRACEMILL_MARK)
+        return detail;
+    filter->frames.count = 0;
+    for (const struct stack *stack = detail->stack; stack; stack = stack->caller)
+        if (!(stack->frame->flags & FRAME_THREAD) && filter->frames.count < MAX_STACK_DEPTH - 1)
+            VECTOR_PUSH(&filter->frames, stack->frame);
+    struct frame root = {.flags = FRAME_THREAD};
+    root.function = tables_string(tables, thread_label(detail->thread, &filter->scratch));
+    VECTOR_PUSH(&filter->frames, tables_frame(tables, &root));
+    struct detail rooted = *detail;
+    rooted.stack = tables_stack_of(tables, filter->frames.items, filter->frames.count);
+    return tables_detail(tables, &rooted);
+}
+
+static struct verdict judge(struct filter *filter, const struct detail *detail) {
+    struct verdict verdict = {.known = true, .matches = true};
+    if (filter->options->function && detail->type != TRACEMILL_SIGNAL)
+        verdict.matches = stack_map_apply(&filter->matches, detail->stack, match_frame, filter);
+    bool idle =
+        filter->options->no_idle && detail->type == TRACEMILL_SAMPLE && sample_is_idle(detail);
+    if (!idle && thread_is_wanted(filter, detail->thread))
+        verdict.detail = with_thread_root(filter, detail);
+    return verdict;
+}
+
+static const char *hold_string(struct filter *filter, const char *string) {
+    return string ? pool_add_text(&filter->names, pool_span(string)) : NULL;
+}
+
+/* Makes up the entry or the exit of a call that crosses an edge of the window. */
+static void add_edge(struct filter *filter, const struct held_call *call, unsigned type,
+                     const struct thread *thread) {
+    struct tables *tables = filter->batch->tables;
+    struct frame frame = call->frame;
+    frame.function = tables_string(tables, pool_span(frame.function));
+    frame.module = tables_string(tables, pool_span(frame.module));
+    struct detail detail = {.type = (uint16_t)type,
+                            .flags = DETAIL_HAS_DEPTH,
+                            .thread = thread,
+                            .stack = tables_push(tables, &frame, NULL),
+                            .depth = call->depth};
+    const struct detail *interned = tables_detail(tables, &detail);
+    batch_add_event(filter->batch, interned ? with_thread_root(filter, interned) : NULL,
+                    type == TRACEMILL_ENTRY ? filter->window.from : filter->window.to, 1);
+}
+
+static void cross_edges(struct filter *filter, struct caller *caller, const struct event *event) {
+    const struct held_call *top = VECTOR_LAST(&caller->open);
+    if (event->time_ns == UNKNOWN || event->time_ns < filter->window.from || !top)
+        return;
+    if (top->wanted && !top->shown) {
+        VECTOR_EACH (call, &caller->open) {
+            if (call->wanted && !call->shown)
+                add_edge(filter, call, TRACEMILL_ENTRY, event->detail->thread);
+            call->shown = call->wanted;
+        }
+    }
+    while (event->time_ns >= filter->window.to && caller->open.count) {
+        const struct held_call *call = &caller->open.items[--caller->open.count];
+        if (call->shown)
+            add_edge(filter, call, TRACEMILL_EXIT, event->detail->thread);
+    }
+}
+
+/* A call passes if it matches, or if it is made from one that does. */
+static bool take_call(struct filter *filter, const struct event *event, bool matches,
+                      bool in_window) {
+    const struct detail *detail = event->detail;
+    struct thread_key key = thread_key_of(detail->thread);
+    struct caller *caller = POOL_ENTRY(&filter->callers, struct caller, key);
+    if (!caller)
+        return false;
+    cross_edges(filter, caller, event);
+    const struct held_call *top = NULL;
+    while ((top = VECTOR_LAST(&caller->open)) && top->depth >= detail->depth)
+        caller->open.count--;
+    struct held_call call = {.depth = detail->depth, .wanted = matches || (top && top->wanted)};
+    call.shown = call.wanted && in_window;
+    bool is_past = filter->window.to != UNKNOWN && event->time_ns >= filter->window.to;
+    if (detail->type == TRACEMILL_ENTRY && detail->stack && !is_past) {
+        call.frame = *detail->stack->frame;
+        call.frame.function = hold_string(filter, call.frame.function);
+        call.frame.module = hold_string(filter, call.frame.module);
+        call.frame.file = NULL;
+        call.frame.line = 0;
+        VECTOR_PUSH(&caller->open, call);
+    }
+    return call.shown;
+}
+
+static void clip(struct filter *filter, struct event *event) {
+    if (!filter->options->since.given && !filter->options->until.given)
+        return;
+    if (event->time_ns == UNKNOWN) {
+        filter->has_untimed = true;
+        event->count = 0;
+        return;
+    }
+    if (!filter->has_clock)
+        filter->window = window_from(filter->options, event->time_ns);
+    filter->has_clock = true;
+    uint64_t early = event_count_before(event, filter->window.from);
+    uint64_t until_end = event_count_before(event, filter->window.to);
+    event->time_ns = event_time_at(event, early);
+    event->count = until_end - MIN(early, until_end);
+}
+
+static void take_event(struct filter *filter, const struct event *event) {
+    struct event kept = *event;
+    if (!is_load_or_unload(event->detail)) {
+        struct verdict *verdict = MEMO(&filter->verdicts, struct verdict, event->detail);
+        if (verdict && !verdict->known)
+            *verdict = judge(filter, event->detail);
+        clip(filter, &kept);
+        if (!verdict || !verdict->detail)
+            return;
+        kept.detail = verdict->detail;
+        if (is_entry_or_exit(kept.detail) ? !take_call(filter, event, verdict->matches, kept.count)
+                                          : !verdict->matches || !kept.count)
+            return;
+    }
+    batch_add_event(filter->batch, kept.detail, kept.time_ns, kept.count);
+}
+
+void filter_apply(struct filter *filter, struct batch *batch) {
+    size_t count = batch->events.count;
+    if (!filter->active || !count || !VECTOR_RESERVE(&filter->events, count))
+        return;
+    filter->batch = batch;
+    memo_follow(&filter->verdicts, batch->tables->generation);
+    memo_follow(&filter->matches.results, batch->tables->generation);
+    memcpy(filter->events.items, batch->events.items, count * sizeof(struct event));
+    batch->events.count = 0;
+    for (size_t i = 0; i < count; i++)
+        take_event(filter, &filter->events.items[i]);
+}
+
+bool filter_finish(const struct filter *filter, const char *input, tracemill_error *error) {
+    return filter->has_clock || !filter->has_untimed ||
+           fail(error, TRACEMILL_USAGE, "%s: has no clock, so --since and --until cannot apply",
+                input);
+}
+
+void filter_free(struct filter *filter) {
+    for (size_t id = 1; id <= pool_count(&filter->callers); id++)
+        VECTOR_FREE(&((struct caller *)pool_at(&filter->callers, id))->open);
+    pool_free(&filter->callers);
+    pool_free(&filter->names);
+    memo_free(&filter->verdicts);
+    stack_map_free(&filter->matches);
+    VECTOR_FREE(&filter->events);
+    VECTOR_FREE(&filter->frames);
+    buffer_free(&filter->scratch);
+}

@@ -1,0 +1,90 @@
+#include "analysis/functions.h"
+
+#include "model/label.h"
+
+struct ranking rank_entries(const struct pool *pool, int (*compare)(const void *, const void *)) {
+    struct ranking ranking = {0};
+    for (size_t id = 1; id <= pool_count(pool); id++)
+        VECTOR_PUSH(&ranking, pool_at(pool, id));
+    VECTOR_SORT(&ranking, compare);
+    return ranking;
+}
+
+struct function *function_of(struct function_table *table, const struct frame *frame) {
+    struct function **known = MEMO(&table->by_frame, struct function *, frame);
+    if (!known || *known)
+        return known ? *known : NULL;
+    struct function_key key = {frame->function, frame->module};
+    if (!key.name)
+        key.name =
+            tables_value(&table->profile->copier.tables, frame_label(frame, &table->scratch));
+    *known = key.name ? POOL_ENTRY(&table->functions, struct function, key) : NULL;
+    if (*known && !(*known)->file)
+        (*known)->file = frame->file;
+    return *known;
+}
+
+static const void *node_below(void *context, const struct stack *stack, const void *caller) {
+    struct function_table *table = context;
+    struct tree_key key = {caller ? (struct tree_node *)caller : &table->root,
+                           function_of(table, stack->frame)};
+    return key.function ? POOL_ENTRY(&table->nodes, struct tree_node, key) : NULL;
+}
+
+struct tree_node *tree_node_of(struct function_table *table, const struct stack *stack) {
+    return (struct tree_node *)stack_map_apply(&table->by_stack, stack, node_below, table);
+}
+
+static void add_row(struct function_table *table, size_t index) {
+    const struct profile_row *row = profile_row_at(table->profile, index);
+    uint64_t weight = profile_weight(table->profile, row);
+    uint64_t call_ns = row->amounts[MEASURE_CALL_TIME];
+    struct tree_node *node = weight || row->calls ? tree_node_of(table, row->key.stack) : NULL;
+    if (!node)
+        return;
+    struct function *function = node->key.function;
+    node->self += weight;
+    function->self += weight;
+    function->calls += row->calls;
+    function->calls_ns += row->calls_ns;
+    function->longest_ns = MAX(function->longest_ns, row->longest_ns);
+    function->call_self_ns += call_ns - row->off_cpu_ns;
+    function->off_cpu_ns += row->off_cpu_ns;
+    for (; node != &table->root; node = node->key.parent) {
+        node->total += weight;
+        function = node->key.function;
+        if (function->counted_row == index + 1)
+            continue;
+        function->counted_row = index + 1;
+        function->total += weight;
+        function->call_total_ns += call_ns;
+    }
+    node->total += weight;
+}
+
+static int lightest_first(const void *left, const void *right) {
+    const struct tree_node *a = RANKED(struct tree_node, left);
+    const struct tree_node *b = RANKED(struct tree_node, right);
+    return a->total != b->total ? COMPARE(a->total, b->total) : COMPARE(pool_id(b), pool_id(a));
+}
+
+void functions_build(struct function_table *table, struct profile *profile) {
+    table->profile = profile;
+    for (size_t i = 0; i < profile_row_count(profile); i++)
+        add_row(table, i);
+    struct ranking nodes = rank_entries(&table->nodes, lightest_first);
+    VECTOR_EACH (each, &nodes) {
+        struct tree_node *node = (struct tree_node *)*each;
+        node->next_sibling = node->key.parent->first_child;
+        node->key.parent->first_child = node;
+    }
+    VECTOR_FREE(&nodes);
+}
+
+void functions_free(struct function_table *table) {
+    pool_free(&table->functions);
+    pool_free(&table->nodes);
+    memo_free(&table->by_frame);
+    stack_map_free(&table->by_stack);
+    buffer_free(&table->scratch);
+}

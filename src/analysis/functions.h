@@ -1,0 +1,56 @@
+/* A profile by function: a table of them, and the tree of their calls. */
+#pragma once
+
+#include "analysis/profile.h"
+
+/* Functions of one name in two modules are two functions. */
+struct function {
+    struct function_key {
+        const char *name; /* a label, if it has no name */
+        const char *module;
+    } key;
+    const char *file;
+    uint64_t self, total; /* recursion counts once towards the total */
+    uint64_t calls, calls_ns, longest_ns;
+    uint64_t call_total_ns, call_self_ns, off_cpu_ns;
+    size_t counted_row; /* the last row that added to its totals, plus 1 */
+};
+
+struct tree_node {
+    struct tree_key {
+        struct tree_node *parent;
+        struct function *function;
+    } key;
+    uint64_t self, total;
+    struct tree_node *first_child, *next_sibling; /* heaviest first */
+};
+
+/* A zeroed table is empty. A parent is numbered before its children. */
+struct function_table {
+    struct profile *profile;
+    struct pool functions, nodes;
+    struct tree_node root;
+    struct memo by_frame;
+    struct stack_map by_stack;
+    struct buffer scratch;
+};
+
+/* Fills in the totals and the tree, from a finished profile. */
+void functions_build(struct function_table *table, struct profile *profile);
+
+/* For frames and stacks of the profile. NULL if there is no memory. */
+struct function *function_of(struct function_table *table, const struct frame *frame);
+struct tree_node *tree_node_of(struct function_table *table, const struct stack *stack);
+
+void functions_free(struct function_table *table);
+
+/* The entries of a pool in an order. Free the result with VECTOR_FREE. */
+struct ranking {
+    const void **items;
+    size_t count, capacity;
+};
+
+struct ranking rank_entries(const struct pool *pool, int (*compare)(const void *, const void *));
+
+/* For comparison functions of rank_entries(), which get pointers to the items. */
+#define RANKED(type, item) (*(const type *const *)(item))

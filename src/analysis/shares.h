@@ -1,0 +1,26 @@
+/* How the share of each function changed between two profiles, and whether chance explains it. */
+#pragma once
+
+#include "analysis/functions.h"
+
+enum side { BEFORE, AFTER, SIDES };
+
+/* Functions are matched by name alone, since the module may be another build's. */
+struct share_change {
+    const char *name;
+    uint64_t self[SIDES], total[SIDES];
+    double self_points, total_points; /* the change, in percentage points */
+    bool self_is_real, total_is_real;
+    size_t counted_row;
+};
+
+/* A zeroed comparison is empty. */
+struct share_comparison {
+    struct pool names, changes;
+    uint64_t totals[SIDES];
+    struct ranking ranked; /* real changes first, then by size */
+};
+
+/* Only counts of samples can be told from noise; with any other measure no change is "real". */
+void shares_compare(struct share_comparison *comparison, struct profile profiles[SIDES]);
+void shares_free(struct share_comparison *comparison);

@@ -1,0 +1,191 @@
+/* The callgrind format, for callgrind_annotate and KCachegrind. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "exporters/formats.h"
+#include "exporters/totals.h"
+
+/* A function's own cost at a line, or with a callee, the cost of its calls from there. */
+struct cost {
+    struct cost_key {
+        const struct function *function, *callee;
+        uint64_t line;
+    } key;
+    uint64_t amount, calls;
+};
+
+struct function_state {
+    size_t counted_row;
+    uint64_t as_root;
+    bool is_called, is_named;
+};
+
+struct callgrind {
+    struct totals totals;
+    struct pool costs;
+    struct memo functions;
+    struct pool files, modules;
+    VECTOR(const struct frame *) path;
+};
+
+static struct cost *cost_at(struct callgrind *graph, const struct frame *frame,
+                            const struct function *callee) {
+    const struct function *function = function_of(&graph->totals.functions, frame);
+    struct cost_key key = {function, callee,
+                           function && frame->file == function->file ? frame->line : 0};
+    return function ? POOL_ENTRY(&graph->costs, struct cost, key) : NULL;
+}
+
+/* Readers sum a function's incoming calls for its total, so only the outermost carries the cost. */
+static void add_row(struct callgrind *graph, size_t index) {
+    const struct profile *profile = &graph->totals.profile;
+    const struct profile_row *row = profile_row_at(profile, index);
+    uint64_t weight = profile_weight(profile, row);
+    graph->path.count = 0;
+    for (const struct stack *stack = row->key.stack; stack; stack = stack->caller)
+        VECTOR_PUSH(&graph->path, stack->frame);
+    for (size_t i = graph->path.count; i--;) {
+        const struct function *function =
+            function_of(&graph->totals.functions, graph->path.items[i]);
+        struct function_state *state = MEMO(&graph->functions, struct function_state, function);
+        bool is_root = i + 1 == graph->path.count;
+        struct cost *call = is_root ? NULL : cost_at(graph, graph->path.items[i + 1], function);
+        if (!state)
+            return;
+        state->as_root += is_root ? weight : 0;
+        state->is_called |= !is_root;
+        if (call) {
+            call->amount += state->counted_row == index + 1 ? 0 : weight;
+            call->calls += profile->measure != MEASURE_CALL_TIME ? weight : i ? 0 : row->calls;
+        }
+        state->counted_row = index + 1;
+    }
+    struct cost *own = cost_at(graph, row->key.stack->frame, NULL);
+    if (own)
+        own->amount += weight;
+}
+
+/* "key=(id) name" the first time, and "key=(id)" after that. */
+static void add_name(struct buffer *out, const char *key, size_t id, bool is_new,
+                     struct span name) {
+    buffer_printf(out, "%s=(%zu)%s", key, id, is_new ? " " : "");
+    if (is_new)
+        text_add_printable(out, name);
+    buffer_add_byte(out, '\n');
+}
+
+static void add_place(struct buffer *out, const char *key, struct pool *pool, const char *name) {
+    struct span text = span_of(name ? name : "???");
+    size_t before = pool_count(pool);
+    size_t id = pool_id(pool_add_text(pool, text));
+    add_name(out, key, id, id > before, text);
+}
+
+static void add_function(struct callgrind *graph, struct buffer *out,
+                         const struct function *function, bool is_callee) {
+    struct function_state *state = MEMO(&graph->functions, struct function_state, function);
+    if (!state)
+        return;
+    add_place(out, is_callee ? "cob" : "ob", &graph->modules, function->key.module);
+    add_place(out, is_callee ? "cfi" : "fl", &graph->files, function->file);
+    add_name(out, is_callee ? "cfn" : "fn", pool_id(function), !state->is_named,
+             pool_span(function->key.name));
+    state->is_named = true;
+}
+
+static void add_cost(struct callgrind *graph, struct buffer *out, const struct cost *cost) {
+    if (cost->key.callee) {
+        add_function(graph, out, cost->key.callee, true);
+        buffer_printf(out, "calls=%" PRIu64 " 0\n", MAX(cost->calls, 1));
+    }
+    buffer_printf(out, "%" PRIu64 " %" PRIu64 "\n", cost->key.line, cost->amount);
+}
+
+/* A function that is called, but is also the root of some stacks, needs a caller for those. */
+static void add_roots(struct callgrind *graph, struct buffer *out) {
+    const struct pool *functions = &graph->totals.functions.functions;
+    bool started = false;
+    for (size_t id = 1; id <= pool_count(functions); id++) {
+        const struct function_state *state = memo_at(&graph->functions, id, sizeof *state);
+        if (!state || !state->is_called || !state->as_root)
+            continue;
+        if (!started) {
+            buffer_add_byte(out, '\n');
+            add_place(out, "ob", &graph->modules, NULL);
+            add_place(out, "fl", &graph->files, NULL);
+            add_name(out, "fn", pool_count(functions) + 1, true, span_of("[root]"));
+        }
+        started = true;
+        add_cost(graph, out, &(struct cost){{.callee = pool_at(functions, id)}, state->as_root, 1});
+    }
+}
+
+static int by_function(const void *left, const void *right) {
+    const struct cost *a = RANKED(struct cost, left);
+    const struct cost *b = RANKED(struct cost, right);
+    return a->key.function != b->key.function
+               ? COMPARE(pool_id(a->key.function), pool_id(b->key.function))
+               : COMPARE(pool_id(a), pool_id(b));
+}
+
+static void add_header(struct sink *sink) {
+    static const char *const events[MEASURES] = {"Samples", "Nanoseconds", "Steps"};
+    const struct totals *totals = sink->state;
+    struct buffer *out = &sink->output->pending;
+    buffer_add_text(out, "# callgrind format\nversion: 1\ncreator: tracemill\ncmd: ");
+    text_add_printable(out, span_of(sink->title));
+    struct buffer loss = {0};
+    if (totals_describe_loss(totals, &loss).size)
+        buffer_printf(out, "\ndesc: Loss: %s", buffer_text(&loss));
+    buffer_free(&loss);
+    buffer_printf(out, "\npositions: line\nevents: %s\nsummary: %" PRIu64 "\n",
+                  events[totals->profile.measure], totals->profile.total);
+}
+
+static bool finish(struct sink *sink) {
+    struct callgrind *graph = sink->state;
+    const struct profile *profile = &graph->totals.profile;
+    if (!totals_finish(sink))
+        return false;
+    for (size_t i = 0; i < profile_row_count(profile); i++)
+        if (profile_shows(profile, profile_row_at(profile, i)))
+            add_row(graph, i);
+    add_header(sink);
+    struct buffer *out = &sink->output->pending;
+    struct ranking costs = rank_entries(&graph->costs, by_function);
+    const struct function *current = NULL;
+    bool written = true;
+    for (size_t i = 0; written && i < costs.count; i++) {
+        const struct cost *cost = costs.items[i];
+        if (cost->key.function != current) {
+            current = cost->key.function;
+            buffer_add_byte(out, '\n');
+            add_function(graph, out, current, false);
+        }
+        add_cost(graph, out, cost);
+        written = output_drain(sink->output, sink->error);
+    }
+    VECTOR_FREE(&costs);
+    add_roots(graph, out);
+    return written;
+}
+
+static void release(void *state) {
+    struct callgrind *graph = state;
+    totals_release(state);
+    pool_free(&graph->costs);
+    memo_free(&graph->functions);
+    pool_free(&graph->files);
+    pool_free(&graph->modules);
+    VECTOR_FREE(&graph->path);
+}
+
+const struct sink_format callgrind_sink = {
+    .name = "callgrind",
+    .description = "for KCachegrind and callgrind_annotate",
+    .extensions = {".callgrind"},
+    .state_size = sizeof(struct callgrind),
+    .write = totals_write,
+    .finish = finish,
+    .release = release,
+};

@@ -1,0 +1,197 @@
+/* Chrome's trace event JSON: calls as slices, and runs of samples drawn as slices. */
+#include <inttypes.h>
+
+#include "exporters/formats.h"
+#include "exporters/timeline.h"
+#include "model/json.h"
+#include "model/label.h"
+
+/* The slices that a track's latest sample holds open. */
+struct sampled_track {
+    const struct stack *stack;
+    uint64_t start_ns, end_ns; /* of that sample */
+    uint64_t samples;
+    VECTOR(uint64_t) samples_at_opening;
+};
+
+struct chrome {
+    struct timeline timeline;
+    struct memo tracks;
+    VECTOR(const struct frame *) opening;
+    struct buffer scratch;
+    bool has_events;
+};
+
+/* Leaves the event open at its "args", for end_event(). */
+static size_t start_event(struct sink *sink, const char *phase, const struct track *track,
+                          uint64_t time_ns, struct span name) {
+    struct chrome *chrome = sink->state;
+    struct buffer *out = &sink->output->pending;
+    buffer_printf(out,
+                  "%s\n{\"ph\":\"%s\",\"ts\":%" PRIu64 ".%03" PRIu64 ",\"pid\":%" PRIu32
+                  ",\"tid\":%" PRIu32 ",\"name\":",
+                  chrome->has_events ? "," : "", phase, time_ns / 1000, time_ns % 1000,
+                  track ? track->pid : 0, track ? track->tid : 0);
+    chrome->has_events = true;
+    text_add_json(out, name);
+    if (*phase == 'i')
+        buffer_add_text(out, track ? ",\"s\":\"t\"" : ",\"s\":\"g\"");
+    buffer_add_text(out, ",\"cat\":\"tracemill\",\"args\":");
+    return out->size;
+}
+
+static void end_event(struct sink *sink, size_t args) {
+    json_wrap(&sink->output->pending, args);
+    buffer_add_byte(&sink->output->pending, '}');
+}
+
+static void add_metadata(struct sink *sink, const struct track *track, const char *key,
+                         const char *name) {
+    size_t args = start_event(sink, "M", track, 0, span_of(key));
+    text_add_json_member(&sink->output->pending, "name", name);
+    end_event(sink, args);
+}
+
+static void describe(struct sink *sink, const struct track *track) {
+    struct buffer *name = &((struct chrome *)sink->state)->scratch;
+    const struct thread *thread = track->thread;
+    add_metadata(sink, track, "process_name",
+                 thread && thread->process ? thread->process : sink->title);
+    if (thread && thread->name)
+        buffer_set(name, pool_span(thread->name));
+    else
+        thread_label(thread, name);
+    if (track->key.lane > 1)
+        buffer_printf(name, " on CPU %" PRIu64, track->key.lane - 1);
+    add_metadata(sink, track, "thread_name", buffer_text(name));
+}
+
+static void add_slice(struct sink *sink, const struct track *track, bool begins, uint64_t time_ns,
+                      struct span name, const struct detail *detail) {
+    struct buffer *out = &sink->output->pending;
+    size_t args = start_event(sink, begins ? "B" : "E", track, time_ns, name);
+    for (size_t i = 0; detail && i < value_count(detail->values); i++) {
+        buffer_printf(out, ",\"arg%zu\":", i);
+        text_add_json(out, pool_span(detail->values[i]));
+    }
+    text_add_json_member(out, "retval", detail ? detail->text : NULL);
+    end_event(sink, args);
+}
+
+static void add_instant(struct sink *sink, const struct track *track, uint64_t time_ns,
+                        struct span name, struct span text) {
+    size_t args = start_event(sink, "i", track, time_ns, name);
+    if (text.size) {
+        buffer_add_text(&sink->output->pending, ",\"detail\":");
+        text_add_json(&sink->output->pending, text);
+    }
+    end_event(sink, args);
+}
+
+static void close_slice(struct sink *sink, const struct track *track, struct sampled_track *sampled,
+                        uint64_t time_ns) {
+    struct chrome *chrome = sink->state;
+    size_t args = start_event(sink, "E", track, time_ns,
+                              frame_label(sampled->stack->frame, &chrome->scratch));
+    if (sampled->samples_at_opening.count)
+        json_add_number(&sink->output->pending, "samples",
+                        sampled->samples -
+                            sampled->samples_at_opening.items[--sampled->samples_at_opening.count]);
+    end_event(sink, args);
+    sampled->stack = sampled->stack->caller;
+}
+
+/* `stack` has only names, so that a run survives a change of line; `full` has the rest. */
+static void switch_stack(struct sink *sink, const struct track *track,
+                         struct sampled_track *sampled, const struct stack *stack,
+                         const struct stack *full, uint64_t time_ns) {
+    struct chrome *chrome = sink->state;
+    for (const struct stack *shared = stack; shared != sampled->stack;) {
+        if (sampled->stack && stack_depth(sampled->stack) >= stack_depth(shared)) {
+            close_slice(sink, track, sampled, time_ns);
+        } else if (shared) {
+            VECTOR_PUSH(&chrome->opening, full ? full->frame : shared->frame);
+            shared = shared->caller;
+            full = full ? full->caller : NULL;
+        }
+    }
+    while (chrome->opening.count) {
+        const struct frame *frame = chrome->opening.items[--chrome->opening.count];
+        size_t args = start_event(sink, "B", track, time_ns, frame_label(frame, &chrome->scratch));
+        json_add_frame(
+            &sink->output->pending,
+            &(struct frame){.module = frame->module, .file = frame->file, .line = frame->line});
+        end_event(sink, args);
+        VECTOR_PUSH(&sampled->samples_at_opening, sampled->samples);
+    }
+    sampled->stack = stack;
+}
+
+static bool add_sample(struct sink *sink, struct track *track, const struct event *event) {
+    struct chrome *chrome = sink->state;
+    struct copier *copier = &chrome->timeline.copier;
+    struct sampled_track *sampled = MEMO(&chrome->tracks, struct sampled_track, track);
+    if (!sampled)
+        return true;
+    uint64_t period = event->detail->period_ns;
+    uint64_t time_ns = event->time_ns;
+    if (sampled->samples && time_ns <= sampled->start_ns) /* slices cannot run backwards */
+        time_ns = sampled->end_ns;
+    if (period && time_ns > saturating_add(sampled->end_ns, period / 2))
+        switch_stack(sink, track, sampled, NULL, NULL, sampled->end_ns);
+    if (!period) /* it lasts until the next sample; the last one as long as the one before */
+        period = sampled->samples ? time_ns - sampled->start_ns : ORDER_STEP_NS;
+
+    const struct stack *full = event->detail->stack;
+    switch_stack(sink, track, sampled,
+                 full ? copy_stack(copier, full)
+                      : tables_push(&copier->tables, &(struct frame){0}, NULL),
+                 full, time_ns);
+    sampled->samples += event->count;
+    sampled->end_ns = saturating_add(time_ns, saturating_multiply(event->count, period));
+    sampled->start_ns = sampled->end_ns - period;
+    return true;
+}
+
+static bool begin(struct sink *sink) {
+    static const struct timeline_style style = {true, describe, add_sample, add_slice, add_instant};
+    timeline_begin(sink, &style);
+    ((struct timeline *)sink->state)->copier.names_only = true;
+    buffer_add_text(&sink->output->pending, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[");
+    return true;
+}
+
+static bool finish(struct sink *sink) {
+    struct chrome *chrome = sink->state;
+    timeline_finish(sink);
+    for (size_t id = 1; id <= pool_count(&chrome->timeline.tracks); id++) {
+        struct sampled_track *sampled = memo_at(&chrome->tracks, id, sizeof *sampled);
+        if (sampled)
+            switch_stack(sink, pool_at(&chrome->timeline.tracks, id), sampled, NULL, NULL,
+                         sampled->end_ns);
+    }
+    buffer_add_text(&sink->output->pending, "\n]}\n");
+    return true;
+}
+
+static void release(void *state) {
+    struct chrome *chrome = state;
+    for (size_t id = 0; id < chrome->tracks.size / sizeof(struct sampled_track); id++)
+        VECTOR_FREE(
+            &((struct sampled_track *)(void *)chrome->tracks.values)[id].samples_at_opening);
+    memo_free(&chrome->tracks);
+    timeline_release(&chrome->timeline);
+    VECTOR_FREE(&chrome->opening);
+    buffer_free(&chrome->scratch);
+}
+
+const struct sink_format chrome_sink = {
+    .name = "chrome",
+    .description = "trace event JSON, for Perfetto and DevTools",
+    .extensions = {".json"},
+    .state_size = sizeof(struct chrome),
+    .begin = begin,
+    .write = timeline_write,
+    .finish = finish,
+    .release = release,
+};

@@ -1,0 +1,108 @@
+/* A row for each event, quoted as in RFC 4180. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "exporters/formats.h"
+#include "exporters/rows.h"
+#include "model/label.h"
+
+static void add_text(struct buffer *out, struct span text) {
+    buffer_add_byte(out, ',');
+    if (!text.size)
+        return;
+    buffer_add_byte(out, '"');
+    if (strchr("=+-@\t\r", text.data[0])) /* or a spreadsheet would run it as a formula */
+        buffer_add_byte(out, '\'');
+    for (struct span part; span_split(text, "\"", &part, &text);) {
+        text_add_clean(out, part);
+        buffer_add_text(out, "\"\"");
+    }
+    text_add_clean(out, text);
+    buffer_add_byte(out, '"');
+}
+
+static void add_number(struct buffer *out, bool known, uint64_t value) {
+    buffer_add_byte(out, ',');
+    if (known && value != UNKNOWN)
+        buffer_add_decimal(out, value);
+}
+
+static void add_address(struct buffer *out, bool known, uint64_t value) {
+    buffer_add_byte(out, ',');
+    if (known)
+        buffer_printf(out, "0x%" PRIx64, value);
+}
+
+static void add_head(struct buffer *out, const struct detail *detail, uint64_t time_ns) {
+    buffer_add_text(out, event_type_name(detail->type));
+    add_number(out, true, time_ns);
+}
+
+static void add_rest(struct buffer *out, const struct detail *detail) {
+    struct thread thread =
+        detail->thread ? *detail->thread : (struct thread){UNKNOWN, UNKNOWN, NULL, NULL};
+    struct frame frame = detail->stack ? *detail->stack->frame : (struct frame){0};
+    bool is_sample = detail->type == TRACEMILL_SAMPLE;
+    bool has_address = detail->flags & DETAIL_HAS_ADDRESS;
+    struct buffer scratch = {0};
+    add_number(out, detail->flags & DETAIL_HAS_CPU, detail->cpu);
+    add_number(out, true, thread.pid);
+    add_text(out, pool_span(thread.process));
+    add_number(out, true, thread.tid);
+    add_text(out, pool_span(thread.name));
+    if (has_address && !is_sample)
+        add_address(out, true, detail->address);
+    else
+        add_address(out, frame.flags & FRAME_HAS_ADDRESS, frame.address);
+    add_text(out, detail->stack || is_sample ? frame_label(&frame, &scratch) : span_of(""));
+    add_text(out, pool_span(frame.module));
+    add_text(out, pool_span(frame.file));
+    add_number(out, frame.line, frame.line);
+    scratch.size = 0;
+    stack_add_folded(&scratch, is_sample ? detail->stack : NULL);
+    add_text(out, buffer_span(&scratch));
+    add_address(out, has_address && is_sample, detail->address);
+    add_number(out, detail->flags & DETAIL_HAS_SIZE, detail->size);
+    add_number(out, detail->flags & DETAIL_HAS_DEPTH, detail->depth);
+    add_text(out, detail->flags & DETAIL_DOUBTFUL ? span_of("doubtful") : pool_span(detail->text));
+    scratch.size = 0;
+    detail_add_values(&scratch, detail);
+    add_text(out, buffer_span(&scratch));
+    buffer_add_text(out, "\r\n");
+    buffer_free(&scratch);
+}
+
+static void add_finding(struct buffer *out, const struct finding *finding) {
+    struct buffer text = {0};
+    finding_describe(&text, finding);
+    buffer_add_text(out, "finding");
+    add_number(out, finding->duration_ns, finding->time_ns);
+    buffer_add_text(out, ",,,,,,,,,,,,");
+    add_number(out, finding_lost_samples(finding), finding->missing);
+    buffer_add_byte(out, ',');
+    add_text(out, buffer_span(&text));
+    buffer_add_text(out, ",\r\n");
+    buffer_free(&text);
+}
+
+static bool begin(struct sink *sink) {
+    buffer_add_text(&sink->output->pending,
+                    "type,time_ns,cpu,pid,process,tid,thread,address,function,module,file,line,"
+                    "stack,link,size,depth,text,arguments\r\n");
+    return true;
+}
+
+static bool write_batch(struct sink *sink, const struct batch *batch) {
+    static const struct row_style style = {add_head, add_rest, add_finding};
+    return rows_write(sink, batch, &style);
+}
+
+const struct sink_format csv_sink = {
+    .name = "csv",
+    .description = "a row for each event, for SQL and spreadsheets",
+    .extensions = {".csv"},
+    .state_size = sizeof(struct rows),
+    .begin = begin,
+    .write = write_batch,
+    .release = rows_release,
+};

@@ -1,0 +1,186 @@
+/* speedscope's JSON: a sampled profile for each thread, in the order of the trace. */
+#include <inttypes.h>
+
+#include "base/cursor.h"
+#include "exporters/formats.h"
+#include "exporters/totals.h"
+#include "model/json.h"
+#include "model/label.h"
+
+/* Runs of one stack, as pairs of a tree node's number and a weight. */
+struct lane {
+    const struct thread *thread;
+    struct strand runs;
+    uint32_t node;
+    uint64_t weight, total;
+};
+
+struct speedscope {
+    struct totals totals;
+    struct pool lanes;
+    struct spool spool;
+    bool in_time; /* weights are nanoseconds, not counts */
+    struct buffer piece, scratch;
+    VECTOR(uint32_t) path;
+};
+
+static void end_run(struct speedscope *scope, struct lane *lane) {
+    if (!lane->weight)
+        return;
+    buffer_add_varint(&lane->runs.tail, lane->node);
+    buffer_add_varint(&lane->runs.tail, lane->weight);
+    strand_settle(&lane->runs, &scope->spool);
+    lane->total += lane->weight;
+    lane->weight = 0;
+}
+
+static void take_stretch(void *context, const struct stretch *stretch) {
+    struct speedscope *scope = context;
+    if (stretch->measure != scope->totals.profile.measure)
+        return;
+    struct lane *lane = POOL_ENTRY(&scope->lanes, struct lane, stretch->row->key.thread);
+    uint32_t node = pool_id(tree_node_of(&scope->totals.functions, stretch->row->key.stack));
+    if (!lane || !node)
+        return;
+    if (node != lane->node)
+        end_run(scope, lane);
+    lane->node = node;
+    lane->weight += scope->in_time ? stretch->duration_ns : stretch->amount;
+}
+
+static void add_stack(struct speedscope *scope, struct buffer *out, size_t id) {
+    const struct function_table *table = &scope->totals.functions;
+    for (const struct tree_node *node = pool_at(&table->nodes, id); node != &table->root;
+         node = node->key.parent)
+        VECTOR_PUSH(&scope->path, pool_id(node->key.function) - 1);
+    buffer_add_byte(out, '[');
+    while (scope->path.count) {
+        json_separate(out);
+        buffer_add_decimal(out, scope->path.items[--scope->path.count]);
+    }
+    buffer_add_byte(out, ']');
+}
+
+static bool in_milliseconds(const struct speedscope *scope) {
+    return scope->in_time && scope->totals.profile.measure == MEASURE_SAMPLES;
+}
+
+static void add_weight(const struct speedscope *scope, struct buffer *out, uint64_t weight) {
+    buffer_add_decimal(out, in_milliseconds(scope) ? weight / NS_PER_MS : weight);
+    if (in_milliseconds(scope) && weight % NS_PER_MS)
+        buffer_printf(out, ".%06" PRIu64, weight % NS_PER_MS);
+}
+
+static bool write_list(struct sink *sink, const struct lane *lane, bool of_weights) {
+    struct speedscope *scope = sink->state;
+    struct buffer *out = &sink->output->pending;
+    const char *separator = "";
+    buffer_add_text(out, of_weights ? ",\"weights\":[" : ",\"samples\":[");
+    for (size_t i = 0; strand_load(&lane->runs, &scope->spool, i, &scope->piece); i++) {
+        for (struct cursor runs = cursor_over(buffer_span(&scope->piece)); runs.rest.size;
+             separator = ",") {
+            size_t node = (size_t)cursor_varint(&runs);
+            uint64_t weight = cursor_varint(&runs);
+            buffer_add_text(out, separator);
+            if (of_weights)
+                add_weight(scope, out, weight);
+            else
+                add_stack(scope, out, node);
+            if (!output_drain(sink->output, sink->error))
+                return false;
+        }
+    }
+    buffer_add_byte(out, ']');
+    return spool_check(&scope->spool, sink->error);
+}
+
+static bool write_profile(struct sink *sink, const struct lane *lane) {
+    struct speedscope *scope = sink->state;
+    struct buffer *out = &sink->output->pending;
+    if (lane->thread)
+        thread_label(lane->thread, &scope->scratch);
+    else
+        buffer_set(&scope->scratch, span_of(sink->title));
+    if (!scope->in_time)
+        buffer_add_text(&scope->scratch, ", in sample order");
+    json_separate(out);
+    buffer_add_text(out, "\n{\"type\":\"sampled\"");
+    text_add_json_member(out, "name", buffer_text(&scope->scratch));
+    text_add_json_member(out, "unit",
+                         in_milliseconds(scope) ? "milliseconds"
+                         : scope->in_time       ? "nanoseconds"
+                                                : "none");
+    buffer_add_text(out, ",\"startValue\":0,\"endValue\":");
+    add_weight(scope, out, lane->total);
+    bool written = write_list(sink, lane, false) && write_list(sink, lane, true);
+    buffer_add_byte(out, '}');
+    return written;
+}
+
+static void add_header(struct sink *sink) {
+    struct speedscope *scope = sink->state;
+    struct buffer *out = &sink->output->pending;
+    buffer_add_text(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
+                         "\"exporter\":\"tracemill@" TRACEMILL_VERSION "\"");
+    struct span loss = totals_describe_loss(&scope->totals, &scope->piece);
+    buffer_printf(&scope->scratch, "%s%s%.*s", sink->title, loss.size ? ": " : "",
+                  SPAN_FORMAT(loss));
+    text_add_json_member(out, "name", buffer_text(&scope->scratch));
+    buffer_add_text(out, ",\"shared\":{\"frames\":[");
+    const struct pool *functions = &scope->totals.functions.functions;
+    for (size_t id = 1; id <= pool_count(functions); id++) {
+        const struct function *function = pool_at(functions, id);
+        json_separate(out);
+        size_t start = out->size;
+        text_add_json_member(out, "name", function->key.name);
+        text_add_json_member(out, "file", function->file ? function->file : function->key.module);
+        json_wrap(out, start);
+    }
+    buffer_add_text(out, "]},\"profiles\":[");
+}
+
+static bool begin(struct sink *sink) {
+    ((struct totals *)sink->state)->profile.keeps_order = true;
+    return true;
+}
+
+static bool finish(struct sink *sink) {
+    struct speedscope *scope = sink->state;
+    struct profile *profile = &scope->totals.profile;
+    if (!totals_finish(sink))
+        return false;
+    scope->in_time = profile_has_time(profile);
+    if (!profile_replay(profile, take_stretch, scope, sink->error))
+        return false;
+    add_header(sink);
+    bool written = pool_count(&scope->lanes) || write_profile(sink, &(struct lane){0});
+    for (size_t id = 1; written && id <= pool_count(&scope->lanes); id++) {
+        end_run(scope, pool_at(&scope->lanes, id));
+        written = memory_check(sink->error) && write_profile(sink, pool_at(&scope->lanes, id));
+    }
+    buffer_add_text(&sink->output->pending, "]}\n");
+    return written;
+}
+
+static void release(void *state) {
+    struct speedscope *scope = state;
+    totals_release(state);
+    for (size_t id = 1; id <= pool_count(&scope->lanes); id++)
+        strand_free(&((struct lane *)pool_at(&scope->lanes, id))->runs);
+    pool_free(&scope->lanes);
+    spool_free(&scope->spool);
+    buffer_free(&scope->piece);
+    buffer_free(&scope->scratch);
+    VECTOR_FREE(&scope->path);
+}
+
+const struct sink_format speedscope_sink = {
+    .name = "speedscope",
+    .description = "for speedscope",
+    .extensions = {".speedscope.json"},
+    .state_size = sizeof(struct speedscope),
+    .begin = begin,
+    .write = totals_write,
+    .finish = finish,
+    .release = release,
+};

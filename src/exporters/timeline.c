@@ -1,0 +1,155 @@
+#include "exporters/timeline.h"
+
+#include <inttypes.h>
+
+#include "model/label.h"
+
+/* Above any id that Linux hands out, and within the 31 bits that viewers take. */
+enum { MADE_UP_IDS = 1000000000 };
+
+static void assign_ids(struct timeline *timeline, struct track *track) {
+    struct thread_key key = track->key.thread;
+    uint32_t ids[] = {key.pid < MADE_UP_IDS ? (uint32_t)key.pid : MADE_UP_IDS, (uint32_t)key.tid};
+    if (key.tid >= MADE_UP_IDS || pool_find(&timeline->taken_ids, ids, sizeof ids))
+        ids[1] = MADE_UP_IDS + pool_id(track);
+    pool_add(&timeline->taken_ids, ids, sizeof ids, 0);
+    track->pid = ids[0];
+    track->tid = ids[1];
+}
+
+/* The thread is one of the copier's. */
+static struct track *track_for(struct timeline *timeline, const struct thread *thread,
+                               uint64_t lane) {
+    struct track_key key = {thread_key_of(thread),
+                            thread && thread->tid == UNKNOWN ? pool_id(thread->name) : 0, lane};
+    size_t before = pool_count(&timeline->tracks);
+    struct track *track = POOL_ENTRY(&timeline->tracks, struct track, key);
+    bool is_new = pool_count(&timeline->tracks) > before;
+    if (is_new)
+        assign_ids(timeline, track);
+    if (is_new || (track && thread && thread->name && track->thread != thread)) {
+        track->thread = thread;
+        timeline->style->describe(timeline->sink, track);
+    }
+    return track;
+}
+
+static void draw_call(struct timeline *timeline, const struct call_lane *lane,
+                      const struct call *call, bool begins, const struct detail *detail) {
+    const struct track *track = track_for(timeline, lane->thread, 0);
+    if (track)
+        timeline->style->slice(timeline->sink, track, begins, lane->now_ns,
+                               frame_label(call->stack->frame, &timeline->name), detail);
+}
+
+static void on_enter(void *context, const struct call_lane *lane, const struct call *call,
+                     const struct detail *entry) {
+    draw_call(context, lane, call, true, entry);
+}
+
+static void on_leave(void *context, const struct call_lane *lane, const struct call *call,
+                     const struct detail *exit) {
+    draw_call(context, lane, call, false, exit);
+}
+
+void timeline_begin(struct sink *sink, const struct timeline_style *style) {
+    static const struct call_handlers handlers = {.enter = on_enter, .leave = on_leave};
+    struct timeline *timeline = sink->state;
+    timeline->style = style;
+    timeline->sink = sink;
+    timeline->calls = (struct call_tracker){
+        .handlers = &handlers, .context = timeline, .copier = &timeline->copier};
+}
+
+/* Gives an event with no time its place in the order of its track. */
+static void place_in_order(struct timeline *timeline, struct track *track, struct event *event) {
+    if (!timeline->in_sample_order)
+        timeline->style->instant(timeline->sink, NULL, 0, span_of(ORDER_NOTICE), span_of(""));
+    timeline->in_sample_order = true;
+    event->time_ns = track->order_ns;
+    track->order_ns =
+        saturating_add(track->order_ns, saturating_multiply(event->count, ORDER_STEP_NS));
+}
+
+static void draw_instant(struct timeline *timeline, const struct track *track,
+                         const struct event *event) {
+    const struct detail *detail = event->detail;
+    struct buffer *name = &timeline->name;
+    struct buffer *text = &timeline->text;
+    name->size = 0;
+    if (is_load_or_unload(detail))
+        buffer_printf(name, "%s %.*s", event_type_name(detail->type),
+                      SPAN_FORMAT(span_base_name(pool_span(detail->text))));
+    else
+        buffer_add_span(name, detail->text ? pool_span(detail->text)
+                                           : frame_label(innermost(detail->stack), text));
+    text->size = 0;
+    if (is_load_or_unload(detail))
+        buffer_printf(text, "%.*s at 0x%" PRIx64, SPAN_FORMAT(pool_span(detail->text)),
+                      detail->address);
+    detail_add_values(text, detail);
+    timeline->style->instant(timeline->sink, track, event->time_ns, buffer_span(name),
+                             buffer_span(text));
+}
+
+static bool take_event(struct timeline *timeline, struct event event) {
+    const struct detail *detail = event.detail;
+    bool is_sample = detail->type == TRACEMILL_SAMPLE;
+    struct track **known = MEMO(&timeline->known, struct track *, detail);
+    if (!known)
+        return true;
+    if (!*known && (detail->thread || is_sample || detail->type == TRACEMILL_STEP))
+        *known = track_for(
+            timeline, copy_thread(&timeline->copier, detail->thread),
+            is_sample && timeline->style->samples_need_lanes ? 1 + (uint64_t)detail->cpu : 0);
+    struct track *track = *known;
+    struct detail in_order;
+    if (event.time_ns == UNKNOWN && track && (is_sample || detail->type == TRACEMILL_STEP)) {
+        place_in_order(timeline, track, &event);
+        in_order = *detail;
+        in_order.period_ns = ORDER_STEP_NS;
+        event.detail = &in_order;
+    } else if (event.time_ns == UNKNOWN) {
+        event.time_ns = timeline->latest_ns;
+    }
+    timeline->latest_ns = event.time_ns;
+    if (is_sample)
+        return !track || timeline->style->sample(timeline->sink, track, &event);
+    if (is_entry_or_exit(detail))
+        calls_take(&timeline->calls, &event);
+    else
+        draw_instant(timeline, track, &event);
+    return true;
+}
+
+bool timeline_write(struct sink *sink, const struct batch *batch) {
+    struct timeline *timeline = sink->state;
+    if (memo_follow(&timeline->known, batch->tables->generation))
+        copier_forget(&timeline->copier);
+    VECTOR_EACH (event, &batch->events) {
+        if (!take_event(timeline, *event) || !output_drain(sink->output, sink->error))
+            return false;
+    }
+    VECTOR_EACH (finding, &batch->findings) {
+        timeline->text.size = 0;
+        finding_describe(&timeline->text, finding);
+        timeline->style->instant(
+            sink, NULL, finding->duration_ns ? finding->time_ns : timeline->latest_ns,
+            span_of(finding_kind_name(finding->kind)), buffer_span(&timeline->text));
+    }
+    return output_drain(sink->output, sink->error);
+}
+
+void timeline_finish(struct sink *sink) {
+    calls_finish(&((struct timeline *)sink->state)->calls);
+}
+
+void timeline_release(struct timeline *timeline) {
+    copier_free(&timeline->copier);
+    calls_free(&timeline->calls);
+    pool_free(&timeline->tracks);
+    pool_free(&timeline->taken_ids);
+    memo_free(&timeline->known);
+    buffer_free(&timeline->name);
+    buffer_free(&timeline->text);
+}

@@ -1,0 +1,273 @@
+#include "pipeline/trace.h"
+
+#include "pipeline/origin.h"
+#include "readers/formats.h"
+#include "tmill/tmill.h"
+
+struct trace {
+    struct trace_options options;
+    const struct reader_format *forced;
+    struct origin *origins;
+    size_t origin_count;
+
+    /* The part being read: one input, or the separate streams of one capture. */
+    VECTOR(struct origin *) part;
+    VECTOR(struct input *) inputs;
+    const struct reader_format *format;
+    struct reader reader;
+    struct read_hints hints;
+    bool has_content, reported_cut;
+
+    struct tables tables;
+    struct batch batch;
+    bool batch_is_out; /* if not, it may hold what the reader found on opening */
+    uint64_t event_count;
+    struct namer namer;
+    struct filter filter;
+};
+
+/* Takes the next input, and any later ones that are other streams of the same capture. */
+static void choose_part(struct trace *trace) {
+    bool filled[SLOT_NONE + 1] = {false};
+    trace->part.count = 0;
+    for (size_t i = 0; i < trace->origin_count; i++) {
+        struct origin *origin = &trace->origins[i];
+        bool joins = !filled[SLOT_NONE] && origin->slot != SLOT_NONE &&
+                     (origin->slot == SLOT_OTHER || !filled[origin->slot]);
+        if (origin->taken || (trace->part.count && !joins))
+            continue;
+        origin->taken = filled[origin->slot] = true;
+        VECTOR_PUSH(&trace->part, origin);
+    }
+}
+
+static void close_part(struct trace *trace) {
+    if (trace->reader.state && trace->format->release)
+        trace->format->release(trace->reader.state);
+    free(trace->reader.state);
+    trace->reader.state = NULL;
+    lines_free(&trace->reader.lines);
+    VECTOR_EACH (origin, &trace->part)
+        origin_close(*origin);
+}
+
+static bool open_part(struct trace *trace, tracemill_error *error) {
+    trace->inputs.count = 0;
+    VECTOR_EACH (origin, &trace->part) {
+        if (!origin_open(*origin, trace->forced, error))
+            return false;
+        VECTOR_PUSH(&trace->inputs, (*origin)->lines.input);
+    }
+    if (!memory_check(error))
+        return false;
+    struct origin *first = trace->part.items[0];
+    trace->format = first->format;
+    trace->reader = (struct reader){.input = first->lines.input,
+                                    .companions = trace->inputs.items + 1,
+                                    .companion_count = trace->inputs.count - 1,
+                                    .lines = first->lines,
+                                    .batch = &trace->batch,
+                                    .tables = &trace->tables,
+                                    .hints = &trace->hints,
+                                    .error = error,
+                                    .state = memory_new(1, first->format->state_size)};
+    trace->reader.lines.cleaned = (struct buffer){0};
+    trace->has_content = trace->reported_cut = trace->batch_is_out = false;
+    tables_restart(&trace->tables);
+    batch_clear(&trace->batch);
+    if (!trace->reader.state)
+        return fail_memory(error);
+    return !trace->format->open || trace->format->open(&trace->reader);
+}
+
+/* Damage to an encoding looks like the end of the input to a reader, so it is reported here. */
+static void report_encoding_damage(struct trace *trace, const struct input *input) {
+    bool is_cut = false;
+    const char *damage = input_damage(input, &is_cut);
+    if (!damage || (is_cut && trace->reported_cut))
+        return;
+    enum finding_kind kind = is_cut ? FINDING_TRUNCATED : FINDING_CORRUPT;
+    uint64_t line = trace->reader.lines.number;
+    struct finding finding = line ? at_line(kind, line) : at_offset(kind, input_offset(input));
+    if (trace->origin_count > 1)
+        finding.input = span_of(input->name);
+    reader_report(&trace->reader, finding, "%s; all before this is read", damage);
+}
+
+static bool end_part(struct trace *trace, tracemill_error *error) {
+    struct reader *reader = &trace->reader;
+    VECTOR_EACH (input, &trace->inputs)
+        report_encoding_damage(trace, *input);
+    if (!trace->has_content && !trace->batch.findings.count && trace->format->score)
+        return fail(error, TRACEMILL_FOREIGN, "%s: holds no record of the format %s (%s)",
+                    reader->input->name, trace->format->name, trace->format->description);
+    if (trace->format != &tmill_reader) {
+        batch_note(&trace->batch, span_of(NOTE_SOURCE_FORMAT), span_of(trace->format->name));
+        if (reader->version[0])
+            batch_note(&trace->batch, span_of(NOTE_SOURCE_VERSION), span_of(reader->version));
+    }
+    return true;
+}
+
+static bool read_part(struct trace *trace, tracemill_error *error) {
+    struct reader *reader = &trace->reader;
+    struct batch *batch = &trace->batch;
+    reader->error = error;
+    if (trace->tables.weight >= RESTART_WEIGHT && !trace->format->restarts_tables)
+        tables_restart(&trace->tables);
+    if (!reader_read(reader, trace->format))
+        return false;
+    VECTOR_EACH (input, &trace->inputs) {
+        if (!input_check(*input, error))
+            return false;
+    }
+    trace->has_content |= batch->events.count || batch->findings.count || batch->attachments.count;
+    VECTOR_EACH (finding, &batch->findings) {
+        trace->reported_cut |= finding->kind == FINDING_TRUNCATED && !finding->inherited;
+        if (trace->origin_count > 1 && !finding->input.size)
+            finding->input = span_of(reader->input->name);
+    }
+    return (!reader->done || end_part(trace, error)) && memory_check(error);
+}
+
+static void announce(struct trace *trace, const struct batch *batch) {
+    const struct input *file = input_file(trace->reader.input);
+    if (trace->options.on_batch)
+        trace->options.on_batch(trace->options.context, batch, input_offset(file), file->file_size);
+}
+
+/* Names depend on loads that may come last, so the part is read once before it is named. */
+static bool survey_part(struct trace *trace, tracemill_error *error) {
+    struct resolver *resolver = &trace->namer.resolver;
+    resolver_free(resolver);
+    resolver_open(resolver, trace->options.symbols);
+    trace->hints = (struct read_hints){!resolver->has_executables, ALL_TIME};
+    if (!open_part(trace, error))
+        return false;
+    while (!trace->reader.done) {
+        if (!read_part(trace, error))
+            return false;
+        resolver_survey(resolver, &trace->batch);
+        batch_clear(&trace->batch);
+        announce(trace, &trace->batch);
+    }
+    close_part(trace);
+    resolver_settle(resolver);
+    return true;
+}
+
+/* False at the end too, with the status untouched. */
+static bool start_part(struct trace *trace, tracemill_error *error) {
+    close_part(trace);
+    choose_part(trace);
+    if (!memory_check(error) || !trace->part.count ||
+        (trace->options.symbols && !survey_part(trace, error)))
+        return false;
+    trace->hints = (struct read_hints){trace->options.counts_only, ALL_TIME};
+    return open_part(trace, error);
+}
+
+static bool prepare_origins(struct trace *trace, const char *const *paths, tracemill_error *error) {
+    bool several = trace->origin_count > 1;
+    for (size_t i = 0; i < trace->origin_count; i++) {
+        struct origin *origin = &trace->origins[i];
+        origin->path = paths[i];
+        if ((several || trace->options.symbols) && !origin_keep(origin, error))
+            return false;
+        if (several && !origin_open(origin, trace->forced, error))
+            return false;
+        origin_close(origin);
+    }
+    return true;
+}
+
+struct trace *trace_open(const char *const *paths, size_t count,
+                         const struct trace_options *options, tracemill_error *error) {
+    struct trace *trace = memory_new(1, sizeof *trace);
+    if (!trace || !(trace->origins = memory_new(count, sizeof *trace->origins))) {
+        free(trace);
+        fail_memory(error);
+        return NULL;
+    }
+    trace->options = *options;
+    trace->origin_count = count;
+    trace->batch.tables = &trace->tables;
+    trace->namer.guess_callers = options->guess_callers;
+    filter_open(&trace->filter, &trace->options.filter);
+    if ((options->format && !(trace->forced = reader_format_named(options->format, error))) ||
+        !prepare_origins(trace, paths, error) || !start_part(trace, error)) {
+        trace_close(trace);
+        return NULL;
+    }
+    return trace;
+}
+
+static bool count_events(struct trace *trace, tracemill_error *error) {
+    uint64_t count = trace->event_count;
+    VECTOR_EACH (event, &trace->batch.events)
+        count = saturating_add(count, event->count);
+    trace->event_count = count;
+    trace->reader.error = error;
+    return count <= MAX_EVENTS || reader_refuse(&trace->reader, "events", MAX_EVENTS);
+}
+
+const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
+    error->status = TRACEMILL_OK;
+    if (trace->reader.done && !start_part(trace, error)) {
+        if (!error->status)
+            filter_finish(&trace->filter, input_name(trace->origins[0].path), error);
+        return NULL;
+    }
+    if (trace->batch_is_out)
+        batch_clear(&trace->batch);
+    trace->batch_is_out = true;
+    trace->hints.window = filter_window(&trace->filter);
+    if (!read_part(trace, error) || !count_events(trace, error))
+        return NULL;
+    if (trace->options.symbols)
+        namer_apply(&trace->namer, &trace->batch);
+    filter_apply(&trace->filter, &trace->batch);
+    if (!memory_check(error))
+        return NULL;
+    announce(trace, &trace->batch);
+    return &trace->batch;
+}
+
+bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink) {
+    tracemill_error *error = sink.error;
+    sink.title = span_base_name(span_of(input_name(trace->origins[0].path))).data;
+    bool written = sink_open(&sink, format);
+    for (const struct batch *batch; written && (batch = trace_read(trace, error));)
+        written = format->write(&sink, batch);
+    written = written && !error->status && sink_finish(&sink, format);
+    sink_close(&sink, format);
+    return written;
+}
+
+const struct reader_format *trace_format(const struct trace *trace) {
+    return trace->format;
+}
+
+const char *trace_version(const struct trace *trace) {
+    return trace->reader.version;
+}
+
+const struct namer *trace_namer(const struct trace *trace) {
+    return &trace->namer;
+}
+
+void trace_close(struct trace *trace) {
+    if (!trace)
+        return;
+    close_part(trace);
+    for (size_t i = 0; i < trace->origin_count; i++)
+        origin_free(&trace->origins[i]);
+    free(trace->origins);
+    VECTOR_FREE(&trace->part);
+    VECTOR_FREE(&trace->inputs);
+    batch_free(&trace->batch);
+    tables_free(&trace->tables);
+    namer_free(&trace->namer);
+    filter_free(&trace->filter);
+    free(trace);
+}

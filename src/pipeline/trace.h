@@ -1,0 +1,37 @@
+/* A trace as its consumers see it: inputs read in turn, then named, then filtered. */
+#pragma once
+
+#include "analysis/filter.h"
+#include "model/sink.h"
+#include "model/source.h"
+#include "symbols/namer.h"
+
+struct trace_options {
+    const char *format;             /* NULL: the content decides */
+    struct symbol_library *symbols; /* may be NULL */
+    bool guess_callers;
+    bool counts_only; /* samples need no stacks */
+    struct filter_options filter;
+
+    /* Called for each batch, with how far through its file the reader is. `size` may be 0. */
+    void (*on_batch)(void *context, const struct batch *batch, uint64_t offset, uint64_t size);
+    void *context;
+};
+
+/* The paths, and all that the options point to, must outlive the trace. */
+struct trace *trace_open(const char *const *paths, size_t count,
+                         const struct trace_options *options, tracemill_error *error);
+
+/* The next batch. NULL at the end, with the status TRACEMILL_OK, and on failure. */
+const struct batch *trace_read(struct trace *trace, tracemill_error *error);
+
+/* Reads the whole trace into a sink that has its output and its error set, and commits that. */
+bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink);
+
+/* Of the input that is being read, or was read last. */
+const struct reader_format *trace_format(const struct trace *trace);
+const char *trace_version(const struct trace *trace);
+
+const struct namer *trace_namer(const struct trace *trace);
+
+void trace_close(struct trace *trace);
