@@ -14,7 +14,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
 
-PACKAGES := zlib libxxhash libdw libelf
+PACKAGES := zlib libdeflate libxxhash libdw libelf
 # The C++ runtime demangles names, and libresolv decodes base64.
 SYSTEM_LIBS := -lstdc++ -lresolv -lm -pthread
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(SYSTEM_LIBS)

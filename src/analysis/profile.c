@@ -4,7 +4,7 @@
 
 enum { LONGEST_STRETCH_BYTES = 4 * 10 };
 
-/* All that the loop over samples needs of a detail. */
+/* Where the occurrences of a sample or a step count. */
 struct known_detail {
     struct profile_row *row;
     uint64_t period_ns;
@@ -116,21 +116,42 @@ static void take_unknown(struct profile *profile, const struct event *event,
     }
 }
 
-void profile_add(struct profile *profile, const struct batch *batch) {
-    if (memo_follow(&profile->known, batch->tables->generation))
-        copier_forget(&profile->copier);
-    VECTOR_EACH (event, &batch->events) {
-        struct known_detail *known = MEMO(&profile->known, struct known_detail, event->detail);
-        if (known && !known->row)
-            take_unknown(profile, event, known);
+static void post_counts(struct profile *profile) {
+    for (size_t id = 0; id < profile->unposted.size / sizeof(uint64_t); id++) {
+        uint64_t count = *MEMO_AT(&profile->unposted, uint64_t, id);
+        const struct known_detail *known =
+            count ? MEMO_AT(&profile->known, struct known_detail, id) : NULL;
         if (!known || !known->row)
             continue;
-        uint64_t duration = saturating_multiply(event->count, known->period_ns);
-        known->row->amounts[known->measure] += event->count;
-        known->row->sampled_ns = saturating_add(known->row->sampled_ns, duration);
-        if (profile->keeps_order)
-            keep_stretch(profile, (struct stretch){known->row, known->measure, event->time_ns,
-                                                   duration, event->count});
+        known->row->amounts[known->measure] += count;
+        known->row->sampled_ns =
+            saturating_add(known->row->sampled_ns, saturating_multiply(count, known->period_ns));
+    }
+    memo_clear(&profile->unposted);
+}
+
+/* Says whether the event is a sample or a step. */
+static bool take_event(struct profile *profile, const struct event *event) {
+    struct known_detail *known = MEMO_AT(&profile->known, struct known_detail, event->detail_id);
+    if (known && !known->row)
+        take_unknown(profile, event, known);
+    if (known && known->row && profile->keeps_order)
+        keep_stretch(profile, (struct stretch){known->row, known->measure, event->time_ns,
+                                               saturating_multiply(event->count, known->period_ns),
+                                               event->count});
+    return known && known->row;
+}
+
+void profile_add(struct profile *profile, const struct batch *batch) {
+    if (profile->known.generation != batch->tables->generation) {
+        post_counts(profile);
+        memo_follow(&profile->known, batch->tables->generation);
+        copier_forget(&profile->copier);
+    }
+    VECTOR_EACH (event, &batch->events) {
+        uint64_t *count = MEMO_AT(&profile->unposted, uint64_t, event->detail_id);
+        if (count && ((*count && !profile->keeps_order) || take_event(profile, event)))
+            *count += event->count;
     }
 }
 
@@ -167,6 +188,7 @@ static void add_off_cpu_time(void *context, const struct stretch *stretch) {
 }
 
 bool profile_finish(struct profile *profile, tracemill_error *error) {
+    post_counts(profile);
     calls_finish(&profile->calls);
     profile->measure = profile->has[MEASURE_SAMPLES]     ? MEASURE_SAMPLES
                        : profile->has[MEASURE_CALL_TIME] ? MEASURE_CALL_TIME
@@ -184,6 +206,7 @@ void profile_free(struct profile *profile) {
     copier_free(&profile->copier);
     pool_free(&profile->rows);
     memo_free(&profile->known);
+    memo_free(&profile->unposted);
     calls_free(&profile->calls);
     spool_free(&profile->stretches);
     buffer_free(&profile->packed);

@@ -48,6 +48,7 @@ struct profile {
     uint64_t total;
 
     struct memo known;
+    struct memo unposted; /* counts not yet added to their rows: small enough to stay in cache */
     struct call_tracker calls;
     struct spool stretches;
     struct buffer packed;

@@ -43,9 +43,14 @@ void buffer_add_little_endian(struct buffer *buffer, uint64_t value, size_t widt
 }
 
 void buffer_add_varint(struct buffer *buffer, uint64_t value) {
+    enum { LONGEST_VARINT = 10 };
+    if (!buffer_reserve(buffer, LONGEST_VARINT))
+        return;
+    char *end = buffer->data + buffer->size;
     for (; value > 0x7f; value >>= 7)
-        buffer_add_byte(buffer, (value & 0x7f) | 0x80);
-    buffer_add_byte(buffer, (unsigned)value);
+        *end++ = (char)(value | 0x80);
+    *end++ = (char)value;
+    buffer->size = (size_t)(end - buffer->data);
 }
 
 void buffer_add_sized(struct buffer *buffer, struct span bytes) {

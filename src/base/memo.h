@@ -19,6 +19,8 @@ static inline void *memo_at(struct memo *memo, size_t id, size_t value_size) {
 /* The value for `entry`, valid until the next lookup. NULL if there is no memory. */
 #define MEMO(memo, type, entry) ((type *)memo_at(memo, pool_id(entry), sizeof(type)))
 
+#define MEMO_AT(memo, type, id) ((type *)memo_at(memo, id, sizeof(type)))
+
 static inline void memo_clear(struct memo *memo) {
     memo->size = 0;
 }

@@ -18,11 +18,14 @@ struct pool {
     struct arena arena;
     VECTOR(void *) entries;
     struct pool_slot *slots;
-    size_t slot_count;
+    size_t slot_count, slots_used;
 };
 
 /* Finds or adds the entry. NULL if there is no memory. */
 void *pool_add(struct pool *pool, const void *key, size_t key_size, size_t entry_size);
+/* Adds an entry that the caller knows to be new, without hashing it. It will not be found. */
+void *pool_append(struct pool *pool, const void *key, size_t key_size, size_t entry_size);
+
 void *pool_find(const struct pool *pool, const void *key, size_t key_size);
 void pool_free(struct pool *pool);
 

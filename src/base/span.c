@@ -1,13 +1,5 @@
 #include "base/span.h"
 
-size_t span_take_blanks(struct span *span) {
-    size_t count = 0;
-    while (count < span->size && is_blank(span->data[count]))
-        count++;
-    *span = span_after(*span, count);
-    return count;
-}
-
 struct span span_trim(struct span span) {
     span_take_blanks(&span);
     while (span.size && is_blank(span.data[span.size - 1]))

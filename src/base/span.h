@@ -69,7 +69,14 @@ static inline bool span_take_suffix(struct span *span, const char *suffix) {
 }
 
 /* Returns how many spaces and tabs it took. */
-size_t span_take_blanks(struct span *span);
+static inline size_t span_take_blanks(struct span *span) {
+    size_t count = 0;
+    while (count < span->size && is_blank(span->data[count]))
+        count++;
+    *span = span_after(*span, count);
+    return count;
+}
+
 struct span span_trim(struct span span);
 
 /* Takes the next run of characters that are not blank, and the blanks around it. */

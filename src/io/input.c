@@ -80,7 +80,7 @@ void input_close(struct input *input) {
 
 static bool make_room(struct input *input, size_t wanted) {
     size_t dropped = input->start - MIN(input->start, INPUT_HISTORY);
-    memmove(input->data, input->data + dropped, input->end - dropped + 1);
+    memmove(input->data, input->data + dropped, input->end - dropped);
     input->data_offset += dropped;
     input->start -= dropped;
     input->end -= dropped;
@@ -88,7 +88,7 @@ static bool make_room(struct input *input, size_t wanted) {
     size_t needed = INPUT_HISTORY + wanted + READ_BYTES;
     if (needed <= input->capacity)
         return true;
-    char *data = memory_resize(input->data, needed + 1);
+    char *data = memory_resize(input->data, needed);
     if (!data)
         return fail_memory(&input->failure);
     input->data = data;
@@ -106,7 +106,6 @@ void input_fill(struct input *input, size_t wanted) {
         input->end += size;
         input->ended = !size;
     }
-    input->data[input->end] = '\0';
 }
 
 void input_skip(struct input *input, uint64_t size) {
@@ -115,7 +114,6 @@ void input_skip(struct input *input, uint64_t size) {
         lseek(input->fd, (off_t)target, SEEK_SET) >= 0) {
         input->data_offset = target;
         input->start = input->end = 0;
-        input->data[0] = '\0';
         return;
     }
     for (size_t step = 1; size && step; size -= step) {

@@ -22,7 +22,7 @@ struct input_source {
 
 struct input {
     const char *name;
-    char *data; /* a NUL follows data[end - 1] */
+    char *data;
     size_t start, end, capacity;
     uint64_t data_offset;
     bool ended;

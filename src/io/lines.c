@@ -45,15 +45,20 @@ static struct span tidy(struct span line, bool has_escapes, struct buffer *scrat
     return line;
 }
 
-/* Where the first line ends. A NUL must follow the text, or the buffer that it is part of. */
+/* Where the first line ends. The text may be one long line, or have only CRs, so it is cut up. */
 static size_t line_length(struct span text, bool *has_escapes) {
+    enum { STRIDE = 512 };
     size_t length = 0;
-    while ((length += strcspn(text.data + length, "\n\r\x1b")) < text.size) {
-        if (text.data[length] == '\n' || text.data[length] == '\r')
-            return length;
-        *has_escapes |= text.data[length++] == ESCAPE;
+    for (bool ended = false; !ended && length < text.size;) {
+        struct span part = span_first(span_after(text, length), STRIDE);
+        const char *feed = memchr(part.data, '\n', part.size);
+        const char *end = memchr(part.data, '\r', feed ? (size_t)(feed - part.data) : part.size);
+        end = end ? end : feed;
+        ended = end;
+        length += ended ? (size_t)(end - part.data) : part.size;
     }
-    return text.size;
+    *has_escapes = memchr(text.data, ESCAPE, length);
+    return length;
 }
 
 /* LF, CR LF, the CR CR LF of a file converted twice, or a lone CR. */

@@ -66,7 +66,15 @@ bool output_flush(struct output *output, tracemill_error *error) {
         return false;
     struct span bytes = buffer_span(&output->pending);
     output->pending.size = 0;
-    return write_fully(output->fd, bytes) || fail_system(error, output->name, "write");
+    if (!write_fully(output->fd, bytes))
+        return fail_system(error, output->name, "write");
+    output->unsynced += bytes.size;
+    if (output->replaces &&
+        output->unsynced >= MIB) { /* so that the final sync has little to wait for */
+        sync_file_range(output->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+        output->unsynced = 0;
+    }
+    return true;
 }
 
 bool output_drain(struct output *output, tracemill_error *error) {

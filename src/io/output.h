@@ -10,6 +10,7 @@ struct output {
     int fd;
     char *temporary_path, *final_path;
     bool replaces;
+    size_t unsynced;
 };
 
 /* Opens a file, or standard output for "-". A device or a named pipe is written in place. */

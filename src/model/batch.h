@@ -31,7 +31,7 @@ struct batch {
 static inline void batch_add_event(struct batch *batch, const struct detail *detail,
                                    uint64_t time_ns, uint64_t count) {
     if (detail)
-        VECTOR_PUSH(&batch->events, (struct event){time_ns, count, detail});
+        VECTOR_PUSH(&batch->events, (struct event){time_ns, count, detail, pool_id(detail)});
 }
 
 /* Interns the detail, and adds one occurrence. */

@@ -13,7 +13,7 @@ const struct thread *copy_thread(struct copier *copier, const struct thread *thr
     return tables_thread(&copier->tables, &copy);
 }
 
-const struct frame *copy_frame(struct copier *copier, const struct frame *frame) {
+static const struct frame *copy_frame(struct copier *copier, const struct frame *frame) {
     struct frame copy = *frame;
     if (copier->names_only && (frame->function || frame->module))
         copy = (struct frame){.flags = frame->flags & FRAME_THREAD};
@@ -32,23 +32,7 @@ const struct stack *copy_stack(struct copier *copier, const struct stack *stack)
     return stack_map_apply(&copier->stacks, stack, copy_node, copier);
 }
 
-const struct detail *copy_detail(struct copier *copier, const struct detail *detail) {
-    struct detail copy = *detail;
-    copy.thread = copy_thread(copier, detail->thread);
-    copy.stack = copy_stack(copier, detail->stack);
-    copy.text = copy_string(copier, detail->text);
-    if (detail->values) {
-        copier->values.count = 0;
-        for (size_t i = 0; i < value_count(detail->values); i++)
-            VECTOR_PUSH(&copier->values, copy_string(copier, detail->values[i]));
-        copy.values =
-            tables_value_list(&copier->tables, copier->values.items, copier->values.count);
-    }
-    return tables_detail(&copier->tables, &copy);
-}
-
 void copier_free(struct copier *copier) {
     tables_free(&copier->tables);
     stack_map_free(&copier->stacks);
-    VECTOR_FREE(&copier->values);
 }

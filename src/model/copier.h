@@ -9,16 +9,13 @@ struct copier {
     struct tables tables;
     bool names_only; /* drop what only tells apart two places in one function */
     struct stack_map stacks;
-    VECTOR(const char *) values;
 };
 
 const char *copy_string(struct copier *copier, const char *string);
 const struct thread *copy_thread(struct copier *copier, const struct thread *thread);
-const struct frame *copy_frame(struct copier *copier, const struct frame *frame);
 const struct stack *copy_stack(struct copier *copier, const struct stack *stack);
-const struct detail *copy_detail(struct copier *copier, const struct detail *detail);
 
-/* Call it when the source's tables or the copier's own have restarted. */
+/* Call it when the source's tables have restarted. */
 static inline void copier_forget(struct copier *copier) {
     memo_clear(&copier->stacks.results);
 }

@@ -89,6 +89,7 @@ struct event {
     uint64_t time_ns; /* of the first occurrence, or UNKNOWN */
     uint64_t count;   /* of occurrences, detail->period_ns apart */
     const struct detail *detail;
+    uint32_t detail_id; /* its pool_id(), here so that a hot loop need not touch the detail */
 };
 
 static inline const char *event_type_name(unsigned type) {

@@ -10,7 +10,7 @@ enum {
     ENTRY_WEIGHT = 80,
     VALUE_WEIGHT = 8,
     /* Tables restart once they are this heavy, which bounds the memory of a long trace. */
-    RESTART_WEIGHT = 16 * MIB,
+    RESTART_WEIGHT = 20 * MIB,
 };
 
 struct tables {

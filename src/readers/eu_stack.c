@@ -52,7 +52,7 @@ static bool add_pending(struct reader *reader, struct span position) {
         return true;
     parse_position(position, &frame);
     dump->pending.size = 0;
-    return sample_add_frame(&dump->sample, reader, &frame);
+    return sample_add_frame(&dump->sample, reader, frame_text_intern(reader->tables, &frame));
 }
 
 static void end_sample(struct reader *reader) {

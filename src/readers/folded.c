@@ -43,7 +43,7 @@ static bool take_line(struct reader *reader, struct span line) {
         struct span name = stack;
         more = span_split_last(stack, ";", &stack, &name);
         struct frame_text frame = frame_named(name);
-        if (!sample_add_frame(&folded->sample, reader, &frame))
+        if (!sample_add_frame(&folded->sample, reader, frame_text_intern(reader->tables, &frame)))
             return false;
     }
     sample_end(&folded->sample, reader, count);

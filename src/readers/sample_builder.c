@@ -4,10 +4,10 @@
 enum { LARGEST_ROUND = 1 << 16 };
 
 bool sample_add_frame(struct sample_builder *builder, struct reader *reader,
-                      const struct frame_text *frame) {
+                      const struct frame *frame) {
     if (builder->frames.count == MAX_STACK_DEPTH)
         return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
-    VECTOR_PUSH(&builder->frames, frame_text_intern(reader->tables, frame));
+    VECTOR_PUSH(&builder->frames, frame);
     return true;
 }
 

@@ -13,7 +13,7 @@ struct sample_builder {
 
 /* False if the stack is too deep. */
 bool sample_add_frame(struct sample_builder *builder, struct reader *reader,
-                      const struct frame_text *frame);
+                      const struct frame *frame);
 
 /* Adds the sample `count` times, if it has frames. */
 void sample_end(struct sample_builder *builder, struct reader *reader, uint64_t count);

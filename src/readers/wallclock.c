@@ -90,7 +90,8 @@ static bool take_line(struct reader *reader, struct span line) {
     if (parse_heading(line, &number, &count))
         return start_block(reader, number, count);
     if (parse_row(line, &frame))
-        return !report->count || sample_add_frame(&report->sample, reader, &frame);
+        return !report->count ||
+               sample_add_frame(&report->sample, reader, frame_text_intern(reader->tables, &frame));
     if (span_take_decimal(&rest, &number) && span_is(rest, " stack samples taken")) {
         end_report(reader);
         report->total = MIN(number, MAX_EVENTS);

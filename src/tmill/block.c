@@ -1,7 +1,7 @@
 #include "tmill/block.h"
 
+#include <libdeflate.h>
 #include <xxhash.h>
-#include <zlib.h>
 
 enum { HASH_BYTES = 8 };
 
@@ -81,13 +81,13 @@ bool block_unpack(const struct block_header *header, struct span stored, struct 
     if (header->codec == CODEC_NONE) {
         buffer_add_span(raw, stored);
     } else if (buffer_reserve(raw, header->raw_size)) {
-        uLongf size = header->raw_size;
-        int status = uncompress((Bytef *)raw->data, &size, (const Bytef *)stored.data, stored.size);
-        if (status == Z_MEM_ERROR)
+        struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+        if (!decompressor)
             memory_note_failure();
-        if (status != Z_OK)
-            return false;
-        raw->size = size;
+        else if (libdeflate_zlib_decompress(decompressor, stored.data, stored.size, raw->data,
+                                            header->raw_size, NULL) == LIBDEFLATE_SUCCESS)
+            raw->size = header->raw_size;
+        libdeflate_free_decompressor(decompressor);
     }
     return raw->size == header->raw_size;
 }

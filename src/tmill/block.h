@@ -40,7 +40,7 @@ struct block_header {
 /* One row of the index. */
 struct segment_range {
     uint64_t offset;           /* of its first events block */
-    uint64_t earliest, latest; /* among its timed samples */
+    uint64_t earliest, latest; /* no timed event lies outside these */
     bool only_timed_samples;
 };
 

@@ -51,18 +51,15 @@ enum {
     ALL_FIELDS = 2047,
 };
 
-/* A reference to a table is none, the first entry not referred to yet, or a number plus one. */
-enum { REFERENCE_NONE, REFERENCE_NEXT };
-
 enum table { TABLE_STRINGS, TABLE_LISTS, TABLE_THREADS, TABLE_FRAMES, TABLE_STACKS, TABLES };
 
-/* What the writer and the reader both know at each point of a segment, and so need not store. */
+/* Each says when the next event of a CPU is due; a time is stored as its distance from that. */
 enum { CLOCKS = 4 };
 
+/* What the writer and the reader both know at each point of the tables, and so need not store. */
 struct prediction {
-    uint64_t highest_reference[TABLES];
+    uint64_t highest_link[COLUMNS]; /* a link above it is odd and relative, any other is even */
     uint64_t frame_address, detail_address;
-    uint64_t clocks[CLOCKS]; /* when the next event of each CPU is due */
 };
 
 static inline uint64_t time_after(uint64_t time_ns, uint64_t count, uint64_t period_ns) {

@@ -18,11 +18,11 @@ static uint64_t take_difference(struct decoder *decoder, enum column column, uin
 }
 
 static const void *take_link(struct decoder *decoder, enum column column, enum table table) {
-    uint64_t reference = take(decoder, column, UINT64_MAX);
-    uint64_t *highest = &decoder->prediction.highest_reference[table];
-    if (reference == REFERENCE_NONE)
+    uint64_t link = take(decoder, column, UINT32_MAX);
+    uint64_t *highest = &decoder->prediction.highest_link[column];
+    if (!link)
         return NULL;
-    uint64_t id = reference == REFERENCE_NEXT ? *highest + 1 : reference - 1;
+    uint64_t id = link % 2 ? *highest + (link + 1) / 2 : link / 2;
     if (id > decoder->entries[table].count) {
         decoder->malformed = true;
         return NULL;
@@ -67,6 +67,7 @@ static void read_thread(struct decoder *decoder) {
     define(decoder, TABLE_THREADS, tables_thread(decoder->tables, &thread));
 }
 
+/* The writer has made frames, stacks and details distinct, so they need no hashing here. */
 static void read_frame(struct decoder *decoder) {
     struct frame frame = {.flags = (uint16_t)take(decoder, COLUMN_FRAME_FLAGS, FRAME_FLAGS)};
     if (frame.flags & FRAME_HAS_ADDRESS)
@@ -76,7 +77,7 @@ static void read_frame(struct decoder *decoder) {
     frame.module = take_link(decoder, COLUMN_FRAME_MODULE, TABLE_STRINGS);
     frame.file = take_link(decoder, COLUMN_FRAME_FILE, TABLE_STRINGS);
     frame.line = (uint32_t)take(decoder, COLUMN_FRAME_LINE, UINT32_MAX);
-    define(decoder, TABLE_FRAMES, tables_frame(decoder->tables, &frame));
+    define(decoder, TABLE_FRAMES, pool_append(&decoder->tables->frames, &frame, sizeof frame, 0));
 }
 
 /* False if the stack is too deep. */
@@ -86,7 +87,9 @@ static bool read_stack(struct decoder *decoder) {
     const struct stack *caller =
         distance ? decoder->entries[TABLE_STACKS].items[count - distance] : NULL;
     const struct frame *frame = take_link(decoder, COLUMN_STACK_FRAME, TABLE_FRAMES);
-    define(decoder, TABLE_STACKS, tables_stack(decoder->tables, frame, caller));
+    struct stack stack = {frame, caller, stack_depth(caller) + 1};
+    define(decoder, TABLE_STACKS,
+           frame ? pool_append(&decoder->tables->stacks, &stack, sizeof stack, 0) : NULL);
     return stack_depth(caller) < MAX_STACK_DEPTH;
 }
 
@@ -119,8 +122,9 @@ static void read_detail(struct decoder *decoder) {
         memcpy(detail.code, code.data, code.size);
         detail.checksum = (uint32_t)cursor_little_endian(column, 4);
     }
-    struct decoded_detail decoded = {tables_detail(decoder->tables, &detail), detail.period_ns,
-                                     detail.cpu % CLOCKS, detail.type == TRACEMILL_SAMPLE};
+    const struct detail *added = pool_append(&decoder->tables->details, &detail, sizeof detail, 0);
+    struct decoded_detail decoded = {added, detail.period_ns, pool_id(added), detail.cpu % CLOCKS,
+                                     detail.type == TRACEMILL_SAMPLE};
     decoder->malformed |= !decoded.detail;
     decoder->weight += ENTRY_WEIGHT;
     VECTOR_PUSH(&decoder->details, decoded);
@@ -131,64 +135,98 @@ static uint64_t next_row(struct decoder *decoder, enum column skips, uint64_t fr
     return decoder->columns[skips].rest.size ? from + take(decoder, skips, BLOCK_EVENTS) : UNKNOWN;
 }
 
-/* Takes a byte if `wanted` is 1. No branch: how long a reference is cannot be predicted. */
-static inline unsigned take_byte_if(struct span column, size_t *at, unsigned wanted) {
-    unsigned byte = (uint8_t)column.data[MIN(*at, column.size - 1)] & (0U - wanted);
-    *at += wanted;
-    return byte;
-}
-
-static struct span at_least_a_byte(struct span column) {
-    return column.size ? column : (struct span){"", 1};
-}
-
 static bool fits_clock(const struct event *event, uint64_t period_ns) {
     return event->time_ns == UNKNOWN ||
            saturating_add(event->time_ns, saturating_multiply(event->count, period_ns)) != UNKNOWN;
 }
 
-static bool read_events(struct decoder *decoder, struct event *events, uint64_t *samples) {
-    struct span low = decoder->columns[COLUMN_EVENT_LOW].rest;
-    struct span middle = at_least_a_byte(decoder->columns[COLUMN_EVENT_MIDDLE].rest);
-    struct span high = at_least_a_byte(decoder->columns[COLUMN_EVENT_HIGH].rest);
-    size_t middle_at = 0;
-    size_t high_at = 0;
-    uint64_t counted_row = next_row(decoder, COLUMN_COUNT_SKIP, 0);
-    uint64_t timed_row = next_row(decoder, COLUMN_TIME_SKIP, 0);
-    uint64_t total = 0;
-    for (size_t row = 0; row < low.size; row++) {
-        unsigned first = (uint8_t)low.data[row];
-        unsigned second = take_byte_if(middle, &middle_at, first >> 7);
-        unsigned third = take_byte_if(high, &high_at, second >> 7);
-        size_t id = (first & 0x7f) | (second & 0x7f) << 7 | third << 14;
-        if (!id)
-            id = ++decoder->details_used;
-        if (id > decoder->details.count)
-            return false;
-        struct decoded_detail decoded = decoder->details.items[id - 1];
-        uint64_t *clock = &decoder->prediction.clocks[decoded.clock];
-        struct event event = {*clock, 1, decoded.detail};
-        if (row == timed_row) {
-            event.time_ns += unzigzag(take(decoder, COLUMN_TIME, UINT64_MAX));
-            timed_row = next_row(decoder, COLUMN_TIME_SKIP, row + 1);
-        }
-        if (row == counted_row) {
-            event.count = take(decoder, COLUMN_COUNT, MAX_EVENTS);
-            counted_row = next_row(decoder, COLUMN_COUNT_SKIP, row + 1);
-            if (!event.count || !decoded.is_sample || total > MAX_EVENTS)
-                return false;
-        }
-        if (!fits_clock(&event, decoded.period_ns))
-            return false;
-        *clock = time_after(event.time_ns, event.count, decoded.period_ns);
-        total += decoded.is_sample ? event.count : 0;
-        events[row] = event;
+/* Gives each event its place in `details`, plus 1. False if one is not defined. */
+static bool read_references(struct decoder *decoder, struct event *events, size_t count) {
+    /* Padded copies need no bounds checks, and so no branches on lengths that are unpredictable. */
+    uint8_t bytes[3][BATCH_ITEMS] = {{0}};
+    struct cursor *columns = &decoder->columns[COLUMN_EVENT_LOW];
+    for (size_t i = 0; i < 3; i++)
+        memcpy(bytes[i], columns[i].rest.data, MIN(count, columns[i].rest.size));
+    size_t middle = 0;
+    size_t high = 0;
+    size_t used = decoder->details_used;
+    size_t highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t first = bytes[0][i];
+        size_t second = bytes[1][middle] & (0 - (first >> 7));
+        size_t third = bytes[2][high] & (0 - (second >> 7));
+        middle += first >> 7;
+        high += second >> 7;
+        size_t place = (first & 0x7f) | (second & 0x7f) << 7 | third << 14;
+        used += !place;
+        highest = MAX(highest, place);
+        events[i].detail_id = (uint32_t)(place ? place : used);
     }
-    *samples = total;
-    cursor_bytes(&decoder->columns[COLUMN_EVENT_LOW], low.size);
-    cursor_bytes(&decoder->columns[COLUMN_EVENT_MIDDLE], middle_at);
-    cursor_bytes(&decoder->columns[COLUMN_EVENT_HIGH], high_at);
-    return counted_row == UNKNOWN && timed_row == UNKNOWN;
+    decoder->details_used = used;
+    cursor_bytes(&columns[0], count);
+    cursor_bytes(&columns[1], middle);
+    cursor_bytes(&columns[2], high);
+    return MAX(highest, used) <= decoder->details.count && !columns[1].failed && !columns[2].failed;
+}
+
+/* Completes the event of the current row. Returns how many samples it is. */
+static uint64_t read_event(struct decoder *decoder, struct event *event) {
+    struct decoded_detail decoded = decoder->details.items[event->detail_id - 1];
+    uint64_t *clock = &decoder->clocks[decoded.clock];
+    uint64_t row = decoder->row++;
+    *event = (struct event){*clock, 1, decoded.detail, decoded.id};
+    if (row == decoder->timed_row) {
+        event->time_ns += unzigzag(take(decoder, COLUMN_TIME, UINT64_MAX));
+        decoder->timed_row = next_row(decoder, COLUMN_TIME_SKIP, row + 1);
+    }
+    if (row == decoder->counted_row) {
+        event->count = take(decoder, COLUMN_COUNT, MAX_EVENTS);
+        decoder->counted_row = next_row(decoder, COLUMN_COUNT_SKIP, row + 1);
+        decoder->malformed |= !event->count || !decoded.is_sample;
+    }
+    decoder->malformed |= !fits_clock(event, decoded.period_ns);
+    *clock = time_after(event->time_ns, event->count, decoded.period_ns);
+    return decoded.is_sample ? event->count : 0;
+}
+
+/* The hot path: single samples that follow at the pace of one clock. Returns how many there were.
+ */
+static size_t read_steady_samples(struct decoder *decoder, struct event *events, size_t count) {
+    const struct decoded_detail *details = decoder->details.items;
+    struct decoded_detail first = details[events->detail_id - 1];
+    uint64_t time_ns = decoder->clocks[first.clock];
+    uint64_t step = time_ns == UNKNOWN ? 0 : first.period_ns;
+    count = (size_t)MIN(count, MIN(decoder->timed_row, decoder->counted_row) - decoder->row);
+    if (!fits_clock(&(struct event){.time_ns = time_ns, .count = count}, step))
+        return 0;
+    size_t done = 0;
+    for (; done < count; done++, time_ns += step) {
+        const struct decoded_detail *decoded = &details[events[done].detail_id - 1];
+        if (!decoded->is_sample || decoded->period_ns != first.period_ns ||
+            decoded->clock != first.clock)
+            break;
+        events[done] = (struct event){time_ns, 1, decoded->detail, decoded->id};
+    }
+    decoder->clocks[first.clock] = time_ns;
+    decoder->row += done;
+    return done;
+}
+
+uint64_t decoder_read_events(struct decoder *decoder, struct batch *batch) {
+    size_t count = MIN(decoder->columns[COLUMN_EVENT_LOW].rest.size, BATCH_ITEMS);
+    decoder->malformed = !VECTOR_RESERVE(&batch->events, BATCH_ITEMS) ||
+                         !read_references(decoder, batch->events.items, count);
+    uint64_t samples = 0;
+    while (batch->events.count < count && !decoder->malformed) {
+        struct event *next = batch->events.items + batch->events.count;
+        size_t steady = read_steady_samples(decoder, next, count - batch->events.count);
+        uint64_t added = steady ? steady : read_event(decoder, next);
+        if (decoder->malformed)
+            break;
+        samples += added;
+        batch->events.count += MAX(steady, 1);
+    }
+    return samples;
 }
 
 static bool split_columns(struct decoder *decoder, struct span payload) {
@@ -198,16 +236,16 @@ static bool split_columns(struct decoder *decoder, struct span payload) {
     return !cursor.failed;
 }
 
-static bool columns_are_used_up(const struct decoder *decoder) {
+bool decoder_block_was_whole(const struct decoder *decoder) {
     for (size_t i = 0; i < COLUMNS; i++)
         if (decoder->columns[i].rest.size || decoder->columns[i].failed)
             return false;
-    return !decoder->malformed;
+    return !decoder->malformed && decoder->counted_row == UNKNOWN && decoder->timed_row == UNKNOWN;
 }
 
-enum decode_result decoder_read_block(struct decoder *decoder, struct span payload,
-                                      struct batch *batch, uint64_t *samples) {
-    decoder->tables = batch->tables;
+enum decode_result decoder_start_block(struct decoder *decoder, struct span payload,
+                                       struct tables *tables) {
+    decoder->tables = tables;
     decoder->malformed = !split_columns(decoder, payload);
     while (going(decoder, COLUMN_STRING_SIZE))
         read_string(decoder);
@@ -225,14 +263,12 @@ enum decode_result decoder_read_block(struct decoder *decoder, struct span paylo
     if (decoder->weight > MAX_TABLE_WEIGHT)
         return DECODE_TOO_HEAVY;
 
+    decoder->row = 0;
+    decoder->counted_row = next_row(decoder, COLUMN_COUNT_SKIP, 0);
+    decoder->timed_row = next_row(decoder, COLUMN_TIME_SKIP, 0);
     size_t rows = decoder->columns[COLUMN_EVENT_LOW].rest.size;
-    if (decoder->malformed || rows > BLOCK_EVENTS ||
-        !VECTOR_RESERVE(&batch->events, batch->events.count + rows + 1) ||
-        !read_events(decoder, batch->events.items + batch->events.count, samples) ||
-        !columns_are_used_up(decoder))
-        return DECODE_MALFORMED;
-    batch->events.count += rows;
-    return DECODED;
+    decoder->malformed |= !rows || rows > BLOCK_EVENTS;
+    return decoder->malformed ? DECODE_MALFORMED : DECODED;
 }
 
 void decoder_restart(struct decoder *decoder) {
@@ -240,6 +276,7 @@ void decoder_restart(struct decoder *decoder) {
         decoder->entries[i].count = 0;
     decoder->details.count = decoder->details_used = decoder->weight = 0;
     decoder->prediction = (struct prediction){0};
+    memset(decoder->clocks, 0, sizeof decoder->clocks);
 }
 
 void decoder_free(struct decoder *decoder) {

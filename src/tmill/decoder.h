@@ -9,6 +9,7 @@
 struct decoded_detail {
     const struct detail *detail;
     uint64_t period_ns;
+    uint32_t id;
     uint8_t clock;
     bool is_sample;
 };
@@ -21,16 +22,28 @@ struct decoder {
     size_t details_used;
     uint64_t weight;
     struct prediction prediction;
+    uint64_t clocks[CLOCKS];
     struct cursor columns[COLUMNS];
     VECTOR(const char *) values;
+    uint64_t row, counted_row, timed_row; /* the next, and the next in each sparse column */
     bool malformed;
 };
 
 enum decode_result { DECODED, DECODE_MALFORMED, DECODE_TOO_HEAVY, DECODE_TOO_DEEP };
 
-/* Adds all of the block's events to the batch, or none. */
-enum decode_result decoder_read_block(struct decoder *decoder, struct span payload,
-                                      struct batch *batch, uint64_t *samples);
+/* Adds the block's new entries to the tables. The payload must last until its events are read. */
+enum decode_result decoder_start_block(struct decoder *decoder, struct span payload,
+                                       struct tables *tables);
+
+static inline bool decoder_has_events(const struct decoder *decoder) {
+    return !decoder->malformed && decoder->columns[COLUMN_EVENT_LOW].rest.size;
+}
+
+/* Adds some of the block's events to an empty batch, and returns how many samples they are. */
+uint64_t decoder_read_events(struct decoder *decoder, struct batch *batch);
+
+/* After the last event: whether the block was well formed. */
+bool decoder_block_was_whole(const struct decoder *decoder);
 
 void decoder_restart(struct decoder *decoder);
 void decoder_free(struct decoder *decoder);

@@ -2,41 +2,34 @@
 #pragma once
 
 #include "model/batch.h"
-#include "model/copier.h"
 #include "tmill/block.h"
-#include "tmill/columns.h"
-
-/* A column that holds only the events that differ from the usual. */
-struct sparse_column {
-    struct buffer skips, values;
-    size_t next_row;
-};
+#include "tmill/table_encoder.h"
 
 /* A zeroed encoder is at the start of a segment. */
 struct encoder {
-    struct copier copier; /* its tables are the segment's */
-    struct memo known;    /* for each detail of the source, its place in the segment */
-    struct prediction prediction;
-    size_t written[TABLES], details_written;
-    uint64_t weight_written;
+    struct table_encoder tables;
+    struct memo known; /* for each detail of the source */
+    uint64_t clocks[CLOCKS];
     size_t segment_rows;
     struct segment_range range;
 
     /* Of the block being built. */
-    size_t rows;
+    struct buffer columns[COLUMNS];
+    size_t rows, next_counted_row, next_timed_row;
     uint64_t samples;
-    struct buffer references[3];
-    struct sparse_column counts, times;
+    uint64_t weight_before;
     uint32_t last_detail;
     uint64_t last_count; /* not stored yet, since the next event may add to it */
 };
 
-/* Takes events until the block is full, and returns how many it took. */
+/* Takes some events from `first` on, and returns how many: 0 means that the block is full. */
 size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t first);
 
-/* Moves the block into empty columns. */
+/* Swaps the block's columns for empty ones. */
 void encoder_take_block(struct encoder *encoder, struct buffer columns[COLUMNS]);
 
 bool encoder_segment_is_full(const struct encoder *encoder);
-void encoder_restart(struct encoder *encoder);
+
+/* Starts a segment, for events of the source's tables in their `generation`. */
+void encoder_restart(struct encoder *encoder, uint64_t generation);
 void encoder_free(struct encoder *encoder);

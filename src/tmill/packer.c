@@ -4,28 +4,11 @@
 
 #include "base/limits.h"
 
-enum {
-    SMALL_COLUMN_BYTES = 512,
-    PROBE_BYTES = 2 * KIB,
-    THOROUGH_COLUMN_BYTES = 64 * KIB,
-    MEMORY_LEVEL = 9,
-};
+enum { PROBE_BYTES = 2 * KIB, LARGE_BLOCK_BYTES = 256 * KIB };
 
-static void deflate_into(struct packer *packer, struct span bytes, int flush) {
-    z_stream *stream = &packer->stream;
-    stream->next_in = (Bytef *)bytes.data;
-    stream->avail_in = (uInt)bytes.size;
-    while (buffer_reserve(&packer->stored, stream->avail_in / 2 + 64 * KIB)) {
-        stream->next_out = (Bytef *)packer->stored.data + packer->stored.size;
-        stream->avail_out = (uInt)(packer->stored.capacity - packer->stored.size - 1);
-        deflate(stream, flush);
-        packer->stored.size = (size_t)((char *)stream->next_out - packer->stored.data);
-        if (stream->avail_out)
-            break;
-    }
-}
+static const int levels[EFFORTS] = {1, 5, 9};
 
-/* Whether sequences recur in the column often enough to be worth zlib's search for them. */
+/* Whether sequences recur in the column often enough to be worth a search for them. */
 static bool has_repeats(struct span column) {
     struct span probe = span_first(span_after(column, column.size / 2), PROBE_BYTES);
     uint64_t seen[1024] = {0};
@@ -40,42 +23,42 @@ static bool has_repeats(struct span column) {
     return 32 * repeats >= probe.size;
 }
 
-/* Ends the deflate block, so that the column gets a Huffman code and a method of its own. */
-static void begin_column(struct packer *packer, struct span column) {
-    deflate_into(packer, span_of(""), Z_BLOCK);
-    if (column.size > 2 * PROBE_BYTES && !has_repeats(column))
-        deflateParams(&packer->stream, Z_BEST_SPEED, Z_HUFFMAN_ONLY);
-    else
-        deflateParams(&packer->stream, column.size < THOROUGH_COLUMN_BYTES ? 7 : 4,
-                      Z_DEFAULT_STRATEGY);
-    packer->stored.size = (size_t)((char *)packer->stream.next_out - packer->stored.data);
-}
-
-static size_t compress_job(struct packer *packer, const struct block_job *job) {
-    deflateReset(&packer->stream);
-    deflateParams(&packer->stream, 7, Z_DEFAULT_STRATEGY);
+/* Frames the columns, and says how hard it is worth trying to compress them. */
+static enum effort join_columns(struct packer *packer, const struct block_job *job) {
+    size_t noise = 0;
+    packer->raw.size = 0;
     for (size_t i = 0; i < MAX(job->column_count, 1); i++) {
         struct span column = buffer_span(&job->columns[i]);
-        packer->framed.size = 0;
-        if (job->column_count)
-            buffer_add_varint(&packer->framed, column.size);
-        deflate_into(packer, buffer_span(&packer->framed), Z_NO_FLUSH);
-        if (column.size >= SMALL_COLUMN_BYTES && buffer_reserve(&packer->stored, 64 * KIB))
-            begin_column(packer, column);
-        deflate_into(packer, column, column.size >= SMALL_COLUMN_BYTES ? Z_BLOCK : Z_NO_FLUSH);
+        (job->column_count ? buffer_add_sized : buffer_add_span)(&packer->raw, column);
+        noise += column.size > 2 * PROBE_BYTES && !has_repeats(column) ? column.size : 0;
     }
-    deflate_into(packer, span_of(""), Z_FINISH);
-    return packer->stream.total_in;
+    if (noise > packer->raw.size / 3 * 2)
+        return EFFORT_LEAST;
+    return packer->raw.size > LARGE_BLOCK_BYTES ? EFFORT_SOME : EFFORT_MOST;
+}
+
+static void compress_block(struct packer *packer, enum effort effort) {
+    struct libdeflate_compressor **compressor = &packer->compressors[effort];
+    if (!*compressor && !(*compressor = libdeflate_alloc_compressor(levels[effort]))) {
+        memory_note_failure();
+        return;
+    }
+    struct span raw = buffer_span(&packer->raw);
+    size_t room = libdeflate_zlib_compress_bound(*compressor, raw.size);
+    if (buffer_reserve(&packer->stored, room))
+        packer->stored.size =
+            libdeflate_zlib_compress(*compressor, raw.data, raw.size, packer->stored.data, room);
 }
 
 static bool write_job(struct packer *packer, const struct block_job *job) {
     struct block_header header = job->header;
+    enum effort effort = join_columns(packer, job);
+    size_t raw_size = packer->raw.size;
     packer->stored.size = 0;
-    size_t raw_size = job->columns[0].size;
     if (header.codec == CODEC_ZLIB)
-        raw_size = compress_job(packer, job);
+        compress_block(packer, effort);
     else
-        buffer_set(&packer->stored, buffer_span(&job->columns[0]));
+        buffer_add_span(&packer->stored, buffer_span(&packer->raw));
     if (MAX(raw_size, packer->stored.size) > MAX_BLOCK_BYTES)
         return fail(&packer->failure, TRACEMILL_LIMIT,
                     "%s: one event is over the limit of %d MiB for a block", packer->output->name,
@@ -116,15 +99,12 @@ static void *work(void *context) {
     return NULL;
 }
 
-bool packer_open(struct packer *packer, struct output *output, tracemill_error *error) {
+void packer_open(struct packer *packer, struct output *output) {
     *packer = (struct packer){.output = output,
                               .offset = FILE_HEADER_BYTES,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .changed = PTHREAD_COND_INITIALIZER};
-    packer->has_stream = deflateInit2(&packer->stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS,
-                                      MEMORY_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
     file_header_add(&output->pending);
-    return packer->has_stream || fail_memory(error);
 }
 
 void packer_go_parallel(struct packer *packer) {
@@ -184,12 +164,12 @@ void packer_close(struct packer *packer) {
         pthread_mutex_unlock(&packer->lock);
         pthread_join(packer->thread, NULL);
     }
-    if (packer->has_stream)
-        deflateEnd(&packer->stream);
+    for (size_t effort = 0; effort < EFFORTS; effort++)
+        libdeflate_free_compressor(packer->compressors[effort]);
     for (size_t job = 0; job < PACKER_QUEUE; job++)
         for (size_t i = 0; i < COLUMNS; i++)
             buffer_free(&packer->jobs[job].columns[i]);
     buffer_free(&packer->stored);
-    buffer_free(&packer->framed);
+    buffer_free(&packer->raw);
     VECTOR_FREE(&packer->segment_offsets);
 }

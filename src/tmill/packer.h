@@ -1,8 +1,8 @@
 /* Compresses blocks and writes them in order, on a second thread while the first reads on. */
 #pragma once
 
+#include <libdeflate.h>
 #include <pthread.h>
-#include <zlib.h>
 
 #include "io/output.h"
 #include "tmill/block.h"
@@ -10,6 +10,8 @@
 
 /* Enough for the reader to run ahead while a block with many new table entries is compressed. */
 enum { PACKER_QUEUE = 3 };
+
+enum effort { EFFORT_LEAST, EFFORT_SOME, EFFORT_MOST, EFFORTS };
 
 struct block_job {
     struct block_header header; /* the caller sets the type, the flags and samples_before */
@@ -19,9 +21,8 @@ struct block_job {
 
 struct packer {
     struct output *output;
-    z_stream stream;
-    bool has_stream;
-    struct buffer stored, framed;
+    struct libdeflate_compressor *compressors[EFFORTS];
+    struct buffer raw, stored;
     uint32_t next_number, link;
     uint64_t offset;
     VECTOR(uint64_t) segment_offsets;
@@ -36,7 +37,7 @@ struct packer {
 };
 
 /* Writes the file header. */
-bool packer_open(struct packer *packer, struct output *output, tracemill_error *error);
+void packer_open(struct packer *packer, struct output *output);
 
 /* Starts the second thread. Without one, the bytes are the same and only come later. */
 void packer_go_parallel(struct packer *packer);

@@ -128,7 +128,7 @@ static void start_segment(struct reader *reader) {
     decoder_restart(&file->decoder);
 }
 
-static bool read_events(struct reader *reader) {
+static bool start_events(struct reader *reader) {
     struct tmill *file = reader->state;
     if (file->header.flags & BLOCK_STARTS_SEGMENT)
         start_segment(reader);
@@ -146,8 +146,7 @@ static bool read_events(struct reader *reader) {
     file->segment = SEGMENT_BROKEN;
     if (!unpack_payload(reader))
         return true;
-    uint64_t samples = 0;
-    switch (decoder_read_block(&file->decoder, buffer_span(&file->raw), reader->batch, &samples)) {
+    switch (decoder_start_block(&file->decoder, buffer_span(&file->raw), reader->tables)) {
     case DECODE_TOO_HEAVY:
         return reader_refuse(reader, "bytes of tables in a segment", MAX_TABLE_WEIGHT);
     case DECODE_TOO_DEEP:
@@ -159,9 +158,17 @@ static bool read_events(struct reader *reader) {
         break;
     }
     report_damage(reader, file->header.samples_before);
-    file->samples += samples;
     file->segment = SEGMENT_READING;
     return true;
+}
+
+static void read_events(struct reader *reader) {
+    struct tmill *file = reader->state;
+    file->samples += decoder_read_events(&file->decoder, reader->batch);
+    if (!decoder_has_events(&file->decoder) && !decoder_block_was_whole(&file->decoder)) {
+        note_damage(file, file->offset, "a block of events is malformed");
+        file->segment = SEGMENT_BROKEN;
+    }
 }
 
 static void read_row(struct reader *reader) {
@@ -216,7 +223,7 @@ static bool read_block(struct reader *reader) {
         file->header.raw_size = header->stored_size;
     }
     if (known && header->type == BLOCK_TYPE_EVENTS)
-        return read_events(reader);
+        return start_events(reader);
     if (known && header->type == BLOCK_TYPE_FOOTER)
         read_footer(reader);
     else if (unpack_payload(reader) && known && header->type != BLOCK_TYPE_INDEX)
@@ -227,7 +234,9 @@ static bool read_block(struct reader *reader) {
 static bool read_batch(struct reader *reader) {
     struct tmill *file = reader->state;
     while (!reader->done && !reader->batch->events.count && !batch_is_full(reader->batch)) {
-        if (file->rows.rest.size)
+        if (decoder_has_events(&file->decoder))
+            read_events(reader);
+        else if (file->rows.rest.size)
             read_row(reader);
         else if (!find_header(reader))
             report_early_end(reader, file->offset);

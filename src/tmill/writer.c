@@ -62,7 +62,7 @@ static bool write_pending(struct sink *sink) {
         return false;
     if (!encoder->rows)
         return true;
-    if (encoder->copier.tables.weight > MAX_TABLE_WEIGHT)
+    if (encoder->tables.weight > MAX_TABLE_WEIGHT)
         return fail(sink->error, TRACEMILL_LIMIT,
                     "%s: one event is over the limit of %d MiB for a segment's tables",
                     sink->output->name, MAX_TABLE_WEIGHT / MIB);
@@ -77,16 +77,22 @@ static bool write_pending(struct sink *sink) {
     job->column_count = COLUMNS;
     encoder_take_block(encoder, job->columns);
     if (encoder_segment_is_full(encoder))
-        encoder_restart(encoder);
+        encoder_restart(encoder, encoder->known.generation);
     return submit_block(sink);
 }
 
 static bool begin(struct sink *sink) {
-    return packer_open(&((struct writer *)sink->state)->packer, sink->output, sink->error);
+    packer_open(&((struct writer *)sink->state)->packer, sink->output);
+    return true;
 }
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
     struct writer *writer = sink->state;
+    if (batch->events.count && batch->tables->generation != writer->encoder.known.generation) {
+        if (!write_pending(sink))
+            return false;
+        encoder_restart(&writer->encoder, batch->tables->generation);
+    }
     VECTOR_EACH (note, &batch->notes)
         named_bytes_pack(&writer->notes, *note);
     VECTOR_EACH (finding, &batch->findings)
@@ -96,9 +102,10 @@ static bool write_batch(struct sink *sink, const struct batch *batch) {
     if (!write_side_blocks(sink, SIDE_BLOCK_BYTES))
         return false;
     for (size_t done = 0; done < batch->events.count;) {
-        done += encoder_add(&writer->encoder, batch, done);
-        if (done == batch->events.count)
-            break;
+        size_t taken = encoder_add(&writer->encoder, batch, done);
+        done += taken;
+        if (taken)
+            continue;
         packer_go_parallel(&writer->packer);
         if (!write_pending(sink))
             return false;

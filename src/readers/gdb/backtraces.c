@@ -22,6 +22,7 @@ struct backtraces {
         size_t indent, work;
     } wrapped;
 
+    struct frame_cache cache;
     struct buffer focus, scratch;
     struct step_tracker steps;
 };
@@ -46,7 +47,7 @@ static void end_sample(struct reader *reader) {
 }
 
 static bool add_frame(struct reader *reader, uint64_t level, uint64_t line,
-                      const struct frame_text *frame) {
+                      const struct frame *frame) {
     struct backtraces *log = reader->state;
     if (level < log->next_level)
         end_sample(reader);
@@ -78,7 +79,8 @@ static bool end_wrapped(struct reader *reader, bool at_end) {
         reader_report(reader, at_line(at_end ? FINDING_TRUNCATED : FINDING_CORRUPT, wrapped->line),
                       "frame #%" PRIu64 " is cut short: expected a whole argument list",
                       wrapped->level);
-    return add_frame(reader, wrapped->level, wrapped->line, &frame);
+    return add_frame(reader, wrapped->level, wrapped->line,
+                     frame_text_intern(reader->tables, &frame));
 }
 
 static bool continues_frame(const struct wrapped *wrapped, struct span line, size_t indent) {
@@ -111,11 +113,12 @@ static bool continue_frame(struct reader *reader, struct span line) {
 }
 
 static bool start_frame(struct reader *reader, uint64_t level, struct span text, size_t indent) {
-    struct wrapped *wrapped = &((struct backtraces *)reader->state)->wrapped;
-    struct frame_text frame;
-    enum frame_form form = frame_line_parse(text, &frame);
+    struct backtraces *log = reader->state;
+    struct wrapped *wrapped = &log->wrapped;
+    const struct frame *frame = NULL;
+    enum frame_form form = frame_cache_parse(&log->cache, reader->tables, text, &frame);
     if (form == FRAME_WHOLE)
-        return add_frame(reader, level, reader->lines.number, &frame);
+        return add_frame(reader, level, reader->lines.number, frame);
     *wrapped = (struct wrapped){wrapped->text, form, level, reader->lines.number, indent, 0};
     buffer_set(&wrapped->text, text);
     return true;
@@ -243,6 +246,7 @@ static void release(void *state) {
     struct backtraces *log = state;
     sample_builder_free(&log->sample);
     buffer_free(&log->wrapped.text);
+    frame_cache_free(&log->cache);
     buffer_free(&log->focus);
     buffer_free(&log->scratch);
     steps_free(&log->steps);

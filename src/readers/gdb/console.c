@@ -82,6 +82,8 @@ bool console_cuda_focus(struct span line, struct buffer *name) {
 }
 
 void console_take_pager(struct span *line) {
+    if (span_starts(*line, "#"))
+        return;
     for (struct span rest = span_trim(*line); span_starts(rest, "--"); rest = span_trim(*line)) {
         bool found =
             span_take(&rest, "--Type <RET> for more")

@@ -132,3 +132,33 @@ const struct frame *frame_text_intern(struct tables *tables, const struct frame_
     frame.file = tables_string(tables, text->file);
     return tables_frame(tables, &frame);
 }
+
+enum frame_form frame_cache_parse(struct frame_cache *cache, struct tables *tables,
+                                  struct span text, const struct frame **frame) {
+    enum { CACHE_BYTES = 4 * MIB };
+    if (memo_follow(&cache->frames, tables->generation) || cache->bytes > CACHE_BYTES) {
+        pool_free(&cache->lines);
+        memo_clear(&cache->frames);
+        cache->bytes = 0;
+    }
+    const char *line =
+        pool_add_text(&cache->lines, span_first(text, text.size < CACHE_BYTES ? text.size : 0));
+    const struct frame **known =
+        pool_key_size(line) ? MEMO(&cache->frames, const struct frame *, line) : NULL;
+    *frame = known ? *known : NULL;
+    if (*frame)
+        return FRAME_WHOLE;
+    cache->bytes += text.size + ENTRY_WEIGHT;
+    struct frame_text parts;
+    enum frame_form form = frame_line_parse(text, &parts);
+    if (form == FRAME_WHOLE)
+        *frame = frame_text_intern(tables, &parts);
+    if (known)
+        *known = *frame;
+    return form;
+}
+
+void frame_cache_free(struct frame_cache *cache) {
+    pool_free(&cache->lines);
+    memo_free(&cache->frames);
+}

@@ -1,6 +1,7 @@
 /* One frame of a GDB backtrace: `#1  0x10 in NAME (ARGUMENTS) at FILE:LINE`. */
 #pragma once
 
+#include "base/memo.h"
 #include "model/tables.h"
 
 /* Parts of a frame, from any text format. */
@@ -27,3 +28,16 @@ enum frame_form frame_line_parse(struct span text, struct frame_text *frame);
 void frame_text_set_position(struct frame_text *frame, struct span position);
 
 const struct frame *frame_text_intern(struct tables *tables, const struct frame_text *text);
+
+/* Threads that wait print the same lines round after round. A zeroed cache is empty. */
+struct frame_cache {
+    struct pool lines;
+    struct memo frames;
+    size_t bytes;
+};
+
+/* frame_line_parse(), which also interns the frame if it is FRAME_WHOLE. */
+enum frame_form frame_cache_parse(struct frame_cache *cache, struct tables *tables,
+                                  struct span text, const struct frame **frame);
+
+void frame_cache_free(struct frame_cache *cache);

@@ -9,16 +9,11 @@ enum {
     PC_AT = 24,
     REPEAT_BYTES = 8,
     RECORDS_TO_RECOGNISE = 256,
-    FIRST_SITE_SLOTS = 1024,
+    SLOTS_PER_SITE = 4,
+    FIRST_SLOTS = 8 * BATCH_ITEMS,
 };
 
 #define REPEAT_MARKER 0xbabbeaaaU
-
-/* A sample record, less its tick. */
-struct itt_site {
-    uint64_t code[2], checksum_and_pc;
-    const struct detail *detail;
-};
 
 /* The marker alone may be code, so the count and its complement must agree too. */
 static inline bool is_repeat(const char *record, uint32_t *count) {
@@ -121,52 +116,86 @@ static const struct detail *latest_detail(const struct itt_samples *itt) {
     return tables_detail(reader->tables, &detail);
 }
 
-static inline struct itt_site *probe(struct itt_site *sites, size_t slots, struct itt_site key) {
-    uint64_t hash = (key.checksum_and_pc ^ key.code[0] * 31 ^ key.code[1]) * 0x9e3779b97f4a7c15U;
-    for (size_t at = (size_t)(hash >> 40);; at++) {
-        struct itt_site *site = &sites[at & (slots - 1)];
-        uint64_t difference = (site->checksum_and_pc ^ key.checksum_and_pc) |
-                              (site->code[0] ^ key.code[0]) | (site->code[1] ^ key.code[1]);
-        if (!difference || !site->detail)
-            return site;
+static inline struct itt_site site_of(const char *record) {
+    struct itt_site site = {0};
+    memcpy(site.code, record, sizeof site.code);
+    memcpy(&site.checksum_and_pc, record + CHECKSUM_AT, sizeof site.checksum_and_pc);
+    return site;
+}
+
+static inline size_t hash_of(struct itt_site site) {
+    uint64_t mixed = site.checksum_and_pc ^ site.code[0] * 31 ^ site.code[1];
+    return (size_t)((mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15U >> 40);
+}
+
+static inline bool same_site(const struct itt_site *a, struct itt_site b) {
+    return !((a->checksum_and_pc ^ b.checksum_and_pc) | (a->code[0] ^ b.code[0]) |
+             (a->code[1] ^ b.code[1]));
+}
+
+static uint32_t *probe(const struct itt_samples *itt, struct itt_site key) {
+    for (size_t at = hash_of(key);; at++) {
+        uint32_t *slot = &itt->slots[at & (itt->slot_count - 1)];
+        if (!*slot || same_site(&itt->sites.items[*slot], key))
+            return slot;
     }
+}
+
+static const struct itt_site *find_or_add(struct itt_samples *itt, const char *record) {
+    struct itt_site site = site_of(record);
+    uint32_t *slot = probe(itt, site);
+    if (!*slot) {
+        remember(itt, record);
+        site.detail = latest_detail(itt);
+        site.detail_id = pool_id(site.detail);
+        *slot = (uint32_t)itt->sites.count;
+        itt->sites.items[itt->sites.count++] = site;
+    }
+    return &itt->sites.items[*slot];
 }
 
 /* Makes sure that a batch of new sites fits, so that the loop over records need not ask. */
 static bool prepare_sites(struct itt_samples *itt) {
     uint64_t generation = itt->stream->reader->tables->generation;
-    if (itt->sites && itt->generation != generation) {
-        memset(itt->sites, 0, itt->site_slots * sizeof *itt->sites);
-        itt->site_count = 0;
+    if (itt->generation != generation || !itt->sites.count) {
+        itt->sites.count = 1;
+        itt->slot_count = 0;
     }
     itt->generation = generation;
-    if (2 * (itt->site_count + BATCH_ITEMS) <= itt->site_slots)
-        return true;
-    size_t slots = 4 * MAX(itt->site_slots, FIRST_SITE_SLOTS);
-    struct itt_site *sites = memory_new(slots, sizeof *sites);
-    if (!sites)
-        return false;
-    for (size_t i = 0; i < itt->site_slots; i++)
-        if (itt->sites[i].detail)
-            *probe(sites, slots, itt->sites[i]) = itt->sites[i];
-    free(itt->sites);
-    itt->sites = sites;
-    itt->site_slots = slots;
-    return true;
+    size_t most = itt->sites.count + BATCH_ITEMS;
+    if (SLOTS_PER_SITE * most > itt->slot_count) {
+        size_t count = MAX(2 * itt->slot_count, FIRST_SLOTS);
+        uint32_t *slots = memory_new(count, sizeof *slots);
+        if (!slots)
+            return false;
+        free(itt->slots);
+        itt->slots = slots;
+        itt->slot_count = count;
+        for (uint32_t i = 1; i < itt->sites.count; i++)
+            *probe(itt, itt->sites.items[i]) = i;
+    }
+    return VECTOR_RESERVE(&itt->sites, most);
 }
 
-static inline const struct detail *detail_of(struct itt_samples *itt, const char *record) {
-    struct itt_site key = {0};
-    memcpy(key.code, record, sizeof key.code);
-    memcpy(&key.checksum_and_pc, record + CHECKSUM_AT, sizeof key.checksum_and_pc);
-    struct itt_site *site = probe(itt->sites, itt->site_slots, key);
-    if (!site->detail) {
-        remember(itt, record);
-        key.detail = latest_detail(itt);
-        *site = key;
-        itt->site_count++;
+/* In two sweeps, so that the cache misses of the first overlap in place of following one another.
+ */
+static void look_up_sites(struct itt_samples *itt, const char *const *records, struct event *events,
+                          size_t count) {
+    const struct itt_site *sites = itt->sites.items;
+    const uint32_t *slots = itt->slots;
+    size_t mask = itt->slot_count - 1;
+    uint32_t guesses[BATCH_ITEMS];
+    for (size_t i = 0; i < count; i++) {
+        guesses[i] = slots[hash_of(site_of(records[i])) & mask];
+        __builtin_prefetch(&sites[guesses[i]]);
     }
-    return site->detail;
+    for (size_t i = 0; i < count; i++) {
+        const struct itt_site *site = &sites[guesses[i]];
+        if (!guesses[i] || !same_site(site, site_of(records[i])))
+            site = find_or_add(itt, records[i]);
+        events[i].detail = site->detail;
+        events[i].detail_id = site->detail_id;
+    }
 }
 
 /* Takes the records up to the next fault. With no `events` it only counts their samples. */
@@ -177,6 +206,7 @@ static inline size_t take_sound_records(struct itt_samples *itt, size_t most,
     const char *end = window.data + window.size;
     const char *last = NULL;
     uint64_t tick = itt->tick;
+    const char *records[BATCH_ITEMS];
     size_t taken = 0;
     while (end - at >= SAMPLE_BYTES) {
         uint32_t count = 0;
@@ -192,11 +222,14 @@ static inline size_t take_sound_records(struct itt_samples *itt, size_t most,
         if (load_le32(at + TICK_AT) != (uint32_t)(tick + 1))
             break;
         tick++;
-        if (events)
-            events[taken++] = (struct event){tick * NS_PER_MS, 1, detail_of(itt, at)};
+        if (events) {
+            records[taken] = at;
+            events[taken++] = (struct event){.time_ns = tick * NS_PER_MS, .count = 1};
+        }
         last = at;
         at += SAMPLE_BYTES;
     }
+    look_up_sites(itt, records, events, taken);
     if (last)
         remember(itt, last);
     itt->tick = tick;
@@ -232,5 +265,6 @@ void itt_samples_read(struct itt_samples *itt) {
 }
 
 void itt_samples_free(struct itt_samples *itt) {
-    free(itt->sites);
+    VECTOR_FREE(&itt->sites);
+    free(itt->slots);
 }

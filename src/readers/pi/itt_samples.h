@@ -3,6 +3,13 @@
 
 #include "readers/pi/stream.h"
 
+/* A sample record, less its tick. */
+struct itt_site {
+    uint64_t code[2], checksum_and_pc;
+    const struct detail *detail;
+    uint32_t detail_id;
+};
+
 struct itt_samples {
     struct stream *stream;
     bool started;
@@ -10,9 +17,10 @@ struct itt_samples {
     uint32_t pc, checksum;
     uint8_t code[CODE_BYTES];
 
-    /* A cache from a record's bytes to its detail. */
-    struct itt_site *sites;
-    size_t site_slots, site_count;
+    /* A cache from a record's bytes to its detail. Hot sites come early, so they lie together. */
+    VECTOR(struct itt_site) sites;
+    uint32_t *slots; /* a site's place, or 0: the first place is not used */
+    size_t slot_count;
     uint64_t generation;
 };
 

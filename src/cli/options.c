@@ -1,0 +1,229 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+
+#include "exporters/formats.h"
+#include "readers/formats.h"
+
+enum value_kind {
+    VALUE_NONE,
+    VALUE_TEXT,
+    VALUE_LIST,
+    VALUE_COUNT,
+    VALUE_FRACTION,
+    VALUE_SECONDS,
+    VALUE_BOUND
+};
+
+struct option_row {
+    const char *name, *value_name, *help;
+    size_t member;
+    unsigned group;
+    enum value_kind kind;
+    char letter;
+};
+
+#define OPTION(group, letter, name, kind, value_name, member, help)                                \
+    { name, value_name, help, offsetof(struct options, member), group, kind, letter }
+
+static const struct option_row rows[] = {
+    OPTION(OPTIONS_OUTPUT, 'o', "output", VALUE_TEXT, "FILE", output,
+           "where to write; - is standard output"),
+    OPTION(OPTIONS_TO, 0, "to", VALUE_TEXT, "FORMAT", to,
+           "the output's format, if its extension does not say"),
+    OPTION(OPTIONS_JSON, 0, "json", VALUE_NONE, NULL, json, "print JSON"),
+    OPTION(OPTIONS_FINDINGS, 0, "findings", VALUE_NONE, NULL, findings,
+           "list gaps and faults among the events"),
+    OPTION(OPTIONS_VERBOSE, 'v', "verbose", VALUE_NONE, NULL, verbose,
+           "show the bytes around each fault"),
+    OPTION(OPTIONS_TABLES, 'n', "top", VALUE_COUNT, "N", top,
+           "list at most N rows of each table; 0 lists all"),
+    OPTION(OPTIONS_TABLES, 0, "full-names", VALUE_NONE, NULL, full_names,
+           "do not shorten long names"),
+    OPTION(OPTIONS_REPORT, 0, "show", VALUE_TEXT, "SECTIONS", show,
+           "only these sections, with commas between them"),
+    OPTION(OPTIONS_REPORT, 0, "depth", VALUE_COUNT, "N", depth,
+           "levels of the call tree; 0 shows all"),
+    OPTION(OPTIONS_DIFF, 0, "threshold", VALUE_FRACTION, "POINTS", threshold,
+           "fail only if a share grew by this many points"),
+    OPTION(OPTIONS_DIFF, 0, "ignore-values", VALUE_NONE, NULL, ignore_values,
+           "compare no arguments, results or registers"),
+    OPTION(OPTIONS_RESOLVE, 0, "lines", VALUE_NONE, NULL, lines,
+           "add source lines and inlined calls, from DWARF"),
+    OPTION(OPTIONS_RECORD, 'p', "pid", VALUE_COUNT, "PID", pid, "attach to a running process"),
+    OPTION(OPTIONS_RECORD, 0, "remote", VALUE_TEXT, "TARGET", remote,
+           "connect to gdbserver, QEMU or OpenOCD"),
+    OPTION(OPTIONS_RECORD, 0, "exe", VALUE_TEXT, "FILE", exe,
+           "the program that runs on the remote target"),
+    OPTION(OPTIONS_RECORD, 0, "rate", VALUE_FRACTION, "HZ", rate, "samples a second (default 100)"),
+    OPTION(OPTIONS_RECORD, 0, "duration", VALUE_SECONDS, "SECONDS", duration_ns,
+           "stop after this long"),
+    OPTION(OPTIONS_RECORD, 0, "break", VALUE_LIST, "FUNCTION", breaks,
+           "record its calls, not samples; may be repeated"),
+    OPTION(OPTIONS_RECORD, 0, "steps", VALUE_COUNT, "N", steps,
+           "record N instructions from the first call"),
+    OPTION(OPTIONS_RECORD, 0, "gdb", VALUE_TEXT, "PROGRAM", gdb,
+           "the debugger to drive (default gdb)"),
+    OPTION(OPTIONS_INPUT, 0, "from", VALUE_TEXT, "FORMAT", trace.format,
+           "the input's format, if its content does not say"),
+    OPTION(OPTIONS_SYMBOLS, 's', "symbols", VALUE_LIST, "PATH[@ADDRESS]", symbols,
+           "a symbol file or a folder; may be repeated"),
+    OPTION(OPTIONS_INPUT, 0, "guess-callers", VALUE_NONE, NULL, trace.guess_callers,
+           "add a caller from the link register"),
+    OPTION(OPTIONS_FILTER, 0, "thread", VALUE_LIST, "ID|NAME", trace.filter.threads,
+           "only this thread or process; may be repeated"),
+    OPTION(OPTIONS_FILTER, 0, "since", VALUE_BOUND, "TIME", trace.filter.since,
+           "only from this time on: 1.5, 200ms, or +2s"),
+    OPTION(OPTIONS_FILTER, 0, "until", VALUE_BOUND, "TIME", trace.filter.until,
+           "only before this time; + counts from the start"),
+    OPTION(OPTIONS_FILTER, 0, "function", VALUE_TEXT, "NAME", trace.filter.function,
+           "only stacks with this function; * is a wildcard"),
+    OPTION(OPTIONS_FILTER, 0, "no-idle", VALUE_NONE, NULL, trace.filter.no_idle,
+           "drop samples of idle and waiting threads"),
+    OPTION(OPTIONS_FILTER, 0, "threads", VALUE_NONE, NULL, trace.filter.thread_roots,
+           "put the thread at the root of each stack"),
+    OPTION(~0U, 'h', "help", VALUE_NONE, NULL, help, "show this help"),
+};
+
+enum { FIRST_LONG_CODE = 256 };
+
+static bool parse_seconds(struct span text, uint64_t *ns) {
+    static const char *const units[] = {"s", "ms", "us", "ns"};
+    if (!span_take_billionths(&text, ns))
+        return false;
+    for (size_t i = 0; text.size && i < COUNT_OF(units); i++, *ns /= 1000)
+        if (span_is(text, units[i]))
+            return true;
+    return !text.size;
+}
+
+static bool set_value(const struct option_row *row, void *member, const char *value) {
+    struct span text = span_of(value);
+    switch (row->kind) {
+    case VALUE_NONE:
+        return *(bool *)member = true;
+    case VALUE_TEXT:
+        *(const char **)member = value;
+        return text.size;
+    case VALUE_LIST:
+        VECTOR_PUSH((word_list *)member, value);
+        return text.size;
+    case VALUE_COUNT:
+        return span_to_decimal(text, member) && *(uint64_t *)member <= INT32_MAX;
+    case VALUE_FRACTION:
+        return span_take_billionths(&text, member) && (!text.size || span_is(text, "%"));
+    case VALUE_SECONDS:
+        return parse_seconds(text, member);
+    default: {
+        struct time_bound *bound = member;
+        *bound = (struct time_bound){.given = true, .relative = span_take(&text, "+")};
+        return parse_seconds(text, &bound->ns);
+    }
+    }
+}
+
+static const struct option_row *row_for(int code) {
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (code == (int)(FIRST_LONG_CODE + i) || (code && code == rows[i].letter))
+            return &rows[i];
+    return NULL;
+}
+
+static bool take_option(struct options *options, int code, char **argv, tracemill_error *error) {
+    static const char *const expected[] = {[VALUE_TEXT] = "a value",
+                                           [VALUE_LIST] = "a value",
+                                           [VALUE_COUNT] = "a whole number",
+                                           [VALUE_FRACTION] = "a number",
+                                           [VALUE_SECONDS] = "a time, such as 2.5 or 200ms",
+                                           [VALUE_BOUND] = "a time, such as 2.5, 200ms or +1s"};
+    const struct option_row *row = row_for(code == ':' ? optopt : code);
+    if (!row && optopt && optopt < FIRST_LONG_CODE)
+        return fail(error, TRACEMILL_USAGE, "unknown option -%c", optopt);
+    if (!row)
+        return fail(error, TRACEMILL_USAGE, "unknown option %s", argv[optind - 1]);
+    if (code == ':')
+        return fail(error, TRACEMILL_USAGE, "--%s needs %s", row->name, expected[row->kind]);
+    return set_value(row, (char *)options + row->member, optarg) ||
+           fail(error, TRACEMILL_USAGE, "--%s needs %s, not '%s'", row->name, expected[row->kind],
+                optarg);
+}
+
+static bool check_operands(const struct options *options, const struct command *command,
+                           tracemill_error *error) {
+    if (options->operands.count < command->fewest_operands)
+        return fail(error, TRACEMILL_USAGE, "expected %s", command->operands);
+    if (options->operands.count > command->most_operands)
+        return fail(error, TRACEMILL_USAGE, "unexpected argument '%s'",
+                    options->operands.items[command->most_operands]);
+    if (command->groups & OPTIONS_OUTPUT && !options->output)
+        return fail(error, TRACEMILL_USAGE, "expected -o FILE, or -o - for standard output");
+    return memory_check(error);
+}
+
+bool options_parse(struct options *options, const struct command *command, int argc, char **argv,
+                   tracemill_error *error) {
+    *options = (struct options){.top = UNKNOWN,
+                                .depth = UNKNOWN,
+                                .threshold = UNKNOWN,
+                                .rate = UNKNOWN,
+                                .duration_ns = UNKNOWN,
+                                .pid = UNKNOWN,
+                                .steps = UNKNOWN};
+    struct option long_options[COUNT_OF(rows) + 1] = {{0}};
+    /* The options of a command to record are its own, so there the first operand ends ours. */
+    char letters[2 * COUNT_OF(rows) + 3] = {0};
+    char *letter = stpcpy(letters, command->groups & OPTIONS_RECORD ? "+:" : ":");
+    for (size_t i = 0, taken = 0; i < COUNT_OF(rows); i++) {
+        if (!(rows[i].group & command->groups))
+            continue;
+        int argument = rows[i].value_name ? required_argument : no_argument;
+        long_options[taken++] =
+            (struct option){rows[i].name, argument, NULL, (int)(FIRST_LONG_CODE + i)};
+        if (rows[i].letter)
+            *letter++ = rows[i].letter;
+        if (rows[i].letter && argument)
+            *letter++ = ':';
+    }
+    for (int code; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;)
+        if (!take_option(options, code, argv, error))
+            return false;
+    for (int i = optind; i < argc; i++)
+        VECTOR_PUSH(&options->operands, argv[i]);
+    return options->help || check_operands(options, command, error);
+}
+
+static void add_formats(struct buffer *out) {
+    buffer_add_text(out, "\nOutput formats:\n");
+    for (const struct sink_format *const *format = sink_formats; *format; format++)
+        buffer_printf(out, "  %-11s %-17s %s\n", (*format)->name, (*format)->extensions[0],
+                      (*format)->description);
+    buffer_add_text(out, "\nInput formats, each of which may be gzipped:\n");
+    for (const struct reader_format *const *format = reader_formats; *format; format++)
+        buffer_printf(out, "  %-11s %s\n", (*format)->name, (*format)->description);
+}
+
+void options_add_help(struct buffer *out, const struct command *command) {
+    enum { HELP_COLUMN = 32 };
+    buffer_printf(out, "Usage: tracemill %s [OPTIONS] %s\n\n%s.\n%s\nOptions:\n", command->name,
+                  command->operands, command->summary, command->details);
+    for (const struct option_row *row = rows; row < rows + COUNT_OF(rows); row++) {
+        if (!(row->group & command->groups))
+            continue;
+        size_t start = out->size;
+        if (row->letter)
+            buffer_printf(out, "  -%c, ", row->letter);
+        buffer_printf(out, "%s--%s %s", row->letter ? "" : "      ", row->name,
+                      row->value_name ? row->value_name : "");
+        buffer_printf(out, "%*s%s\n", HELP_COLUMN - (int)(out->size - start), "", row->help);
+    }
+    if (command->groups & OPTIONS_TO)
+        add_formats(out);
+    buffer_printf(out, "\nExample:\n  %s\n", command->example);
+}
+
+void options_free(struct options *options) {
+    VECTOR_FREE(&options->operands);
+    VECTOR_FREE(&options->symbols);
+    VECTOR_FREE(&options->breaks);
+    VECTOR_FREE(&options->trace.filter.threads);
+}

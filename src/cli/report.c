@@ -1,0 +1,113 @@
+#include "cli/report.h"
+
+const char *const section_names[SECTIONS] = {"threads", "processes", "modules", "lines",
+                                             "stacks",  "functions", "calls",   "tree"};
+
+size_t report_rows(const struct report *report, size_t count, size_t usual) {
+    uint64_t top = report->session->options.top;
+    return (size_t)MIN(count, top == UNKNOWN ? usual : top ? top : count);
+}
+
+const struct tree_node *report_next_node(const struct tree_node *node, bool descend,
+                                         size_t *depth) {
+    if (descend && node->first_child) {
+        ++*depth;
+        return node->first_child;
+    }
+    for (; node->key.parent && !node->next_sibling; node = node->key.parent)
+        --*depth;
+    return node->next_sibling;
+}
+
+static bool choose_sections(struct report *report) {
+    const char *show = report->session->options.show;
+    struct span rest = span_of(show);
+    for (size_t i = 0; i < SECTIONS; i++)
+        report->shows[i] = !show;
+    while (rest.size) {
+        struct span name = rest;
+        if (!span_split(rest, ",", &name, &rest))
+            rest.size = 0;
+        size_t i = 0;
+        while (i < SECTIONS && !span_is(name, section_names[i]))
+            i++;
+        if (i == SECTIONS)
+            return fail(&report->session->error, TRACEMILL_USAGE, "no section is called '%.*s'",
+                        SPAN_FORMAT(name));
+        report->shows[i] = true;
+    }
+    return true;
+}
+
+static int most_self_first(const void *left, const void *right) {
+    const struct function *a = RANKED(struct function, left);
+    const struct function *b = RANKED(struct function, right);
+    if (a->self != b->self)
+        return COMPARE(b->self, a->self);
+    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(pool_id(a), pool_id(b));
+}
+
+static int most_call_time_first(const void *left, const void *right) {
+    const struct function *a = RANKED(struct function, left);
+    const struct function *b = RANKED(struct function, right);
+    if (!a->calls != !b->calls)
+        return a->calls ? -1 : 1;
+    return a->call_total_ns != b->call_total_ns ? COMPARE(b->call_total_ns, a->call_total_ns)
+                                                : COMPARE(pool_id(a), pool_id(b));
+}
+
+static bool work_out(struct report *report) {
+    struct session *session = report->session;
+    if (!choose_sections(report) ||
+        !session_open_trace(session, 0, session->options.operands.count))
+        return false;
+    for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
+        summary_add(&report->summary, batch);
+        profile_add(&report->profile, batch);
+    }
+    if (!session_close_trace(session) || !profile_finish(&report->profile, &session->error))
+        return false;
+    functions_build(&report->table, &report->profile);
+    report->functions = rank_entries(&report->table.functions, most_self_first);
+    report->calls = rank_entries(&report->table.functions, most_call_time_first);
+    while (report->calls.count &&
+           !((const struct function *)report->calls.items[report->calls.count - 1])->calls)
+        report->calls.count--;
+    for (unsigned kind = 0; kind < BREAKDOWNS; kind++)
+        if (report->shows[kind])
+            breakdown_build(&report->breakdowns[kind], &report->profile, kind);
+    return memory_check(&session->error);
+}
+
+static int run(struct session *session) {
+    struct report report = {.session = session};
+    bool done = work_out(&report);
+    if (done && session->options.json)
+        done = report_print_json(&report);
+    else if (done)
+        report_print_text(&report);
+    for (size_t kind = 0; kind < BREAKDOWNS; kind++)
+        breakdown_free(&report.breakdowns[kind]);
+    VECTOR_FREE(&report.functions);
+    VECTOR_FREE(&report.calls);
+    functions_free(&report.table);
+    profile_free(&report.profile);
+    summary_free(&report.summary);
+    buffer_free(&report.scratch);
+    return done ? session_finish(session, EXIT_DONE) : EXIT_NOT_DONE;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .operands = "INPUT...",
+    .summary = "Say where the time went",
+    .details = "Self is the share in a function itself, and total includes what it called.\n"
+               "The sections are functions, calls, threads, processes, modules, lines, tree and\n"
+               "stacks.\n",
+    .example = "tracemill report run.tmill --no-idle --show functions,tree --depth 4",
+    .groups = OPTIONS_JSON | OPTIONS_TABLES | OPTIONS_REPORT | OPTIONS_INPUT | OPTIONS_SYMBOLS |
+              OPTIONS_FILTER,
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

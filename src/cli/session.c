@@ -1,0 +1,199 @@
+#include "cli/session.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/naming.h"
+
+enum { FAULTS_TO_TELL = 5 };
+
+#define PROGRESS_AFTER_NS NS_PER_SECOND
+#define PROGRESS_EVERY_NS (200 * NS_PER_MS)
+
+static bool progress_is_shown;
+static struct output *unfinished_output;
+
+static void clear_progress(void) {
+    if (progress_is_shown)
+        fputs("\r\033[K", stderr);
+    progress_is_shown = false;
+}
+
+void say(const char *format, ...) {
+    char message[4 * KIB];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    struct buffer line = {0};
+    text_add_printable(&line, span_of(message));
+    clear_progress();
+    fprintf(stderr, "tracemill: %s\n", line.size ? buffer_text(&line) : "out of memory");
+    buffer_free(&line);
+}
+
+static void remove_output_and_die(int number) {
+    if (unfinished_output && unfinished_output->temporary_path)
+        unlink(unfinished_output->temporary_path);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void guard_output(struct output *output) {
+    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM};
+    unfinished_output = output;
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        if (signal(fatal[i], remove_output_and_die) == SIG_IGN)
+            signal(fatal[i], SIG_IGN);
+}
+
+/* A path may hold an '@' of its own, so one that exists as it stands is taken so. */
+static bool add_symbols(struct session *session, const char *argument) {
+    struct span path = span_of(argument);
+    struct span place;
+    uint64_t address = UNKNOWN;
+    bool has_place = access(argument, F_OK) && span_split_last(path, "@", &path, &place) &&
+                     !span_contains(place, "/");
+    if (has_place && !span_to_address(place, &address))
+        return fail(&session->error, TRACEMILL_USAGE,
+                    "%s: expected an address after '@', such as 0x8000", argument);
+    const char *file = has_place ? arena_copy(&session->symbols.arena, path) : argument;
+    const char *output = session->options.output;
+    if (output && output_is_input(output, file))
+        return fail(&session->error, TRACEMILL_USAGE, "%s: is also an input; choose another output",
+                    output);
+    return library_add(&session->symbols, file, address, &session->error);
+}
+
+bool session_start(struct session *session) {
+    struct options *options = &session->options;
+    session->started_ns = clock_now();
+    if (options->trace.guess_callers && !options->symbols.count)
+        return fail(&session->error, TRACEMILL_USAGE, "--guess-callers needs --symbols");
+    VECTOR_EACH (argument, &options->symbols) {
+        if (!add_symbols(session, *argument))
+            return false;
+    }
+    guard_output(&session->output);
+    if (!output_open(&session->output, options->output ? options->output : "-", &session->error))
+        return false;
+    session->shows_progress = isatty(STDERR_FILENO);
+    return true;
+}
+
+bool session_allow_binary(struct session *session) {
+    return !isatty(session->output.fd) ||
+           fail(&session->error, TRACEMILL_USAGE,
+                "this output is binary; send it to a file or a pipe, not a terminal");
+}
+
+static void show_progress(struct session *session, uint64_t offset, uint64_t size) {
+    uint64_t now = clock_now();
+    if (now - session->started_ns < PROGRESS_AFTER_NS ||
+        now - session->progress_ns < PROGRESS_EVERY_NS)
+        return;
+    session->progress_ns = now;
+    progress_is_shown = true;
+    fprintf(stderr, "\rtracemill: read %s MB%s%s\033[K", say_number(offset / 1000000).text,
+            size ? ", " : "", size ? say_share(offset, size).text : "");
+}
+
+static void take_batch(void *context, const struct batch *batch, uint64_t offset, uint64_t size) {
+    struct session *session = context;
+    VECTOR_EACH (finding, &batch->findings) {
+        uint64_t before = session->findings.unreadable;
+        finding_totals_add(&session->findings, finding);
+        if (session->keeps_findings_quiet || session->findings.unreadable == before ||
+            before >= FAULTS_TO_TELL)
+            continue;
+        session->notes.size = 0;
+        if (!finding->input.size)
+            buffer_printf(&session->notes, "%s: ", session->input);
+        finding_describe(&session->notes, finding);
+        say("%s", buffer_text(&session->notes));
+    }
+    if (session->shows_progress)
+        show_progress(session, offset, size);
+}
+
+bool session_open_trace(struct session *session, size_t first, size_t count) {
+    struct options *options = &session->options;
+    const char *const *paths = options->operands.items + first;
+    const char *output = options->output ? options->output : "-";
+    for (size_t i = 0; i < count; i++)
+        if (output_is_input(output, paths[i]))
+            return fail(&session->error, TRACEMILL_USAGE,
+                        "%s: is both an input and the output; choose another output",
+                        input_name(paths[i]));
+    options->trace.symbols = options->symbols.count ? &session->symbols : NULL;
+    options->trace.on_batch = take_batch;
+    options->trace.context = session;
+    session->input = count > 1 ? "the inputs" : input_name(paths[0]);
+    session->findings = (struct finding_totals){0};
+    session->trace = trace_open(paths, count, &options->trace, &session->error);
+    return session->trace;
+}
+
+static void say_findings(struct session *session) {
+    const struct finding_totals *findings = &session->findings;
+    if (findings->count == MIN(findings->unreadable, FAULTS_TO_TELL))
+        return;
+    struct buffer *kinds = &session->notes;
+    kinds->size = 0;
+    if (findings->missing)
+        buffer_printf(kinds, "%s missing; ", say_count(findings->missing, "sample").text);
+    finding_totals_describe(kinds, findings);
+    say("%s: %s; `tracemill validate` shows where", session->input, buffer_text(kinds));
+}
+
+void session_say_warnings(struct session *session) {
+    struct pool *warnings = &session->symbols.warnings;
+    for (size_t id = 1; id <= pool_count(warnings); id++)
+        say("warning: %s", (const char *)pool_at(warnings, id));
+    pool_free(warnings);
+}
+
+bool session_close_trace(struct session *session) {
+    clear_progress();
+    bool read = session->trace && !session->error.status;
+    if (read && !session->keeps_findings_quiet)
+        say_findings(session);
+    if (read && session->options.trace.symbols) {
+        session_say_warnings(session);
+        say_how_naming_went(trace_namer(session->trace));
+    }
+    session->lost_bytes |= session->findings.unreadable > 0;
+    trace_close(session->trace);
+    session->trace = NULL;
+    return read && memory_check(&session->error);
+}
+
+int session_export(struct session *session, const struct sink_format *format) {
+    session->shows_progress &= !isatty(session->output.fd);
+    struct sink sink = {.output = &session->output,
+                        .error = &session->error,
+                        .with_findings = session->options.findings};
+    if (session_open_trace(session, 0, session->options.operands.count))
+        trace_write(session->trace, format, sink);
+    return !session_close_trace(session) ? EXIT_NOT_DONE
+           : session->lost_bytes         ? EXIT_DONE_BUT
+                                         : EXIT_DONE;
+}
+
+int session_finish(struct session *session, int status) {
+    if (!output_commit(&session->output, &session->error))
+        return EXIT_NOT_DONE;
+    return session->lost_bytes ? EXIT_DONE_BUT : status;
+}
+
+void session_free(struct session *session) {
+    trace_close(session->trace);
+    output_close(&session->output);
+    unfinished_output = NULL;
+    library_free(&session->symbols);
+    buffer_free(&session->notes);
+    options_free(&session->options);
+}

@@ -1,0 +1,52 @@
+/* What every command needs: its options, its symbols, its output, and what to tell the user. */
+#pragma once
+
+#include "analysis/summary.h"
+#include "cli/options.h"
+
+enum { EXIT_DONE, EXIT_DONE_BUT, EXIT_NOT_DONE };
+
+struct session {
+    struct options options;
+    tracemill_error error;
+    struct symbol_library symbols;
+    struct output output;
+
+    /* Of the trace being read. */
+    struct trace *trace;
+    const char *input;
+    struct finding_totals findings;
+    bool keeps_findings_quiet; /* the command prints them itself */
+    struct buffer notes;
+    bool lost_bytes; /* in any trace so far */
+
+    uint64_t started_ns, progress_ns;
+    bool shows_progress;
+};
+
+extern const struct command convert_command, validate_command, info_command, dump_command,
+    resolve_command, report_command, diff_command, record_command, extract_command;
+
+/* Prints a line on standard error, safe for a terminal. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+
+/* Loads the symbols, and opens the output: the -o file, or else standard output. */
+bool session_start(struct session *session);
+
+/* Refuses to pour binary data into a terminal. */
+bool session_allow_binary(struct session *session);
+
+/* Opens `count` operands as one trace. */
+bool session_open_trace(struct session *session, size_t first, size_t count);
+
+/* Tells of the trace's losses and of how naming went, and closes it. False if reading failed. */
+bool session_close_trace(struct session *session);
+
+/* Reads the trace of all the operands into the output. Returns the exit status. */
+int session_export(struct session *session, const struct sink_format *format);
+
+/* Commits the output. Returns the exit status: `status`, unless something was lost or fails. */
+int session_finish(struct session *session, int status);
+
+void session_say_warnings(struct session *session);
+void session_free(struct session *session);

@@ -1,0 +1,176 @@
+#include <inttypes.h>
+
+#include "cli/session.h"
+#include "io/spool.h"
+#include "model/json.h"
+
+/* Of each kind, so that thousands of gaps cannot bury the one fault of another. */
+enum { SHOWN_OF_EACH_KIND = 10, SHOWN_WHEN_VERBOSE = 100, BYTES_PER_ROW = 16 };
+
+struct verdict {
+    uint64_t samples, other_events;
+    uint64_t shown[FINDING_KINDS];
+    struct spool listing; /* the totals are printed first, and are known last */
+    struct buffer entry;
+    struct buffer largest_gap;
+    uint64_t largest_missing;
+};
+
+static void add_neighbour(struct buffer *out, const char *which, const struct neighbour *sample) {
+    if (!sample->known)
+        return;
+    buffer_printf(out, "    %-7s tick %" PRIu64 "  pc 0x%08" PRIx32, which, sample->tick,
+                  sample->address);
+    if (sample->has_checksum)
+        buffer_printf(out, "  checksum 0x%08" PRIx32, sample->checksum);
+    buffer_add_byte(out, '\n');
+}
+
+/* A '>' stands before the byte where the record starts. */
+static void add_bytes(struct buffer *out, const struct finding *finding) {
+    for (size_t i = 0; i < finding->bytes.size; i++) {
+        uint64_t offset = finding->bytes_offset + i;
+        if (i % BYTES_PER_ROW == 0)
+            buffer_printf(out, "    %10" PRIu64 " ", offset);
+        buffer_printf(out, "%c%02x", offset == finding->place ? '>' : ' ',
+                      (uint8_t)finding->bytes.data[i]);
+        if ((i + 1) % BYTES_PER_ROW == 0 || i + 1 == finding->bytes.size)
+            buffer_add_byte(out, '\n');
+    }
+}
+
+static void take_finding(struct verdict *verdict, const struct options *options,
+                         const struct finding *finding) {
+    struct buffer *entry = &verdict->entry;
+    entry->size = 0;
+    if (finding_lost_samples(finding) > verdict->largest_missing) {
+        verdict->largest_missing = finding->missing;
+        verdict->largest_gap.size = 0;
+        finding_describe(&verdict->largest_gap, finding);
+    }
+    if (options->json) {
+        buffer_add_text(entry, spool_size(&verdict->listing) ? ",\n" : "\n");
+        size_t start = entry->size;
+        json_add_finding(entry, finding);
+        json_wrap(entry, start);
+    } else if (verdict->shown[finding->kind] <
+               (options->verbose ? SHOWN_WHEN_VERBOSE : SHOWN_OF_EACH_KIND)) {
+        verdict->shown[finding->kind]++;
+        buffer_add_text(entry, "  ");
+        finding_describe(entry, finding);
+        buffer_add_byte(entry, '\n');
+        add_neighbour(entry, "before:", &finding->before);
+        add_neighbour(entry, "after:", &finding->after);
+        if (options->verbose)
+            add_bytes(entry, finding);
+    }
+    spool_add(&verdict->listing, entry->data, entry->size);
+}
+
+static void add_verdict(struct session *session, const struct verdict *verdict, bool from_source) {
+    const struct finding_totals *findings = &session->findings;
+    struct buffer *out = &session->output.pending;
+    text_add_printable(out, span_of(session->input));
+    if (!findings->count) {
+        buffer_printf(out, ": sound. %s", say_count(verdict->samples, "sample").text);
+        if (verdict->other_events)
+            buffer_printf(out, " and %s", say_count(verdict->other_events, "other event").text);
+        buffer_add_text(out, ", none missing.\n");
+        return;
+    }
+    buffer_printf(out, ": %s (", say_count(findings->count, "fault").text);
+    finding_totals_describe(out, findings);
+    uint64_t expected = verdict->samples + findings->missing;
+    buffer_printf(out, ")\n%s of %s missing (%s)", say_number(findings->missing).text,
+                  say_count(expected, "sample").text, say_share(findings->missing, expected).text);
+    bool has_uncounted = findings->by_kind[FINDING_TRUNCATED] ||
+                         findings->by_kind[FINDING_CORRUPT] || findings->by_kind[FINDING_MISMATCH];
+    buffer_add_text(out,
+                    has_uncounted ? ", not counting any that were lost without trace\n" : "\n");
+    if (from_source)
+        buffer_add_text(
+            out, "Faults that were found in converting have their places in the original.\n");
+    buffer_add_byte(out, '\n');
+}
+
+static void add_remainder(struct session *session, const struct verdict *verdict) {
+    struct finding_totals rest = session->findings;
+    for (size_t kind = 0; kind < FINDING_KINDS; kind++) {
+        rest.by_kind[kind] -= verdict->shown[kind];
+        rest.count -= verdict->shown[kind];
+    }
+    if (!rest.count)
+        return;
+    struct buffer *out = &session->output.pending;
+    buffer_add_text(out, "\nNot shown: ");
+    finding_totals_describe(out, &rest);
+    buffer_add_text(out, "; --json lists them all.\n");
+    if (verdict->largest_missing)
+        buffer_printf(out, "The largest loss is at %.*s\n",
+                      SPAN_FORMAT(buffer_span(&verdict->largest_gap)));
+}
+
+static bool print_listing(struct session *session, struct spool *listing) {
+    char piece[16 * KIB];
+    uint64_t offset = 0;
+    for (size_t size; (size = spool_read(listing, offset, piece, sizeof piece)); offset += size) {
+        buffer_add(&session->output.pending, piece, size);
+        if (!output_drain(&session->output, &session->error))
+            return false;
+    }
+    return spool_check(listing, &session->error);
+}
+
+static bool check(struct session *session, struct verdict *verdict) {
+    bool from_source = false;
+    for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
+        VECTOR_EACH (event, &batch->events)
+            *(event->detail->type == TRACEMILL_SAMPLE ? &verdict->samples
+                                                      : &verdict->other_events) += event->count;
+        VECTOR_EACH (finding, &batch->findings) {
+            from_source |= finding->inherited && finding->unit != PLACE_NONE;
+            take_finding(verdict, &session->options, finding);
+        }
+    }
+    if (!session_close_trace(session))
+        return false;
+    struct buffer *out = &session->output.pending;
+    if (session->options.json)
+        buffer_printf(out, "{\"samples\":%" PRIu64 ",\"missing\":%" PRIu64 ",\"findings\":[",
+                      verdict->samples, session->findings.missing);
+    else
+        add_verdict(session, verdict, from_source);
+    if (!print_listing(session, &verdict->listing))
+        return false;
+    if (session->options.json)
+        buffer_add_text(out, "]}\n");
+    else
+        add_remainder(session, verdict);
+    return true;
+}
+
+static int run(struct session *session) {
+    struct verdict verdict = {0};
+    session->keeps_findings_quiet = true;
+    session->options.trace.counts_only = !session->options.symbols.count;
+    bool checked =
+        session_open_trace(session, 0, session->options.operands.count) && check(session, &verdict);
+    spool_free(&verdict.listing);
+    buffer_free(&verdict.entry);
+    buffer_free(&verdict.largest_gap);
+    return checked ? session_finish(session, session->findings.count ? EXIT_DONE_BUT : EXIT_DONE)
+                   : EXIT_NOT_DONE;
+}
+
+const struct command validate_command = {
+    .name = "validate",
+    .operands = "INPUT...",
+    .summary = "Say what is missing or damaged, and where",
+    .details =
+        "The exit status is 1 if anything is. A .tmill file also tells of its source's faults.\n",
+    .example = "tracemill validate -v trace.itt",
+    .groups = OPTIONS_JSON | OPTIONS_VERBOSE | OPTIONS_INPUT | OPTIONS_SYMBOLS,
+    .fewest_operands = 1,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};
