@@ -61,6 +61,12 @@ static void add_time(struct summary *summary, const struct event *event) {
     summary->clock_is_of_loads = is_load;
 }
 
+static bool is_crash(const char *signal) {
+    static const char *const crashes[] = {"SIGSEGV", "SIGBUS",         "SIGILL", "SIGFPE",
+                                          "SIGABRT", "CUDA_EXCEPTION", NULL};
+    return span_starts_any(pool_span(signal), crashes);
+}
+
 static void add_event(struct summary *summary, const struct event *event) {
     const struct detail *detail = event->detail;
     struct tallies *tallies = MEMO(&summary->tallies, struct tallies, detail);
@@ -82,7 +88,8 @@ static void add_event(struct summary *summary, const struct event *event) {
         tallies->module->loads += detail->type == TRACEMILL_LOAD;
     }
     if (detail->type == TRACEMILL_SIGNAL)
-        summary->last_signal = copy_string(&summary->copier, detail->text);
+        summary->last_signal =
+            is_crash(detail->text) ? copy_string(&summary->copier, detail->text) : NULL;
     else if (!samples)
         summary->last_signal = NULL;
     add_time(summary, event);

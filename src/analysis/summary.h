@@ -43,7 +43,7 @@ struct summary {
     uint64_t period_ns; /* 0 if unknown, and UNKNOWN if it varies */
     struct finding_totals findings;
     struct pool threads, modules, attachments, notes;
-    const char *last_signal; /* if no event but a sample came after it */
+    const char *last_signal; /* a crash, if only samples came after it */
 
     struct copier copier;
     struct memo tallies;
@@ -54,7 +54,7 @@ void summary_add(struct summary *summary, const struct batch *batch);
 /* The value of a note, or NULL. */
 const char *summary_note(const struct summary *summary, const char *key);
 
-/* How the program ended, as NOTE_ENDED has it, or NULL. A last signal stands in for the note. */
+/* How the program ended, as NOTE_ENDED has it, or NULL. A last crash stands in for the note. */
 const char *summary_ending(const struct summary *summary, struct buffer *scratch);
 
 /* From the first event to the end of the last sample's period. */

@@ -168,6 +168,14 @@ struct span mi_text(const struct mi_value *tuple, const char *key) {
     return value ? value->text : span_of("");
 }
 
+struct span mi_last_text(const struct mi_value *tuple, const char *key) {
+    struct span text = span_of("");
+    for (const struct mi_value *child = NULL; (child = mi_next(tuple, child));)
+        if (span_is(child->key, key))
+            text = child->text;
+    return text;
+}
+
 void mi_add_quoted(struct buffer *command, struct span text) {
     buffer_add_byte(command, '"');
     for (size_t i = 0; i < text.size; i++) {

@@ -38,6 +38,9 @@ void mi_free(struct mi_record *record);
 const struct mi_value *mi_find(const struct mi_value *tuple, const char *key);
 struct span mi_text(const struct mi_value *tuple, const char *key);
 
+/* GDB leaks the fields of signals that did not stop the program into its next record. */
+struct span mi_last_text(const struct mi_value *tuple, const char *key);
+
 /* The child after `previous`, or the first one after NULL. */
 const struct mi_value *mi_next(const struct mi_value *parent, const struct mi_value *previous);
 

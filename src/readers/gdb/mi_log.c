@@ -55,7 +55,7 @@ static void take_stop(struct reader *reader, const struct mi_value *stop) {
         mi_session_describe(&log->session, log->selected, buffer_span(&log->switched_to),
                             span_of(""));
     log->switched_to.size = 0;
-    struct span signal = mi_text(stop, "signal-name");
+    struct span signal = mi_last_text(stop, "signal-name");
     if (mi_ending(stop, &log->scratch)) {
         batch_note(reader->batch, span_of(NOTE_ENDED), buffer_span(&log->scratch));
     } else if (signal.size && !span_is(signal, "SIGINT") && !span_is(signal, "0")) {

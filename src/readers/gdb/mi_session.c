@@ -56,8 +56,8 @@ void mi_session_load(struct mi_session *session, struct batch *batch, struct spa
         segment_load(segment, 0);
 }
 
-void mi_session_unload(struct mi_session *session, struct batch *batch, struct span path,
-                       uint64_t time_ns) {
+static void unload(struct mi_session *session, struct batch *batch, struct span path,
+                   uint64_t time_ns) {
     struct detail detail = {.type = TRACEMILL_UNLOAD, .text = tables_string(batch->tables, path)};
     const char *known = pool_find(&session->space.paths, path.data, path.size);
     VECTOR_EACH (each, &session->space.by_address) {
@@ -74,19 +74,15 @@ void mi_session_unload(struct mi_session *session, struct batch *batch, struct s
         batch_add(batch, &detail, time_ns);
 }
 
-bool mi_session_take_library(struct mi_session *session, struct batch *batch,
-                             const struct mi_record *record, uint64_t time_ns) {
-    bool loaded = span_is(record->class, "library-loaded");
-    if (record->sigil != '=' || !(loaded || span_is(record->class, "library-unloaded")))
-        return false;
-    struct span path = mi_text(record->results, "target-name");
-    if (!path.size)
-        path = mi_text(record->results, "id");
-    if (!loaded) {
-        mi_session_unload(session, batch, path, time_ns);
-        return true;
-    }
-    const struct mi_value *ranges = mi_find(record->results, "ranges");
+static struct span library_path(const struct mi_value *library) {
+    struct span path = mi_text(library, "target-name");
+    return path.size ? path : mi_text(library, "id");
+}
+
+void mi_session_take_load(struct mi_session *session, struct batch *batch,
+                          const struct mi_value *library, uint64_t time_ns) {
+    struct span path = library_path(library);
+    const struct mi_value *ranges = mi_find(library, "ranges");
     const struct mi_value *range = mi_next(ranges, NULL);
     do {
         uint64_t from = 0;
@@ -95,7 +91,14 @@ bool mi_session_take_library(struct mi_session *session, struct batch *batch,
         span_to_address(mi_text(range, "to"), &to);
         mi_session_load(session, batch, path, from, to > from ? to - from : 0, time_ns);
     } while (range && (range = mi_next(ranges, range)));
-    return true;
+}
+
+void mi_session_take_library(struct mi_session *session, struct batch *batch,
+                             const struct mi_record *record, uint64_t time_ns) {
+    if (span_is(record->class, "library-loaded"))
+        mi_session_take_load(session, batch, record->results, time_ns);
+    else if (span_is(record->class, "library-unloaded"))
+        unload(session, batch, library_path(record->results), time_ns);
 }
 
 const struct frame *mi_session_frame(struct mi_session *session, struct tables *tables,
@@ -129,12 +132,12 @@ bool mi_session_stack(struct mi_session *session, struct tables *tables,
 }
 
 bool mi_ending(const struct mi_value *stopped, struct buffer *ending) {
-    struct span reason = mi_text(stopped, "reason");
+    struct span reason = mi_last_text(stopped, "reason");
     ending->size = 0;
     if (span_is(reason, "exited-signalled"))
-        buffer_printf(ending, "signal %.*s", SPAN_FORMAT(mi_text(stopped, "signal-name")));
+        buffer_printf(ending, "signal %.*s", SPAN_FORMAT(mi_last_text(stopped, "signal-name")));
     else if (span_starts(reason, "exited"))
-        console_add_exit(ending, mi_text(stopped, "exit-code"));
+        console_add_exit(ending, mi_last_text(stopped, "exit-code"));
     return ending->size;
 }
 

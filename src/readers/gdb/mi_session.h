@@ -35,14 +35,16 @@ void mi_session_take_threads(struct mi_session *session, const struct mi_value *
 const struct thread *mi_session_intern_thread(struct mi_session *session, struct tables *tables,
                                               uint64_t number);
 
-/* Adds a load or an unload. The size is 0 if the range is not known. */
+/* Adds a load. The size is 0 if the range is not known. */
 void mi_session_load(struct mi_session *session, struct batch *batch, struct span path,
                      uint64_t address, uint64_t size, uint64_t time_ns);
-void mi_session_unload(struct mi_session *session, struct batch *batch, struct span path,
-                       uint64_t time_ns);
 
-/* Takes =library-loaded and =library-unloaded. False for any other record. */
-bool mi_session_take_library(struct mi_session *session, struct batch *batch,
+/* The same for a library as GDB describes it. */
+void mi_session_take_load(struct mi_session *session, struct batch *batch,
+                          const struct mi_value *library, uint64_t time_ns);
+
+/* Takes =library-loaded and =library-unloaded. Ignores any other record. */
+void mi_session_take_library(struct mi_session *session, struct batch *batch,
                              const struct mi_record *record, uint64_t time_ns);
 
 const struct frame *mi_session_frame(struct mi_session *session, struct tables *tables,

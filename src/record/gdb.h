@@ -1,0 +1,33 @@
+/* A GDB process, and the MI conversation with it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "readers/gdb/mi.h"
+
+struct gdb {
+    pid_t pid;
+    int fd;
+    uint64_t sent; /* the token of the last command */
+    struct buffer unsent, received;
+    size_t consumed;
+    struct mi_record record;
+    struct span line; /* that `record` was parsed from */
+};
+
+bool gdb_start(struct gdb *gdb, const char *program, tracemill_error *error);
+
+/* Queues a command. Those queued together go out in one write, when an answer is next awaited. */
+void gdb_send(struct gdb *gdb, const char *format, ...) PRINTF_LIKE(2);
+
+/* The same for a command with a last argument that may hold any text. */
+void gdb_send_quoted(struct gdb *gdb, const char *command, const char *argument);
+
+enum gdb_news { GDB_RECORD, GDB_OTHER_LINE, GDB_TIMEOUT, GDB_WOKEN, GDB_GONE };
+
+/* Waits for a line, until the deadline on clock_now(), or until `wake_fd` can be read. */
+enum gdb_news gdb_wait(struct gdb *gdb, uint64_t deadline_ns, int wake_fd);
+
+/* Hangs up, which makes GDB detach and quit. One that does not is killed. */
+void gdb_close(struct gdb *gdb);
