@@ -77,6 +77,6 @@ $(BUILD)/libtracemill.so: $(LIBRARY_OBJECTS)
 clean: ## remove all that was built
 	rm -rf $(BUILD)
 
--include tools/install.mk
--include tools/checks.mk
+include tools/install.mk
+include tools/checks.mk
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))

@@ -113,7 +113,7 @@ void summary_add(struct summary *summary, const struct batch *batch) {
         const char *key = tables_value(tables, item->name);
         struct note *note = POOL_ENTRY(&summary->notes, struct note, key);
         if (note)
-            note->value = tables_value(tables, item->bytes);
+            note->value = tables_string(tables, item->bytes);
     }
 }
 

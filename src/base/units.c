@@ -44,13 +44,10 @@ struct phrase say_duration(uint64_t ns) {
 }
 
 struct phrase say_seconds(uint64_t ns) {
-    uint64_t fraction = ns % NS_PER_SECOND;
-    int digits = 9;
-    for (; digits > 3 && fraction % 1000 == 0; digits -= 3)
-        fraction /= 1000;
     struct phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 ".%0*" PRIu64, ns / NS_PER_SECOND, digits,
-             fraction);
+    int length = snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 ".%09" PRIu64,
+                          ns / NS_PER_SECOND, ns % NS_PER_SECOND);
+    phrase.text[length - (ns % NS_PER_MS == 0 ? 6 : ns % 1000 == 0 ? 3 : 0)] = '\0';
     return phrase;
 }
 

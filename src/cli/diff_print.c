@@ -104,9 +104,8 @@ static void print_changes(struct buffer *out, const struct diff *diff) {
         buffer_add_byte(out, '\n');
     }
     if (started && diff->of_samples)
-        buffer_add_text(
-            out,
-            "Changes are in points. One marked * is real; sampling noise explains the others.\n");
+        buffer_add_text(out, "Changes are in points. One marked * is real; sampling noise could "
+                             "explain the others.\n");
 }
 
 static void print_side(struct buffer *out, const struct diff *diff, size_t side) {

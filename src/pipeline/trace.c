@@ -101,10 +101,12 @@ static bool end_part(struct trace *trace, tracemill_error *error) {
     if (!trace->has_content && !trace->batch.findings.count && trace->format->score)
         return fail(error, TRACEMILL_FOREIGN, "%s: holds no record of the format %s (%s)",
                     reader->input->name, trace->format->name, trace->format->description);
-    if (trace->format != &tmill_reader) {
-        batch_note(&trace->batch, span_of(NOTE_SOURCE_FORMAT), span_of(trace->format->name));
-        if (reader->version[0])
-            batch_note(&trace->batch, span_of(NOTE_SOURCE_VERSION), span_of(reader->version));
+    bool is_merged = trace->part.count < trace->origin_count;
+    if (is_merged || trace->format != &tmill_reader) {
+        batch_note(&trace->batch, span_of(NOTE_SOURCE_FORMAT),
+                   span_of(is_merged ? "merged" : trace->format->name));
+        batch_note(&trace->batch, span_of(NOTE_SOURCE_VERSION),
+                   span_of(is_merged ? "" : reader->version));
     }
     return true;
 }

@@ -115,7 +115,11 @@ const count = (number) => number.toLocaleString("en-US");
 const share = (weight) => `${(root.total ? (100 * weight) / root.total : 0).toFixed(1)}%`;
 
 function duration(ns) {
-  const units = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]];
+  const units = [
+    [1e9, "s"],
+    [1e6, "ms"],
+    [1e3, "µs"],
+  ];
   const [size, name] = units.find(([least]) => ns >= least) ?? [1, ns ? "ns" : ""];
   return `${count(Number((ns / size).toPrecision(4)))} ${name}`.trim();
 }
@@ -205,7 +209,12 @@ function drawLegend() {
     [has("load"), "▼", "--mark", "load"],
     [has("unload"), "▽", "--mark", "unload"],
     [has("signal"), "◆", "--fault", "signal"],
-    [data.unshownMarks, "", "", `${count(data.unshownMarks)} later loads and signals are not shown`],
+    [
+      data.unshownMarks,
+      "",
+      "",
+      `${count(data.unshownMarks)} later loads and signals are not shown`,
+    ],
   ];
   for (const [, sign, colour, text] of entries.filter(([shown]) => shown)) {
     const key = element("b", "", sign);
@@ -239,7 +248,10 @@ function drawLanes() {
     plot.width = data.buckets;
     plot.height = PLOT_HEIGHT;
     const pen = plot.getContext("2d");
-    for (const [series, colour] of [[load.all, "--idle"], [load.running, "--accent"]]) {
+    for (const [series, colour] of [
+      [load.all, "--idle"],
+      [load.running, "--accent"],
+    ]) {
       pen.fillStyle = style.getPropertyValue(colour);
       series.forEach((weight, bucket) => {
         pen.fillRect(bucket, PLOT_HEIGHT, 1, -Math.ceil((PLOT_HEIGHT * weight) / full));
@@ -247,7 +259,9 @@ function drawLanes() {
     }
     const name = element("button", "", data.threads[thread]);
     name.title = data.threads[thread];
-    name.addEventListener("click", () => select({ thread: view.thread === thread ? null : thread }));
+    name.addEventListener("click", () =>
+      select({ thread: view.thread === thread ? null : thread }),
+    );
     const lane = element("div", "lane");
     lane.append(name, plot);
     byId("lanes").append(lane);
@@ -270,7 +284,10 @@ function bucketAt(event) {
 function startDrag(down) {
   if (!down.target.closest(".plot")) return;
   const first = bucketAt(down);
-  const bounds = (event) => [Math.min(first, bucketAt(event)), Math.max(first, bucketAt(event)) + 1];
+  const bounds = (event) => [
+    Math.min(first, bucketAt(event)),
+    Math.max(first, bucketAt(event)) + 1,
+  ];
   const drag = new AbortController();
   const finish = (up) => {
     drag.abort();
@@ -290,7 +307,9 @@ function showSelection() {
   }
   if (view.thread !== null) parts.push(data.threads[view.thread]);
   byId("clear").hidden = !parts.length;
-  byId("selection").textContent = parts.length ? `${parts.join(", ")}: ${amountWithUnit(root.total)}` : "";
+  byId("selection").textContent = parts.length
+    ? `${parts.join(", ")}: ${amountWithUnit(root.total)}`
+    : "";
   [...byId("lanes").children].forEach((lane, thread) => {
     lane.classList.toggle("faded", view.thread !== null && view.thread !== thread);
     lane.firstChild.setAttribute("aria-pressed", view.thread === thread);
@@ -299,7 +318,8 @@ function showSelection() {
 
 // The flame graph
 
-const matches = (func) => view.search !== "" && func !== root.func && func.name.toLowerCase().includes(view.search);
+const matches = (func) =>
+  view.search !== "" && func !== root.func && func.name.toLowerCase().includes(view.search);
 const nodeOfFrame = new WeakMap();
 
 function hash(text) {
@@ -311,7 +331,8 @@ function hash(text) {
 /** A module keeps to one family of colours, in the order that modules rank. */
 const families = new Map([["", 30]]);
 for (const { module } of functions) {
-  if (!families.has(module)) families.set(module, [18, 205, 140, 48, 255, 172][(families.size - 1) % 6]);
+  if (!families.has(module))
+    families.set(module, [205, 140, 12, 255, 52, 172][(families.size - 1) % 6]);
 }
 
 function drawFrame(node, left, width, className = "") {
@@ -319,7 +340,10 @@ function drawFrame(node, left, width, className = "") {
   frame.classList.toggle("plain", Boolean(node.func.plain));
   frame.classList.toggle("match", matches(node.func));
   frame.style.cssText = `left:${percent(left)};width:${percent(width)};top:${node.depth * FRAME_HEIGHT}px`;
-  frame.style.setProperty("--hue", families.get(node.func.module) + (hash(node.func.name) % 25) - 12);
+  frame.style.setProperty(
+    "--hue",
+    families.get(node.func.module) + (hash(node.func.name) % 25) - 12,
+  );
   nodeOfFrame.set(frame, node);
   return frame;
 }
@@ -379,7 +403,7 @@ function drawTableRow(func) {
   const name = element("td", "name", func.name);
   name.title = func.name;
   for (const weight of [func.self, func.total]) {
-    row.append(element("td", "number quiet", amount(weight)), shareCell(weight));
+    row.append(shareCell(weight), element("td", "number amount quiet", amount(weight)));
   }
   row.append(name, element("td", "quiet", func.module));
   row.addEventListener("click", () => search(byId("search").value === func.name ? "" : func.name));
@@ -427,13 +451,17 @@ byId("clear").addEventListener("click", () => select(everything));
 byId("unzoom").addEventListener("click", () => show({ zoom: root }));
 byId("more").addEventListener("click", () => show({ tableRows: 4 * view.tableRows }));
 byId("search").addEventListener("input", ({ target }) => search(target.value));
-byId("flame").addEventListener("click", ({ target }) => show({ zoom: nodeOfFrame.get(target) ?? view.zoom }));
+byId("flame").addEventListener("click", ({ target }) =>
+  show({ zoom: nodeOfFrame.get(target) ?? view.zoom }),
+);
 explain(byId("flame"), describeFrame);
 
 for (const heading of document.querySelectorAll("th")) {
   const sort = heading.dataset.key;
   const isNumber = heading.colSpan > 1;
-  heading.addEventListener("click", () => show({ sort, descending: view.sort === sort ? !view.descending : isNumber }));
+  heading.addEventListener("click", () =>
+    show({ sort, descending: view.sort === sort ? !view.descending : isNumber }),
+  );
 }
 
 addEventListener("keydown", (event) => {

@@ -78,6 +78,10 @@ static bool open_gathered(struct capture *capture, size_t slot) {
     if (!input)
         return fail_memory(stream->reader->error);
     enum stream_slot found = stream_slot_of(input_peek(input, STREAM_HEAD_BYTES));
+    if (!input_check(input, stream->reader->error)) {
+        input_close(input);
+        return false;
+    }
     if (slot == SLOT_ITT_SAMPLES && found == SLOT_ITT_SEGMENTS) {
         input_close(input);
         struct stream unused = capture->demux.streams[found];

@@ -138,7 +138,13 @@ static void follow_check_digit(struct debug_log *log, struct demux *demux, unsig
 }
 
 static void take_line(struct debug_log *log, struct demux *demux, struct span text) {
-    if (is_rule(text)) {
+    log->rules_in_a_row = is_rule(text) ? log->rules_in_a_row + 1 : 0;
+    if (log->rules_in_a_row == 3) { /* one block's end, and then a block with nothing in it */
+        stream_report(&demux->framing, at_line(FINDING_CORRUPT, demux->reader->lines.number),
+                      "all lines of this block were lost, so no stream can be followed past it");
+        demux_break_all(demux);
+    }
+    if (log->rules_in_a_row) {
         end_block(log, demux, false);
         return;
     }

@@ -6,6 +6,7 @@
 struct debug_log {
     struct buffer block;    /* lost lines are zeros here */
     VECTOR(uint64_t) lines; /* the number of each line of the block; 0 for a lost one */
+    size_t rules_in_a_row;
     bool has_last_line;
     bool reported; /* a loss in this block */
 };

@@ -28,16 +28,17 @@ static uint64_t take_varint(struct record *record, bool is_signed) {
 
 static void read_period(struct gpp *gpp) {
     struct span bytes = input_peek(gpp->stream->input, 4);
-    bool unannounced = !strcmp(gpp->stream->version, "2.00") && bytes.size >= 2 && !bytes.data[0] &&
-                       !bytes.data[1];
+    /* A first pc such as 0x8000 also starts with two zeros, but makes no plausible period. */
+    uint32_t word = bytes.size == 4 ? load_be32(bytes.data) : 0;
+    bool unannounced = !strcmp(gpp->stream->version, "2.00") && word > 1 && word <= INT16_MAX;
     if (strcmp(gpp->stream->version, "2.01") != 0 && !unannounced)
         return;
     if (bytes.size < 4) {
         stream_end_truncated(gpp->stream);
-    } else if (!load_be32(bytes.data)) {
+    } else if (!word) {
         stream_end_corrupt(gpp->stream, "the sampling period is 0");
     } else {
-        gpp->period = load_be32(bytes.data);
+        gpp->period = word;
         input_consume(gpp->stream->input, 4);
     }
 }

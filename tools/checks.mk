@@ -1,0 +1,75 @@
+# Tests, linters, fuzzers and benchmarks. The Makefile includes this.
+
+PYTHON ?= python3
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZED := BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)'
+UNITTEST := TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m unittest
+
+.PHONY: test test-unit test-commands test-record test-install test-sanitized test-consumers
+.PHONY: lint format strict fuzz fuzzers bench
+
+test: test-unit test-commands test-record test-install ## all tests that need no analyzer
+
+UNIT_TESTS := $(patsubst src/%.c,$(BUILD)/tests/%,$(TEST_SOURCES))
+
+$(BUILD)/tests/pipeline/hardship_test: WRAPPED := -Wl,--wrap=calloc,--wrap=realloc,--wrap=read
+$(BUILD)/tests/%: $(call objects,src/%.c $(SUPPORT_SOURCES)) $(LIBRARY_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(WRAPPED) $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
+
+test-unit: $(UNIT_TESTS)
+	@set -e; for test in $^; do $$test; done
+
+test-commands test-record test-install: test-%: $(BUILD)/tracemill
+	$(UNITTEST) discover -t tools -s tools/tests/$*
+
+test-sanitized: ## the tests again, under AddressSanitizer and UBSan
+	$(MAKE) $(SANITIZED) test-unit test-commands
+	$(MAKE) $(SANITIZED) test-record
+
+test-consumers: $(BUILD)/tracemill ## load the exports in the real analyzers, which it installs
+	tools/bootstrap consumers
+	$(UNITTEST) discover -t tools -s tools/tests/consumers
+
+strict: ## compile with gcc and with clang, warnings as errors
+	$(MAKE) BUILD=$(BUILD)/strict-gcc CC=gcc CFLAGS='-O2 -Werror' all
+	$(MAKE) BUILD=$(BUILD)/strict-clang CC=clang CFLAGS='-O2 -Werror' all
+
+C_FILES = $(shell find src include tools testdata docs -name node_modules -prune -o -name '*.[ch]' -print)
+TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+WEB_FILES = src/exporters/html/page.* tools/web/*.mjs
+WEB_TOOLS := tools/web/node_modules/.bin
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h) | $(PAGE_BYTES)
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- $(PROJECT_FLAGS) 2>/dev/null
+	@touch $@
+
+lint: $(TIDY_STAMPS) ## formatters in check mode, linters and mypy; see `tools/bootstrap lint`
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck .ci/run tools/bootstrap tools/tracemill.bash
+	black --quiet --check --diff --line-length 100 tools
+	flake8 --max-line-length 100 --extend-ignore E203 --exclude node_modules tools
+	mypy --strict --cache-dir $(BUILD)/mypy tools/*.py
+	$(WEB_TOOLS)/prettier --print-width 100 --check $(WEB_FILES)
+	$(WEB_TOOLS)/eslint --config tools/web/eslint.config.mjs $(filter %js,$(wildcard $(WEB_FILES)))
+
+format: ## apply the formatters
+	clang-format -i $(C_FILES)
+	black --quiet --line-length 100 tools
+	$(WEB_TOOLS)/prettier --print-width 100 --log-level warn --write $(WEB_FILES)
+
+FUZZ_SECONDS ?= 10
+FUZZ_FLAGS := -O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+
+$(BUILD)/fuzz-%: $(call objects,tools/fuzz/%.c) $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
+
+fuzzers: $(addprefix $(BUILD)/fuzz-,trace symbols mi)
+
+fuzz: $(BUILD)/tracemill ## each fuzzer for FUZZ_SECONDS, from the fixtures
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' fuzzers
+	$(PYTHON) -B tools/run_fuzzers.py $(BUILD) $(FUZZ_SECONDS)
+
+bench: $(BUILD)/tracemill ## each speed and size target beside its baseline; see `tools/bootstrap bench`
+	$(PYTHON) -B tools/bench.py $(BUILD)

@@ -1,0 +1,232 @@
+#!/usr/bin/env python3
+"""usage: read_tmill.py FILE
+
+A small, slow reader of .tmill files that follows formats/tmill.md, and shares no code with
+tracemill. It prints what `tracemill dump --json` does, and stops at the first damage.
+"""
+
+import ctypes
+import json
+import struct
+import sys
+import zlib
+from pathlib import Path
+from typing import Any, Iterator
+
+UNKNOWN = 2**64 - 1
+TYPES = ["sample", "load", "unload", "entry", "exit", "mark", "step", "signal"]
+TEXT_KEYS = {"load": "path", "unload": "path", "step": "instruction", "signal": "name"}
+EVENTS_BLOCK, FOOTER_BLOCK = 1, 6
+REQUIRED, STARTS_SEGMENT = 1, 2
+
+Fields = dict[str, Any]
+
+xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+xxh3.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
+xxh3.restype = ctypes.c_uint64
+
+
+def require(holds: object, message: str) -> None:
+    if not holds:
+        raise ValueError(message)
+
+
+def known(**fields: Any) -> Fields:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+class Bytes:
+    def __init__(self, data: bytes) -> None:
+        self.data, self.at = data, 0
+
+    def __bool__(self) -> bool:
+        return self.at < len(self.data)
+
+    def take(self, size: int) -> bytes:
+        require(self.at + size <= len(self.data), "the data ends early")
+        self.at += size
+        return self.data[self.at - size : self.at]
+
+    def sealed(self, size: int) -> bytes:
+        data = self.take(size)
+        require(struct.pack("<Q", xxh3(data, size)) == self.take(8), "a header's hash is wrong")
+        return data
+
+    def varint(self) -> int:
+        value = shift = 0
+        while (byte := self.take(1)[0]) & 0x80:
+            value |= (byte & 0x7F) << shift
+            shift += 7
+        return value | byte << shift
+
+    def difference(self) -> int:
+        value = self.varint()
+        return -(value + 1) // 2 if value % 2 else value // 2
+
+
+class Segment:
+    def __init__(self) -> None:
+        self.strings: list[str] = []
+        self.lists: list[list[str]] = []
+        self.threads: list[Fields] = []
+        self.frames: list[Fields] = []
+        self.stacks: list[list[Fields]] = []
+        self.details: list[tuple[Fields, int]] = []  # with its period
+        self.columns: list[Bytes] = []
+        self.highest = [0] * 32
+        self.last_address = [0] * 32
+        self.first_uses = 0
+        self.clocks = [0] * 4
+
+    def number(self, column: int) -> int:
+        return self.columns[column].varint()
+
+    def address(self, column: int) -> str:
+        self.last_address[column] += self.columns[column].difference()
+        return hex(self.last_address[column] % 2**64)
+
+    def link(self, column: int, table: list[Any]) -> Any:
+        value = self.number(column)
+        entry = self.highest[column] + (value + 1) // 2 if value % 2 else value // 2
+        self.highest[column] = max(self.highest[column], entry)
+        return table[entry - 1] if entry else None
+
+    def read_thread(self) -> Fields:
+        pid, tid = self.number(4), self.number(4)
+        process, thread = self.link(4, self.strings), self.link(4, self.strings)
+        return known(
+            pid=pid - 1 if pid else None,
+            tid=tid - 1 if tid else None,
+            process=process,
+            thread=thread,
+        )
+
+    def read_frame(self) -> Fields:
+        flags = self.number(5)
+        return known(
+            address=self.address(6) if flags & 1 else None,
+            function=self.link(7, self.strings),
+            module=self.link(8, self.strings),
+            file=self.link(9, self.strings),
+            line=self.number(10) or None,
+            inlined=bool(flags & 4) or None,
+            guessed=bool(flags & 8) or None,
+        )
+
+    def read_detail(self) -> tuple[Fields, int]:
+        kind, fields = TYPES[self.number(13)], self.number(14)
+        event: Fields = {"type": kind}
+        if fields & 64:
+            event.update(self.link(15, self.threads))
+        frames = self.link(16, self.stacks) if fields & 128 else []
+        event.update({"frames": frames} if kind == "sample" else frames[0] if frames else {})
+        if fields & 256:
+            event[TEXT_KEYS.get(kind, "retval")] = self.link(17, self.strings)
+        if fields & 512:
+            items = self.link(18, self.lists)
+            event.update(
+                {"changed": dict(zip(items[::2], items[1::2]))}
+                if kind == "step"
+                else {"args": items}
+            )
+        period = self.number(19) if fields & 1024 else 0
+        if fields & 4:
+            event["link" if kind == "sample" else "address"] = self.address(21)
+        for bit, key, column in (1, "cpu", 20), (8, "size", 22), (16, "depth", 23):
+            if fields & bit:
+                event[key] = self.number(column)
+        if fields & 2:
+            code, checksum = struct.unpack("<16sI", self.columns[24].take(20))
+            event.update(code=code.hex(), checksum=hex(checksum))
+        if fields & 32:
+            event["doubtful"] = True
+        return event, period
+
+    def read_tables(self) -> None:
+        while self.columns[0]:
+            self.strings.append(self.columns[1].take(self.number(0)).decode())
+        while self.columns[2]:
+            self.lists.append([self.link(3, self.strings) for _ in range(self.number(2))])
+        while self.columns[4]:
+            self.threads.append(self.read_thread())
+        while self.columns[5]:
+            self.frames.append(self.read_frame())
+        while self.columns[11]:
+            distance = self.number(11)
+            self.stacks.append(
+                [self.link(12, self.frames)] + (self.stacks[-distance] if distance else [])
+            )
+        while self.columns[13]:
+            self.details.append(self.read_detail())
+
+    def read_reference(self) -> int:
+        low = self.columns[25].take(1)[0]
+        middle = self.columns[26].take(1)[0] if low & 0x80 else 0
+        high = self.columns[27].take(1)[0] if middle & 0x80 else 0
+        reference = low & 0x7F | (middle & 0x7F) << 7 | high << 14
+        self.first_uses += reference == 0
+        return reference or self.first_uses
+
+    def sparse_rows(self, column: int) -> set[int]:
+        rows, row = set(), -1
+        while self.columns[column]:
+            row += self.number(column) + 1
+            rows.add(row)
+        return rows
+
+    def read_block(self, payload: Bytes) -> Iterator[Fields]:
+        self.columns = [Bytes(payload.take(payload.varint())) for _ in range(32)]
+        self.read_tables()
+        counted, timed = self.sparse_rows(28), self.sparse_rows(30)
+        for row in range(len(self.columns[25].data)):
+            event, period = self.details[self.read_reference() - 1]
+            count = self.number(29) if row in counted else 1
+            clock = event.get("cpu", 0) % 4
+            time = (
+                self.clocks[clock] + (self.columns[31].difference() if row in timed else 0)
+            ) % 2**64
+            for repeat in range(count):
+                yield event if time == UNKNOWN else {**event, "time_ns": time + repeat * period}
+            self.clocks[clock] = UNKNOWN if time == UNKNOWN else time + count * period
+        require(not any(self.columns), "a column is not used up")
+
+
+def read_events(data: bytes) -> Iterator[Fields]:
+    file = Bytes(data)
+    require(file.sealed(12) == b"\x89TMILL\r\n\1\0\0\0", "not a .tmill file of version 1")
+    segment, number, link, samples, kind = Segment(), 0, 0, 0, 0
+    while kind != FOOTER_BLOCK:
+        header = struct.unpack("<4sBBBxIIIIQQ", file.sealed(40))
+        magic, kind, flags, codec, own_number, stored_size, size, own_link, before, digest = header
+        require(
+            (magic, own_number, before) == (b"\xb1TMB", number, samples), "a block is out of place"
+        )
+        number += 1
+        stored = file.take(stored_size)
+        require(xxh3(stored, stored_size) == digest, "a payload's hash is wrong")
+        if not EVENTS_BLOCK <= kind <= FOOTER_BLOCK or codec > 1:
+            require(not flags & REQUIRED, "a required block is of an unknown kind")
+        elif kind == EVENTS_BLOCK:
+            if flags & STARTS_SEGMENT:
+                segment, link = Segment(), 0
+            payload = zlib.decompress(stored) if codec else stored
+            require((own_link, len(payload)) == (link, size), "an events block does not follow")
+            link = digest % 2**32
+            for event in segment.read_block(Bytes(payload)):
+                samples += event["type"] == "sample"
+                yield event
+    require(not file, "bytes follow the footer")
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    try:
+        for event in read_events(Path(sys.argv[1]).read_bytes()):
+            print(json.dumps(event))
+    except (OSError, ValueError, IndexError, zlib.error) as problem:
+        sys.exit(f"{sys.argv[1]}: {problem}")
+
+
+if __name__ == "__main__":
+    main()

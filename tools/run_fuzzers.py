@@ -1,0 +1,138 @@
+"""usage: run_fuzzers.py BUILD SECONDS [TARGET...]
+
+Runs each fuzz target from seeds made of the fixtures. `make fuzz` builds the fuzzers and calls this.
+What a target has learnt stays in BUILD/fuzz/corpus, and an input that breaks it in BUILD/fuzz.
+"""
+
+import ast
+import os
+import re
+import struct
+import subprocess
+import sys
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Iterator
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT / "testdata"
+LONGEST_INPUT = 4096
+
+
+def files(*patterns: str) -> Iterator[bytes]:
+    for pattern in patterns:
+        for path in sorted(DATA.glob(pattern)):
+            yield path.read_bytes()
+
+
+def uncompressed(tmill: bytes) -> bytes:
+    """The file with codec 0 in each block, so that a mutation reaches the decoder."""
+    out, at = tmill[:20], 20
+    while at < len(tmill):
+        header = bytearray(tmill[at : at + 48])
+        (size,) = struct.unpack_from("<I", header, 12)
+        payload = tmill[at + 48 : at + 48 + size]
+        payload = zlib.decompress(payload) if header[6] else payload
+        header[6] = 0
+        struct.pack_into("<I", header, 12, len(payload))
+        out += header + payload
+        at += 48 + size
+    return out
+
+
+def stored_traces(build: Path) -> Iterator[bytes]:
+    for trace in files("itt/*.itt", "pi/*.dat", "gdb/forms/*", "logs/*.txt", "tmill/source.txt"):
+        command = [str(build / "tracemill"), "convert", "-", "--to", "tmill", "-o", "-"]
+        if stored := subprocess.run(command, input=trace[:1500], capture_output=True).stdout:
+            yield uncompressed(stored)
+
+
+def maps() -> Iterator[bytes]:
+    """The synthetic maps of the unit test, which has one of each kind."""
+    source = (ROOT / "src/symbols/file_test.c").read_text()
+    for test in source.split("\nTEST(")[1:]:
+        yield "".join(
+            ast.literal_eval(text) for text in re.findall(r'"(?:[^"\\]|\\.)*"', test)
+        ).encode()
+    yield from files("pi/symbols/*.symbol", "pi/symbols/epoc32/*/*/*/*")
+
+
+def streams() -> Iterator[bytes]:
+    """Each capture, and each of its streams as a file by itself."""
+    for capture in files("pi/*.dat"):
+        yield capture
+        joined: dict[int, bytes] = {}
+        while capture:
+            size = int.from_bytes(capture[:3], "little")
+            joined[capture[3]] = joined.get(capture[3], b"") + capture[4 : 4 + size]
+            capture = capture[4 + size :]
+        yield from joined.values()
+        yield b"".join(
+            struct.pack("<I", len(data[:200]) | key << 24) + data[:200]
+            for key, data in joined.items()
+        )
+
+
+def targets(build: Path) -> dict[str, tuple[str, str, list[bytes]]]:
+    """For each target: its fuzzer, the format that it forces, and its seeds."""
+    mi_lines = sorted({line for log in files("gdb/wcGDBLog.txt") for line in log.splitlines(True)})[
+        ::9
+    ]
+    reports = [
+        report[:400] + report[report.index(b"Full stacks") :] for report in files("logs/wallclock*")
+    ]
+    return {
+        "binary-traces": ("trace", "", [*files("itt/*.itt"), *streams()]),
+        "tmill": ("trace", "tmill", list(stored_traces(build))),
+        "pi-log": ("trace", "pi-log", list(files("pi/*.log"))),
+        "gdb": (
+            "trace",
+            "gdb",
+            list(files("gdb/forms/*", "gdb/pmp.txt", "logs/*-steps.txt", "tmill/*.txt")),
+        ),
+        "gdb-mi": ("trace", "gdb-mi", [*files("gdb/forms/mi-*"), *mi_lines]),
+        "other-text": (
+            "trace",
+            "",
+            [*files("logs/eu-*", "logs/uftrace-*"), *reports, b"a;b 1\n0x1 2\n"],
+        ),
+        "symbols": ("symbols", "", list(maps())),
+        "mi": ("mi", "", [line.strip() for line in mi_lines]),
+    }
+
+
+def run(build: Path, seconds: str, name: str, fuzzer: str, form: str, seeds: list[bytes]) -> bool:
+    corpus = build / "fuzz/corpus" / name
+    corpus.mkdir(parents=True, exist_ok=True)
+    for index, seed in enumerate(seeds):
+        (corpus / f"seed-{index}").write_bytes(seed[:LONGEST_INPUT])
+    command = [
+        str(build / f"fuzz/fuzz-{fuzzer}"),
+        "-seed=1",
+        f"-max_total_time={seconds}",
+        f"-max_len={LONGEST_INPUT}",
+        "-timeout=25",
+        "-malloc_limit_mb=256",
+        f"-artifact_prefix={build}/fuzz/{name}-",
+        str(corpus),
+    ]
+    env = {**os.environ, "FUZZ_FORMAT": form} if form else None
+    done = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace")
+    lines = done.stderr.splitlines()
+    print(f"fuzz {name}:", "\n".join(lines[-60:]) if done.returncode else lines[-1], flush=True)
+    return done.returncode == 0
+
+
+def main() -> None:
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    build, seconds, chosen = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
+    every = targets(build)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        runs = [pool.submit(run, build, seconds, name, *every[name]) for name in chosen or every]
+    sys.exit(not all(each.result() for each in runs))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,113 @@
+"""What the tests of the program share."""
+
+import gzip
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "testdata"
+SDK = DATA / "pi/symbols"
+PROGRAM = os.environ.get("TRACEMILL", str(ROOT / "build/tracemill"))
+SANITIZED = b"__asan_init" in Path(PROGRAM).read_bytes()
+
+# A sanitizer's usual status of 1 would pass for "done, with findings".
+os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
+
+
+def tool(*command, **options):
+    """The output of another program, which must succeed."""
+    done = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, **options
+    )
+    assert done.returncode == 0, f"{command} failed:\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def expected_events(path):
+    return [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
+
+
+def of_type(events, kind):
+    return [event for event in events if event["type"] == kind]
+
+
+def leaves(events, key="function"):
+    return [sample["frames"][0].get(key) for sample in of_type(events, "sample")]
+
+
+class Case(unittest.TestCase):
+    """Each test runs in a folder of its own."""
+
+    maxDiff = 2000
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def write(self, name, data):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+        return path
+
+    def run_program(self, *arguments, status=0, stdin=b"", **options):
+        """Returns standard output, and leaves standard error in `self.said`."""
+        command = [PROGRAM, *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=self.folder, input=stdin, capture_output=True, timeout=120, **options
+        )
+        self.said = done.stderr.decode()
+        self.assertEqual(done.returncode, status, self.said)
+        return done.stdout
+
+    def text(self, *arguments, **options):
+        return self.run_program(*arguments, **options).decode()
+
+    def json(self, command, *arguments, **options):
+        return json.loads(self.run_program(command, "--json", *arguments, **options))
+
+    def dump(self, *arguments, **options):
+        output = self.run_program("dump", "--json", *arguments, **options)
+        return [json.loads(line) for line in output.splitlines()]
+
+    def faults(self, *arguments):
+        """Each finding of an input that has some, as its kind and its place."""
+        findings = self.json("validate", *arguments, status=1)["findings"]
+        return [(each["kind"], each.get("offset", each.get("line"))) for each in findings]
+
+    def refused(self, *arguments, saying, **options):
+        self.run_program(*arguments, status=2, **options)
+        self.assertIn(saying, self.said)
+
+    def build(self, source, *flags, compiler="cc", name="program"):
+        tool(
+            compiler,
+            "-D_GNU_SOURCE",
+            "-g",
+            "-pthread",
+            DATA / "programs" / source,
+            *flags,
+            "-o",
+            name,
+            cwd=self.folder,
+        )
+        return self.folder / name
+
+    def assert_holds(self, actual, expected, where=""):
+        """All that `expected` states is so in `actual`. None means absent."""
+        if isinstance(expected, dict) and not where.endswith("changed"):
+            for key, value in expected.items():
+                self.assert_holds(actual.get(key), value, f"{where}.{key}")
+        elif isinstance(expected, list):
+            self.assertEqual(len(actual), len(expected), where)
+            for index, pair in enumerate(zip(actual, expected)):
+                self.assert_holds(*pair, f"{where}[{index}]")
+        elif where.endswith("module") and expected:
+            self.assertEqual(actual.lower(), expected.lower(), where)
+        else:
+            self.assertEqual(actual, expected, where)
