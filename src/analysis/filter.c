@@ -42,7 +42,7 @@ struct interval filter_window(const struct filter *filter) {
 }
 
 static bool name_matches(const char *pattern, const char *name) {
-    return name && (!strcmp(pattern, name) || !fnmatch(pattern, name, 0));
+    return name && (span_is(span_of(pattern), name) || !fnmatch(pattern, name, 0));
 }
 
 static bool thread_is_wanted(const struct filter *filter, const struct thread *thread) {

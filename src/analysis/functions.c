@@ -44,22 +44,40 @@ static void add_row(struct function_table *table, size_t index) {
         return;
     struct function *function = node->key.function;
     node->self += weight;
+    node->total += weight;
     function->self += weight;
     function->calls += row->calls;
     function->calls_ns += row->calls_ns;
     function->longest_ns = MAX(function->longest_ns, row->longest_ns);
     function->call_self_ns += call_ns - row->off_cpu_ns;
     function->off_cpu_ns += row->off_cpu_ns;
-    for (; node != &table->root; node = node->key.parent) {
-        node->total += weight;
-        function = node->key.function;
-        if (function->counted_row == index + 1)
-            continue;
-        function->counted_row = index + 1;
-        function->total += weight;
-        function->call_total_ns += call_ns;
+    node->call_ns += call_ns;
+}
+
+const struct tree_node *tree_next(const struct tree_node *node, bool descend, size_t *depth) {
+    if (descend && node->first_child) {
+        ++*depth;
+        return node->first_child;
     }
-    node->total += weight;
+    for (; node->key.parent && !node->next_sibling; node = node->key.parent)
+        --*depth;
+    return node->next_sibling;
+}
+
+/* Only a function's outermost node on each path adds to its total, so recursion counts once. */
+static void add_totals(struct function_table *table) {
+    size_t depth = 0;
+    for (const struct tree_node *node = table->root.first_child; node;) {
+        struct function *function = node->key.function;
+        if (!function->open_nodes++) {
+            function->total += node->total;
+            function->call_total_ns += node->call_ns;
+        }
+        const struct tree_node *next = tree_next(node, true, &depth);
+        for (; next && node != next->key.parent; node = node->key.parent)
+            node->key.function->open_nodes--;
+        node = next;
+    }
 }
 
 static int lightest_first(const void *left, const void *right) {
@@ -72,6 +90,11 @@ void functions_build(struct function_table *table, struct profile *profile) {
     table->profile = profile;
     for (size_t i = 0; i < profile_row_count(profile); i++)
         add_row(table, i);
+    for (size_t id = pool_count(&table->nodes); id; id--) {
+        const struct tree_node *node = pool_at(&table->nodes, id);
+        node->key.parent->total += node->total;
+        node->key.parent->call_ns += node->call_ns;
+    }
     struct ranking nodes = rank_entries(&table->nodes, lightest_first);
     VECTOR_EACH (each, &nodes) {
         struct tree_node *node = (struct tree_node *)*each;
@@ -79,6 +102,7 @@ void functions_build(struct function_table *table, struct profile *profile) {
         node->key.parent->first_child = node;
     }
     VECTOR_FREE(&nodes);
+    add_totals(table);
 }
 
 void functions_free(struct function_table *table) {

@@ -13,7 +13,7 @@ struct function {
     uint64_t self, total; /* recursion counts once towards the total */
     uint64_t calls, calls_ns, longest_ns;
     uint64_t call_total_ns, call_self_ns, off_cpu_ns;
-    size_t counted_row; /* the last row that added to its totals, plus 1 */
+    size_t open_nodes; /* while the tree is walked */
 };
 
 struct tree_node {
@@ -22,6 +22,7 @@ struct tree_node {
         struct function *function;
     } key;
     uint64_t self, total;
+    uint64_t call_ns;                             /* in it and below it */
     struct tree_node *first_child, *next_sibling; /* heaviest first */
 };
 
@@ -41,6 +42,9 @@ void functions_build(struct function_table *table, struct profile *profile);
 /* For frames and stacks of the profile. NULL if there is no memory. */
 struct function *function_of(struct function_table *table, const struct frame *frame);
 struct tree_node *tree_node_of(struct function_table *table, const struct stack *stack);
+
+/* The node after `node` in a walk of the tree, with or without its children; it tracks `depth`. */
+const struct tree_node *tree_next(const struct tree_node *node, bool descend, size_t *depth);
 
 void functions_free(struct function_table *table);
 

@@ -29,7 +29,16 @@ void *vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size
             (vector)->items[(vector)->count++] = __VA_ARGS__;                                      \
     } while (0)
 
-#define VECTOR_LAST(vector) ((vector)->count ? &(vector)->items[(vector)->count - 1] : NULL)
+static inline void *vector_last(void *items, size_t count, size_t item_size) {
+    if (count && !items)
+        __builtin_unreachable(); /* for static analysis */
+    return count ? (char *)items + (count - 1) * item_size : NULL;
+}
+
+/* NULL if the vector is empty. */
+#define VECTOR_LAST(vector)                                                                        \
+    ((__typeof__((vector)->items + 0))vector_last((void *)(vector)->items, (vector)->count,        \
+                                                  sizeof *(vector)->items))
 
 /* `item` points at each element in turn. The loop must not grow the vector. */
 #define VECTOR_EACH(item, vector)                                                                  \

@@ -8,17 +8,6 @@ size_t report_rows(const struct report *report, size_t count, size_t usual) {
     return (size_t)MIN(count, top == UNKNOWN ? usual : top ? top : count);
 }
 
-const struct tree_node *report_next_node(const struct tree_node *node, bool descend,
-                                         size_t *depth) {
-    if (descend && node->first_child) {
-        ++*depth;
-        return node->first_child;
-    }
-    for (; node->key.parent && !node->next_sibling; node = node->key.parent)
-        --*depth;
-    return node->next_sibling;
-}
-
 static bool choose_sections(struct report *report) {
     const char *show = report->session->options.show;
     struct span rest = span_of(show);

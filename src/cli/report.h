@@ -23,8 +23,5 @@ struct report {
 /* How many of `count` rows to list, if --top does not say. */
 size_t report_rows(const struct report *report, size_t count, size_t usual);
 
-/* The node after `node` in a walk of the tree, with or without its children; it tracks `depth`. */
-const struct tree_node *report_next_node(const struct tree_node *node, bool descend, size_t *depth);
-
 void report_print_text(struct report *report);
 bool report_print_json(struct report *report);

@@ -79,7 +79,7 @@ static bool print_tree(struct report *report) {
         json_add_number(out, "total", node->total);
         buffer_add_text(out, ",\"children\":[");
         size_t from = depth;
-        node = report_next_node(node, depth != deepest, &depth);
+        node = tree_next(node, depth != deepest, &depth);
         for (size_t level = MAX(depth, 1); level <= from; level++)
             buffer_add_text(out, "]}");
         if (node && depth <= from)

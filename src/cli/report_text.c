@@ -216,7 +216,7 @@ static size_t walk_tree(const struct report *report, struct printer *printer, ui
             buffer_printf(printer->out, "  %*s", (int)MIN(2 * (depth - 1), printer->width / 2), "");
             end_with_name(printer, pool_span(node->key.function->key.name), span_of(""));
         }
-        node = report_next_node(node, shown && depth != deepest, &depth);
+        node = tree_next(node, shown && depth != deepest, &depth);
     }
     return count;
 }

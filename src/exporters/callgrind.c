@@ -60,7 +60,7 @@ static void add_row(struct callgrind *graph, size_t index) {
         }
         state->counted_row = index + 1;
     }
-    struct cost *own = cost_at(graph, row->key.stack->frame, NULL);
+    struct cost *own = graph->path.count ? cost_at(graph, graph->path.items[0], NULL) : NULL;
     if (own)
         own->amount += weight;
 }
@@ -87,7 +87,9 @@ static void add_function(struct callgrind *graph, struct buffer *out,
     if (!state)
         return;
     add_place(out, is_callee ? "cob" : "ob", &graph->modules, function->key.module);
-    add_place(out, is_callee ? "cfi" : "fl", &graph->files, function->file);
+    /* callgrind_annotate tells functions apart by file and name, so a module must do for a file. */
+    add_place(out, is_callee ? "cfi" : "fl", &graph->files,
+              function->file ? function->file : function->key.module);
     add_name(out, is_callee ? "cfn" : "fn", pool_id(function), !state->is_named,
              pool_span(function->key.name));
     state->is_named = true;

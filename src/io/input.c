@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/limits.h"
+#include "base/vector.h"
 
 /* Small enough that the bytes are still in cache when the reader gets to them. */
 enum { READ_BYTES = 128 * KIB };
@@ -78,31 +79,27 @@ void input_close(struct input *input) {
     }
 }
 
-static bool make_room(struct input *input, size_t wanted) {
+static void drop_consumed(struct input *input) {
     size_t dropped = input->start - MIN(input->start, INPUT_HISTORY);
-    memmove(input->data, input->data + dropped, input->end - dropped);
+    if (dropped)
+        memmove(input->data, input->data + dropped, input->end - dropped);
     input->data_offset += dropped;
     input->start -= dropped;
     input->end -= dropped;
-
-    size_t needed = INPUT_HISTORY + wanted + READ_BYTES;
-    if (needed <= input->capacity)
-        return true;
-    char *data = memory_resize(input->data, needed);
-    if (!data)
-        return fail_memory(&input->failure);
-    input->data = data;
-    input->capacity = needed;
-    return true;
 }
 
+/* The buffer grows with the bytes that really come, whatever length a file claims. */
 void input_fill(struct input *input, size_t wanted) {
-    if (input->ended || !make_room(input, wanted)) {
-        input->ended = true;
-        return;
-    }
+    if (!input->ended)
+        drop_consumed(input);
     while (!input->ended && input->end - input->start < wanted) {
-        size_t size = input->source->pull(input, input->data + input->end, READ_BYTES);
+        size_t room =
+            input->data_offset + input->end < READ_BYTES / 8 ? READ_BYTES / 8 : READ_BYTES;
+        if (input->end + room > input->capacity)
+            input->data = vector_grow(input->data, &input->capacity, input->end + room, 1);
+        size_t size = input->end + room <= input->capacity
+                          ? input->source->pull(input, input->data + input->end, room)
+                          : fail_memory(&input->failure);
         input->end += size;
         input->ended = !size;
     }

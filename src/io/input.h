@@ -59,6 +59,12 @@ static inline struct span input_peek(struct input *input, size_t wanted) {
     return (struct span){input->data + input->start, MIN(wanted, input->end - input->start)};
 }
 
+/* The same, but with whatever more is in the buffer already. */
+static inline struct span input_at_hand(struct input *input, size_t least) {
+    input_peek(input, least);
+    return (struct span){input->data + input->start, input->end - input->start};
+}
+
 /* Consumes bytes that have been peeked. */
 static inline void input_consume(struct input *input, size_t size) {
     input->start += size;

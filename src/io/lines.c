@@ -5,6 +5,8 @@
 #include "base/limits.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define DOS_END_OF_FILE "\x1a"
 #define ESCAPE '\x1b'
 
 /* The length of the terminal escape sequence that the text starts with. */
@@ -23,30 +25,34 @@ static size_t escape_length(struct span text) {
     return span_starts(text, "\x1b(") ? 3 : 1;
 }
 
-static struct span without_escapes(struct span line, struct buffer *scratch) {
+/* Drops escape sequences, and makes spaces of the no-break ones that a web page or a mail has. */
+static struct span plain_copy(struct span line, struct buffer *scratch) {
     scratch->size = 0;
-    struct span plain;
-    while (span_split(line, "\x1b", &plain, NULL)) {
-        buffer_add_span(scratch, plain);
-        line = span_after(line, plain.size);
-        line = span_after(line, escape_length(line));
+    while (line.size) {
+        if (line.data[0] == ESCAPE) {
+            line = span_after(line, escape_length(line));
+        } else if (span_take(&line, NO_BREAK_SPACE)) {
+            buffer_add_byte(scratch, ' ');
+        } else {
+            buffer_add_byte(scratch, (uint8_t)line.data[0]);
+            line = span_after(line, 1);
+        }
     }
-    buffer_add_span(scratch, line);
     return buffer_span(scratch);
 }
 
-static struct span tidy(struct span line, bool has_escapes, struct buffer *scratch) {
+static struct span tidy(struct span line, struct buffer *scratch) {
     span_take(&line, BYTE_ORDER_MARK); /* files joined with cat have one at each seam */
-    if (has_escapes)
-        line = without_escapes(line, scratch);
-    /* Ctrl-Z is the end-of-file mark of DOS. */
-    while (line.size && (is_blank(line.data[line.size - 1]) || line.data[line.size - 1] == '\x1a'))
+    if (memchr(line.data, ESCAPE, line.size) ||
+        memchr(line.data, (uint8_t)NO_BREAK_SPACE[0], line.size))
+        line = plain_copy(line, scratch);
+    while (line.size && strchr(" \t" DOS_END_OF_FILE, line.data[line.size - 1])) /* or NUL */
         line.size--;
     return line;
 }
 
 /* Where the first line ends. The text may be one long line, or have only CRs, so it is cut up. */
-static size_t line_length(struct span text, bool *has_escapes) {
+static size_t line_length(struct span text) {
     enum { STRIDE = 512 };
     size_t length = 0;
     for (bool ended = false; !ended && length < text.size;) {
@@ -57,7 +63,6 @@ static size_t line_length(struct span text, bool *has_escapes) {
         ended = end;
         length += ended ? (size_t)(end - part.data) : part.size;
     }
-    *has_escapes = memchr(text.data, ESCAPE, length);
     return length;
 }
 
@@ -68,12 +73,15 @@ static size_t ending_length(struct span rest) {
     return span_starts(rest, "\r\n") ? 2 : MIN(rest.size, 1);
 }
 
+static bool may_continue(struct span ending) {
+    return !ending.size || span_is(ending, "\r") || span_is(ending, "\r\r");
+}
+
 bool lines_take(struct span *text, struct buffer *scratch, struct span *line) {
     if (!text->size)
         return false;
-    bool has_escapes = false;
-    size_t length = line_length(*text, &has_escapes);
-    *line = tidy(span_first(*text, length), has_escapes, scratch);
+    size_t length = line_length(*text);
+    *line = tidy(span_first(*text, length), scratch);
     *text = span_after(*text, length + ending_length(span_after(*text, length)));
     return true;
 }
@@ -88,18 +96,16 @@ static bool refuse_long_line(struct lines *lines) {
 }
 
 bool lines_next(struct lines *lines, struct span *line) {
-    enum { LONGEST_ENDING = 3 };
-    bool has_escapes = false;
-    struct span text;
-    size_t length = 0;
-    for (size_t wanted = 4 * KIB;; wanted = MIN(4 * wanted, MAX_LINE_BYTES + LONGEST_ENDING)) {
-        text = input_peek(lines->input, wanted);
-        length = line_length(text, &has_escapes);
-        if (length > MAX_LINE_BYTES)
-            return refuse_long_line(lines);
-        if (length + LONGEST_ENDING <= text.size || text.size < wanted)
-            break;
+    struct span text = input_at_hand(lines->input, 1);
+    size_t length = line_length(text);
+    /* Waits for no more than it must, since the input may be a person typing. */
+    while (length <= MAX_LINE_BYTES && !lines->input->ended &&
+           may_continue(span_after(text, length))) {
+        text = input_at_hand(lines->input, text.size + 1);
+        length += line_length(span_after(text, length));
     }
+    if (length > MAX_LINE_BYTES)
+        return refuse_long_line(lines);
     if (!text.size)
         return false;
     size_t ending = ending_length(span_after(text, length));
@@ -111,7 +117,7 @@ bool lines_next(struct lines *lines, struct span *line) {
     lines->continues = lines->seen_line_feed && !line_feed;
     lines->seen_line_feed |= line_feed;
     lines->unterminated = !ending;
-    *line = tidy(span_first(text, length), has_escapes, &lines->cleaned);
+    *line = tidy(span_first(text, length), &lines->cleaned);
     return true;
 }
 

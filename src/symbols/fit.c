@@ -79,9 +79,11 @@ static bool is_better(const struct candidate *a, const struct candidate *b,
 struct placed_table fit_segment(struct symbol_library *library, const struct segment *segment) {
     struct candidate *first = library_candidates(library, segment->module);
     const struct candidate *best = NULL;
-    for (struct candidate *candidate = first; candidate; candidate = candidate->next)
-        if (library_table(library, candidate) && (!best || is_better(candidate, best, segment)))
+    for (struct candidate *candidate = first; candidate; candidate = candidate->next) {
+        library_table(library, candidate);
+        if (candidate->table && (!best || is_better(candidate, best, segment)))
             best = candidate;
+    }
     if (!best)
         return (struct placed_table){0};
     for (const struct candidate *rival = first; rival; rival = rival->next)

@@ -36,8 +36,10 @@ static void take_placement(struct table_builder *builder, struct span line) {
         continue;
     uint64_t address = 0;
     uint64_t size = 0;
-    if (parse_number(span_take_word(&line), &address) &&
-        (parse_number(span_take_word(&line), &size) || parse_number(span_take_word(&line), &size)))
+    bool has_address = parse_number(span_take_word(&line), &address);
+    if (!span_starts(line, "0x"))
+        span_take_word(&line);
+    if (has_address && parse_number(span_take_word(&line), &size))
         builder_add_section(builder, address, size, span_is(kind, "code"));
 }
 

@@ -16,11 +16,11 @@ for (let profile = 1; profile <= Number(profiles); profile++) {
     await page.getByText(`(${profile}/${profiles})`).first().waitFor();
   }
   await page.keyboard.press("3");
-  await page.locator("tr:has(td)").first().waitFor();
+  await page.locator("tr:has(td):not([title])").first().waitFor();
   await page.evaluate(
     () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
   );
-  const cells = await page.$$eval("tr:has(td)", (all) =>
+  const cells = await page.$$eval("tr:has(td):not([title])", (all) =>
     all.map((row) => [...row.cells].map((cell) => cell.textContent)),
   );
   rows.push(...cells.map(([total, self, name]) => [name, total, self]));

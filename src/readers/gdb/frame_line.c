@@ -93,13 +93,23 @@ static bool split_at_arguments(struct span text, struct span *name, struct span 
     return false;
 }
 
+/* The program's own output may follow "FILE:LINE" on the same line. */
+static struct span without_tail(struct span place) {
+    uint64_t line = 0;
+    for (struct span rest = place; span_split(rest, ":", NULL, &rest);)
+        if (span_take_decimal(&rest, &line) && span_starts(rest, " "))
+            return span_first(place, place.size - rest.size);
+    return place;
+}
+
 enum frame_form frame_line_parse(struct span text, struct frame_text *frame) {
     *frame = (struct frame_text){0};
     struct span rest = text;
-    if (span_take_address(&rest, &frame->address) && span_split(rest, " in ", NULL, &rest)) {
-        frame->has_address = true;
+    frame->has_address = span_take_address(&rest, &frame->address) &&
+                         (span_take(&rest, " in ") || span_take(&rest, " [PAC] in "));
+    if (frame->has_address)
         text = rest;
-    }
+    span_take(&text, "<unavailable> in ");
     if (span_is(text, SIGNAL_FRAME) || span_is(text, "<function called from gdb>")) {
         frame->function = text;
         return FRAME_WHOLE;
@@ -107,20 +117,19 @@ enum frame_form frame_line_parse(struct span text, struct frame_text *frame) {
     if (!split_at_arguments(text, &frame->function, &rest))
         return FRAME_NO_ARGUMENTS;
     frame->function = without_launch(frame->function);
-    struct span arguments = rest;
-    enum frame_form form = take_arguments(&rest) ? FRAME_WHOLE : FRAME_OPEN_ARGUMENTS;
-    /* A value with a stray quote hides the end of the list, but the place still shows. */
-    if (form == FRAME_OPEN_ARGUMENTS && span_split_last(arguments, ") at ", NULL, &rest))
-        frame_text_set_position(frame, rest);
-    else if (form == FRAME_OPEN_ARGUMENTS)
-        return form;
-    else if (span_take(&rest, " at "))
-        frame_text_set_position(frame, rest);
+    if (!take_arguments(&rest)) {
+        /* A value with a stray quote hides the end of the list, but the place still shows. */
+        if (span_split_last(rest, ") at ", NULL, &rest))
+            frame_text_set_position(frame, rest);
+        return FRAME_OPEN_ARGUMENTS;
+    }
+    if (span_take(&rest, " at "))
+        frame_text_set_position(frame, without_tail(rest));
     else if (span_take(&rest, " from "))
         frame->library = rest;
     else
         return FRAME_NO_PLACE;
-    return form;
+    return FRAME_WHOLE;
 }
 
 const struct frame *frame_text_intern(struct tables *tables, const struct frame_text *text) {

@@ -5,8 +5,7 @@
 TEST(names_are_kept_whole) {
     static const char *const names[] = {
         "std::function<void ()>::operator()() const",
-        "std::_Function_handler<void (int), main::{lambda(int)#1}>::_M_invoke(std::_Any_data "
-        "const&, int&&)",
+        "std::_Handler<void (int), main::{lambda(int)#1}>::_M_invoke(_Any_data const&, int&&)",
         "(anonymous namespace)::operator<",
         "operator()",
         "operator=",
@@ -37,6 +36,7 @@ TEST(names_are_kept_whole) {
 
 TEST(arguments_cannot_pose_as_the_place) {
     static const char *const lines[] = {
+        "f () at real.c:7 and the program's output: 12",
         "f (s=0x1 \"x) at fake.c:9\", c=34 '\"') at real.c:7",
         "f (s=0x1 \"\\\") at fake.c:9\", c=39 '\\'', d=40 '(') at real.c:7",
         "f (a=<error reading variable: can't compute (it)>, p=0x1 <g(int)>) at real.c:7",

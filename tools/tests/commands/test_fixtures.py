@@ -53,6 +53,7 @@ WAYS_TO_SAVE = {
     "colours": lambda text: text.replace("0x", "\x1b[34m0x\x1b[m")
     .replace("\n", "\x1b[0m\n")
     .encode(),
+    "from a web page": lambda text: text.replace(" ", "\u00a0").encode(),
     "indented": lambda text: ("    " + text.replace("\n", "\n    ")).encode(),
     "titled": lambda text: f"Profile of the nightly run\n\n{text}".encode(),
     "far into a log": lambda text: ("12:00:00 heartbeat number 7\n" * 90000 + text).encode(),

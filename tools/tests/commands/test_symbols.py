@@ -1,8 +1,10 @@
 import os
 import re
+import select
 import shutil
+import subprocess
 
-from tests.support import DATA, SDK, Case, leaves, tool
+from tests.support import DATA, PROGRAM, SDK, Case, leaves, tool
 
 CAPTURE = DATA / "pi/itt-2.01.dat"
 CODEC = "epoc32/release/armv5/urel/Codec.dll.map"
@@ -187,6 +189,15 @@ class Folders(Case):
         self.refused(
             "dump", CAPTURE, "--symbols", f"{SDK / CODEC}@here", saying="expected an address"
         )
+
+    def test_resolve_answers_each_line_as_it_comes(self):
+        command = [PROGRAM, "resolve", "--symbols", SDK]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+        ) as run:
+            run.stdin.write(b"80092019\n")
+            self.assertTrue(select.select([run.stdout], [], [], 30)[0])
+            self.assertEqual(run.stdout.readline(), b"0x80092019\tNKern::Idle()\t0x1\tekern.exe\n")
 
     def test_two_files_at_one_address_name_nothing(self):
         first, second = self.write("a.nm", "00001000 00000020 T a\n"), self.write(
