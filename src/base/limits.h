@@ -13,7 +13,6 @@ enum {
     MAX_TABLE_WEIGHT = 64 * MIB,
     MAX_SEGMENTS = 1 << 16,
     MAX_THREADS = 1 << 18,
-    MAX_ATTACHMENTS = 1 << 12,
     MAX_REGISTERS = 1 << 12,
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -54,6 +55,23 @@ static inline void *vector_last(void *items, size_t count, size_t item_size) {
 #define VECTOR_FREE(vector)                                                                        \
     (free((void *)(vector)->items), (vector)->items = NULL,                                        \
      (vector)->count = (vector)->capacity = 0)
+
+/* Of items that are sorted by their first member, a uint64_t: how many have it at most `key`. */
+static inline size_t vector_count_up_to(const void *items, size_t count, size_t item_size,
+                                        uint64_t key) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const uint64_t *)(const void *)((const char *)items + middle * item_size) <= key)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+#define VECTOR_COUNT_UP_TO(vector, key)                                                            \
+    vector_count_up_to((vector)->items, (vector)->count, sizeof *(vector)->items, key)
 
 /* Three-way comparison for qsort. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

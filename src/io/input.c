@@ -59,13 +59,9 @@ static struct input *adopt_fd(int fd, const char *name, tracemill_error *error) 
     return input;
 }
 
-struct input *input_from_fd(int fd, const char *name, tracemill_error *error) {
-    return adopt_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), name, error);
-}
-
 struct input *input_open(const char *path, tracemill_error *error) {
     if (!strcmp(path, "-"))
-        return input_from_fd(STDIN_FILENO, input_name(path), error);
+        return adopt_fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), input_name(path), error);
     return adopt_fd(open(path, O_RDONLY | O_CLOEXEC), path, error);
 }
 

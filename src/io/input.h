@@ -41,9 +41,6 @@ struct input {
 /* Opens a file, or standard input for "-". */
 struct input *input_open(const char *path, tracemill_error *error);
 
-/* Reads a duplicate of a descriptor, from its current position. */
-struct input *input_from_fd(int fd, const char *name, tracemill_error *error);
-
 /* Reads from any source. The input owns `inner`, which may be NULL, only if it is returned. */
 struct input *input_new(const char *name, const struct input_source *source, void *state,
                         struct input *inner);

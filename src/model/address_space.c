@@ -89,14 +89,7 @@ const struct segment *address_space_overlap(const struct address_space *space,
 /* Also shrinks `valid` to the span around the time in which that does not change. */
 static bool was_loaded(const struct segment *segment, uint64_t time_ns, struct interval *valid) {
     const struct interval *lives = segment->lifetimes.items;
-    size_t begun = 0;
-    for (size_t high = segment->lifetimes.count; begun < high;) {
-        size_t middle = begun + (high - begun) / 2;
-        if (lives[middle].from <= time_ns)
-            begun = middle + 1;
-        else
-            high = middle;
-    }
+    size_t begun = VECTOR_COUNT_UP_TO(&segment->lifetimes, time_ns);
     bool loaded = begun && time_ns < lives[begun - 1].to;
     if (begun)
         valid->from = MAX(valid->from, loaded ? lives[begun - 1].from : lives[begun - 1].to);

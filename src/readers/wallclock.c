@@ -9,8 +9,9 @@
 
 struct wallclock {
     struct sample_builder sample;
-    uint64_t total, seen; /* samples: as the report announces, and in its full stacks */
-    uint64_t count;       /* of the block being read; 0 outside one */
+    uint64_t total, seen;         /* samples: as the report announces, and in its full stacks */
+    uint64_t count;               /* of the block being read; 0 outside one */
+    uint64_t stacks, stacks_seen; /* likewise, of distinct ones */
     bool has_sections, in_full_stacks;
     bool counts_are_exact;
 };
@@ -43,8 +44,10 @@ static bool parse_row(struct span line, struct frame_text *frame) {
 
 static void end_block(struct reader *reader) {
     struct wallclock *report = reader->state;
-    if (report->sample.frames.count)
+    if (report->sample.frames.count) {
         report->seen = saturating_add(report->seen, report->count);
+        report->stacks_seen++;
+    }
     sample_end(&report->sample, reader, report->count);
     report->count = 0;
 }
@@ -66,11 +69,13 @@ static bool start_block(struct reader *reader, uint64_t billionths, uint64_t cou
     return true;
 }
 
-/* The report lists every stack, so stacks that add up to less than its total were cut off. */
+/* The total may count a sample that had no stack, so it shows a loss only if stacks are missing. */
 static bool end_report(struct reader *reader) {
     struct wallclock *report = reader->state;
     end_block(reader);
-    if (report->seen < report->total && (report->counts_are_exact || !report->seen)) {
+    bool has_all_stacks = report->stacks && report->stacks_seen >= report->stacks;
+    if (!has_all_stacks && report->seen < report->total &&
+        (report->counts_are_exact || !report->seen)) {
         struct finding finding = at_line(FINDING_GAP, reader->lines.number);
         finding.missing = report->total - report->seen;
         reader_report(reader, finding, "the full stacks hold %s of the %s that the report counts",
@@ -95,6 +100,8 @@ static bool take_line(struct reader *reader, struct span line) {
     if (span_take_decimal(&rest, &number) && span_is(rest, " stack samples taken")) {
         end_report(reader);
         report->total = MIN(number, MAX_EVENTS);
+    } else if (span_is(rest, " unique stacks sampled")) {
+        report->stacks = number;
     } else if (report->count && rest.size < line.size && span_starts(rest, ": ")) {
         reader_report(reader, at_bad_line(reader), "expected \"N: name (at file:line)\"");
     } else if (span_starts(line, "Full stacks") || span_starts(line, "Partial stacks") ||

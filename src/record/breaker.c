@@ -1,5 +1,6 @@
 /* Records calls with a breakpoint on each function, and one at each place that it returns to. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "record/modes.h"
 
@@ -70,15 +71,30 @@ static bool address_after(struct span text, const char *label, uint64_t *address
     return span_split(text, label, NULL, &text) && span_take_address(&text, address);
 }
 
-/* Only `info frame` sees past inlined and tail-called frames. False if the call has no return. */
+/* False if the call is inlined, and so has no return. */
 static bool find_return(struct target *target, uint64_t thread, struct open_call *call) {
+    enum { LONGEST_TAIL_CHAIN = 32 };
     struct span text = target_console(target, thread, "info frame");
-    struct span saved;
-    return !span_contains(text, " inlined into frame ") &&
-           (address_after(text, "Previous frame's sp is ", &call->caller_sp) ||
-            address_after(text, "frame at ", &call->caller_sp)) &&
-           span_split_last(text, " saved ", NULL, &saved) &&
-           address_after(saved, " = ", &call->return_address);
+    uint64_t own_frame = 0;
+    if (span_contains(text, " inlined into frame ") ||
+        !address_after(text, "frame at ", &own_frame))
+        return false;
+    if (!address_after(text, "Previous frame's sp is ", &call->caller_sp))
+        call->caller_sp = own_frame;
+    uint64_t calling_frame = 0;
+    if (!address_after(text, "called by frame at ", &calling_frame) || calling_frame != own_frame)
+        return span_split(text, " saved ", NULL, &text) &&
+               address_after(text, " = ", &call->return_address);
+
+    /* GDB makes up frames for functions that left by a tail call. Nothing returns to those. */
+    for (unsigned level = 1; level < LONGEST_TAIL_CHAIN; level++) {
+        char command[32];
+        snprintf(command, sizeof command, "info frame level %u", level);
+        text = target_console(target, thread, command);
+        if (!span_contains(text, " tail call frame"))
+            break;
+    }
+    return address_after(text, " = ", &call->return_address);
 }
 
 static void name_call(struct target *target, uint64_t thread, struct open_call *call) {

@@ -59,6 +59,46 @@ int launch_failure(struct launch *launch) {
     return recv(launch->fd, &failure, sizeof failure, MSG_DONTWAIT) == sizeof failure ? failure : 0;
 }
 
+static _Noreturn void guard(int fd, pid_t pid) {
+    enum { CHECKS = 500 };
+    dup2(fd, STDIN_FILENO);
+    closefrom(STDOUT_FILENO);
+    char dismissal = 0;
+    if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &dismissal, 1)) == 1)
+        _exit(0);
+    struct buffer tracer = {0};
+    for (int i = 0; i < CHECKS && process_status(pid, "TracerPid", &tracer) &&
+                    !span_is(buffer_span(&tracer), "0");
+         i++)
+        nanosleep(&(struct timespec){0, 10 * NS_PER_MS}, NULL);
+    kill(pid, SIGCONT);
+    _exit(0);
+}
+
+int guardian_start(pid_t pid) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return -1;
+    pid_t child = fork();
+    if (!child) { /* out of our session and our family, so that what kills us spares it */
+        setsid();
+        if (!fork())
+            guard(ends[1], pid);
+        _exit(0);
+    }
+    close(ends[1]);
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    return ends[0];
+}
+
+void guardian_dismiss(int guardian) {
+    if (guardian < 0)
+        return;
+    send(guardian, "", 1, MSG_NOSIGNAL);
+    close(guardian);
+}
+
 bool process_wait(pid_t pid, uint64_t deadline_ns, int *status) {
     while (!waitpid(pid, status, WNOHANG)) {
         if (clock_now() >= deadline_ns)

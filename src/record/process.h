@@ -20,6 +20,13 @@ void launch_release(struct launch *launch);
 /* Why the command could not be run, as an errno, or 0. Ask once it has started or ended. */
 int launch_failure(struct launch *launch);
 
+/*
+ * Starts a guardian that wakes the process if we die, since a SIGSTOP of ours may then outlive GDB.
+ * Returns a descriptor for guardian_dismiss(), or -1.
+ */
+int guardian_start(pid_t pid);
+void guardian_dismiss(int guardian);
+
 /* Waits for a child until the deadline on clock_now(). False if it is still running. */
 bool process_wait(pid_t pid, uint64_t deadline_ns, int *status);
 

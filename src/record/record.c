@@ -132,9 +132,12 @@ bool record(const struct record_plan *plan, struct record_result *result, tracem
                             .signal_fd = signalfd(-1, &endings, SFD_CLOEXEC)};
     target.batch.tables = &target.tables;
     struct launch launch = {.fd = -1};
-    bool recorded = connect_to_program(&target, &launch, &mask) && run_mode(&target);
+    bool recorded = connect_to_program(&target, &launch, &mask);
+    int guardian = recorded && !plan->remote ? guardian_start((pid_t)target.session.pid) : -1;
+    recorded = recorded && run_mode(&target);
     result->lost_gdb = target.lost_gdb && !target.exited;
-    let_go(&target, plan->command ? launch.pid : target.origin_ns ? plan->pid : 0);
+    let_go(&target, plan->command ? launch.pid : guardian >= 0 ? plan->pid : 0);
+    guardian_dismiss(guardian);
     recorded = recorded && plan->format->write(plan->sink, &target.batch) &&
                sink_finish(plan->sink, plan->format);
     if (launch.fd >= 0)

@@ -53,14 +53,7 @@ static struct die_range *index_find(struct die_index *index, uint64_t address) {
     if (!index->built)
         VECTOR_SORT(&index->ranges, compare_ranges);
     index->built = true;
-    size_t low = 0;
-    for (size_t high = index->ranges.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (index->ranges.items[middle].from <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = VECTOR_COUNT_UP_TO(&index->ranges, address);
     return low && address < index->ranges.items[low - 1].to ? &index->ranges.items[low - 1] : NULL;
 }
 

@@ -24,7 +24,8 @@ enum section_kind section_kind_of(struct span name) {
     static const char *const not_loaded[] = {".debug",    ".zdebug",   ".stab",   ".comment",
                                              ".line",     "/DISCARD/", ".symtab", ".strtab",
                                              ".shstrtab", NULL};
-    static const char *const code_endings[] = {"text", "code", "func", "funcs", "functions", NULL};
+    static const char *const code_endings[] = {"text",      "code", "func", "funcs",
+                                               "functions", "fn",   NULL};
     static const char *const data_endings[] = {"data",  "bss",    "table", "tab",         "heap",
                                                "stack", "noinit", "const", "conststring", NULL};
     static const char *const data_words[] = {

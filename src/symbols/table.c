@@ -6,14 +6,7 @@
 enum { IMAGE_GAP = 4 * KIB };
 
 const struct function_range *table_find(const struct symbol_table *table, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = table->ranges.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (table->ranges.items[middle].from <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = VECTOR_COUNT_UP_TO(&table->ranges, address);
     const struct function_range *range = low ? &table->ranges.items[low - 1] : NULL;
     return range && address < range->to && range->name ? range : NULL;
 }

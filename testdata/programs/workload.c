@@ -34,6 +34,14 @@ int scale(int factor) {
     return 3 * factor + 1;
 }
 
+__attribute__((noinline)) int last_of_chain(int number) {
+    return number + progress;
+}
+
+__attribute__((noinline)) int first_of_chain(int number) {
+    return last_of_chain(2 * number);
+}
+
 static void *sleeper(void *unused) {
     pthread_setname_np(pthread_self(), "sleeper");
     for (;;)
@@ -85,6 +93,8 @@ int main(int argc, char **argv) {
         return take_signals();
     if (!strcmp(mode, "scale"))
         return scale(number);
+    if (!strcmp(mode, "tail"))
+        return first_of_chain(number) + 1;
     if (!strcmp(mode, "calls")) {
         make_calls();
     } else if (!strcmp(mode, "crash")) {

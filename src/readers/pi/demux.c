@@ -24,7 +24,7 @@ struct chunk_header chunk_header_parse(const char *bytes) {
     return (struct chunk_header){word & 0xffffff, (uint8_t)(word >> 24)};
 }
 
-bool stream_id_is_known(uint8_t id) {
+static bool stream_id_is_known(uint8_t id) {
     return stream_names[id];
 }
 

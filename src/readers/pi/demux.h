@@ -21,7 +21,6 @@ struct chunk_header {
 };
 
 struct chunk_header chunk_header_parse(const char *bytes);
-bool stream_id_is_known(uint8_t id);
 
 /* What an attachment of this stream is called. */
 const char *stream_id_name(uint8_t id, char name[32]);

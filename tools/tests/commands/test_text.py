@@ -104,6 +104,13 @@ class Text(Case):
     def test_the_older_wallclock_layout_has_only_percentages(self):
         text = "313 stack samples taken\n\n81.789% =====\n  1: a   (at :-1)\n\n18.211% =====\n  1: b   (at b.c:2)\n"
         self.assertEqual(leaves(self.events(text)), ["a"] * 256 + ["b"] * 57)
+        one_more = text.replace(
+            "313 stack samples taken", "314 stack samples taken\n2 unique stacks sampled"
+        )
+        self.run_program(
+            "validate",
+            self.write("a", one_more.replace("81.789", "81.529").replace("18.211", "18.153")),
+        )
         self.refused("dump", self.write("a", text.split("\n", 1)[1]), saying="stack samples taken")
         self.assertEqual(
             self.json("validate", self.write("a", text.split("18.2")[0]), status=1)["missing"], 57

@@ -197,6 +197,13 @@ class Endings(RecorderCase):
         self.assertGreater(self.json("info", "run.tmill", status=1)["duration_ns"], 1e9)
         self.assert_runs_free(target)
 
+    def test_a_recorder_killed_with_a_stop_on_its_way_leaves_the_process_running(self):
+        target = self.start(self.program, "alternate", 3)
+        for _ in range(4):
+            self.start_recording("--pid", target.pid, "--rate", 2000).kill()
+            self.assert_runs_free(target)
+            (self.folder / "run.tmill").unlink()
+
     def test_refusals_say_what_to_do(self):
         ended = self.start("true")
         ended.wait()
@@ -256,6 +263,15 @@ class Breakpoints(RecorderCase):
         events = self.dump("run.tmill")
         self.assertEqual(len(of_type(events, "exit")), 41)
         self.assertEqual(max(event.get("depth", 0) for event in events), 5)
+
+    def test_a_tail_call_returns_with_its_caller(self):
+        self.build("workload.c", "-O2")
+        breaks = "--break", "first_of_chain", "--break", "last_of_chain"
+        self.record(*breaks, "--", self.program, "tail", 2, status=5)
+        calls = [
+            (event["type"], event["depth"]) for event in self.dump("run.tmill") if "depth" in event
+        ]
+        self.assertEqual(calls, [("entry", 0), ("entry", 1), ("exit", 1), ("exit", 0)])
 
     def test_breakpoints_are_gone_after_detaching(self):
         target = self.start(self.program)
