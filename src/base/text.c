@@ -97,7 +97,9 @@ void text_add_printable(struct buffer *out, struct span text) {
     while (text.size) {
         size_t length = character_length(text);
         uint8_t first = (uint8_t)text.data[0];
-        if (!length || first < 0x20 || first == 0x7f)
+        if (first == '\t') /* disassembly is full of them */
+            buffer_add_byte(out, ' ');
+        else if (!length || first < 0x20 || first == 0x7f)
             buffer_printf(out, "\\x%02x", first);
         else if (first == 0xc2 && (uint8_t)text.data[1] < 0xa0) /* C1 controls */
             buffer_printf(out, "\\u%04x", (uint8_t)text.data[1]);

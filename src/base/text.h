@@ -20,7 +20,7 @@ void text_add_json_for_html(struct buffer *out, struct span text);
 /* Adds `,"key":"text"`, or nothing if the text is NULL. */
 void text_add_json_member(struct buffer *out, const char *key, const char *text);
 
-/* For a terminal or a line-based format: control characters become escapes such as \x1b. */
+/* For a terminal or a line: a tab becomes a space, and other controls escapes such as \x1b. */
 void text_add_printable(struct buffer *out, struct span text);
 
 /* Two lower-case hex digits a byte. */

@@ -22,7 +22,7 @@ TEST(malformed_utf8_is_replaced) {
 TEST(text_stays_text) {
     check(text_add_json, span_of("a\"\\\n"), "\"a\\\"\\\\\\u000a\"");
     check(text_add_json_for_html, span_of("</script>"), "\"\\u003c/script>\"");
-    check(text_add_printable, span_of("\x1b[2J\t\xc2\x9b"), "\\x1b[2J\\x09\\u009b");
+    check(text_add_printable, span_of("\x1b[2J\t\xc2\x9b"), "\\x1b[2J \\u009b");
 }
 
 TEST(latin1_becomes_utf8) {

@@ -129,10 +129,13 @@ bool connect_to_program(struct target *target, struct launch *launch, const sigs
 }
 
 void connect_skip_loader(struct target *target) {
+    const struct segment *code =
+        address_space_find(&target->session.space, target->stop.address, 0, NULL, &ALL_TIME);
+    if (!code || !span_starts(code->module, "ld-"))
+        return;
     struct span text = target_console(target, 0, "info files");
     uint64_t entry = 0;
-    if (!span_split(text, "Entry point: ", NULL, &text) || !span_take_address(&text, &entry) ||
-        target->stop.address == entry)
+    if (!span_split(text, "Entry point: ", NULL, &text) || !span_take_address(&text, &entry))
         return;
     gdb_send(&target->gdb, "-break-insert -t *0x%" PRIx64, entry);
     if (!target_settle(target))

@@ -7,5 +7,5 @@
 /* For a command, `launch` is filled in even on failure. It gets the signal mask `mask`. */
 bool connect_to_program(struct target *target, struct launch *launch, const sigset_t *mask);
 
-/* Runs a command through the dynamic loader, where GDB spends a long time reading libraries. */
+/* If the program is in the dynamic loader, runs it out: there GDB is busy reading libraries. */
 void connect_skip_loader(struct target *target);

@@ -134,6 +134,15 @@ bool process_status(pid_t pid, const char *key, struct buffer *value) {
     return true;
 }
 
+bool process_was_killed(pid_t pid) {
+    struct buffer pending = {0};
+    uint64_t signals = 0;
+    if (process_status(pid, "ShdPnd", &pending))
+        span_to_hex(buffer_span(&pending), &signals);
+    buffer_free(&pending);
+    return signals >> (SIGKILL - 1) & 1;
+}
+
 bool process_thread_name(uint64_t pid, uint64_t tid, struct buffer *name) {
     char path[PATH_BYTES];
     snprintf(path, sizeof path, "/proc/%" PRIu64 "/task/%" PRIu64 "/comm", pid, tid);

@@ -33,6 +33,8 @@ bool process_wait(pid_t pid, uint64_t deadline_ns, int *status);
 /* The value of a line of /proc/PID/status. False if there is no such process. */
 bool process_status(pid_t pid, const char *key, struct buffer *value);
 
+bool process_was_killed(pid_t pid);
+
 /* The name of a thread, or of the process if `tid` is its pid. */
 bool process_thread_name(uint64_t pid, uint64_t tid, struct buffer *name);
 

@@ -13,6 +13,7 @@ struct request {
 struct sampler {
     struct target *target;
     VECTOR(struct request) requests;
+    bool warned;
 };
 
 static void add_gap(struct target *target, uint64_t tick, uint64_t ticks, uint64_t missing,
@@ -54,9 +55,14 @@ static bool take_sample(struct sampler *sampler, uint64_t tick) {
     struct target *target = sampler->target;
     uint64_t start_ns = clock_now();
     if (!target_interrupt(target)) {
-        if (target_is_there(target))
-            add_gap(target, tick, 1, target->threads.count, "the program would not stop");
-        return target_is_there(target);
+        if (!target_is_there(target))
+            return false;
+        add_gap(target, tick, 1, target->threads.count, "the program would not stop");
+        if (target->plan->remote && !target->result->ticks_taken && !sampler->warned)
+            target->plan->say("warning: the remote target does not stop when it is interrupted; "
+                              "`gdbserver --attach` can interrupt only a process group's leader");
+        sampler->warned = true;
+        return true;
     }
     target_describe(target);
     read_stacks(sampler, true);

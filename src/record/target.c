@@ -10,6 +10,7 @@
 #include "record/process.h"
 #include "tmill/tmill.h"
 
+#define SILENCE_NS NS_PER_SECOND
 #define SAVE_EVERY_NS (400 * NS_PER_MS)
 #define STRAGGLER_NS (500 * NS_PER_MS)   /* a program in a disk wait or in vfork cannot stop */
 #define PATIENCE_NS (10 * NS_PER_SECOND) /* with GDB, once it is time to stop */
@@ -110,10 +111,15 @@ static void take_notice(struct target *target, const struct mi_record *record) {
     }
 }
 
+/* GDB passes on what a server at the end of a pipe prints, and so its program, as log text. */
+static bool is_piped_output(const struct target *target) {
+    return target->origin_ns && target->running && span_starts(span_of(target->plan->remote), "|");
+}
+
 static void take_record(struct target *target, const struct mi_record *record) {
     if (record->sigil == '~')
         take_text(target, record->results->text);
-    else if (record->sigil == '@') /* what a remote program prints */
+    else if (record->sigil == '@' || (record->sigil == '&' && is_piped_output(target)))
         write_fully(STDERR_FILENO, record->results->text);
     else if (record->sigil == '=')
         take_notice(target, record);
@@ -135,21 +141,37 @@ static void take_user_signal(struct target *target) {
     target->end_ns = MIN(target->end_ns, clock_now());
 }
 
+/* GDB may wait for ever on a process that was killed while it was stopping its threads. */
+static void check_for_kill(struct target *target) {
+    if (target->plan->remote || !target->session.pid || target->exited ||
+        !process_was_killed((pid_t)target->session.pid))
+        return;
+    batch_note(&target->batch, span_of(NOTE_ENDED), span_of("signal SIGKILL"));
+    target->exited = target->lost_gdb = true;
+}
+
 static enum gdb_news listen(struct target *target, uint64_t deadline_ns) {
     uint64_t give_up_ns = saturating_add(target->end_ns, PATIENCE_NS);
+    uint64_t check_ns = target->heard_ns + SILENCE_NS;
     enum gdb_news news =
         target->lost_gdb ? GDB_GONE
-                         : gdb_wait(&target->gdb, MIN(deadline_ns, give_up_ns), target->signal_fd);
+                         : gdb_wait(&target->gdb, MIN(deadline_ns, check_ns), target->signal_fd);
+    uint64_t now_ns = clock_now();
     if (news == GDB_RECORD)
         take_record(target, &target->gdb.record);
     else if (news == GDB_WOKEN)
         take_user_signal(target);
-    target->lost_gdb |= news == GDB_GONE || clock_now() > give_up_ns;
+    else if (news == GDB_TIMEOUT && now_ns >= check_ns)
+        check_for_kill(target);
+    if (news != GDB_TIMEOUT || now_ns >= check_ns)
+        target->heard_ns = now_ns;
+    target->lost_gdb |= news == GDB_GONE || now_ns > give_up_ns;
     return news;
 }
 
 bool target_listen(struct target *target, uint64_t deadline_ns) {
-    return listen(target, deadline_ns) != GDB_TIMEOUT && !target->lost_gdb;
+    return (listen(target, deadline_ns) != GDB_TIMEOUT || clock_now() < deadline_ns) &&
+           !target->lost_gdb;
 }
 
 const struct mi_value *target_answer(struct target *target, uint64_t token) {

@@ -39,7 +39,7 @@ struct target {
 
     uint64_t origin_ns; /* on clock_now(); 0 until recording begins */
     uint64_t end_ns;    /* when to stop, or UNKNOWN */
-    uint64_t saved_ns;
+    uint64_t saved_ns, heard_ns;
     int signal_fd;
     int user_signal;            /* that asked us to stop */
     bool user_signal_was_typed; /* so the program has it too */

@@ -141,9 +141,9 @@ class Endings(RecorderCase):
         wait_until(lambda: output.exists() and output.stat().st_size > 1500)
         return recorder
 
-    def gdb_of(self, recorder):
+    def child_of(self, recorder, name):
         children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
-        return next(int(pid) for pid in children if status_of(pid, "Name") == "gdb")
+        return next(int(pid) for pid in children if status_of(pid, "Name") == name)
 
     def test_ctrl_c_at_a_terminal(self):
         terminal, slave = pty.openpty()
@@ -167,6 +167,12 @@ class Endings(RecorderCase):
         self.assertEqual(recorder.wait(30), 128 + signal.SIGTERM)
         self.assert_valid()
 
+    def test_a_killed_command(self):
+        recorder = self.start_recording("--rate", 500, "--", self.program, "alternate", 3)
+        os.kill(self.child_of(recorder, "program"), signal.SIGKILL)
+        self.assertEqual(recorder.wait(30), 128 + signal.SIGKILL)
+        self.assert_valid()
+
     def test_a_crash(self):
         self.record("--", self.program, "crash", status=128 + signal.SIGABRT)
         self.assert_valid()
@@ -183,7 +189,7 @@ class Endings(RecorderCase):
     def test_an_attached_process_outlives_gdb(self):
         target = self.start(self.program, "alternate", 3)
         recorder = self.start_recording("--pid", target.pid)
-        os.kill(self.gdb_of(recorder), signal.SIGKILL)
+        os.kill(self.child_of(recorder, "gdb"), signal.SIGKILL)
         self.assertEqual(recorder.wait(30), 1)
         self.assert_valid()
         self.assert_runs_free(target)
