@@ -139,7 +139,7 @@ class Bench:
 
 def repeated_itt(name: str) -> str:
     """Ten laps of a trace; its ticks run backwards at each seam."""
-    return f"(cat {name}; for lap in $(seq 9); do tail -c +18 {name}; done)"
+    return f"(cat {name}; for lap in $(seq 9); do (head -c 17 > /dev/null; cat) < {name}; done)"
 
 
 def itt(bench: Bench) -> None:

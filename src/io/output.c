@@ -52,7 +52,6 @@ bool output_open(struct output *output, const char *path, tracemill_error *error
     }
     if (exists && access(path, W_OK))
         return fail_system(error, path, "write");
-    output->replaces = exists;
     output->final_path = exists ? realpath(path, NULL) : memory_copy_text(path);
     if (!output->final_path || !create_temporary(output))
         return fail_system(error, path, "create");
@@ -66,15 +65,7 @@ bool output_flush(struct output *output, tracemill_error *error) {
         return false;
     struct span bytes = buffer_span(&output->pending);
     output->pending.size = 0;
-    if (!write_fully(output->fd, bytes))
-        return fail_system(error, output->name, "write");
-    output->unsynced += bytes.size;
-    if (output->replaces &&
-        output->unsynced >= MIB) { /* so that the final sync has little to wait for */
-        sync_file_range(output->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-        output->unsynced = 0;
-    }
-    return true;
+    return write_fully(output->fd, bytes) || fail_system(error, output->name, "write");
 }
 
 bool output_drain(struct output *output, tracemill_error *error) {
@@ -93,9 +84,7 @@ bool output_publish(struct output *output, tracemill_error *error) {
 bool output_commit(struct output *output, tracemill_error *error) {
     if (!output_flush(output, error))
         return false;
-    /* A power cut must not trade a good old file for a hollow new one. */
-    if (output->replaces && fdatasync(output->fd) && errno != EINVAL)
-        return fail_system(error, output->name, "write");
+    /* No sync: on a journalled disk that waits for other programs' writes, for longer than ours. */
     int fd = output->fd;
     output->fd = -1;
     if (close(fd))

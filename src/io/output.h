@@ -9,8 +9,6 @@ struct output {
     const char *name;
     int fd;
     char *temporary_path, *final_path;
-    bool replaces;
-    size_t unsynced;
 };
 
 /* Opens a file, or standard output for "-". A device or a named pipe is written in place. */

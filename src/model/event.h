@@ -3,7 +3,8 @@
  *
  * An event is a time, a count, and a pointer to its detail: all else that is known of it. Details,
  * and the threads, stacks, frames and strings that they point to, are interned in `struct tables`.
- * So equal things are the same pointer, and a consumer works on each distinct detail once.
+ * So equal things are as a rule the same pointer, and a consumer works on each distinct detail
+ * once.
  */
 #pragma once
 

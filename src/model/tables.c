@@ -72,6 +72,14 @@ const struct detail *tables_detail(struct tables *tables, const struct detail *d
     return intern(tables, &tables->details, detail, sizeof *detail, 0);
 }
 
+const struct detail *tables_new_detail(struct tables *tables, struct detail detail,
+                                       const struct frame *frame) {
+    struct stack stack = {pool_append(&tables->frames, frame, sizeof *frame, 0), NULL, 1};
+    detail.stack = stack.frame ? pool_append(&tables->stacks, &stack, sizeof stack, 0) : NULL;
+    tables->weight += 3 * ENTRY_WEIGHT;
+    return pool_append(&tables->details, &detail, sizeof detail, 0);
+}
+
 void tables_restart(struct tables *tables) {
     uint64_t generation = tables->generation;
     tables_free(tables);

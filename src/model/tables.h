@@ -52,5 +52,9 @@ const struct stack *tables_stack_of(struct tables *tables, const struct frame *c
 
 const struct detail *tables_detail(struct tables *tables, const struct detail *detail);
 
+/* A detail with a stack of one frame, for a reader whose own cache says that both are new. */
+const struct detail *tables_new_detail(struct tables *tables, struct detail detail,
+                                       const struct frame *frame);
+
 void tables_restart(struct tables *tables);
 void tables_free(struct tables *tables);

@@ -32,7 +32,7 @@ static enum effort join_columns(struct packer *packer, const struct block_job *j
         (job->column_count ? buffer_add_sized : buffer_add_span)(&packer->raw, column);
         noise += column.size > 2 * PROBE_BYTES && !has_repeats(column) ? column.size : 0;
     }
-    if (noise > packer->raw.size / 3 * 2)
+    if (noise > packer->raw.size / 2)
         return EFFORT_LEAST;
     return packer->raw.size > LARGE_BLOCK_BYTES ? EFFORT_SOME : EFFORT_MOST;
 }

@@ -9,7 +9,7 @@ enum {
     PC_AT = 24,
     REPEAT_BYTES = 8,
     RECORDS_TO_RECOGNISE = 256,
-    SLOTS_PER_SITE = 4,
+    SLOTS_PER_SITE = 2,
     FIRST_SLOTS = 8 * BATCH_ITEMS,
 };
 
@@ -46,11 +46,21 @@ bool itt_looks_headerless(struct span head) {
     return 2 * good_steps > steps && (good_steps > 2 || !head.size);
 }
 
+static inline struct itt_site site_of(const char *record) {
+    struct itt_site site = {0};
+    memcpy(site.code, record, sizeof site.code);
+    memcpy(&site.checksum_and_pc, record + CHECKSUM_AT, sizeof site.checksum_and_pc);
+    return site;
+}
+
 static void remember(struct itt_samples *itt, const char *record) {
-    for (size_t i = 0; i < CODE_BYTES; i++)
-        itt->code[i] = (uint8_t)record[i ^ 3]; /* the words are big-endian */
+    for (size_t i = 0; i < CODE_BYTES; i += 4) { /* the words are big-endian */
+        uint32_t word = htole32(load_be32(record + i));
+        memcpy(itt->code + i, &word, sizeof word);
+    }
     itt->checksum = load_be32(record + CHECKSUM_AT);
     itt->pc = load_le32(record + PC_AT);
+    itt->latest = site_of(record);
 }
 
 static struct neighbour latest(const struct itt_samples *itt) {
@@ -103,24 +113,12 @@ void itt_samples_next(struct itt_samples *itt, struct run *run) {
     memcpy(run->code, itt->code, CODE_BYTES);
 }
 
-static const struct detail *latest_detail(const struct itt_samples *itt) {
-    struct reader *reader = itt->stream->reader;
-    struct detail detail = {.period_ns = NS_PER_MS};
-    if (!reader->hints->counts_only) {
-        struct frame frame = {.address = itt->pc, .flags = FRAME_HAS_ADDRESS};
-        detail.stack = tables_push(reader->tables, &frame, NULL);
-        detail.flags = DETAIL_HAS_CODE;
-        detail.checksum = itt->checksum;
-        memcpy(detail.code, itt->code, CODE_BYTES);
-    }
-    return tables_detail(reader->tables, &detail);
-}
-
-static inline struct itt_site site_of(const char *record) {
-    struct itt_site site = {0};
-    memcpy(site.code, record, sizeof site.code);
-    memcpy(&site.checksum_and_pc, record + CHECKSUM_AT, sizeof site.checksum_and_pc);
-    return site;
+static const struct detail *new_detail(const struct itt_samples *itt) {
+    struct detail detail = {
+        .period_ns = NS_PER_MS, .flags = DETAIL_HAS_CODE, .checksum = itt->checksum};
+    memcpy(detail.code, itt->code, CODE_BYTES);
+    return tables_new_detail(itt->stream->reader->tables, detail,
+                             &(struct frame){.address = itt->pc, .flags = FRAME_HAS_ADDRESS});
 }
 
 static inline size_t hash_of(struct itt_site site) {
@@ -141,12 +139,12 @@ static uint32_t *probe(const struct itt_samples *itt, struct itt_site key) {
     }
 }
 
-static const struct itt_site *find_or_add(struct itt_samples *itt, const char *record) {
-    struct itt_site site = site_of(record);
-    uint32_t *slot = probe(itt, site);
+/* For the latest record. */
+static const struct itt_site *find_or_add(struct itt_samples *itt) {
+    uint32_t *slot = probe(itt, itt->latest);
     if (!*slot) {
-        remember(itt, record);
-        site.detail = latest_detail(itt);
+        struct itt_site site = itt->latest;
+        site.detail = new_detail(itt);
         site.detail_id = pool_id(site.detail);
         *slot = (uint32_t)itt->sites.count;
         itt->sites.items[itt->sites.count++] = site;
@@ -191,8 +189,10 @@ static void look_up_sites(struct itt_samples *itt, const char *const *records, s
     }
     for (size_t i = 0; i < count; i++) {
         const struct itt_site *site = &sites[guesses[i]];
-        if (!guesses[i] || !same_site(site, site_of(records[i])))
-            site = find_or_add(itt, records[i]);
+        if (!guesses[i] || !same_site(site, site_of(records[i]))) {
+            remember(itt, records[i]);
+            site = find_or_add(itt);
+        }
         events[i].detail = site->detail;
         events[i].detail_id = site->detail_id;
     }
@@ -237,30 +237,27 @@ static inline size_t take_sound_records(struct itt_samples *itt, size_t most,
     return taken;
 }
 
-static void read_sound_records(struct itt_samples *itt) {
+/* A record that may be at fault is taken with care, and then all the sound ones after it in bulk.
+ */
+void itt_samples_read(struct itt_samples *itt) {
     struct reader *reader = itt->stream->reader;
     struct batch *batch = reader->batch;
-    uint64_t before = itt->tick;
-    if (reader->hints->counts_only) {
-        take_sound_records(itt, BATCH_ITEMS, NULL);
-        if (itt->tick > before)
-            batch_add_event(batch, latest_detail(itt), (before + 1) * NS_PER_MS,
-                            itt->tick - before);
-    } else if (VECTOR_RESERVE(&batch->events, BATCH_ITEMS + 1) && prepare_sites(itt)) {
-        batch->events.count += take_sound_records(itt, BATCH_ITEMS - batch->events.count,
-                                                  batch->events.items + batch->events.count);
-    }
-}
-
-void itt_samples_read(struct itt_samples *itt) {
-    struct batch *batch = itt->stream->reader->batch;
+    bool counts_only = reader->hints->counts_only;
+    const struct detail *plain =
+        tables_detail(reader->tables, &(struct detail){.period_ns = NS_PER_MS});
+    if (!VECTOR_RESERVE(&batch->events, BATCH_ITEMS + 1) || !prepare_sites(itt))
+        return;
     while (!itt->stream->ended && !batch_is_full(batch)) {
         struct run run;
         itt_samples_next(itt, &run);
-        if (!run.count)
-            continue;
-        batch_add_event(batch, latest_detail(itt), run.tick * NS_PER_MS, run.count);
-        read_sound_records(itt);
+        if (run.count && counts_only) {
+            take_sound_records(itt, BATCH_ITEMS, NULL);
+            batch_add_event(batch, plain, run.tick * NS_PER_MS, itt->tick + 1 - run.tick);
+        } else if (run.count) {
+            batch_add_event(batch, find_or_add(itt)->detail, run.tick * NS_PER_MS, run.count);
+            batch->events.count += take_sound_records(itt, BATCH_ITEMS - batch->events.count,
+                                                      batch->events.items + batch->events.count);
+        }
     }
 }
 

@@ -16,6 +16,7 @@ struct itt_samples {
     uint64_t tick; /* of the latest sample */
     uint32_t pc, checksum;
     uint8_t code[CODE_BYTES];
+    struct itt_site latest;
 
     /* A cache from a record's bytes to its detail. Hot sites come early, so they lie together. */
     VECTOR(struct itt_site) sites;
