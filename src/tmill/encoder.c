@@ -40,24 +40,25 @@ static bool tables_fill_block(const struct encoder *encoder) {
  * close to the entropy. No branches: how long a reference is cannot be predicted.
  */
 static void add_references(struct buffer columns[3], const uint32_t *references, size_t count) {
-    char *ends[3];
-    for (size_t i = 0; i < 3; i++) {
-        if (!buffer_reserve(&columns[i], count))
-            return;
-        ends[i] = columns[i].data + columns[i].size;
-    }
+    if (!buffer_reserve(&columns[0], count) || !buffer_reserve(&columns[1], count) ||
+        !buffer_reserve(&columns[2], count))
+        return;
+    char *low = columns[0].data + columns[0].size;
+    char *middle = columns[1].data + columns[1].size;
+    char *high = columns[2].data + columns[2].size;
     for (size_t i = 0; i < count; i++) {
         uint32_t reference = references[i];
         unsigned has_middle = reference >= 1 << 7;
         unsigned has_high = reference >= 1 << 14;
-        *ends[0]++ = (char)((reference & 0x7f) | has_middle << 7);
-        *ends[1] = (char)((reference >> 7 & 0x7f) | has_high << 7);
-        *ends[2] = (char)(reference >> 14);
-        ends[1] += has_middle;
-        ends[2] += has_high;
+        low[i] = (char)((reference & 0x7f) | has_middle << 7);
+        *middle = (char)((reference >> 7 & 0x7f) | has_high << 7);
+        *high = (char)(reference >> 14);
+        middle += has_middle;
+        high += has_high;
     }
-    for (size_t i = 0; i < 3; i++)
-        columns[i].size = (size_t)(ends[i] - columns[i].data);
+    columns[0].size += count;
+    columns[1].size = (size_t)(middle - columns[1].data);
+    columns[2].size = (size_t)(high - columns[2].data);
 }
 
 /* A clock runs evenly between two breaks, so the range need only be extended at a break. */
@@ -66,6 +67,57 @@ static void break_clock(struct encoder *encoder, uint64_t clock, uint64_t time_n
     range->only_timed_samples &= time_ns != UNKNOWN;
     range->earliest = MIN(range->earliest, time_ns);
     range->latest = MAX(range->latest, clock == UNKNOWN ? 0 : clock);
+}
+
+/* Takes any event. Returns whether it made a row, whose reference is then set. */
+static bool take_event(struct encoder *encoder, const struct event *event,
+                       struct known_detail *known, uint32_t *reference) {
+    bool is_new = !known->id;
+    if (is_new)
+        *known = learn_detail(encoder, event->detail);
+    uint64_t *clock = &encoder->clocks[known->clock];
+    uint64_t lateness = event->time_ns - *clock;
+    if (lateness || !*clock)
+        break_clock(encoder, *clock, event->time_ns);
+    *clock = time_after(event->time_ns, event->count, known->period_ns);
+    encoder->samples += known->is_sample ? event->count : 0;
+    if (known->id == encoder->last_detail && !lateness && known->is_sample) {
+        encoder->last_count += event->count;
+        return false;
+    }
+    add_count(encoder, encoder->rows - 1, encoder->last_count);
+    if (lateness)
+        add_sparse(&encoder->columns[COLUMN_TIME_SKIP], &encoder->next_timed_row, encoder->rows,
+                   zigzag(lateness));
+    *reference = is_new ? 0 : known->id;
+    encoder->last_detail = known->id;
+    encoder->last_count = event->count;
+    encoder->rows++;
+    return true;
+}
+
+/* The hot path: single, known samples that go on at the `pace` of the last. Each makes a row. */
+static size_t take_steady_samples(struct encoder *encoder, const struct event *events, size_t count,
+                                  struct known_detail pace, uint32_t *restrict references) {
+    const struct known_detail *all_known = MEMO_AT(&encoder->known, struct known_detail, 0);
+    uint64_t clock = encoder->clocks[pace.clock];
+    uint64_t step = clock == UNKNOWN ? 0 : pace.period_ns;
+    uint32_t last = encoder->last_detail;
+    size_t taken = 0;
+    if (!all_known || encoder->last_count != 1)
+        return 0;
+    for (; taken < count; taken++, clock += step) {
+        const struct known_detail *known = &all_known[events[taken].detail_id];
+        if (events[taken].time_ns != clock || events[taken].count != 1 || !known->is_sample ||
+            known->period_ns != pace.period_ns || known->clock != pace.clock || known->id == last)
+            break;
+        references[taken] = last = known->id;
+    }
+    encoder->clocks[pace.clock] = clock;
+    encoder->last_detail = last;
+    encoder->rows += taken;
+    encoder->samples += taken;
+    return taken;
 }
 
 size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t first) {
@@ -79,45 +131,20 @@ size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t fi
 
     uint32_t references[BATCH_ITEMS];
     size_t added = 0;
-    size_t room = tables_fill_block(encoder) ? 0 : BLOCK_EVENTS - encoder->rows;
-    uint32_t last_detail = encoder->last_detail;
-    uint64_t last_count = encoder->last_count;
-    uint64_t samples = 0;
     size_t taken = 0;
-    for (; taken < available && added < room; taken++) {
-        const struct event *event = &events[taken];
-        struct known_detail *known = &all_known[event->detail_id];
-        bool is_new = !known->id;
-        if (is_new)
-            *known = learn_detail(encoder, event->detail);
-        uint64_t *clock = &encoder->clocks[known->clock];
-        uint64_t lateness = event->time_ns - *clock;
-        if (lateness || !*clock)
-            break_clock(encoder, *clock, event->time_ns);
-        *clock = time_after(event->time_ns, event->count, known->period_ns);
-        samples += known->is_sample ? event->count : 0;
-        if (known->id == last_detail && !lateness && known->is_sample) {
-            last_count += event->count;
-            continue;
-        }
-        add_count(encoder, encoder->rows + added - 1, last_count);
-        if (lateness)
-            add_sparse(&encoder->columns[COLUMN_TIME_SKIP], &encoder->next_timed_row,
-                       encoder->rows + added, zigzag(lateness));
-        references[added++] = is_new ? 0 : known->id;
-        last_detail = known->id;
-        last_count = event->count;
-        if (is_new && tables_fill_block(encoder))
-            room = 0;
+    while (taken < available && encoder->rows < BLOCK_EVENTS && !tables_fill_block(encoder)) {
+        struct known_detail *known = &all_known[events[taken].detail_id];
+        added += take_event(encoder, &events[taken++], known, &references[added]);
+        size_t steady = take_steady_samples(encoder, &events[taken],
+                                            MIN(available - taken, BLOCK_EVENTS - encoder->rows),
+                                            *known, &references[added]);
+        taken += steady;
+        added += steady;
     }
     add_references(&encoder->columns[COLUMN_EVENT_LOW], references, added);
     for (size_t i = 0; i < CLOCKS; i++)
         if (encoder->clocks[i] != UNKNOWN)
             encoder->range.latest = MAX(encoder->range.latest, encoder->clocks[i]);
-    encoder->rows += added;
-    encoder->samples += samples;
-    encoder->last_detail = last_detail;
-    encoder->last_count = last_count;
     return taken;
 }
 

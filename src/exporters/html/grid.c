@@ -197,6 +197,8 @@ bool grid_build(struct grid *grid, struct function_table *table, tracemill_error
         grid->start = grid->period_ns = 0;
         grid->end = MAX(profile->total, 1);
     }
+    if (grid->period_ns) /* or a sample's jitter would decide its bucket */
+        grid->start -= grid->start % grid->period_ns;
     size_t buckets = MIN(MOST_BUCKETS, MOST_CELLS / MAX(pool_count(&grid->rows), 1));
     for (; fill_cells(grid, profile, buckets, error); buckets /= 2)
         if (grid->cells.size <= MOST_CELL_BYTES || buckets == 1)
