@@ -68,8 +68,9 @@ class Bench:
         met: Optional[bool] = None,
     ) -> None:
         self.missed += met is False
+        verdict = " **missed**" if met is False else ""
         print(
-            f"| {work} | {ours} | {baseline} | {ratio} | {target}{' **missed**' if met is False else ''} |",
+            f"| {work} | {ours} | {baseline} | {ratio} | {target}{verdict} |",
             flush=True,
         )
 
@@ -229,7 +230,8 @@ def write_rom_symbols(path: Path) -> None:
             for _ in range(500):
                 size, name = (
                     2 * rng.randint(2, 200),
-                    f"CClass{rng.getrandbits(16)}::Method{rng.getrandbits(12)}(int, TDesC16 const&)",
+                    f"CClass{rng.getrandbits(16)}::Method{rng.getrandbits(12)}"
+                    "(int, TDesC16 const&)",
                 )
                 out.write(f"{address:08x}    {size:04x}    {name:40} part{module}.o(.text)\n")
                 address += size

@@ -1,6 +1,6 @@
 """usage: run_fuzzers.py BUILD SECONDS [TARGET...]
 
-Runs each fuzz target from seeds made of the fixtures. `make fuzz` builds the fuzzers and calls this.
+Runs each fuzz target with the fixtures as seeds. `make fuzz` builds the fuzzers and calls this.
 What a target has learnt stays in BUILD/fuzz/corpus, and an input that breaks it in BUILD/fuzz.
 """
 

@@ -116,7 +116,9 @@ class Linkers(Case):
         self.write("program.nm", tool("nm", library))
         log = self.write(
             "log",
-            f'=library-loaded,id="/lib/program",ranges=[{{from="{base + text:#x}",to="{base + text + size:#x}"}}]\n^done,stack=[frame={{addr="{base + start:#x}"}}]\n',
+            f'=library-loaded,id="/lib/program",'
+            f'ranges=[{{from="{base + text:#x}",to="{base + text + size:#x}"}}]\n'
+            f'^done,stack=[frame={{addr="{base + start:#x}"}}]\n',
         )
         for symbols in "program", "program.map", "program.nm", ".":
             self.assertEqual(

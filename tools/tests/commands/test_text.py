@@ -26,7 +26,8 @@ class Text(Case):
             "--Type <RET> for more, q to quit, c to continue without paging--\n"
             "    y=2)\n    at a.c:1\n"
             "#1 in the charts\n"
-            "---Type <return> to continue, or q <return> to quit---#1  0x20 in _Z1bi\n    (z=3) at b.c:2\n"
+            "---Type <return> to continue, or q <return> to quit---"
+            "#1  0x20 in _Z1bi\n    (z=3) at b.c:2\n"
             "(gdb) up\n#1  0x20 in b (z=3) at b.c:2\n"
         )
         self.assertEqual(self.stacks(text), [["a", "b(int)"]])
@@ -102,7 +103,11 @@ class Text(Case):
         self.assertEqual(self.json("info", "dump")["ended"], "exit 10")
 
     def test_the_older_wallclock_layout_has_only_percentages(self):
-        text = "313 stack samples taken\n\n81.789% =====\n  1: a   (at :-1)\n\n18.211% =====\n  1: b   (at b.c:2)\n"
+        text = (
+            "313 stack samples taken\n\n"
+            "81.789% =====\n  1: a   (at :-1)\n\n"
+            "18.211% =====\n  1: b   (at b.c:2)\n"
+        )
         self.assertEqual(leaves(self.events(text)), ["a"] * 256 + ["b"] * 57)
         one_more = text.replace(
             "313 stack samples taken", "314 stack samples taken\n2 unique stacks sampled"
@@ -117,7 +122,10 @@ class Text(Case):
         )
 
     def test_eu_stack_with_positions_on_the_line_and_no_names(self):
-        text = "TID 7:\n#0  0x10 f(int, char) - /a b/x.so x.c:3:9\n#1  0x20 - 1 - /a b/x.so\n#2  0x30\n"
+        text = (
+            "TID 7:\n#0  0x10 f(int, char) - /a b/x.so x.c:3:9\n"
+            "#1  0x20 - 1 - /a b/x.so\n#2  0x30\n"
+        )
         frames = [
             {"function": "f(int, char)", "module": "x.so", "line": 3},
             {"function": None, "module": "x.so"},
@@ -126,7 +134,10 @@ class Text(Case):
         self.assert_holds(self.events(text), [{"tid": 7, "frames": frames}])
 
     def test_uftrace_values_stay_with_their_calls_across_batches(self):
-        call = "1.{0:09} 7: [entry] f(int)(10) depth: 0\n  args[0] number: {0}\n1.{0:09} 7: [exit ] f(int)(10) depth: 0\n  retval string: r: {0}\n"
+        call = (
+            "1.{0:09} 7: [entry] f(int)(10) depth: 0\n  args[0] number: {0}\n"
+            "1.{0:09} 7: [exit ] f(int)(10) depth: 0\n  retval string: r: {0}\n"
+        )
         events = self.events("".join(call.format(i) for i in range(3000)))
         self.assertEqual([event["args"] for event in events[::2]], [[str(i)] for i in range(3000)])
         self.assertEqual(

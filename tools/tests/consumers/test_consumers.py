@@ -112,7 +112,8 @@ class Consumers(Case):
         path = self.folder / "a.pftrace"
         threads = perfetto(
             path,
-            "select json_array(tid, name, count(*)) from perf_sample join thread using (utid) group by tid",
+            "select json_array(tid, name, count(*)) "
+            "from perf_sample join thread using (utid) group by tid",
         )
         self.assertEqual(threads, [[23991, "phases", 24], [23993, "idle worker", 24]])
         lines = perfetto(
@@ -122,7 +123,8 @@ class Consumers(Case):
 
     def test_chrome_slices_of_samples(self):
         sql = """
-            select json_array(name, sum(dur - coalesce((select sum(dur) from slice c where c.parent_id = s.id), 0)))
+            select json_array(name, sum(dur - coalesce(
+                (select sum(dur) from slice c where c.parent_id = s.id), 0)))
             from slice s where dur > 0 group by name"""
         for path, report, own, _ in self.exports("a.json"):
             self.assertEqual(
@@ -137,7 +139,8 @@ class Consumers(Case):
             for path, report, _, _ in self.exports(name, {name: [CALLS]}):
                 rows = perfetto(
                     path,
-                    "select json_array(name, count(*), max(dur)) from slice where dur > 0 group by name",
+                    "select json_array(name, count(*), max(dur)) "
+                    "from slice where dur > 0 group by name",
                 )
                 self.assertEqual(
                     sorted(rows),
@@ -190,8 +193,11 @@ class Consumers(Case):
                 "select function, count(*) as n from t where type = 'sample' group by 1",
             ),
             "a.jsonl": (
-                "create table t as select value from json_each('[' || replace(rtrim(readfile('{}'), char(10)), char(10), ',') || ']')",
-                "select coalesce(value ->> '$.frames[0].function', value ->> '$.frames[0].address') as function, count(*) as n "
+                "create table t as select value from json_each("
+                "'[' || replace(rtrim(readfile('{}'), char(10)), char(10), ',') || ']')",
+                "select coalesce(value ->> '$.frames[0].function', "
+                "value ->> '$.frames[0].address') "
+                "as function, count(*) as n "
                 "from t where value ->> 'type' = 'sample' group by 1",
             ),
         }

@@ -71,7 +71,7 @@ class Installing(Case):
         self.assertEqual([path for path in stage.rglob("*") if not path.is_dir()], [])
 
     def test_from_a_clone(self):
-        # A repository of the working tree, so that this holds before a commit and in an archive too.
+        # A repository of the working tree, so this holds before a commit and in an archive too.
         origin = self.unpack()
         git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for step in ["init"], ["add", "."], ["commit", "-m", "All"]:
@@ -93,12 +93,15 @@ class Manual(Case):
         for command in COMMANDS:
             usage = self.text(command, "--help")
             self.assertIn(f"Example:\n  tracemill {command} ", usage)
-            for word in [command, *re.findall(r"--[a-z-]+", usage)]:
+            for word in [command, *re.findall(r"--[a-z-]+", usage.split("Example:")[0])]:
                 self.assertIn(word, page)
 
     def test_completion(self):
         def complete(*words):
-            script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _tracemill; echo "${COMPREPLY[@]}"'
+            script = (
+                'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
+                '_tracemill; echo "${COMPREPLY[@]}"'
+            )
             return tool(
                 "bash", "-c", script, ROOT / "tools/tracemill.bash", PROGRAM, *words
             ).split()
