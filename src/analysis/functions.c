@@ -59,9 +59,12 @@ const struct tree_node *tree_next(const struct tree_node *node, bool descend, si
         ++*depth;
         return node->first_child;
     }
-    for (; node->key.parent && !node->next_sibling; node = node->key.parent)
+    for (; node->key.parent; node = node->key.parent) {
+        if (node->next_sibling)
+            return node->next_sibling;
         --*depth;
-    return node->next_sibling;
+    }
+    return NULL;
 }
 
 /* Only a function's outermost node on each path adds to its total, so recursion counts once. */
