@@ -3,12 +3,13 @@
 PYTHON ?= python3
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZED := BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)'
-UNITTEST := TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m unittest
+UNITTEST := TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONPATH=tools PYTHONDONTWRITEBYTECODE=1 \
+	$(PYTHON) -m unittest
 
-.PHONY: test test-unit test-commands test-record test-install test-sanitized test-consumers
-.PHONY: lint format strict fuzz fuzzers bench
+.PHONY: test test-unit test-commands test-record test-promises test-install
+.PHONY: test-sanitized test-consumers lint format strict fuzz fuzzers bench
 
-test: test-unit test-commands test-record test-install ## all tests that need no analyzer
+test: test-unit test-commands test-record test-promises test-install ## all tests that need no analyzer
 
 UNIT_TESTS := $(patsubst src/%.c,$(BUILD)/tests/%,$(TEST_SOURCES))
 
@@ -20,8 +21,9 @@ $(BUILD)/tests/%: $(call objects,src/%.c $(SUPPORT_SOURCES)) $(LIBRARY_OBJECTS)
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
-test-commands test-record test-install: test-%: $(BUILD)/tracemill
-	$(UNITTEST) discover -t tools -s tools/tests/$*
+test-promises: $(BUILD)/libtracemill.so
+test-commands test-record test-promises test-install: test-%: $(BUILD)/tracemill
+	$(UNITTEST) discover -t . -s tests/$*
 
 test-sanitized: ## the tests again, under AddressSanitizer and UBSan
 	$(MAKE) $(SANITIZED) test-unit test-commands
@@ -29,13 +31,13 @@ test-sanitized: ## the tests again, under AddressSanitizer and UBSan
 
 test-consumers: $(BUILD)/tracemill ## load the exports in the real analyzers, which it installs
 	tools/bootstrap consumers
-	$(UNITTEST) discover -t tools -s tools/tests/consumers
+	$(UNITTEST) discover -t . -s tests/consumers
 
 strict: ## compile with gcc and with clang, warnings as errors
 	$(MAKE) BUILD=$(BUILD)/strict-gcc CC=gcc CFLAGS='-O2 -Werror' all
 	$(MAKE) BUILD=$(BUILD)/strict-clang CC=clang CFLAGS='-O2 -Werror' all
 
-C_FILES = $(shell find src include tools testdata docs -name node_modules -prune -o -name '*.[ch]' -print)
+C_FILES = $(shell find src include tools tests testdata docs -name node_modules -prune -o -name '*.[ch]' -print)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 WEB_FILES = src/exporters/html/page.* tools/web/*.mjs
 WEB_TOOLS := tools/web/node_modules/.bin
@@ -48,15 +50,15 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h) | $(PAGE_BYT
 lint: $(TIDY_STAMPS) ## formatters in check mode, linters and mypy; see `tools/bootstrap lint`
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck .ci/run tools/bootstrap tools/tracemill.bash
-	black --quiet --check --diff --line-length 100 tools
-	flake8 --max-line-length 100 --extend-ignore E203 --exclude node_modules tools
+	black --quiet --check --diff --line-length 100 tools tests
+	flake8 --max-line-length 100 --extend-ignore E203 --exclude node_modules tools tests
 	mypy --strict --cache-dir $(BUILD)/mypy tools/*.py
 	$(WEB_TOOLS)/prettier --print-width 100 --check $(WEB_FILES)
 	$(WEB_TOOLS)/eslint --config tools/web/eslint.config.mjs $(filter %js,$(wildcard $(WEB_FILES)))
 
 format: ## apply the formatters
 	clang-format -i $(C_FILES)
-	black --quiet --line-length 100 tools
+	black --quiet --line-length 100 tools tests
 	$(WEB_TOOLS)/prettier --print-width 100 --log-level warn --write $(WEB_FILES)
 
 FUZZ_SECONDS ?= 10

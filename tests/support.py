@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "testdata"
 SDK = DATA / "pi/symbols"
 PROGRAM = os.environ.get("TRACEMILL", str(ROOT / "build/tracemill"))

@@ -1,0 +1,50 @@
+"""What was written against a release still works. testdata/released holds what each one did."""
+
+import gzip
+import json
+import subprocess
+from pathlib import Path
+
+from freeze_release import observe
+from tests.support import DATA, PROGRAM, Case, tool
+
+RELEASE = DATA / "released/1.0.0"
+CLIENT_ARGUMENTS = """pi/symbols pi/itt-1.22.dat itt/gaps.itt tmill/version-1.tmill gdb/pmp.txt
+    logs/uftrace-dump.txt logs/arm-steps.txt itt/unknown-version.itt missing""".split()
+
+# Text for people, and what depends on the source files at hand.
+FREE_KEYS = {"message", "description", "source"}
+
+# Runs whose released result was wrong, with the keys that were corrected.
+CORRECTED = {}
+
+
+def without(value, keys):
+    if isinstance(value, dict):
+        return {key: without(item, keys) for key, item in value.items() if key not in keys}
+    return [without(item, keys) for item in value] if isinstance(value, list) else value
+
+
+class Promises(Case):
+    def test_exit_statuses_and_json_keys_are_kept(self):
+        runs = json.loads(gzip.decompress((RELEASE / "commands.json.gz").read_bytes()))
+        self.assertGreater(len(runs), 150)
+        for released in runs:
+            line = " ".join(released["arguments"])
+            with self.subTest(line):
+                expected = without(released, FREE_KEYS | CORRECTED.get(line, set()))
+                self.assert_holds(observe(PROGRAM, released["arguments"]), expected)
+
+    def test_a_client_of_the_released_header_runs_on_this_library(self):
+        build, client = Path(PROGRAM).parent, self.folder / "client"
+        source = Path(__file__).parent / "client.c"
+        tool("cc", "-I", RELEASE, source, "-L", build, "-l:libtracemill.so.1", "-o", client)
+        done = subprocess.run(
+            [client, *CLIENT_ARGUMENTS],
+            cwd=DATA,
+            env={"LD_LIBRARY_PATH": build},
+            capture_output=True,
+        )
+        self.assertEqual(done.returncode, 0)
+        expected = gzip.decompress((RELEASE / "client.txt.gz").read_bytes())
+        self.assertEqual((done.stdout + done.stderr).splitlines(), expected.splitlines())
