@@ -15,8 +15,8 @@ PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
 
 PACKAGES := zlib libdeflate libxxhash libdw libelf
-# The C++ runtime demangles names, and libresolv decodes base64.
-SYSTEM_LIBS := -lstdc++ -lresolv -lm -pthread
+# libiberty demangles names, and libresolv decodes base64.
+SYSTEM_LIBS := -liberty -lresolv -ldl -lm -pthread
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(SYSTEM_LIBS)
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
@@ -70,7 +70,8 @@ $(BUILD)/libtracemill.a: $(LIBRARY_OBJECTS)
 	$(AR) rcs $@ $(BUILD)/objects/libtracemill.o
 
 $(BUILD)/libtracemill.so: $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libtracemill.so.$(SOVERSION) $^ $(LIBS) -o $(BUILD)/$(SHARED)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,libtracemill.so.$(SOVERSION),--exclude-libs,ALL \
+		$^ $(LIBS) -o $(BUILD)/$(SHARED)
 	ln -sf $(SHARED) $(BUILD)/libtracemill.so.$(SOVERSION)
 	ln -sf $(SHARED) $@
 

@@ -3,9 +3,11 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import tempfile
 import unittest
+from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -25,6 +27,14 @@ def tool(*command, **options):
     )
     assert done.returncode == 0, f"{command} failed:\n{done.stdout}{done.stderr}"
     return done.stdout
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", tool("readelf", "-n", path))[1]
+
+
+def address_of(path, symbol):
+    return int(re.search(rf"^(\w+) \w {symbol}$", tool("nm", path), re.M)[1], 16)
 
 
 def expected_events(path):
@@ -97,6 +107,29 @@ class Case(unittest.TestCase):
             cwd=self.folder,
         )
         return self.folder / name
+
+    def build_mill(self, folder, *flags):
+        """A PIE and its library, in FOLDER with symbols and in FOLDER-stripped without."""
+        for path in folder, f"{folder}-stripped":
+            (self.folder / path).mkdir()
+        library = ["-shared", "-fPIC", "-Wl,-soname,libstone.so"]
+        self.build("stone.c", *library, *flags, name=f"{folder}/libstone.so")
+        linking = ["-pie", f"-L{folder}", "-lstone", "-Wl,-rpath,$ORIGIN"]
+        self.build("mill.c", *linking, f"-Wl,-Map={folder}/mill.map", *flags, name=f"{folder}/mill")
+        for name in "mill", "libstone.so":
+            tool("strip", f"{folder}/{name}", "-o", f"{folder}-stripped/{name}", cwd=self.folder)
+        return self.folder / f"{folder}-stripped/mill"
+
+    def write_trace(self, name, script):
+        """See write_trace.c for the script."""
+        tool(Path(PROGRAM).parent / "write-trace", name, input=script, cwd=self.folder)
+        return name
+
+    def self_weights(self, *arguments, **options):
+        weights = Counter()
+        for row in self.json("report", *arguments, **options)["functions"]:
+            weights[row["function"]] += row["self"]
+        return +weights
 
     def assert_holds(self, actual, expected, where=""):
         """All that `expected` states is so in `actual`. None means absent."""

@@ -1,13 +1,14 @@
 # Tests, linters, fuzzers and benchmarks. The Makefile includes this.
 
 PYTHON ?= python3
-SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
+	-DTRACEMILL_CHECK_INVARIANTS
 SANITIZED := BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)'
 UNITTEST := TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONPATH=tools PYTHONDONTWRITEBYTECODE=1 \
 	$(PYTHON) -m unittest
 
 .PHONY: test test-unit test-commands test-record test-promises test-install
-.PHONY: test-sanitized test-consumers lint format strict fuzz fuzzers bench
+.PHONY: test-threads test-sanitized test-consumers lint format strict fuzz fuzzers bench
 
 test: test-unit test-commands test-record test-promises test-install ## all tests that need no analyzer
 
@@ -18,16 +19,26 @@ $(BUILD)/tests/%: $(call objects,src/%.c $(SUPPORT_SOURCES)) $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(WRAPPED) $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
 
+$(BUILD)/write-trace: $(call objects,tests/write_trace.c) $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 test-promises: $(BUILD)/libtracemill.so
+test-commands test-consumers: $(BUILD)/write-trace
 test-commands test-record test-promises test-install: test-%: $(BUILD)/tracemill
 	$(UNITTEST) discover -t . -s tests/$*
 
 test-sanitized: ## the tests again, under AddressSanitizer and UBSan
 	$(MAKE) $(SANITIZED) test-unit test-commands
 	$(MAKE) $(SANITIZED) test-record
+
+THREADED_TESTS := $(addprefix $(BUILD)/threads/tests/,api/api_test tmill/tmill_test)
+
+test-threads: ## the unit tests that start threads, under ThreadSanitizer
+	$(MAKE) BUILD=$(BUILD)/threads CC=clang CFLAGS='-O1 -g -fsanitize=thread' $(THREADED_TESTS)
+	@set -e; for test in $(THREADED_TESTS); do setarch -R $$test; done
 
 test-consumers: $(BUILD)/tracemill ## load the exports in the real analyzers, which it installs
 	tools/bootstrap consumers

@@ -7,17 +7,19 @@ tracemill. It prints what `tracemill dump --json` does, and stops at the first d
 
 import ctypes
 import json
+import re
 import struct
 import sys
 import zlib
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, NamedTuple, Optional
 
 UNKNOWN = 2**64 - 1
-TYPES = ["sample", "load", "unload", "entry", "exit", "mark", "step", "signal"]
-TEXT_KEYS = {"load": "path", "unload": "path", "step": "instruction", "signal": "name"}
+TYPES = "sample load unload entry exit mark step signal counter fork exec".split()
+TEXT_KEYS = {"load": "path", "unload": "path", "step": "instruction", "signal": "name", "counter": "subject"}
 EVENTS_BLOCK, FOOTER_BLOCK = 1, 6
 REQUIRED, STARTS_SEGMENT = 1, 2
+COLUMNS, FIRST_REQUIRED_COLUMN = 43, 128
 
 Fields = dict[str, Any]
 
@@ -64,17 +66,36 @@ class Bytes:
         return -(value + 1) // 2 if value % 2 else value // 2
 
 
+class Detail(NamedTuple):
+    event: Optional[Fields]  # None for a type that this reader does not know
+    period: int
+    clock: int
+    value_names: list[str]
+
+
+def pairs(items: list[str]) -> Fields:
+    return dict(zip(items[::2], items[1::2]))
+
+
+def base_name(path: Optional[str]) -> Optional[str]:
+    return path and re.sub(r"^.*[/\\]|^.:(?=.)", "", path, count=1, flags=re.S) or None
+
+
 class Segment:
-    def __init__(self) -> None:
+    def __init__(self, version: int) -> None:
+        self.version = version
         self.strings: list[str] = []
         self.lists: list[list[str]] = []
         self.threads: list[Fields] = []
+        self.modules: list[Fields] = []
+        self.mappings: list[Fields] = []
         self.frames: list[Fields] = []
         self.stacks: list[list[Fields]] = []
-        self.details: list[tuple[Fields, int]] = []  # with its period
+        self.details: list[Detail] = []
         self.columns: list[Bytes] = []
-        self.highest = [0] * 32
-        self.last_address = [0] * 32
+        self.highest = [0] * COLUMNS
+        self.last_address = [0] * COLUMNS
+        self.last_values: dict[str, int] = {}
         self.first_uses = 0
         self.clocks = [0] * 4
 
@@ -101,46 +122,75 @@ class Segment:
             thread=thread,
         )
 
-    def read_frame(self) -> Fields:
-        flags = self.number(5)
+    def read_mapping(self) -> Fields:
+        flags = self.number(33)
         return known(
-            address=self.address(6) if flags & 1 else None,
-            function=self.link(7, self.strings),
-            module=self.link(8, self.strings),
-            file=self.link(9, self.strings),
-            line=self.number(10) or None,
+            **(self.link(34, self.modules) or {}),
+            address=self.address(35) if flags & 1 else None,
+            size=self.number(35) if flags & 2 else None,
+            offset=self.number(35) if flags & 4 else None,
+        )
+
+    def read_frame(self) -> Fields:
+        flags = self.number(5) | (64 + 256 if self.version == 1 else 0)
+        place = self.address(6) if flags & (1 + 32) else None
+        function = self.link(7, self.strings) if flags & 64 else None
+        mapping = self.link(36, self.mappings) if flags & 128 else {}
+        path = self.link(8, self.strings) if self.version == 1 else mapping.get("path")
+        file, line = (self.link(9, self.strings), self.number(10)) if flags & 256 else (None, 0)
+        if flags & 512:
+            self.number(37)
+        return known(
+            **({"offset": place, "build_id": mapping.get("build_id")} if flags & 32 else {}),
+            address=place if flags & 1 else None,
+            function=function,
+            module=base_name(path),
+            file=file,
+            line=line or None,
             inlined=bool(flags & 4) or None,
             guessed=bool(flags & 8) or None,
         )
 
-    def read_detail(self) -> tuple[Fields, int]:
-        kind, fields = TYPES[self.number(13)], self.number(14)
-        event: Fields = {"type": kind}
-        if fields & 64:
-            event.update(self.link(15, self.threads))
-        frames = self.link(16, self.stacks) if fields & 128 else []
-        event.update({"frames": frames} if kind == "sample" else frames[0] if frames else {})
-        if fields & 256:
-            event[TEXT_KEYS.get(kind, "retval")] = self.link(17, self.strings)
-        if fields & 512:
+    def read_typed_fields(self, kind: Optional[str], fields: int) -> Fields:
+        event: Fields = {}
+        if fields & 2**8:
+            event[TEXT_KEYS.get(kind or "", "retval")] = self.link(17, self.strings)
+        if fields & 2**9:
             items = self.link(18, self.lists)
-            event.update(
-                {"changed": dict(zip(items[::2], items[1::2]))}
-                if kind == "step"
-                else {"args": items}
-            )
-        period = self.number(19) if fields & 1024 else 0
-        if fields & 4:
+            event.update({"changed": pairs(items)} if kind == "step" else {"args": items})
+        if fields & 2**11:
+            event.update(self.link(38, self.mappings))
+        if fields & 2**2:
             event["link" if kind == "sample" else "address"] = self.address(21)
-        for bit, key, column in (1, "cpu", 20), (8, "size", 22), (16, "depth", 23):
-            if fields & bit:
+        for bit, key, column in (3, "size", 22), (4, "depth", 23):
+            if fields & 2**bit:
                 event[key] = self.number(column)
-        if fields & 2:
+        if fields & 2**17 and (parent := self.number(41)):
+            event["parent"] = parent - 1
+        if fields & 2**1:
             code, checksum = struct.unpack("<16sI", self.columns[24].take(20))
             event.update(code=code.hex(), checksum=hex(checksum))
-        if fields & 32:
-            event["doubtful"] = True
-        return event, period
+        event.update({key: True for bit, key in ((5, "doubtful"), (14, "partial")) if fields & 2**bit})
+        if fields & (2**15 + 2**16):
+            event["state"] = "running" if fields & 2**15 else "waiting"
+        return event
+
+    def read_detail(self) -> Detail:
+        number, fields = self.number(13), self.number(14)
+        kind = TYPES[number] if number < len(TYPES) else None
+        event: Fields = {"type": kind, **(self.link(15, self.threads) if fields & 2**6 else {})}
+        frames = self.link(16, self.stacks) if fields & 2**7 else []
+        event.update({"frames": frames} if kind == "sample" else frames[0] if frames else {})
+        event.update(self.read_typed_fields(kind, fields))
+        quantities = self.link(39, self.lists) if fields & 2**12 else []
+        if kind == "counter":
+            event.update(known(name=quantities[0], unit=quantities[1] or None))
+        if fields & 2**13:
+            event["labels"] = pairs(self.link(40, self.lists))
+        if fields & 2**0:
+            event["cpu"] = self.number(20)
+        period = self.number(19) if fields & 2**10 else 0
+        return Detail(event if kind else None, period, event.get("cpu", 0) % 4, quantities[::2])
 
     def read_tables(self) -> None:
         while self.columns[0]:
@@ -149,6 +199,11 @@ class Segment:
             self.lists.append([self.link(3, self.strings) for _ in range(self.number(2))])
         while self.columns[4]:
             self.threads.append(self.read_thread())
+        while self.columns[32]:
+            path, build_id = self.link(32, self.strings), self.link(32, self.strings)
+            self.modules.append(known(path=path, build_id=build_id))
+        while self.columns[33]:
+            self.mappings.append(self.read_mapping())
         while self.columns[5]:
             self.frames.append(self.read_frame())
         while self.columns[11]:
@@ -174,27 +229,48 @@ class Segment:
             rows.add(row)
         return rows
 
+    def split_columns(self, payload: Bytes) -> None:
+        self.columns = [Bytes(b"") for _ in range(COLUMNS)]
+        if self.version == 1:
+            self.columns[:32] = [Bytes(payload.take(payload.varint())) for _ in range(32)]
+            return
+        payload.varint()  # the input's number
+        while payload:
+            number, column = payload.varint(), Bytes(payload.take(payload.varint()))
+            require(number < FIRST_REQUIRED_COLUMN, "a required column is unknown")
+            if number < COLUMNS:
+                self.columns[number] = column
+
+    def read_values(self, detail: Detail) -> Fields:
+        values = {}
+        for name in detail.value_names:
+            value = self.last_values.get(name, 0) + self.columns[42].difference()
+            values[name] = self.last_values[name] = (value + 2**63) % 2**64 - 2**63
+        if detail.event and detail.event["type"] == "counter":
+            return {"value": values[detail.value_names[0]]}
+        return {"values": values} if values else {}
+
     def read_block(self, payload: Bytes) -> Iterator[Fields]:
-        self.columns = [Bytes(payload.take(payload.varint())) for _ in range(32)]
+        self.split_columns(payload)
         self.read_tables()
         counted, timed = self.sparse_rows(28), self.sparse_rows(30)
         for row in range(len(self.columns[25].data)):
-            event, period = self.details[self.read_reference() - 1]
+            detail = self.details[self.read_reference() - 1]
             count = self.number(29) if row in counted else 1
-            clock = event.get("cpu", 0) % 4
-            time = (
-                self.clocks[clock] + (self.columns[31].difference() if row in timed else 0)
-            ) % 2**64
-            for repeat in range(count):
-                yield event if time == UNKNOWN else {**event, "time_ns": time + repeat * period}
-            self.clocks[clock] = UNKNOWN if time == UNKNOWN else time + count * period
+            lateness = self.columns[31].difference() if row in timed else 0
+            time = (self.clocks[detail.clock] + lateness) % 2**64
+            event = {**(detail.event or {}), **self.read_values(detail)}
+            for repeat in range(count if detail.event else 0):
+                yield event if time == UNKNOWN else {**event, "time_ns": time + repeat * detail.period}
+            self.clocks[detail.clock] = time if time == UNKNOWN else time + count * detail.period
         require(not any(self.columns), "a column is not used up")
 
 
 def read_events(data: bytes) -> Iterator[Fields]:
     file = Bytes(data)
-    require(file.sealed(12) == b"\x89TMILL\r\n\1\0\0\0", "not a .tmill file of version 1")
-    segment, number, link, samples, kind = Segment(), 0, 0, 0, 0
+    magic, version = struct.unpack("<8sI", file.sealed(12))
+    require(magic == b"\x89TMILL\r\n" and version in (1, 2), "not a .tmill file of version 1 or 2")
+    segment, number, link, samples, kind = Segment(version), 0, 0, 0, 0
     while kind != FOOTER_BLOCK:
         header = struct.unpack("<4sBBBxIIIIQQ", file.sealed(40))
         magic, kind, flags, codec, own_number, stored_size, size, own_link, before, digest = header
@@ -208,7 +284,7 @@ def read_events(data: bytes) -> Iterator[Fields]:
             require(not flags & REQUIRED, "a required block is of an unknown kind")
         elif kind == EVENTS_BLOCK:
             if flags & STARTS_SEGMENT:
-                segment, link = Segment(), 0
+                segment, link = Segment(version), 0
             payload = zlib.decompress(stored) if codec else stored
             require((own_link, len(payload)) == (link, size), "an events block does not follow")
             link = digest % 2**32

@@ -4,11 +4,17 @@
 
 #include "io/lines.h"
 
+static const struct mapping *module_by_name(struct tables *tables, const struct frame *frame) {
+    struct span name = pool_span(frame_module_name(frame));
+    return tables_unplaced(tables, tables_module(tables, name, span_of("")));
+}
+
 /* Two addresses on one source line are one place. */
 static const struct frame *source_place(struct tables *tables, const struct frame *frame) {
     struct frame place = *frame;
-    if (frame->function || frame->module) {
+    if (frame->function || frame_module(frame)) {
         place.address = 0;
+        place.mapping = module_by_name(tables, frame);
         place.flags &= FRAME_THREAD | FRAME_GUESSED;
     }
     return tables_frame(tables, &place);
@@ -26,16 +32,17 @@ static const void *key_of(struct tables *tables, struct stack_map *stacks,
     case BY_THREAD:
         return thread;
     case BY_PROCESS:
-        return thread ? tables_thread(tables,
-                                      &(struct thread){thread->pid, UNKNOWN, thread->process, NULL})
+        return thread ? tables_import_thread(
+                            tables, &(struct thread){thread->pid, UNKNOWN, thread->process, NULL})
                       : NULL;
     case BY_MODULE:
-        return frame->module ? tables_frame(tables, &(struct frame){.module = frame->module})
-                             : NULL;
+        return frame_module_name(frame)
+                   ? tables_frame(tables, &(struct frame){.mapping = module_by_name(tables, frame)})
+                   : NULL;
     case BY_LINE:
         return frame->file ? source_place(tables, frame) : NULL;
     default:
-        return stack_map_apply(stacks, row->key.stack, source_stack, tables);
+        return stack_map_apply(stacks, tables, row->key.stack, source_stack, tables);
     }
 }
 
@@ -50,13 +57,13 @@ void breakdown_build(struct breakdown *breakdown, struct profile *profile,
     struct stack_map stacks = {0};
     for (size_t i = 0; i < profile_row_count(profile); i++) {
         const struct profile_row *row = profile_row_at(profile, i);
-        if (!profile_weight(profile, row))
+        if (!row->weight)
             continue;
         const void *key = key_of(&profile->copier.tables, &stacks, row, kind);
         struct part *part =
             key || kind < BY_LINE ? POOL_ENTRY(&breakdown->parts, struct part, key) : NULL;
         if (part)
-            part->weight += profile_weight(profile, row);
+            part->weight += row->weight;
     }
     stack_map_free(&stacks);
     breakdown->ranked = rank_entries(&breakdown->parts, heaviest_first);

@@ -6,18 +6,18 @@ static void leave(struct call_tracker *tracker, struct call_lane *lane, const st
         tracker->handlers->leave(tracker->context, lane, call, exit);
 }
 
-static void enter(struct call_tracker *tracker, struct call_lane *lane,
+static void enter(struct call_tracker *tracker, struct call_lane *lane, const struct batch *batch,
                   const struct detail *entry) {
     const struct call *caller = VECTOR_LAST(&lane->open);
     struct tables *tables = &tracker->copier->tables;
-    const struct stack *own = copy_stack(tracker->copier, entry->stack);
+    const struct stack *own = copy_stack(tracker->copier, batch, entry->stack);
     if (!own)
         own = tables_push(tables, &(struct frame){0}, NULL);
     if (!own)
         return;
     /* An outermost call keeps whatever root a filter gave it. */
     struct call call = {caller ? tables_stack(tables, own->frame, caller->stack) : own,
-                        lane->now_ns, entry->depth};
+                        lane->now_ns, entry->call.depth};
     if (!call.stack || !VECTOR_RESERVE(&lane->open, lane->open.count + 1))
         return;
     lane->open.items[lane->open.count++] = call;
@@ -25,15 +25,16 @@ static void enter(struct call_tracker *tracker, struct call_lane *lane,
         tracker->handlers->enter(tracker->context, lane, &call, entry);
 }
 
-void calls_take(struct call_tracker *tracker, const struct event *event) {
+void calls_take(struct call_tracker *tracker, const struct batch *batch,
+                const struct event *event) {
     const struct detail *detail = event->detail;
-    struct thread_key key = thread_key_of(detail->thread);
-    struct call_lane *lane = POOL_ENTRY(&tracker->lanes, struct call_lane, key);
+    if (batch->input != tracker->input)
+        calls_finish(tracker);
+    tracker->input = batch->input;
+    const struct thread *thread = copy_thread(tracker->copier, batch, detail->thread);
+    struct call_lane *lane = POOL_ENTRY(&tracker->lanes, struct call_lane, thread);
     if (!lane)
         return;
-    if (!lane->thread)
-        lane->thread = copy_thread(tracker->copier, detail->thread);
-
     uint64_t from_ns = lane->now_ns;
     if (event->time_ns != UNKNOWN && (event->time_ns > from_ns || !lane->open.count))
         lane->now_ns = event->time_ns;
@@ -42,10 +43,10 @@ void calls_take(struct call_tracker *tracker, const struct event *event) {
         tracker->handlers->elapse(tracker->context, lane, top, from_ns);
 
     bool is_exit = detail->type == TRACEMILL_EXIT;
-    while ((top = VECTOR_LAST(&lane->open)) && top->depth >= detail->depth)
-        leave(tracker, lane, is_exit && top->depth == detail->depth ? detail : NULL);
+    while ((top = VECTOR_LAST(&lane->open)) && top->depth >= detail->call.depth)
+        leave(tracker, lane, is_exit && top->depth == detail->call.depth ? detail : NULL);
     if (!is_exit)
-        enter(tracker, lane, detail);
+        enter(tracker, lane, batch, detail);
 }
 
 void calls_finish(struct call_tracker *tracker) {

@@ -3,14 +3,14 @@
 
 #include "model/copier.h"
 
-/* A thread keeps its identity when it changes its name. Hashed as bytes. */
-struct thread_key {
+/* Tells the threads of one input apart, where their names do not matter. Hashed as bytes. */
+struct thread_ids {
     uint64_t pid, tid;
 };
 
-static inline struct thread_key thread_key_of(const struct thread *thread) {
-    return thread ? (struct thread_key){thread->pid, thread->tid}
-                  : (struct thread_key){UNKNOWN, UNKNOWN};
+static inline struct thread_ids thread_ids_of(const struct thread *thread) {
+    return thread ? (struct thread_ids){thread->pid, thread->tid}
+                  : (struct thread_ids){UNKNOWN, UNKNOWN};
 }
 
 struct call {
@@ -20,7 +20,6 @@ struct call {
 };
 
 struct call_lane {
-    struct thread_key key;
     const struct thread *thread;
     uint64_t now_ns; /* never runs backwards */
     VECTOR(struct call) open;
@@ -43,10 +42,11 @@ struct call_tracker {
     void *context;
     struct copier *copier;
     struct pool lanes;
+    uint32_t input;
 };
 
-/* Takes an entry or an exit. */
-void calls_take(struct call_tracker *tracker, const struct event *event);
+/* Takes an entry or an exit. No call stays open from one input into the next. */
+void calls_take(struct call_tracker *tracker, const struct batch *batch, const struct event *event);
 
 /* Closes the calls that are still open, at their thread's last event. */
 void calls_finish(struct call_tracker *tracker);

@@ -12,21 +12,15 @@ struct verdict {
 
 /* A call that is open. Its entry may have to be made up again, at the start of the window. */
 struct held_call {
-    struct frame frame; /* its strings are the filter's own */
+    const struct frame *frame; /* in the filter's own tables */
     uint32_t depth;
     bool wanted, shown;
 };
 
 struct caller {
-    struct thread_key key;
+    struct thread_ids ids;
     VECTOR(struct held_call) open;
 };
-
-void filter_open(struct filter *filter, const struct filter_options *options) {
-    *filter = (struct filter){.options = options, .window = ALL_TIME};
-    filter->active = options->threads.count || options->function || options->since.given ||
-                     options->until.given || options->no_idle || options->thread_roots;
-}
 
 static struct interval window_from(const struct filter_options *options, uint64_t origin) {
     struct time_bound since = options->since;
@@ -36,24 +30,70 @@ static struct interval window_from(const struct filter_options *options, uint64_
         until.given ? saturating_add(until.ns, until.relative ? origin : 0) : UNKNOWN};
 }
 
-struct interval filter_window(const struct filter *filter) {
-    bool relative = filter->options->since.relative || filter->options->until.relative;
-    return relative || filter->has_clock ? filter->window : window_from(filter->options, 0);
+static void forget_calls(struct filter *filter) {
+    for (size_t id = 1; id <= pool_count(&filter->callers); id++)
+        VECTOR_FREE(&((struct caller *)pool_at(&filter->callers, id))->open);
+    pool_free(&filter->callers);
+    tables_free(&filter->held);
+}
+
+static void start_input(struct filter *filter, uint32_t input) {
+    filter->input = input;
+    filter->knows_window = !filter_is_relative(filter);
+    filter->window = filter->knows_window ? window_from(filter->options, 0) : ALL_TIME;
+    filter->wanted_threads = UNKNOWN;
+    forget_calls(filter);
+}
+
+void filter_open(struct filter *filter, const struct filter_options *options) {
+    *filter = (struct filter){.options = options};
+    filter->active = options->threads.count || options->function || options->since.given ||
+                     options->until.given || options->no_idle || options->thread_roots;
+    start_input(filter, 0);
+}
+
+void filter_survey(struct filter *filter, const struct batch *batch) {
+    VECTOR_EACH (event, &batch->events) {
+        const struct thread *thread = event->detail->thread;
+        bool *seen = thread ? CACHED(&filter->surveyed, batch->tables, bool, thread) : NULL;
+        if (seen && !*seen && !is_process_change(event->detail))
+            *seen = roster_add(&filter->roster, batch->input, thread);
+    }
 }
 
 static bool name_matches(const char *pattern, const char *name) {
     return name && (span_is(span_of(pattern), name) || !fnmatch(pattern, name, 0));
 }
 
-static bool thread_is_wanted(const struct filter *filter, const struct thread *thread) {
+/* Any of its names counts, but not those that it had as another program. */
+static bool member_matches(const char *pattern, const struct member *member, const char *process) {
+    uint64_t tid = 0;
+    if (span_to_decimal(span_of(pattern), &tid) && tid == member->thread.tid)
+        return true;
+    for (const struct alias *alias = member->aliases; alias; alias = alias->earlier) {
+        const struct thread *names = alias->description;
+        if ((!process || !names->process || !strcmp(process, names->process)) &&
+            (name_matches(pattern, names->name) || name_matches(pattern, names->process)))
+            return true;
+    }
+    return false;
+}
+
+bool filter_wants_member(const struct filter *filter, const struct member *member,
+                         const char *process) {
     VECTOR_EACH (pattern, &filter->options->threads) {
-        uint64_t tid = 0;
-        if (thread &&
-            ((span_to_decimal(span_of(*pattern), &tid) && tid == thread->tid) ||
-             name_matches(*pattern, thread->name) || name_matches(*pattern, thread->process)))
+        if (member && member_matches(*pattern, member, process))
             return true;
     }
     return !filter->options->threads.count;
+}
+
+static bool thread_is_wanted(struct filter *filter, const struct detail *detail) {
+    const struct thread *thread = detail->thread;
+    if (!filter->options->threads.count || (!thread && detail->type == TRACEMILL_COUNTER))
+        return true;
+    return thread && filter_wants_member(filter, roster_add(&filter->roster, filter->input, thread),
+                                         thread->process);
 }
 
 /* The result is any pointer if the function is on the stack. Its parameters may be left out. */
@@ -76,7 +116,9 @@ static const struct detail *with_thread_root(struct filter *filter, const struct
         if (!(stack->frame->flags & FRAME_THREAD) && filter->frames.count < MAX_STACK_DEPTH - 1)
             VECTOR_PUSH(&filter->frames, stack->frame);
     struct frame root = {.flags = FRAME_THREAD};
-    root.function = tables_string(tables, thread_label(detail->thread, &filter->scratch));
+    const struct member *member = roster_add(&filter->roster, filter->input, detail->thread);
+    root.function =
+        tables_string(tables, thread_label(member ? &member->thread : NULL, &filter->scratch));
     VECTOR_PUSH(&filter->frames, tables_frame(tables, &root));
     struct detail rooted = *detail;
     rooted.stack = tables_stack_of(tables, filter->frames.items, filter->frames.count);
@@ -85,31 +127,27 @@ static const struct detail *with_thread_root(struct filter *filter, const struct
 
 static struct verdict judge(struct filter *filter, const struct detail *detail) {
     struct verdict verdict = {.known = true, .matches = true};
-    if (filter->options->function && detail->type != TRACEMILL_SIGNAL)
-        verdict.matches = stack_map_apply(&filter->matches, detail->stack, match_frame, filter);
+    if (filter->options->function && detail->type != TRACEMILL_SIGNAL &&
+        detail->type != TRACEMILL_COUNTER)
+        verdict.matches = stack_map_apply(&filter->matches, filter->batch->tables, detail->stack,
+                                          match_frame, filter);
     bool idle =
         filter->options->no_idle && detail->type == TRACEMILL_SAMPLE && sample_is_idle(detail);
-    if (!idle && thread_is_wanted(filter, detail->thread))
+    if (!idle && thread_is_wanted(filter, detail))
         verdict.detail = with_thread_root(filter, detail);
     return verdict;
-}
-
-static const char *hold_string(struct filter *filter, const char *string) {
-    return string ? pool_add_text(&filter->names, pool_span(string)) : NULL;
 }
 
 /* Makes up the entry or the exit of a call that crosses an edge of the window. */
 static void add_edge(struct filter *filter, const struct held_call *call, unsigned type,
                      const struct thread *thread) {
     struct tables *tables = filter->batch->tables;
-    struct frame frame = call->frame;
-    frame.function = tables_string(tables, pool_span(frame.function));
-    frame.module = tables_string(tables, pool_span(frame.module));
-    struct detail detail = {.type = (uint16_t)type,
-                            .flags = DETAIL_HAS_DEPTH,
-                            .thread = thread,
-                            .stack = tables_push(tables, &frame, NULL),
-                            .depth = call->depth};
+    struct detail detail = {
+        .type = (uint16_t)type,
+        .flags = DETAIL_HAS_DEPTH,
+        .thread = thread,
+        .stack = tables_stack(tables, tables_import_frame(tables, call->frame), NULL),
+        .call.depth = call->depth};
     const struct detail *interned = tables_detail(tables, &detail);
     batch_add_event(filter->batch, interned ? with_thread_root(filter, interned) : NULL,
                     type == TRACEMILL_ENTRY ? filter->window.from : filter->window.to, 1);
@@ -137,23 +175,20 @@ static void cross_edges(struct filter *filter, struct caller *caller, const stru
 static bool take_call(struct filter *filter, const struct event *event, bool matches,
                       bool in_window) {
     const struct detail *detail = event->detail;
-    struct thread_key key = thread_key_of(detail->thread);
-    struct caller *caller = POOL_ENTRY(&filter->callers, struct caller, key);
+    struct thread_ids ids = thread_ids_of(detail->thread);
+    struct caller *caller = POOL_ENTRY(&filter->callers, struct caller, ids);
     if (!caller)
         return false;
     cross_edges(filter, caller, event);
     const struct held_call *top = NULL;
-    while ((top = VECTOR_LAST(&caller->open)) && top->depth >= detail->depth)
+    while ((top = VECTOR_LAST(&caller->open)) && top->depth >= detail->call.depth)
         caller->open.count--;
-    struct held_call call = {.depth = detail->depth, .wanted = matches || (top && top->wanted)};
+    struct held_call call = {.depth = detail->call.depth,
+                             .wanted = matches || (top && top->wanted)};
     call.shown = call.wanted && in_window;
     bool is_past = filter->window.to != UNKNOWN && event->time_ns >= filter->window.to;
     if (detail->type == TRACEMILL_ENTRY && detail->stack && !is_past) {
-        call.frame = *detail->stack->frame;
-        call.frame.function = hold_string(filter, call.frame.function);
-        call.frame.module = hold_string(filter, call.frame.module);
-        call.frame.file = NULL;
-        call.frame.line = 0;
+        call.frame = tables_import_frame(&filter->held, detail->stack->frame);
         VECTOR_PUSH(&caller->open, call);
     }
     return call.shown;
@@ -167,9 +202,9 @@ static void clip(struct filter *filter, struct event *event) {
         event->count = 0;
         return;
     }
-    if (!filter->has_clock)
+    if (!filter->knows_window)
         filter->window = window_from(filter->options, event->time_ns);
-    filter->has_clock = true;
+    filter->has_clock = filter->knows_window = true;
     uint64_t early = event_count_before(event, filter->window.from);
     uint64_t until_end = event_count_before(event, filter->window.to);
     event->time_ns = event_time_at(event, early);
@@ -178,8 +213,9 @@ static void clip(struct filter *filter, struct event *event) {
 
 static void take_event(struct filter *filter, const struct event *event) {
     struct event kept = *event;
-    if (!is_load_or_unload(event->detail)) {
-        struct verdict *verdict = MEMO(&filter->verdicts, struct verdict, event->detail);
+    if (!is_process_change(event->detail)) {
+        struct verdict *verdict =
+            CACHED(&filter->verdicts, filter->batch->tables, struct verdict, event->detail);
         if (verdict && !verdict->known)
             *verdict = judge(filter, event->detail);
         clip(filter, &kept);
@@ -190,34 +226,36 @@ static void take_event(struct filter *filter, const struct event *event) {
                                           : !verdict->matches || !kept.count)
             return;
     }
-    batch_add_event(filter->batch, kept.detail, kept.time_ns, kept.count);
+    batch_add_as(filter->batch, kept.detail, kept);
 }
 
-void filter_apply(struct filter *filter, struct batch *batch) {
+void filter_apply(struct filter *filter, struct batch *batch, bool ends_file) {
     size_t count = batch->events.count;
-    if (!filter->active || !count || !VECTOR_RESERVE(&filter->events, count))
+    if (!filter->active || !VECTOR_RESERVE(&filter->events, count))
         return;
     filter->batch = batch;
-    memo_follow(&filter->verdicts, batch->tables->generation);
-    memo_follow(&filter->matches.results, batch->tables->generation);
-    memcpy(filter->events.items, batch->events.items, count * sizeof(struct event));
+    if (batch->input != filter->input)
+        start_input(filter, batch->input);
+    if (count)
+        memcpy(filter->events.items, batch->events.items, count * sizeof(struct event));
     batch->events.count = 0;
     for (size_t i = 0; i < count; i++)
         take_event(filter, &filter->events.items[i]);
+    filter_findings(filter, batch, ends_file);
 }
 
 bool filter_finish(const struct filter *filter, const char *input, tracemill_error *error) {
     return filter->has_clock || !filter->has_untimed ||
-           fail(error, TRACEMILL_USAGE, "%s: has no clock, so --since and --until cannot apply",
+           fail(error, TRACEMILL_USAGE, "%s: has no clock, so it cannot be cut to a range of time",
                 input);
 }
 
 void filter_free(struct filter *filter) {
-    for (size_t id = 1; id <= pool_count(&filter->callers); id++)
-        VECTOR_FREE(&((struct caller *)pool_at(&filter->callers, id))->open);
-    pool_free(&filter->callers);
-    pool_free(&filter->names);
-    memo_free(&filter->verdicts);
+    forget_calls(filter);
+    roster_free(&filter->roster);
+    batch_free(&filter->waiting);
+    cache_free(&filter->surveyed);
+    cache_free(&filter->verdicts);
     stack_map_free(&filter->matches);
     VECTOR_FREE(&filter->events);
     VECTOR_FREE(&filter->frames);

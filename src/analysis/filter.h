@@ -1,16 +1,16 @@
-/* Keeps the part of a trace that the user asked about. Findings and loads always pass. */
+/* Keeps the part of a trace that the user asked about, and cuts its findings to match. */
 #pragma once
 
 #include "base/error.h"
-#include "model/address_space.h"
 #include "model/batch.h"
+#include "model/roster.h"
 #include "model/stack_map.h"
 
 typedef VECTOR(const char *) word_list;
 
 struct time_bound {
     bool given;
-    bool relative; /* to the first timed event that is not a load */
+    bool relative; /* to its input's first timed event that is not a load */
     uint64_t ns;
 };
 
@@ -26,11 +26,21 @@ struct filter_options {
 struct filter {
     const struct filter_options *options;
     bool active, has_clock, has_untimed;
+    struct roster roster;
+    struct cache surveyed;
+
+    /* Of the input being filtered. */
+    uint32_t input;
     struct interval window;
+    bool knows_window;
+    uint64_t wanted_threads; /* how many, or UNKNOWN until they are counted */
+    struct pool callers;     /* the calls that are open in each thread */
+    struct tables held;      /* their frames */
+    struct batch waiting;    /* findings that came before the window was known */
+
     struct batch *batch;
-    struct memo verdicts;
+    struct cache verdicts;
     struct stack_map matches;
-    struct pool callers, names; /* the calls that are open in each thread */
     VECTOR(struct event) events;
     VECTOR(const struct frame *) frames;
     struct buffer scratch;
@@ -38,15 +48,29 @@ struct filter {
 
 void filter_open(struct filter *filter, const struct filter_options *options);
 
-/* Timed samples outside this are dropped. It is all time until a relative bound is known. */
-struct interval filter_window(const struct filter *filter);
+/* A thread goes by its last name, so it must see an input once before it filters it. */
+static inline bool filter_needs_survey(const struct filter *filter) {
+    return filter->options->threads.count || filter->options->thread_roots;
+}
 
-void filter_apply(struct filter *filter, struct batch *batch);
+void filter_survey(struct filter *filter, const struct batch *batch);
+
+/* Whether the window holds only for the input being filtered. */
+static inline bool filter_is_relative(const struct filter *filter) {
+    return filter->options->since.relative || filter->options->until.relative;
+}
+
+void filter_apply(struct filter *filter, struct batch *batch, bool ends_file);
 
 /* Fails if a time range was asked of a trace that has no clock. */
 bool filter_finish(const struct filter *filter, const char *input, tracemill_error *error);
 
 void filter_free(struct filter *filter);
+
+/* For filter_findings.c. */
+bool filter_wants_member(const struct filter *filter, const struct member *member,
+                         const char *process);
+void filter_findings(struct filter *filter, struct batch *batch, bool ends_file);
 
 /* Whether a sample is of a system's idle thread, or of a thread blocked in a known wait. */
 bool sample_is_idle(const struct detail *sample);

@@ -10,18 +10,70 @@ struct ranking rank_entries(const struct pool *pool, int (*compare)(const void *
     return ranking;
 }
 
+struct namesakes {
+    struct namesakes_key {
+        const char *name, *module;
+    } key;
+    struct function *first;
+};
+
+/* What follows the last "./" or "../": each unit of a program may reach a header by its own way. */
+static struct span settled_path(const char *path) {
+    struct span rest = pool_span(path);
+    span_split_last(rest, "./", NULL, &rest);
+    return rest;
+}
+
+static bool may_be_one_file(const char *first, const char *second) {
+    struct span a = settled_path(first);
+    struct span b = settled_path(second);
+    struct span longer = a.size > b.size ? a : b;
+    struct span shorter = a.size > b.size ? b : a;
+    size_t extra = longer.size - shorter.size;
+    return !shorter.size || (span_equal(span_after(longer, extra), shorter) &&
+                             (!extra || strchr("/\\", longer.data[extra - 1])));
+}
+
+/* A symbol table tells its functions apart exactly, even one whose lines span several files. */
+static bool is_in(const struct function *function, const struct frame *frame) {
+    bool is_symbol = frame->flags & FRAME_RESOLVED && !(frame->flags & FRAME_INLINED);
+    if (is_symbol && (!frame->homonym || function->homonym))
+        return frame->homonym == function->homonym;
+    return !frame->function || may_be_one_file(function->file, frame->file);
+}
+
+static struct function *find_function(struct function_table *table, const struct frame *frame) {
+    enum { MOST_NAMESAKES = 1000 };
+    struct namesakes_key key = {frame->function, frame_module_name(frame)};
+    if (!key.name)
+        key.name =
+            tables_value(&table->profile->copier.tables, frame_label(frame, &table->scratch));
+    struct namesakes *namesakes =
+        key.name ? POOL_ENTRY(&table->by_name, struct namesakes, key) : NULL;
+    if (!namesakes)
+        return NULL;
+    struct function **link = &namesakes->first;
+    for (size_t tried = 0; *link && !is_in(*link, frame) && tried < MOST_NAMESAKES; tried++)
+        link = &(*link)->next;
+    if (*link)
+        return *link;
+    struct function function = {.name = key.name, .module = key.module};
+    function.has_namesake = namesakes->first;
+    if (namesakes->first)
+        namesakes->first->has_namesake = true;
+    return *link = pool_append(&table->functions, &function, sizeof function, 0);
+}
+
 struct function *function_of(struct function_table *table, const struct frame *frame) {
     struct function **known = MEMO(&table->by_frame, struct function *, frame);
     if (!known || *known)
         return known ? *known : NULL;
-    struct function_key key = {frame->function, frame->module};
-    if (!key.name)
-        key.name =
-            tables_value(&table->profile->copier.tables, frame_label(frame, &table->scratch));
-    *known = key.name ? POOL_ENTRY(&table->functions, struct function, key) : NULL;
-    if (*known && !(*known)->file)
-        (*known)->file = frame->file;
-    return *known;
+    struct function *function = *known = find_function(table, frame);
+    if (function && !function->file)
+        function->file = frame->file;
+    if (function && !function->homonym)
+        function->homonym = frame->homonym;
+    return function;
 }
 
 static const void *node_below(void *context, const struct stack *stack, const void *caller) {
@@ -32,12 +84,13 @@ static const void *node_below(void *context, const struct stack *stack, const vo
 }
 
 struct tree_node *tree_node_of(struct function_table *table, const struct stack *stack) {
-    return (struct tree_node *)stack_map_apply(&table->by_stack, stack, node_below, table);
+    return (struct tree_node *)stack_map_apply(&table->by_stack, &table->profile->copier.tables,
+                                               stack, node_below, table);
 }
 
 static void add_row(struct function_table *table, size_t index) {
     const struct profile_row *row = profile_row_at(table->profile, index);
-    uint64_t weight = profile_weight(table->profile, row);
+    uint64_t weight = row->weight;
     uint64_t call_ns = row->amounts[MEASURE_CALL_TIME];
     struct tree_node *node = weight || row->calls ? tree_node_of(table, row->key.stack) : NULL;
     if (!node)
@@ -52,6 +105,18 @@ static void add_row(struct function_table *table, size_t index) {
     function->call_self_ns += call_ns - row->off_cpu_ns;
     function->off_cpu_ns += row->off_cpu_ns;
     node->call_ns += call_ns;
+}
+
+struct span function_label(const struct function *function, struct buffer *scratch) {
+    if (!function->has_namesake)
+        return pool_span(function->name);
+    scratch->size = 0;
+    if (function->file)
+        buffer_printf(scratch, "%s [%.*s]", function->name,
+                      SPAN_FORMAT(span_base_name(pool_span(function->file))));
+    else
+        buffer_printf(scratch, "%s [%u]", function->name, function->homonym);
+    return buffer_span(scratch);
 }
 
 const struct tree_node *tree_next(const struct tree_node *node, bool descend, size_t *depth) {
@@ -110,6 +175,7 @@ void functions_build(struct function_table *table, struct profile *profile) {
 
 void functions_free(struct function_table *table) {
     pool_free(&table->functions);
+    pool_free(&table->by_name);
     pool_free(&table->nodes);
     memo_free(&table->by_frame);
     stack_map_free(&table->by_stack);

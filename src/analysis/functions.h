@@ -3,14 +3,14 @@
 
 #include "analysis/profile.h"
 
-/* Functions of one name in two modules are two functions. */
+/* Functions of one name in two modules, or in two source files, are two functions. */
 struct function {
-    struct function_key {
-        const char *name; /* a label, if it has no name */
-        const char *module;
-    } key;
-    const char *file;
-    uint64_t self, total; /* recursion counts once towards the total */
+    const char *name; /* a label, if it has no name */
+    const char *module, *file;
+    uint16_t homonym;
+    bool has_namesake;     /* in its module */
+    struct function *next; /* of those with its name in its module */
+    uint64_t self, total;  /* recursion counts once towards the total */
     uint64_t calls, calls_ns, longest_ns;
     uint64_t call_total_ns, call_self_ns, off_cpu_ns;
     size_t open_nodes; /* while the tree is walked */
@@ -29,7 +29,7 @@ struct tree_node {
 /* A zeroed table is empty. A parent is numbered before its children. */
 struct function_table {
     struct profile *profile;
-    struct pool functions, nodes;
+    struct pool functions, by_name, nodes;
     struct tree_node root;
     struct memo by_frame;
     struct stack_map by_stack;
@@ -42,6 +42,9 @@ void functions_build(struct function_table *table, struct profile *profile);
 /* For frames and stacks of the profile. NULL if there is no memory. */
 struct function *function_of(struct function_table *table, const struct frame *frame);
 struct tree_node *tree_node_of(struct function_table *table, const struct stack *stack);
+
+/* Its name; with its file, as in "init [codec.c]", if its module has another of that name. */
+struct span function_label(const struct function *function, struct buffer *scratch);
 
 /* The node after `node` in a walk of the tree, with or without its children; it tracks `depth`. */
 const struct tree_node *tree_next(const struct tree_node *node, bool descend, size_t *depth);

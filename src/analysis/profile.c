@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 
-enum { LONGEST_STRETCH_BYTES = 4 * 10 };
+enum { LONGEST_STRETCH_BYTES = 5 * 10 };
 
 /* Where the occurrences of a sample or a step count. */
 struct known_detail {
@@ -10,11 +10,6 @@ struct known_detail {
     uint64_t period_ns;
     enum measure measure;
 };
-
-const char *measure_unit(enum measure measure) {
-    static const char *const units[MEASURES] = {"samples", "nanoseconds", "steps"};
-    return units[measure];
-}
 
 static struct profile_row *row_for(struct profile *profile, const struct thread *thread,
                                    const struct stack *stack) {
@@ -31,6 +26,7 @@ static void keep_stretch(struct profile *profile, struct stretch stretch) {
     buffer_add_varint(packed, zigzag(stretch.start_ns - profile->packed_clock));
     buffer_add_varint(packed, stretch.duration_ns);
     buffer_add_varint(packed, stretch.amount);
+    buffer_add_varint(packed, stretch.weight);
     profile->packed_clock = stretch.start_ns + stretch.duration_ns;
     spool_add(&profile->stretches, packed->data, packed->size);
 }
@@ -50,6 +46,9 @@ bool profile_replay(struct profile *profile, void (*visit)(void *context, const 
         stretch.start_ns = clock + unzigzag(cursor_varint(&cursor));
         stretch.duration_ns = cursor_varint(&cursor);
         stretch.amount = cursor_varint(&cursor);
+        stretch.weight = cursor_varint(&cursor);
+        if (profile->weighing != BY_VALUE)
+            stretch.weight = profile->weighing == BY_TIME ? stretch.duration_ns : stretch.amount;
         if (cursor.failed)
             break;
         stretch.row = pool_at(&profile->rows, (size_t)(head / MEASURES));
@@ -69,7 +68,7 @@ static void on_elapse(void *context, const struct call_lane *lane, const struct 
     if (!row)
         return;
     row->amounts[MEASURE_CALL_TIME] = saturating_add(row->amounts[MEASURE_CALL_TIME], duration);
-    keep_stretch(context, (struct stretch){row, MEASURE_CALL_TIME, from_ns, duration, duration});
+    keep_stretch(context, (struct stretch){row, MEASURE_CALL_TIME, from_ns, duration, duration, 0});
 }
 
 static void on_leave(void *context, const struct call_lane *lane, const struct call *call,
@@ -94,63 +93,120 @@ static void take_mark(struct profile *profile, const struct event *event) {
                     (struct switch_mark){mark->thread->tid, event->time_ns, out});
 }
 
+static void learn_sample(struct profile *profile, const struct detail *sample) {
+    profile->lacks_values |= !value_count(sample);
+    profile->lacks_period |= !sample->period_ns;
+    profile->periods_differ |=
+        profile->has[MEASURE_SAMPLES] && sample->period_ns != profile->period_ns;
+    profile->period_ns = sample->period_ns;
+}
+
 /* Takes an event that is not a sample or a step, or else learns where its detail counts. */
-static void take_unknown(struct profile *profile, const struct event *event,
-                         struct known_detail *known) {
+static void take_unknown(struct profile *profile, const struct batch *batch,
+                         const struct event *event, struct known_detail *known) {
     static const struct call_handlers handlers = {.leave = on_leave, .elapse = on_elapse};
     const struct detail *detail = event->detail;
     if (is_entry_or_exit(detail)) {
         profile->calls.handlers = &handlers;
         profile->calls.context = profile;
         profile->calls.copier = &profile->copier;
-        calls_take(&profile->calls, event);
+        calls_take(&profile->calls, batch, event);
     } else if (detail->type == TRACEMILL_MARK) {
         take_mark(profile, event);
     } else if (detail->type == TRACEMILL_SAMPLE || detail->type == TRACEMILL_STEP) {
         known->measure = detail->type == TRACEMILL_SAMPLE ? MEASURE_SAMPLES : MEASURE_STEPS;
         known->period_ns = detail->period_ns;
-        known->row = row_for(profile, copy_thread(&profile->copier, detail->thread),
-                             copy_stack(&profile->copier, detail->stack));
+        known->row = row_for(profile, copy_thread(&profile->copier, batch, detail->thread),
+                             copy_stack(&profile->copier, batch, detail->stack));
+        if (known->measure == MEASURE_SAMPLES)
+            learn_sample(profile, detail);
         profile->has[known->measure] = true;
-        profile->lacks_period |= known->measure == MEASURE_SAMPLES && !detail->period_ns;
     }
 }
 
+static void post(struct profile *profile, const struct known_detail *known, uint64_t count) {
+    known->row->amounts[known->measure] += count;
+    known->row->sampled_ns =
+        saturating_add(known->row->sampled_ns, saturating_multiply(count, known->period_ns));
+    profile->squared_periods += (double)count * (double)known->period_ns * (double)known->period_ns;
+}
+
 static void post_counts(struct profile *profile) {
-    for (size_t id = 0; id < profile->unposted.size / sizeof(uint64_t); id++) {
+    for (size_t id = 0; id < MEMO_COUNT(&profile->unposted, uint64_t); id++) {
         uint64_t count = *MEMO_AT(&profile->unposted, uint64_t, id);
         const struct known_detail *known =
-            count ? MEMO_AT(&profile->known, struct known_detail, id) : NULL;
-        if (!known || !known->row)
-            continue;
-        known->row->amounts[known->measure] += count;
-        known->row->sampled_ns =
-            saturating_add(known->row->sampled_ns, saturating_multiply(count, known->period_ns));
+            count ? MEMO_AT(&profile->known.by_number, struct known_detail, id) : NULL;
+        if (known && known->row)
+            post(profile, known, count);
     }
     memo_clear(&profile->unposted);
 }
 
-/* Says whether the event is a sample or a step. */
-static bool take_event(struct profile *profile, const struct event *event) {
-    struct known_detail *known = MEMO_AT(&profile->known, struct known_detail, event->detail_id);
+static struct quantity *quantity_of(struct profile *profile, const struct detail *sample,
+                                    size_t index) {
+    struct quantity_key key;
+    key.name = tables_import_string(&profile->copier.tables, value_name(sample, index));
+    key.unit = tables_import_string(&profile->copier.tables, value_unit(sample, index));
+    struct quantity *quantity =
+        key.name ? POOL_ENTRY(&profile->quantities, struct quantity, key) : NULL;
+    const char *wanted = profile->asked_value ? profile->asked_value : profile->default_value;
+    if (quantity && !profile->counted && (!wanted || !strcmp(wanted, key.name)))
+        profile->counted = quantity;
+    return quantity;
+}
+
+/* Returns the event's weight by the counted quantity. */
+static uint64_t add_values(struct profile *profile, const struct batch *batch,
+                           const struct event *event, const struct profile_row *row) {
+    int64_t weight = 0;
+    for (size_t i = 0; i < value_count(event->detail); i++) {
+        struct quantity *quantity = quantity_of(profile, event->detail, i);
+        int64_t *sum = quantity ? MEMO(&quantity->sums, int64_t, row) : NULL;
+        int64_t value = batch_value(batch, event, i);
+        int64_t amount = 0;
+        if (!sum)
+            break;
+        if (__builtin_mul_overflow(value, event->count, &amount))
+            amount = value < 0 ? INT64_MIN : INT64_MAX;
+        if (__builtin_add_overflow(*sum, amount, sum))
+            *sum = value < 0 ? INT64_MIN : INT64_MAX;
+        if (quantity == profile->counted) {
+            weight = amount;
+            profile->squared_values += (double)amount * (double)value;
+        }
+    }
+    return (uint64_t)MAX(weight, 0);
+}
+
+/* Says whether the event, and any more of its detail, need only be counted. */
+static bool take_event(struct profile *profile, const struct batch *batch,
+                       const struct event *event) {
+    struct known_detail *known =
+        CACHED(&profile->known, batch->tables, struct known_detail, event->detail);
     if (known && !known->row)
-        take_unknown(profile, event, known);
-    if (known && known->row && profile->keeps_order)
+        take_unknown(profile, batch, event, known);
+    if (!known || !known->row)
+        return false;
+    bool has_values = known->measure == MEASURE_SAMPLES && value_count(event->detail);
+    uint64_t weight = has_values ? add_values(profile, batch, event, known->row) : 0;
+    if (profile->keeps_order)
         keep_stretch(profile, (struct stretch){known->row, known->measure, event->time_ns,
                                                saturating_multiply(event->count, known->period_ns),
-                                               event->count});
-    return known && known->row;
+                                               event->count, weight});
+    if (has_values)
+        post(profile, known, event->count);
+    return !has_values;
 }
 
 void profile_add(struct profile *profile, const struct batch *batch) {
-    if (profile->known.generation != batch->tables->generation) {
+    struct span name;
+    if (cache_is_stale(&profile->known, batch->tables))
         post_counts(profile);
-        memo_follow(&profile->known, batch->tables->generation);
-        copier_forget(&profile->copier);
-    }
+    if (!profile->counted && batch_find_note(batch, NOTE_DEFAULT_VALUE, &name))
+        profile->default_value = tables_string(&profile->copier.tables, name);
     VECTOR_EACH (event, &batch->events) {
         uint64_t *count = MEMO_AT(&profile->unposted, uint64_t, event->detail_id);
-        if (count && ((*count && !profile->keeps_order) || take_event(profile, event)))
+        if (count && ((*count && !profile->keeps_order) || take_event(profile, batch, event)))
             *count += event->count;
     }
 }
@@ -165,7 +221,7 @@ static int compare_switches(const void *left, const void *right) {
 static void add_off_cpu_time(void *context, const struct stretch *stretch) {
     const struct profile *profile = context;
     const struct switch_mark *marks = profile->switches.items;
-    struct switch_mark start = {thread_key_of(stretch->row->key.thread).tid, stretch->start_ns,
+    struct switch_mark start = {thread_ids_of(stretch->row->key.thread).tid, stretch->start_ns,
                                 false};
     uint64_t end_ns = stretch->start_ns + stretch->duration_ns;
     size_t next = 0;
@@ -187,16 +243,11 @@ static void add_off_cpu_time(void *context, const struct stretch *stretch) {
     }
 }
 
-bool profile_finish(struct profile *profile, tracemill_error *error) {
+bool profile_finish(struct profile *profile, struct warnings *warnings, tracemill_error *error) {
     post_counts(profile);
     calls_finish(&profile->calls);
-    profile->measure = profile->has[MEASURE_SAMPLES]     ? MEASURE_SAMPLES
-                       : profile->has[MEASURE_CALL_TIME] ? MEASURE_CALL_TIME
-                       : profile->has[MEASURE_STEPS]     ? MEASURE_STEPS
-                                                         : MEASURE_SAMPLES;
-    for (size_t i = 0; i < profile_row_count(profile); i++)
-        profile->total =
-            saturating_add(profile->total, profile_weight(profile, profile_row_at(profile, i)));
+    if (!profile_weigh(profile, warnings, error))
+        return false;
     VECTOR_SORT(&profile->switches, compare_switches);
     return profile->switches.count ? profile_replay(profile, add_off_cpu_time, profile, error)
                                    : memory_check(error);
@@ -205,7 +256,10 @@ bool profile_finish(struct profile *profile, tracemill_error *error) {
 void profile_free(struct profile *profile) {
     copier_free(&profile->copier);
     pool_free(&profile->rows);
-    memo_free(&profile->known);
+    for (size_t id = 1; id <= pool_count(&profile->quantities); id++)
+        memo_free(&((struct quantity *)pool_at(&profile->quantities, id))->sums);
+    pool_free(&profile->quantities);
+    cache_free(&profile->known);
     memo_free(&profile->unposted);
     calls_free(&profile->calls);
     spool_free(&profile->stretches);

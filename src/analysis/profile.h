@@ -2,11 +2,26 @@
 #pragma once
 
 #include "analysis/calls.h"
+#include "base/json.h"
+#include "base/warnings.h"
 #include "io/spool.h"
 #include "model/batch.h"
 
-/* What shares are shares of: the first of these that the trace has. */
+/* What shares are shares of. */
 enum measure { MEASURE_SAMPLES, MEASURE_CALL_TIME, MEASURE_STEPS, MEASURES };
+
+extern const char *const measure_nouns[MEASURES];
+
+/* What each sample counts for. */
+enum weighing { BY_COUNT, BY_TIME, BY_VALUE };
+
+/* One of the things that samples measure. */
+struct quantity {
+    struct quantity_key {
+        const char *name, *unit;
+    } key;
+    struct memo sums; /* an int64_t for each row */
+};
 
 struct profile_row {
     struct row_key {
@@ -15,6 +30,7 @@ struct profile_row {
     } key;
     uint64_t amounts[MEASURES]; /* call time is that of the innermost call itself */
     uint64_t sampled_ns;
+    uint64_t weight; /* set by profile_finish() */
 
     /* Of the calls that had this stack. */
     uint64_t calls, calls_ns, longest_ns;
@@ -27,6 +43,7 @@ struct stretch {
     enum measure measure;
     uint64_t start_ns; /* or UNKNOWN */
     uint64_t duration_ns, amount;
+    uint64_t weight; /* its amount, as the profile weighs it */
 };
 
 /* The scheduler took a thread off the CPU, or put it back. */
@@ -35,19 +52,28 @@ struct switch_mark {
     bool out;
 };
 
-/* A zeroed profile is empty. Set `copier.names_only` and `keeps_order` before adding to it. */
+/* A zeroed profile is empty. Set the first three members as needed before adding to it. */
 struct profile {
     struct copier copier;
-    bool keeps_order; /* of samples and steps too, for profile_replay() */
-    struct pool rows;
+    bool keeps_order;        /* of samples and steps too, for profile_replay() */
+    const char *asked_value; /* a quantity, "samples", "time", "calls" or "steps"; or NULL */
+
+    struct pool rows, quantities;
     bool has[MEASURES];
-    bool lacks_period; /* some sample stands for an unknown time */
+    uint64_t period_ns;
+    bool lacks_period, periods_differ;
+    bool lacks_values;              /* some sample has none */
+    const char *default_value;      /* as the source names it */
+    const struct quantity *counted; /* what samples that have values weigh by */
+    double squared_values;          /* their sum over the samples, like the next */
+    double squared_periods;
 
     /* Set by profile_finish(). */
     enum measure measure;
-    uint64_t total;
+    enum weighing weighing;
+    uint64_t total, events[MEASURES];
 
-    struct memo known;
+    struct cache known;
     struct memo unposted; /* counts not yet added to their rows: small enough to stay in cache */
     struct call_tracker calls;
     struct spool stretches;
@@ -57,7 +83,15 @@ struct profile {
 };
 
 void profile_add(struct profile *profile, const struct batch *batch);
-bool profile_finish(struct profile *profile, tracemill_error *error);
+
+/* Fails if the trace lacks the value that was asked for. Says what the weights leave out. */
+bool profile_finish(struct profile *profile, struct warnings *warnings, tracemill_error *error);
+
+/* Its second half, in weighing.c. */
+bool profile_weigh(struct profile *profile, struct warnings *warnings, tracemill_error *error);
+
+/* Has a finished profile count its samples, in place of its calls or steps. */
+void profile_weigh_samples(struct profile *profile);
 
 /* Visits the stretches in the order of the trace. */
 bool profile_replay(struct profile *profile, void (*visit)(void *context, const struct stretch *),
@@ -71,14 +105,14 @@ static inline size_t profile_row_count(const struct profile *profile) {
     return pool_count(&profile->rows);
 }
 
-static inline uint64_t profile_weight(const struct profile *profile,
-                                      const struct profile_row *row) {
-    return row->amounts[profile->measure];
+static inline int64_t profile_sum(const struct quantity *quantity, const struct profile_row *row) {
+    bool has_sum = pool_id(row) < MEMO_COUNT(&quantity->sums, int64_t);
+    return has_sum ? ((const int64_t *)(const void *)quantity->sums.values)[pool_id(row)] : 0;
 }
 
 /* Whether a row has a place in a table of the profile's measure. A call may take no time. */
 static inline bool profile_shows(const struct profile *profile, const struct profile_row *row) {
-    return profile_weight(profile, row) || (profile->measure == MEASURE_CALL_TIME && row->calls);
+    return row->weight || (profile->measure == MEASURE_CALL_TIME && row->calls);
 }
 
 /* Whether every weight stands for a known time. */
@@ -87,7 +121,18 @@ static inline bool profile_has_time(const struct profile *profile) {
            (profile->has[MEASURE_SAMPLES] && !profile->lacks_period);
 }
 
-/* "samples", "nanoseconds" or "steps". */
-const char *measure_unit(enum measure measure);
+/* Whether the weights are nanoseconds. */
+static inline bool profile_weighs_time(const struct profile *profile) {
+    return profile->measure == MEASURE_CALL_TIME || profile->weighing == BY_TIME;
+}
+
+/* "samples", "nanoseconds", "steps", or the unit of a value, and failing that its name. */
+const char *profile_unit(const struct profile *profile);
+
+/* Adds the JSON members that say what the weights are, and their total. */
+void json_weights(struct json *json, const struct profile *profile);
+
+/* How many samples of equal weight would say as much as the profile's do. */
+double profile_effective_samples(const struct profile *profile);
 
 void profile_free(struct profile *profile);

@@ -4,7 +4,7 @@
 #include "model/label.h"
 
 struct thread_sequence {
-    struct thread_key key;
+    struct thread_ids key;
     struct buffer label;
     struct strand events;
 };
@@ -33,15 +33,16 @@ struct comparison {
 
 static void pack(struct sequence *sequence, struct buffer *out, const struct detail *detail) {
     const struct frame *frame = innermost(detail->stack);
+    text_list list = detail_list(detail);
     buffer_add_varint(out, detail->type);
     buffer_add_varint(out, sequence->events++);
     buffer_add_varint(out, frame ? frame->address : 0);
     buffer_add_sized(out, pool_span(frame ? frame->function : NULL));
-    buffer_add_sized(out, pool_span(detail->text));
-    buffer_add_varint(out, detail->values != NULL);
+    buffer_add_sized(out, pool_span(detail_text(detail)));
+    buffer_add_varint(out, list != NULL);
     sequence->scratch.size = 0;
-    for (size_t i = 0; i < value_count(detail->values); i++)
-        buffer_add_sized(&sequence->scratch, pool_span(detail->values[i]));
+    for (size_t i = 0; i < list_count(list); i++)
+        buffer_add_sized(&sequence->scratch, pool_span(list[i]));
     buffer_add_sized(out, buffer_span(&sequence->scratch));
 }
 
@@ -50,7 +51,7 @@ void sequence_add(struct sequence *sequence, const struct batch *batch) {
         const struct detail *detail = event->detail;
         if (!is_entry_or_exit(detail) && detail->type != TRACEMILL_STEP)
             continue;
-        struct thread_key key = thread_key_of(detail->thread);
+        struct thread_ids key = thread_ids_of(detail->thread);
         struct thread_sequence *thread =
             POOL_ENTRY(&sequence->threads, struct thread_sequence, key);
         if (!thread)

@@ -7,28 +7,45 @@
 /* The chance that two runs of one program are said to differ anywhere at all. */
 #define FALSE_ALARM_RATE 0.01
 
+static void find_shared_names(struct share_comparison *comparison,
+                              const struct function_table *table) {
+    for (size_t id = 1; id <= pool_count(&table->functions); id++) {
+        const struct function *function = pool_at(&table->functions, id);
+        if (function->has_namesake)
+            pool_add_text(&comparison->shared_names, pool_span(function->name));
+    }
+}
+
 static struct share_change *change_for(struct share_comparison *comparison, struct memo *known,
-                                       const struct frame *frame) {
-    struct share_change **change = MEMO(known, struct share_change *, frame);
+                                       const struct function *function) {
+    struct share_change **change = function ? MEMO(known, struct share_change *, function) : NULL;
     if (change && !*change) {
+        struct span name = pool_span(function->name);
+        struct function labelled = *function;
         struct buffer scratch = {0};
-        const char *name = pool_add_text(&comparison->names, frame_label(frame, &scratch));
-        *change = name ? POOL_ENTRY(&comparison->changes, struct share_change, name) : NULL;
+        labelled.has_namesake = pool_find(&comparison->shared_names, name.data, name.size) &&
+                                (function->file || function->homonym);
+        struct change_key key = {.name = pool_add_text(&comparison->names, name)};
+        key.label = pool_add_text(&comparison->names, function_label(&labelled, &scratch));
+        *change = key.name && key.label ? POOL_ENTRY(&comparison->changes, struct share_change, key)
+                                        : NULL;
         buffer_free(&scratch);
     }
     return change ? *change : NULL;
 }
 
-static void add_side(struct share_comparison *comparison, const struct profile *profile,
+static void add_side(struct share_comparison *comparison, struct function_table *table,
                      enum side side) {
+    const struct profile *profile = table->profile;
     struct memo known = {0};
     comparison->totals[side] = profile->total;
     for (size_t i = 0; i < profile_row_count(profile); i++) {
         const struct profile_row *row = profile_row_at(profile, i);
-        uint64_t weight = profile_weight(profile, row);
+        uint64_t weight = row->weight;
         size_t stamp = SIDES * i + side + 1;
         for (const struct stack *stack = row->key.stack; weight && stack; stack = stack->caller) {
-            struct share_change *change = change_for(comparison, &known, stack->frame);
+            struct share_change *change =
+                change_for(comparison, &known, function_of(table, stack->frame));
             if (!change || change->counted_row == stamp)
                 continue;
             change->counted_row = stamp;
@@ -52,13 +69,16 @@ static double cell_term(double observed, double expected) {
 
 /* A G-test of the 2x2 table; unlike a z-test, it holds when the two runs differ greatly in length.
  */
-static double chance_of(const uint64_t counts[SIDES], const uint64_t totals[SIDES]) {
-    double pooled = ((double)counts[BEFORE] + (double)counts[AFTER]) /
-                    ((double)totals[BEFORE] + (double)totals[AFTER]);
+static double chance_of(const uint64_t weights[SIDES], const uint64_t totals[SIDES],
+                        const double samples[SIDES]) {
+    double counts[SIDES];
+    for (size_t side = 0; side < SIDES; side++)
+        counts[side] = (double)weights[side] / (double)totals[side] * samples[side];
+    double pooled = (counts[BEFORE] + counts[AFTER]) / (samples[BEFORE] + samples[AFTER]);
     double g = 0;
     for (size_t side = 0; side < SIDES; side++)
-        g += cell_term((double)counts[side], pooled * (double)totals[side]) +
-             cell_term((double)(totals[side] - counts[side]), (1 - pooled) * (double)totals[side]);
+        g += cell_term(counts[side], pooled * samples[side]) +
+             cell_term(samples[side] - counts[side], (1 - pooled) * samples[side]);
     return erfc(sqrt(fmax(g, 0) / 2));
 }
 
@@ -72,12 +92,21 @@ static int most_changed_first(const void *left, const void *right) {
     for (size_t i = 0; i < COUNT_OF(a_keys); i++)
         if (COMPARE(a_keys[i], b_keys[i]))
             return COMPARE(b_keys[i], a_keys[i]);
-    return strcmp(a->name, b->name);
+    return strcmp(a->key.label, b->key.label);
 }
 
 void shares_compare(struct share_comparison *comparison, struct profile profiles[SIDES]) {
-    add_side(comparison, &profiles[BEFORE], BEFORE);
-    add_side(comparison, &profiles[AFTER], AFTER);
+    struct function_table tables[SIDES] = {{0}};
+    double samples[SIDES];
+    for (size_t side = 0; side < SIDES; side++) {
+        functions_build(&tables[side], &profiles[side]);
+        find_shared_names(comparison, &tables[side]);
+        samples[side] = profile_effective_samples(&profiles[side]);
+    }
+    for (unsigned side = 0; side < SIDES; side++) {
+        add_side(comparison, &tables[side], side);
+        functions_free(&tables[side]);
+    }
     const uint64_t *totals = comparison->totals;
     bool testable = profiles[BEFORE].measure == MEASURE_SAMPLES && totals[BEFORE] && totals[AFTER];
     /* Bonferroni's correction, for two tests of each function. */
@@ -86,8 +115,8 @@ void shares_compare(struct share_comparison *comparison, struct profile profiles
         struct share_change *change = pool_at(&comparison->changes, id);
         change->self_points = points(change->self, totals);
         change->total_points = points(change->total, totals);
-        change->self_is_real = testable && chance_of(change->self, totals) < limit;
-        change->total_is_real = testable && chance_of(change->total, totals) < limit;
+        change->self_is_real = testable && chance_of(change->self, totals, samples) < limit;
+        change->total_is_real = testable && chance_of(change->total, totals, samples) < limit;
     }
     comparison->ranked = rank_entries(&comparison->changes, most_changed_first);
 }
@@ -95,5 +124,6 @@ void shares_compare(struct share_comparison *comparison, struct profile profiles
 void shares_free(struct share_comparison *comparison) {
     pool_free(&comparison->names);
     pool_free(&comparison->changes);
+    pool_free(&comparison->shared_names);
     VECTOR_FREE(&comparison->ranked);
 }

@@ -5,9 +5,13 @@
 
 enum side { BEFORE, AFTER, SIDES };
 
-/* Functions are matched by name alone, since the module may be another build's. */
+/* Functions are matched by name, since the module may be another build's; namesakes by file too. */
 struct share_change {
-    const char *name;
+    struct change_key {
+        const char *name;
+        const char
+            *label; /* differs from the name only for one of several functions of that name */
+    } key;
     uint64_t self[SIDES], total[SIDES];
     double self_points, total_points; /* the change, in percentage points */
     bool self_is_real, total_is_real;
@@ -16,7 +20,7 @@ struct share_change {
 
 /* A zeroed comparison is empty. */
 struct share_comparison {
-    struct pool names, changes;
+    struct pool names, changes, shared_names;
     uint64_t totals[SIDES];
     struct ranking ranked; /* real changes first, then by size */
 };

@@ -1,6 +1,5 @@
 #include "analysis/summary.h"
 
-#include "model/json.h"
 #include "model/label.h"
 
 /* Where the occurrences of one detail are counted. */
@@ -8,6 +7,11 @@ struct tallies {
     struct thread_tally *thread;
     struct module_tally *module;
     bool known, named;
+};
+
+struct note {
+    struct input_item key;
+    const char *value;
 };
 
 void finding_totals_add(struct finding_totals *totals, const struct finding *finding) {
@@ -30,35 +34,61 @@ void finding_totals_describe(struct buffer *out, const struct finding_totals *to
     }
 }
 
-static struct tallies find_tallies(struct summary *summary, const struct detail *detail) {
+static struct module_tally *module_tally_for(struct summary *summary, const struct module *source) {
+    const struct module *module = tables_import_module(&summary->copier.tables, source);
+    if (!module || !module->name)
+        return NULL;
+    struct module_key key = {.name = module->name};
+    struct module_tally *tally = POOL_ENTRY(&summary->modules, struct module_tally, key);
+    key.later_build = module->build_id;
+    if (tally && tally->build_id && module->build_id && tally->build_id != module->build_id)
+        tally = POOL_ENTRY(&summary->modules, struct module_tally, key);
+    if (tally && !tally->build_id)
+        tally->build_id = module->build_id;
+    if (tally && !tally->path && module->path != module->name)
+        tally->path = module->path;
+    return tally;
+}
+
+static struct tallies find_tallies(struct summary *summary, const struct batch *batch,
+                                   const struct detail *detail) {
     const struct frame *frame = innermost(detail->stack);
     struct tallies tallies = {.known = true, .named = frame && frame->function};
-    const struct thread *thread = copy_thread(&summary->copier, detail->thread);
+    bool is_of_thread = !is_process_change(detail) && detail->type != TRACEMILL_COUNTER;
+    const struct thread *thread =
+        is_of_thread ? copy_thread(&summary->copier, batch, detail->thread) : NULL;
     if (thread)
         tallies.thread = POOL_ENTRY(&summary->threads, struct thread_tally, thread);
-    struct span name = is_load_or_unload(detail) ? span_base_name(pool_span(detail->text))
-                                                 : pool_span(frame ? frame->module : NULL);
-    const char *module = tables_string(&summary->copier.tables, name);
-    if (module)
-        tallies.module = POOL_ENTRY(&summary->modules, struct module_tally, module);
-    if (detail->type == TRACEMILL_SAMPLE) {
-        bool first = !summary->counts[TRACEMILL_SAMPLE];
-        summary->period_ns =
-            first || summary->period_ns == detail->period_ns ? detail->period_ns : UNKNOWN;
-    }
+    bool has_mapping = is_load_or_unload(detail) && detail->mapping;
+    tallies.module =
+        module_tally_for(summary, has_mapping ? detail->mapping->module : frame_module(frame));
     return tallies;
 }
 
-static void add_time(struct summary *summary, const struct event *event) {
-    bool is_load = is_load_or_unload(event->detail);
-    if (event->time_ns == UNKNOWN || (is_load && summary->has_clock && !summary->clock_is_of_loads))
+static void count_time(struct counts *counts, const struct event *event) {
+    bool is_load = is_process_change(event->detail);
+    if (event->time_ns == UNKNOWN || (is_load && counts->has_clock && !counts->clock_is_of_loads))
         return;
     uint64_t last_ns = event_time_at(event, event->count - 1);
-    bool restart = !summary->has_clock || summary->clock_is_of_loads != is_load;
-    summary->first_ns = restart ? event->time_ns : MIN(summary->first_ns, event->time_ns);
-    summary->last_ns = restart ? last_ns : MAX(summary->last_ns, last_ns);
-    summary->has_clock = true;
-    summary->clock_is_of_loads = is_load;
+    bool restart = !counts->has_clock || counts->clock_is_of_loads != is_load;
+    counts->first_ns = restart ? event->time_ns : MIN(counts->first_ns, event->time_ns);
+    counts->last_ns = restart ? last_ns : MAX(counts->last_ns, last_ns);
+    counts->has_clock = true;
+    counts->clock_is_of_loads = is_load;
+}
+
+static void count_event(struct counts *counts, const struct event *event, bool named) {
+    const struct detail *detail = event->detail;
+    if (detail->type == TRACEMILL_SAMPLE) {
+        bool is_steady =
+            !counts->events[TRACEMILL_SAMPLE] || counts->period_ns == detail->period_ns;
+        counts->period_ns = is_steady ? detail->period_ns : UNKNOWN;
+        counts->named += named ? event->count : 0;
+        counts->doubtful += detail->flags & DETAIL_DOUBTFUL ? event->count : 0;
+        counts->partial += detail->flags & DETAIL_PARTIAL ? event->count : 0;
+    }
+    counts->events[detail->type] += event->count;
+    count_time(counts, event);
 }
 
 static bool is_crash(const char *signal) {
@@ -67,17 +97,17 @@ static bool is_crash(const char *signal) {
     return span_starts_any(pool_span(signal), crashes);
 }
 
-static void add_event(struct summary *summary, const struct event *event) {
+static void add_event(struct summary *summary, struct input_tally *input, const struct batch *batch,
+                      const struct event *event) {
     const struct detail *detail = event->detail;
-    struct tallies *tallies = MEMO(&summary->tallies, struct tallies, detail);
+    struct tallies *tallies = CACHED(&summary->tallies, batch->tables, struct tallies, detail);
     if (!tallies)
         return;
     if (!tallies->known)
-        *tallies = find_tallies(summary, detail);
+        *tallies = find_tallies(summary, batch, detail);
     uint64_t samples = detail->type == TRACEMILL_SAMPLE ? event->count : 0;
-    summary->counts[detail->type] += event->count;
-    summary->named += tallies->named ? samples : 0;
-    summary->doubtful += detail->flags & DETAIL_DOUBTFUL ? samples : 0;
+    count_event(&summary->all, event, tallies->named);
+    count_event(&input->counts, event, tallies->named);
     if (tallies->thread) {
         tallies->thread->samples += samples;
         tallies->thread->events += event->count;
@@ -87,44 +117,53 @@ static void add_event(struct summary *summary, const struct event *event) {
         tallies->module->named += tallies->named ? samples : 0;
         tallies->module->loads += detail->type == TRACEMILL_LOAD;
     }
-    if (detail->type == TRACEMILL_SIGNAL)
-        summary->last_signal =
-            is_crash(detail->text) ? copy_string(&summary->copier, detail->text) : NULL;
-    else if (!samples)
+    if (detail->type == TRACEMILL_SIGNAL && is_crash(detail->signal))
+        summary->last_signal = tables_import_string(&summary->copier.tables, detail->signal);
+    else if (!samples && !is_load_or_unload(detail))
         summary->last_signal = NULL;
-    add_time(summary, event);
 }
 
 void summary_add(struct summary *summary, const struct batch *batch) {
     struct tables *tables = &summary->copier.tables;
-    memo_follow(&summary->tallies, batch->tables->generation);
+    uint64_t number = batch->input;
+    struct input_tally *input =
+        batch_is_empty(batch) ? NULL : POOL_ENTRY(&summary->inputs, struct input_tally, number);
+    if (!input)
+        return;
     VECTOR_EACH (event, &batch->events)
-        add_event(summary, event);
-    VECTOR_EACH (finding, &batch->findings)
-        finding_totals_add(&summary->findings, finding);
+        add_event(summary, input, batch, event);
+    VECTOR_EACH (finding, &batch->findings) {
+        finding_totals_add(&summary->all.findings, finding);
+        finding_totals_add(&input->counts.findings, finding);
+    }
     VECTOR_EACH (piece, &batch->attachments) {
-        const char *name = tables_value(tables, piece->name);
+        struct input_item key = {input, tables_value(tables, piece->name)};
         struct attachment_tally *tally =
-            POOL_ENTRY(&summary->attachments, struct attachment_tally, name);
+            POOL_ENTRY(&summary->attachments, struct attachment_tally, key);
         if (tally)
             tally->bytes += piece->bytes.size;
     }
     VECTOR_EACH (item, &batch->notes) {
-        const char *key = tables_value(tables, item->name);
+        struct input_item key = {input, tables_value(tables, item->name)};
         struct note *note = POOL_ENTRY(&summary->notes, struct note, key);
         if (note)
             note->value = tables_string(tables, item->bytes);
     }
 }
 
-const char *summary_note(const struct summary *summary, const char *key) {
-    const char *interned = pool_find(&summary->copier.tables.strings, key, strlen(key));
-    const struct note *note = pool_find(&summary->notes, (const void *)&interned, sizeof interned);
+const char *summary_note(const struct summary *summary, const struct input_tally *input,
+                         const char *key) {
+    struct input_item item = {input, pool_find(&summary->copier.tables.strings, key, strlen(key))};
+    const struct note *note = pool_find(&summary->notes, &item, sizeof item);
+    for (size_t id = pool_count(&summary->inputs); !input && !note && id; id--) {
+        item.input = pool_at(&summary->inputs, id);
+        note = pool_find(&summary->notes, &item, sizeof item);
+    }
     return note ? note->value : NULL;
 }
 
 const char *summary_ending(const struct summary *summary, struct buffer *scratch) {
-    const char *ending = summary_note(summary, NOTE_ENDED);
+    const char *ending = summary_note(summary, NULL, NOTE_ENDED);
     if (ending || !summary->last_signal)
         return ending;
     scratch->size = 0;
@@ -132,31 +171,33 @@ const char *summary_ending(const struct summary *summary, struct buffer *scratch
     return buffer_text(scratch);
 }
 
-uint64_t summary_duration(const struct summary *summary) {
-    return summary->last_ns - summary->first_ns +
-           (summary->period_ns == UNKNOWN ? 0 : summary->period_ns);
-}
-
-void summary_add_json(struct buffer *out, const struct summary *summary) {
-    json_add_number(out, "samples", summary->counts[TRACEMILL_SAMPLE]);
-    json_add_number(out, "missing", summary->findings.missing);
-    json_add_number(out, "named", summary->named);
-    json_add_number(out, "unnamed", summary->counts[TRACEMILL_SAMPLE] - summary->named);
-    json_add_number(out, "doubtful", summary->doubtful);
-    json_add_number(out, "faults", summary->findings.count);
-    if (summary->has_clock) {
-        json_add_number(out, "start_ns", summary->first_ns);
-        json_add_number(out, "duration_ns", summary_duration(summary));
-    }
-    if (summary->period_ns)
-        json_add_number(out, "period_ns", summary->period_ns);
-}
-
 void summary_free(struct summary *summary) {
+    pool_free(&summary->inputs);
     pool_free(&summary->threads);
     pool_free(&summary->modules);
     pool_free(&summary->attachments);
     pool_free(&summary->notes);
     copier_free(&summary->copier);
-    memo_free(&summary->tallies);
+    cache_free(&summary->tallies);
+}
+
+uint64_t counts_duration(const struct counts *counts) {
+    return counts->last_ns - counts->first_ns +
+           (counts->period_ns == UNKNOWN ? 0 : counts->period_ns);
+}
+
+void json_counts(struct json *json, const struct counts *counts) {
+    json_number(json, "samples", counts->events[TRACEMILL_SAMPLE]);
+    json_number(json, "missing", counts->findings.missing);
+    json_number(json, "named", counts->named);
+    json_number(json, "unnamed", counts->events[TRACEMILL_SAMPLE] - counts->named);
+    json_number(json, "doubtful", counts->doubtful);
+    json_number(json, "partial", counts->partial);
+    json_number(json, "faults", counts->findings.count);
+    if (counts->has_clock) {
+        json_number(json, "start_ns", counts->first_ns);
+        json_number(json, "duration_ns", counts_duration(counts));
+    }
+    if (counts->period_ns)
+        json_number(json, "period_ns", counts->period_ns);
 }

@@ -1,6 +1,7 @@
 /* What a trace holds, in counts. A zeroed summary is empty. */
 #pragma once
 
+#include "base/json.h"
 #include "model/batch.h"
 #include "model/copier.h"
 
@@ -20,47 +21,60 @@ struct thread_tally {
     uint64_t samples, events;
 };
 
+/* Modules of one name are one, unless their build IDs differ. */
 struct module_tally {
-    const char *name;
+    struct module_key {
+        const char *name, *later_build;
+    } key;
+    const char *path, *build_id;
     uint64_t samples, named, loads;
 };
 
 struct attachment_tally {
-    const char *name;
+    struct input_item {
+        const struct input_tally *input;
+        const char *name;
+    } key;
     uint64_t bytes;
 };
 
-struct note {
-    const char *key, *value;
+/* Of one input, or of them all. Zeroed counts are empty. */
+struct counts {
+    uint64_t events[EVENT_TYPES];
+    uint64_t named, doubtful, partial; /* samples */
+    bool has_clock, clock_is_of_loads;
+    uint64_t first_ns, last_ns; /* of events other than loads, if there are any */
+    uint64_t period_ns;         /* 0 if unknown, and UNKNOWN if it varies */
+    struct finding_totals findings;
+};
+
+struct input_tally {
+    uint64_t number;
+    struct counts counts;
 };
 
 struct summary {
-    uint64_t counts[EVENT_TYPES];
-    uint64_t named, doubtful; /* samples */
-    bool has_clock;
-    uint64_t first_ns, last_ns; /* of events other than loads, if there are any */
-    bool clock_is_of_loads;
-    uint64_t period_ns; /* 0 if unknown, and UNKNOWN if it varies */
-    struct finding_totals findings;
-    struct pool threads, modules, attachments, notes;
+    struct counts all;
+    struct pool inputs, threads, modules, attachments, notes;
     const char *last_signal; /* a crash, if only samples came after it */
 
     struct copier copier;
-    struct memo tallies;
+    struct cache tallies;
 };
 
 void summary_add(struct summary *summary, const struct batch *batch);
 
-/* The value of a note, or NULL. */
-const char *summary_note(const struct summary *summary, const char *key);
+/* The value of a note, or NULL. With a NULL input, it is that of the last which has one. */
+const char *summary_note(const struct summary *summary, const struct input_tally *input,
+                         const char *key);
 
 /* How the program ended, as NOTE_ENDED has it, or NULL. A last crash stands in for the note. */
 const char *summary_ending(const struct summary *summary, struct buffer *scratch);
 
+void summary_free(struct summary *summary);
+
 /* From the first event to the end of the last sample's period. */
-uint64_t summary_duration(const struct summary *summary);
+uint64_t counts_duration(const struct counts *counts);
 
 /* Adds the JSON members that `info`, `report` and `diff` share. */
-void summary_add_json(struct buffer *out, const struct summary *summary);
-
-void summary_free(struct summary *summary);
+void json_counts(struct json *json, const struct counts *counts);

@@ -1,3 +1,6 @@
+#include <pthread.h>
+#include <unistd.h>
+
 #include "testing/support.h"
 
 static void count_missing(const tracemill_finding *finding, void *missing) {
@@ -57,7 +60,114 @@ TEST(each_kind_of_refusal_has_its_status) {
     assert_int_equal(error.status, TRACEMILL_UNSUPPORTED);
 }
 
-RUN_TESTS(cmocka_unit_test(events_and_findings_are_pulled),
+static void keep_warning(const char *message, void *heard) {
+    buffer_add_text(heard, message);
+}
+
+TEST(library_users_hear_the_warnings_of_naming) {
+    const char *map = "testdata/pi/symbols/epoc32/release/gcce/urel/Racer.exe.map";
+    struct buffer heard[2] = {{0}};
+    tracemill_error error;
+    tracemill_symbols *symbols = tracemill_symbols_new(&error);
+    tracemill_symbols_on_warning(symbols, keep_warning, &heard[0]);
+    assert_true(tracemill_symbols_add(symbols, map, 0x70011000, &error));
+    assert_true(tracemill_symbols_add(symbols, map, 0x70011004, &error));
+    assert_null(tracemill_resolve(symbols, 0x70011030, &error)->function);
+    tracemill_trace *trace = tracemill_open("testdata/itt/v1.10.itt", NULL, symbols, &error);
+    tracemill_on_warning(trace, keep_warning, &heard[1]);
+    assert_true(tracemill_write(trace, "/dev/null", "folded", &error));
+    for (size_t i = 0; i < 2; i++) {
+        assert_non_null(
+            strstr(buffer_text(&heard[i]), "different functions at the same addresses"));
+        buffer_free(&heard[i]);
+    }
+    tracemill_close(trace);
+    tracemill_symbols_free(symbols);
+}
+
+TEST(errors_name_no_flags) {
+    tracemill_error error;
+    assert_null(tracemill_open("testdata/gdb/forms/not-a-trace.txt", NULL, NULL, &error));
+    assert_null(strstr(error.message, "--"));
+    assert_null(tracemill_open("/proc/self/exe", NULL, NULL, &error));
+    assert_null(strstr(error.message, "--"));
+    assert_null(tracemill_writer_open("/dev/null", NULL, &error));
+    assert_null(strstr(error.message, "--"));
+}
+
+struct reader_thread {
+    pthread_t thread;
+    tracemill_symbols *symbols;
+    const char *path;
+    uint64_t unnamed;
+    tracemill_error error;
+};
+
+static void *count_unnamed(void *context) {
+    struct reader_thread *self = context;
+    tracemill_trace *trace = tracemill_open(self->path, NULL, self->symbols, &self->error);
+    for (const tracemill_event *event; trace && (event = tracemill_next(trace, &self->error));)
+        self->unnamed += event->frame_count && !tracemill_frame_at(trace, 0)->function;
+    tracemill_close(trace);
+    return NULL;
+}
+
+/* ThreadSanitizer runs this too. */
+TEST(traces_in_several_threads_may_share_symbols) {
+    tracemill_error error;
+    tracemill_symbols *symbols = tracemill_symbols_new(&error);
+    assert_true(tracemill_symbols_add(symbols, "testdata/pi/symbols", TRACEMILL_UNKNOWN, &error));
+    struct reader_thread readers[6] = {0};
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        readers[i].symbols = symbols;
+        readers[i].path = i % 2 ? "testdata/pi/itt-2.01.dat" : "testdata/itt/v1.10.itt";
+        assert_int_equal(pthread_create(&readers[i].thread, NULL, count_unnamed, &readers[i]), 0);
+    }
+    assert_string_equal(tracemill_resolve(symbols, 0x80092019, &error)->function, "NKern::Idle()");
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        pthread_join(readers[i].thread, NULL);
+        assert_true(readers[i].error.status == TRACEMILL_OK && !readers[i].unnamed);
+    }
+    tracemill_symbols_free(symbols);
+}
+
+TEST(a_writer_refuses_a_bad_event_and_keeps_its_checkpoint) {
+    char path[] = "/tmp/tracemill-test-XXXXXX.tmill";
+    close(mkstemps(path, sizeof ".tmill" - 1));
+    tracemill_error error;
+    tracemill_writer *writer = tracemill_writer_open(path, NULL, &error);
+    tracemill_event *event = tracemill_writer_event(writer, TRACEMILL_SAMPLE);
+    event->measurements = &(tracemill_measurement){"heap", "bytes", -5};
+    event->measurement_count = 1;
+    event->state = TRACEMILL_WAITING;
+    *tracemill_writer_frame(writer) = (tracemill_frame){
+        .address = UNKNOWN, .module_path = "/lib/a.so", .build_id = "AB01", .offset = 16};
+    assert_true(tracemill_writer_add(writer, &error) &&
+                tracemill_writer_checkpoint(writer, &error));
+    tracemill_writer_event(writer, TRACEMILL_COUNTER);
+    assert_false(tracemill_writer_add(writer, &error));
+    assert_int_equal(error.status, TRACEMILL_USAGE);
+    assert_false(tracemill_writer_finish(writer, &error));
+    tracemill_writer_close(writer);
+
+    tracemill_trace *trace = tracemill_open(path, NULL, NULL, &error);
+    const tracemill_event *read = tracemill_next(trace, &error);
+    const tracemill_frame *frame = tracemill_frame_at(trace, 0);
+    assert_true(read->state == TRACEMILL_WAITING && read->measurements[0].value == -5);
+    assert_string_equal(read->measurements[0].unit, "bytes");
+    assert_true(frame->offset == 16 && frame->address == UNKNOWN);
+    assert_string_equal(frame->module, "a.so");
+    assert_string_equal(frame->build_id, "ab01");
+    assert_null(tracemill_next(trace, &error));
+    tracemill_close(trace);
+    unlink(path);
+}
+
+RUN_TESTS(cmocka_unit_test(library_users_hear_the_warnings_of_naming),
+          cmocka_unit_test(errors_name_no_flags),
+          cmocka_unit_test(traces_in_several_threads_may_share_symbols),
+          cmocka_unit_test(a_writer_refuses_a_bad_event_and_keeps_its_checkpoint),
+          cmocka_unit_test(events_and_findings_are_pulled),
           cmocka_unit_test(frames_can_be_asked_for_in_any_order),
           cmocka_unit_test(symbols_resolve_addresses),
           cmocka_unit_test(each_kind_of_refusal_has_its_status))

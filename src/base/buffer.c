@@ -5,6 +5,8 @@
 
 #include "base/vector.h"
 
+enum { LONGEST_VARINT = 10 };
+
 bool buffer_grow(struct buffer *buffer, size_t extra) {
     size_t needed = buffer->size + extra + 1;
     buffer->data = vector_grow(buffer->data, &buffer->capacity, MAX(needed, 64), 1);
@@ -43,7 +45,6 @@ void buffer_add_little_endian(struct buffer *buffer, uint64_t value, size_t widt
 }
 
 void buffer_add_varint(struct buffer *buffer, uint64_t value) {
-    enum { LONGEST_VARINT = 10 };
     if (!buffer_reserve(buffer, LONGEST_VARINT))
         return;
     char *end = buffer->data + buffer->size;
@@ -56,6 +57,18 @@ void buffer_add_varint(struct buffer *buffer, uint64_t value) {
 void buffer_add_sized(struct buffer *buffer, struct span bytes) {
     buffer_add_varint(buffer, bytes.size);
     buffer_add_span(buffer, bytes);
+}
+
+void buffer_insert_size(struct buffer *buffer, size_t start) {
+    size_t size = buffer->size - start;
+    buffer_add_varint(buffer, size);
+    char length[LONGEST_VARINT];
+    size_t width = buffer->size - start - size;
+    if (!width)
+        return;
+    memcpy(length, buffer->data + start + size, width);
+    memmove(buffer->data + start + width, buffer->data + start, size);
+    memcpy(buffer->data + start, length, width);
 }
 
 const char *buffer_text(struct buffer *buffer) {

@@ -60,6 +60,9 @@ void buffer_add_varint(struct buffer *buffer, uint64_t value);
 /* A varint length, then the bytes. */
 void buffer_add_sized(struct buffer *buffer, struct span bytes);
 
+/* Puts a varint length in front of all that was added since the buffer had the size `start`. */
+void buffer_insert_size(struct buffer *buffer, size_t start);
+
 /* The contents as a C string, valid until the next change. */
 const char *buffer_text(struct buffer *buffer);
 

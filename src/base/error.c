@@ -6,7 +6,7 @@
 #include <string.h>
 
 void error_set(tracemill_error *error, tracemill_status status, const char *format, ...) {
-    if (memory_take_failure()) {
+    if (memory_has_failed()) {
         *error = (tracemill_error){.status = TRACEMILL_NO_MEMORY, .message = "out of memory"};
         return;
     }

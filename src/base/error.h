@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "tracemill/tracemill.h"
 
-/* An unreported allocation failure takes precedence, as the likely cause of what followed it. */
+/* An allocation failure takes precedence, as the likely cause of what followed it. */
 void error_set(tracemill_error *error, tracemill_status status, const char *format, ...)
     PRINTF_LIKE(3);
 

@@ -14,6 +14,11 @@ enum {
     MAX_SEGMENTS = 1 << 16,
     MAX_THREADS = 1 << 18,
     MAX_REGISTERS = 1 << 12,
+    MAX_VALUES = 256,
+    MAX_INPUTS = 1 << 20,
+    MAX_INHERITED_SEGMENTS = 1 << 20,
+    MAX_NAME_BYTES = 64 * KIB,
+    MAX_BUILD_ID_BYTES = 64,
 };
 
 /* Keeps every sum of counts far from overflow. */

@@ -6,7 +6,6 @@
 struct memo {
     char *values;
     size_t size, capacity; /* in bytes */
-    uint64_t generation;
 };
 
 bool memo_extend(struct memo *memo, size_t size);
@@ -21,17 +20,11 @@ static inline void *memo_at(struct memo *memo, size_t id, size_t value_size) {
 
 #define MEMO_AT(memo, type, id) ((type *)memo_at(memo, id, sizeof(type)))
 
+/* One more than the highest number that has a value. */
+#define MEMO_COUNT(memo, type) ((memo)->size / sizeof(type))
+
 static inline void memo_clear(struct memo *memo) {
     memo->size = 0;
-}
-
-/* Forgets everything if the pool has restarted since the last call, and says whether it had. */
-static inline bool memo_follow(struct memo *memo, uint64_t generation) {
-    bool restarted = memo->generation != generation;
-    memo->generation = generation;
-    if (restarted)
-        memo_clear(memo);
-    return restarted;
 }
 
 void memo_free(struct memo *memo);

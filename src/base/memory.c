@@ -5,11 +5,17 @@
 
 #include "base/error.h"
 
-static _Thread_local bool allocation_failed;
+static _Thread_local struct memory_account *charged;
+
+struct memory_account *memory_charge(struct memory_account *account) {
+    struct memory_account *before = charged;
+    charged = account;
+    return before;
+}
 
 static void *noted(void *block) {
     if (!block)
-        allocation_failed = true;
+        memory_note_failure();
     return block;
 }
 
@@ -26,15 +32,14 @@ char *memory_copy_text(const char *text) {
 }
 
 void memory_note_failure(void) {
-    allocation_failed = true;
+    if (charged)
+        charged->failed = true;
 }
 
-bool memory_take_failure(void) {
-    bool failed = allocation_failed;
-    allocation_failed = false;
-    return failed;
+bool memory_has_failed(void) {
+    return charged && charged->failed;
 }
 
 bool memory_check(struct tracemill_error *error) {
-    return !allocation_failed || fail_memory(error);
+    return !memory_has_failed() || fail_memory(error);
 }

@@ -1,11 +1,6 @@
 #include "base/text.h"
 
 #include <iconv.h>
-#include <stdlib.h>
-
-/* From the C++ runtime, whose header is not C. The Itanium C++ ABI fixes this signature. */
-char *demangle_symbol(const char *name, char *out, size_t *size,
-                      int *status) __asm__("__cxa_demangle");
 
 /* The length of the UTF-8 character that the bytes start with; 0 for NUL or a malformed one. */
 static size_t character_length(struct span bytes) {
@@ -63,36 +58,6 @@ void text_add_latin1(struct buffer *out, struct span bytes) {
     iconv_close(converter);
 }
 
-static void add_json(struct buffer *out, struct span text, char also_escaped) {
-    buffer_add_byte(out, '"');
-    size_t plain = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.data[i];
-        if ((uint8_t)c >= 0x20 && c != '"' && c != '\\' && c != 0x7f && c != also_escaped)
-            continue;
-        text_add_clean(out, (struct span){text.data + plain, i - plain});
-        buffer_printf(out, c == '"' || c == '\\' ? "\\%c" : "\\u%04x", c);
-        plain = i + 1;
-    }
-    text_add_clean(out, span_after(text, plain));
-    buffer_add_byte(out, '"');
-}
-
-void text_add_json(struct buffer *out, struct span text) {
-    add_json(out, text, '"');
-}
-
-void text_add_json_for_html(struct buffer *out, struct span text) {
-    add_json(out, text, '<');
-}
-
-void text_add_json_member(struct buffer *out, const char *key, const char *text) {
-    if (!text)
-        return;
-    buffer_printf(out, ",\"%s\":", key);
-    text_add_json(out, span_of(text));
-}
-
 void text_add_printable(struct buffer *out, struct span text) {
     while (text.size) {
         size_t length = character_length(text);
@@ -117,22 +82,11 @@ void text_add_hex(struct buffer *out, struct span bytes) {
     }
 }
 
-void text_add_demangled(struct buffer *out, struct span name) {
-    if (text_is_mangled(name)) {
-        struct span symbol = name; /* less a suffix such as @plt or @@GLIBCXX_3.4 */
-        span_split(name, "@", &symbol, NULL);
-        struct buffer terminated = {0};
-        buffer_add_span(&terminated, symbol);
-        int status = 0;
-        char *plain = demangle_symbol(buffer_text(&terminated), NULL, NULL, &status);
-        if (status == -1)
-            memory_note_failure();
-        if (plain) {
-            buffer_add_text(out, plain);
-            name = span_after(name, symbol.size);
-        }
-        free(plain);
-        buffer_free(&terminated);
+bool text_add_unhexed(struct buffer *out, struct span digits) {
+    for (uint64_t byte = 0; digits.size; digits = span_after(digits, 2)) {
+        if (digits.size < 2 || !span_to_hex(span_first(digits, 2), &byte))
+            return false;
+        buffer_add_byte(out, (unsigned)byte);
     }
-    buffer_add_span(out, name);
+    return true;
 }

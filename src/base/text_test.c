@@ -20,8 +20,6 @@ TEST(malformed_utf8_is_replaced) {
 }
 
 TEST(text_stays_text) {
-    check(text_add_json, span_of("a\"\\\n"), "\"a\\\"\\\\\\u000a\"");
-    check(text_add_json_for_html, span_of("</script>"), "\"\\u003c/script>\"");
     check(text_add_printable, span_of("\x1b[2J\t\xc2\x9b"), "\\x1b[2J \\u009b");
 }
 
@@ -29,11 +27,5 @@ TEST(latin1_becomes_utf8) {
     check(text_add_latin1, span_of("caf\xe9"), "caf\xc3\xa9");
 }
 
-TEST(only_cxx_symbols_are_demangled) {
-    check(text_add_demangled, span_of("_Z5scalePi@plt"), "scale(int*)@plt");
-    check(text_add_demangled, span_of("_Zebra"), "_Zebra");
-    check(text_add_demangled, span_of("i"), "i");
-}
-
 RUN_TESTS(cmocka_unit_test(malformed_utf8_is_replaced), cmocka_unit_test(text_stays_text),
-          cmocka_unit_test(latin1_becomes_utf8), cmocka_unit_test(only_cxx_symbols_are_demangled))
+          cmocka_unit_test(latin1_becomes_utf8))

@@ -15,6 +15,7 @@ bool diff_change_fails(const struct diff *diff, const struct share_change *chang
 static bool read_side(struct diff *diff, enum side side) {
     struct session *session = diff->session;
     diff->profiles[side].copier.names_only = true;
+    diff->profiles[side].asked_value = session->options.value;
     if (!session_open_trace(session, side, 1))
         return false;
     for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
@@ -23,7 +24,8 @@ static bool read_side(struct diff *diff, enum side side) {
         sequence_add(&diff->sequences[side], batch);
     }
     diff->endings[side] = summary_ending(&diff->summaries[side], &diff->scratch[side]);
-    return session_close_trace(session) && profile_finish(&diff->profiles[side], &session->error);
+    return session_close_trace(session) &&
+           profile_finish(&diff->profiles[side], &session->warnings, &session->error);
 }
 
 static bool choose_comparison(struct diff *diff) {
@@ -50,6 +52,10 @@ static bool compare(struct diff *diff) {
         return false;
     bool of_call_time = diff->profiles[BEFORE].measure == MEASURE_CALL_TIME &&
                         diff->profiles[AFTER].measure == MEASURE_CALL_TIME;
+    /* One side may have steps or calls too, which then are not what is compared. */
+    for (size_t side = 0; diff->of_samples && side < SIDES; side++)
+        if (diff->profiles[side].measure != MEASURE_SAMPLES)
+            profile_weigh_samples(&diff->profiles[side]);
     if (diff->of_samples || of_call_time)
         shares_compare(&diff->shares, diff->profiles);
     VECTOR_EACH (change, &diff->shares.ranked)
@@ -94,8 +100,8 @@ const struct command diff_command = {
                "For calls and steps: the first event where the runs part, and how each ended.\n"
                "The exit status is 1 if they differ.\n",
     .example = "tracemill diff main.tmill branch.tmill --threshold 5",
-    .groups = OPTIONS_JSON | OPTIONS_TABLES | OPTIONS_DIFF | OPTIONS_INPUT | OPTIONS_SYMBOLS |
-              OPTIONS_FILTER,
+    .groups = OPTIONS_JSON | OPTIONS_TABLES | OPTIONS_DIFF | OPTIONS_VALUE | OPTIONS_INPUT |
+              OPTIONS_SYMBOLS | OPTIONS_FILTER,
     .fewest_operands = 2,
     .most_operands = 2,
     .run = run,

@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "base/cursor.h"
+#include "base/text.h"
 #include "cli/diff.h"
 #include "cli/display.h"
-#include "model/json.h"
 
 enum { USUAL_ROWS = 15, NAME_COLUMN = 54 };
 
@@ -38,11 +38,6 @@ static void describe_event(struct buffer *out, const struct compared_event *even
         buffer_add_byte(out, ')');
 }
 
-static void add_bit_numbers(struct buffer *out, uint64_t bits, const char *separator) {
-    for (; bits; bits &= bits - 1)
-        buffer_printf(out, "%d%s", __builtin_ctzll(bits), bits & (bits - 1) ? separator : "");
-}
-
 static void print_register(struct buffer *out, const struct register_difference *difference) {
     struct buffer line = {0};
     buffer_printf(&line, "  %.*s:", SPAN_FORMAT(difference->name));
@@ -53,8 +48,9 @@ static void print_register(struct buffer *out, const struct register_difference 
     }
     uint64_t bits = 0;
     if (register_difference_bits(difference, &bits) && bits) {
-        buffer_printf(&line, "; xor 0x%" PRIx64 ", bit%s ", bits, bits & (bits - 1) ? "s" : "");
-        add_bit_numbers(&line, bits, " ");
+        buffer_printf(&line, "; xor 0x%" PRIx64 ", bit%s", bits, bits & (bits - 1) ? "s" : "");
+        for (; bits; bits &= bits - 1)
+            buffer_printf(&line, " %d", __builtin_ctzll(bits));
     }
     text_add_printable(out, buffer_span(&line));
     buffer_add_byte(out, '\n');
@@ -99,7 +95,7 @@ static void print_changes(struct buffer *out, const struct diff *diff) {
         started = true;
         add_change_columns(out, diff, change->self, change->self_points, change->self_is_real);
         add_change_columns(out, diff, change->total, change->total_points, change->total_is_real);
-        display_name(out, pool_span(change->name), width - NAME_COLUMN,
+        display_name(out, pool_span(change->key.label), width - NAME_COLUMN,
                      diff->session->options.full_names);
         buffer_add_byte(out, '\n');
     }
@@ -113,10 +109,10 @@ static void print_side(struct buffer *out, const struct diff *diff, size_t side)
     buffer_printf(out, "%-8s", side_names[side]);
     text_add_printable(out, span_of(input_name(diff->session->options.operands.items[side])));
     buffer_printf(out, ": %s",
-                  diff->of_samples ? say_count(summary->counts[TRACEMILL_SAMPLE], "sample").text
+                  diff->of_samples ? say_count(summary->all.events[TRACEMILL_SAMPLE], "sample").text
                                    : say_count(diff->sequences[side].events, "event").text);
-    if (summary->findings.missing)
-        buffer_printf(out, ", %s missing", say_number(summary->findings.missing).text);
+    if (summary->all.findings.missing)
+        buffer_printf(out, ", %s missing", say_number(summary->all.findings.missing).text);
     if (diff->endings[side] || !diff->of_samples) {
         buffer_add_text(out, diff->endings[side] ? ", ended with " : ", its end is not recorded");
         text_add_printable(out, span_of(diff->endings[side]));
@@ -145,78 +141,91 @@ void diff_print_text(struct diff *diff) {
                       diff->failing_changes ? functions.text : "No function");
 }
 
-static const char *truth(bool value) {
-    return value ? "true" : "false";
+static void add_json_span(struct json *json, const char *key, struct span text) {
+    if (text.size)
+        json_span(json, key, text);
 }
 
-static void add_json_span(struct buffer *out, const char *key, struct span text) {
-    text_add_json_member(out, key, text.size ? text.data : NULL);
+static void add_json_register(struct json *json, const struct register_difference *difference) {
+    uint64_t bits = 0;
+    json_open_object(json, NULL);
+    add_json_span(json, "name", difference->name);
+    for (size_t side = 0; side < SIDES; side++)
+        add_json_span(json, side_names[side], difference->values[side]);
+    if (register_difference_bits(difference, &bits)) {
+        json_address(json, "xor", bits);
+        json_open_list(json, "bits");
+        for (; bits; bits &= bits - 1)
+            json_signed(json, NULL, __builtin_ctzll(bits));
+        json_close_list(json);
+    }
+    json_close_object(json);
 }
 
-static void add_json_divergence(struct buffer *out, const struct divergence *divergence) {
-    buffer_printf(out, ",\n\"divergence\":{\"cause\":\"%s\",\"index\":%" PRIu64, divergence->cause,
-                  divergence->index);
-    add_json_span(out, "thread", divergence->thread);
+static void add_json_divergence(struct json *json, const struct divergence *divergence) {
+    json_break_line(json);
+    json_open_object(json, "divergence");
+    json_text(json, "cause", divergence->cause);
+    json_number(json, "index", divergence->index);
+    add_json_span(json, "thread", divergence->thread);
     for (size_t side = 0; side < SIDES; side++) {
         const struct compared_event *event = &divergence->events[side];
         if (!event->present)
             continue;
         struct buffer line = {0};
         describe_event(&line, event);
-        buffer_printf(out, ",\"%s\":{\"type\":\"%s\"", side_names[side],
-                      event_type_name(event->type));
-        json_add_address(out, "address", event->address);
-        add_json_span(out, "function", event->function);
-        text_add_json_member(out, "description", buffer_text(&line));
-        buffer_add_byte(out, '}');
+        json_open_object(json, side_names[side]);
+        json_text(json, "type", event_type_name(event->type));
+        json_address(json, "address", event->address);
+        add_json_span(json, "function", event->function);
+        json_text(json, "description", buffer_text(&line));
+        json_close_object(json);
         buffer_free(&line);
     }
-    buffer_add_text(out, ",\"registers\":[");
-    VECTOR_EACH (difference, &divergence->registers) {
-        json_separate(out);
-        size_t start = out->size;
-        add_json_span(out, "name", difference->name);
-        add_json_span(out, "before", difference->values[BEFORE]);
-        add_json_span(out, "after", difference->values[AFTER]);
-        uint64_t bits = 0;
-        if (register_difference_bits(difference, &bits)) {
-            json_add_address(out, "xor", bits);
-            buffer_add_text(out, ",\"bits\":[");
-            add_bit_numbers(out, bits, ",");
-            buffer_add_byte(out, ']');
-        }
-        json_wrap(out, start);
-    }
-    buffer_add_text(out, "]}");
+    json_open_list(json, "registers");
+    VECTOR_EACH (difference, &divergence->registers)
+        add_json_register(json, difference);
+    json_close_list(json);
+    json_close_object(json);
 }
 
-static void add_json_change(struct buffer *out, const char *key, const uint64_t counts[SIDES],
+static void add_json_change(struct json *json, const char *key, const uint64_t counts[SIDES],
                             double points, bool is_real) {
-    buffer_printf(
-        out, ",\"%s\":{\"before\":%" PRIu64 ",\"after\":%" PRIu64 ",\"points\":%.4f,\"real\":%s}",
-        key, counts[BEFORE], counts[AFTER], points, truth(is_real));
+    json_open_object(json, key);
+    for (size_t side = 0; side < SIDES; side++)
+        json_number(json, side_names[side], counts[side]);
+    buffer_printf(json_raw(json, "points"), "%.4f", points);
+    json_bool(json, "real", is_real);
+    json_close_object(json);
 }
 
 void diff_print_json(struct diff *diff) {
-    struct buffer *out = &diff->session->output.pending;
-    buffer_printf(out, "{\"different\":%s", truth(diff->different));
+    struct json json = json_start(&diff->session->output.pending);
+    json_open_object(&json, NULL);
+    json_bool(&json, "different", diff->different);
     for (size_t side = 0; side < SIDES; side++) {
-        buffer_printf(out, ",\n\"%s\":{\"unit\":\"%s\",\"total\":%" PRIu64, side_names[side],
-                      measure_unit(diff->profiles[side].measure), diff->profiles[side].total);
-        summary_add_json(out, &diff->summaries[side]);
-        text_add_json_member(out, NOTE_ENDED, diff->endings[side]);
-        buffer_add_byte(out, '}');
+        json_break_line(&json);
+        json_open_object(&json, side_names[side]);
+        json_weights(&json, &diff->profiles[side]);
+        json_counts(&json, &diff->summaries[side].all);
+        json_text(&json, NOTE_ENDED, diff->endings[side]);
+        json_close_object(&json);
     }
     if (diff->divergence.found)
-        add_json_divergence(out, &diff->divergence);
-    buffer_add_text(out, ",\n\"functions\":[");
+        add_json_divergence(&json, &diff->divergence);
+    json_break_line(&json);
+    json_open_list(&json, "functions");
     for (size_t i = 0; i < rows_to_list(diff, SIZE_MAX); i++) {
         const struct share_change *change = diff->shares.ranked.items[i];
-        buffer_printf(out, "%s\n{\"function\":", i ? "," : "");
-        text_add_json(out, pool_span(change->name));
-        add_json_change(out, "self", change->self, change->self_points, change->self_is_real);
-        add_json_change(out, "total", change->total, change->total_points, change->total_is_real);
-        buffer_printf(out, ",\"fails\":%s}", truth(diff_change_fails(diff, change)));
+        json_break_line(&json);
+        json_open_object(&json, NULL);
+        json_text(&json, "function", change->key.name);
+        json_text(&json, "label", change->key.label != change->key.name ? change->key.label : NULL);
+        add_json_change(&json, "self", change->self, change->self_points, change->self_is_real);
+        add_json_change(&json, "total", change->total, change->total_points, change->total_is_real);
+        json_bool(&json, "fails", diff_change_fails(diff, change));
+        json_close_object(&json);
     }
-    buffer_add_text(out, "]}\n");
+    json_close_list(&json);
+    json_end(&json);
 }

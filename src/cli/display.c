@@ -51,8 +51,8 @@ void display_name(struct buffer *out, struct span name, size_t room, bool whole)
     buffer_free(&no_parameters);
 }
 
-struct phrase display_amount(enum measure measure, uint64_t amount) {
-    return measure == MEASURE_CALL_TIME ? say_duration(amount) : say_number(amount);
+struct phrase display_amount(const struct profile *profile, uint64_t amount) {
+    return strcmp(profile_unit(profile), "nanoseconds") ? say_number(amount) : say_duration(amount);
 }
 
 size_t display_width(int fd) {

@@ -6,8 +6,8 @@
 /* Adds a name for display: unless `whole`, with its templates and parameters cut to fit `room`. */
 void display_name(struct buffer *out, struct span name, size_t room, bool whole);
 
-/* A count, or a duration for call time. */
-struct phrase display_amount(enum measure measure, uint64_t amount);
+/* A count, or a duration. */
+struct phrase display_amount(const struct profile *profile, uint64_t amount);
 
 /* The columns of the terminal, or a usual width if the output is not one. */
 size_t display_width(int fd);

@@ -62,14 +62,18 @@ static int run(struct session *session, const struct command *command, int argc,
 
 int main(int argc, char **argv) {
     struct session session = {0};
+    memory_charge(&session.account);
+    library_init(&session.symbols);
     const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
     if (command != &record_command) /* whose program inherits what is ignored */
         signal(SIGXFSZ, SIG_IGN);   /* so that a file size limit is an error like a full disk */
     int status = run(&session, command, argc, argv);
     if (session.error.status && session.error.system_errno != EPIPE)
-        say("%s", session.error.message);
+        say("%s%s%s", session.error.message, session.advice ? "; " : "",
+            session.advice ? session.advice : "");
     if (session.error.status == TRACEMILL_USAGE)
         say("see `tracemill %s%s--help`", command ? command->name : "", command ? " " : "");
     session_free(&session);
+    memory_charge(NULL);
     return status;
 }

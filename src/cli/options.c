@@ -44,6 +44,10 @@ static const struct option_row rows[] = {
            "only these sections, with commas between them"),
     OPTION(OPTIONS_REPORT, 0, "depth", VALUE_COUNT, "N", depth,
            "levels of the call tree; 0 shows all"),
+    OPTION(OPTIONS_VALUE, 0, "value", VALUE_TEXT, "NAME", value,
+           "what to add up: a value, samples, time or steps"),
+    OPTION(OPTIONS_EXTRACT, 0, "input", VALUE_TEXT, "N|NAME", input,
+           "which of a merged trace's inputs, from 1"),
     OPTION(OPTIONS_DIFF, 0, "threshold", VALUE_FRACTION, "POINTS", threshold,
            "fail only if a share grew by this many points"),
     OPTION(OPTIONS_DIFF, 0, "ignore-values", VALUE_NONE, NULL, ignore_values,
@@ -68,6 +72,8 @@ static const struct option_row rows[] = {
            "the input's format, if its content does not say"),
     OPTION(OPTIONS_SYMBOLS, 's', "symbols", VALUE_LIST, "PATH[@ADDRESS]", symbols,
            "a symbol file or a folder; may be repeated"),
+    OPTION(OPTIONS_SYMBOLS, 0, "debuginfod", VALUE_NONE, NULL, debuginfod,
+           "fetch symbols by build ID from $DEBUGINFOD_URLS"),
     OPTION(OPTIONS_INPUT, 0, "guess-callers", VALUE_NONE, NULL, trace.guess_callers,
            "add a caller from the link register"),
     OPTION(OPTIONS_FILTER, 0, "thread", VALUE_LIST, "ID|NAME", trace.filter.threads,
@@ -148,6 +154,21 @@ static bool take_option(struct options *options, int code, char **argv, tracemil
                 optarg);
 }
 
+/* getopt_long() takes the start of a name, so a new option could make an older short form vague. */
+static const char *const older_short_forms[][2] = {{"d", "depth"}, {"de", "depth"}};
+
+static void add_older_short_forms(const struct option *first, struct option *end) {
+    const struct option *last = end;
+    for (size_t i = 0; i < COUNT_OF(older_short_forms); i++) {
+        for (const struct option *option = first; option < last; option++) {
+            if (strcmp(option->name, older_short_forms[i][1]) != 0)
+                continue;
+            *end = *option;
+            (end++)->name = older_short_forms[i][0];
+        }
+    }
+}
+
 static bool check_operands(const struct options *options, const struct command *command,
                            tracemill_error *error) {
     if (options->operands.count < command->fewest_operands)
@@ -169,11 +190,12 @@ bool options_parse(struct options *options, const struct command *command, int a
                                 .duration_ns = UNKNOWN,
                                 .pid = UNKNOWN,
                                 .steps = UNKNOWN};
-    struct option long_options[COUNT_OF(rows) + 1] = {{0}};
+    struct option long_options[COUNT_OF(rows) + COUNT_OF(older_short_forms) + 1] = {{0}};
     /* The options of a command to record are its own, so there the first operand ends ours. */
     char letters[2 * COUNT_OF(rows) + 3] = {0};
     char *letter = stpcpy(letters, command->groups & OPTIONS_RECORD ? "+:" : ":");
-    for (size_t i = 0, taken = 0; i < COUNT_OF(rows); i++) {
+    size_t taken = 0;
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if (!(rows[i].group & command->groups))
             continue;
         int argument = rows[i].value_name ? required_argument : no_argument;
@@ -184,6 +206,7 @@ bool options_parse(struct options *options, const struct command *command, int a
         if (rows[i].letter && argument)
             *letter++ = ':';
     }
+    add_older_short_forms(long_options, long_options + taken);
     for (int code; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;)
         if (!take_option(options, code, argv, error))
             return false;

@@ -18,14 +18,16 @@ enum option_group {
     OPTIONS_DIFF = 1 << 10,
     OPTIONS_RESOLVE = 1 << 11,
     OPTIONS_RECORD = 1 << 12,
+    OPTIONS_VALUE = 1 << 13,
+    OPTIONS_EXTRACT = 1 << 14,
 };
 
 /* A number that was not given is UNKNOWN. Fractions are in billionths. */
 struct options {
     word_list operands, symbols, breaks;
     struct trace_options trace;
-    const char *output, *to, *show, *gdb, *remote, *exe;
-    bool help, json, findings, verbose, full_names, ignore_values, lines;
+    const char *output, *to, *show, *gdb, *remote, *exe, *value, *input;
+    bool help, json, findings, verbose, full_names, ignore_values, lines, debuginfod;
     uint64_t top, depth, threshold, rate, duration_ns, pid, steps;
 };
 

@@ -1,6 +1,7 @@
 #include "record/record.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
 #include "cli/session.h"
 #include "exporters/formats.h"
@@ -50,6 +51,10 @@ static void say_result(const struct record_plan *plan, const struct record_resul
             say_duration(result->paused_ns / MAX(result->ticks_taken, 1)).text);
 }
 
+static void relay(struct span text) {
+    write_fully(STDERR_FILENO, text);
+}
+
 static int run(struct session *session) {
     struct options *options = &session->options;
     const char *problem = problem_with(options);
@@ -80,8 +85,9 @@ static int run(struct session *session) {
         .function_count = options->breaks.count,
         .steps = options->steps == UNKNOWN ? 0 : options->steps,
         .format = format ? format : sink_formats[0],
-        .sink = &sink,
+        .sink = sink,
         .say = say,
+        .relay = relay,
     };
     struct record_result result = {0};
     if (!memory_check(&session->error) || !session_allow_binary(session) ||

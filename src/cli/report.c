@@ -54,7 +54,8 @@ static bool work_out(struct report *report) {
         summary_add(&report->summary, batch);
         profile_add(&report->profile, batch);
     }
-    if (!session_close_trace(session) || !profile_finish(&report->profile, &session->error))
+    if (!session_close_trace(session) ||
+        !profile_finish(&report->profile, &session->warnings, &session->error))
         return false;
     functions_build(&report->table, &report->profile);
     report->functions = rank_entries(&report->table.functions, most_self_first);
@@ -69,7 +70,7 @@ static bool work_out(struct report *report) {
 }
 
 static int run(struct session *session) {
-    struct report report = {.session = session};
+    struct report report = {.session = session, .profile.asked_value = session->options.value};
     bool done = work_out(&report);
     if (done && session->options.json)
         done = report_print_json(&report);
@@ -94,8 +95,8 @@ const struct command report_command = {
                "The sections are functions, calls, threads, processes, modules, lines, tree and\n"
                "stacks.\n",
     .example = "tracemill report run.tmill --no-idle --show functions,tree --depth 4",
-    .groups = OPTIONS_JSON | OPTIONS_TABLES | OPTIONS_REPORT | OPTIONS_INPUT | OPTIONS_SYMBOLS |
-              OPTIONS_FILTER,
+    .groups = OPTIONS_JSON | OPTIONS_TABLES | OPTIONS_REPORT | OPTIONS_VALUE | OPTIONS_INPUT |
+              OPTIONS_SYMBOLS | OPTIONS_FILTER,
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run,

@@ -50,8 +50,7 @@ static void add_share(struct printer *printer, uint64_t weight) {
 }
 
 static void add_amount(struct printer *printer, uint64_t weight) {
-    buffer_printf(printer->out, " %11s  ",
-                  display_amount(printer->report->profile.measure, weight).text);
+    buffer_printf(printer->out, " %11s  ", display_amount(&printer->report->profile, weight).text);
 }
 
 static void add_remainder(struct printer *printer, size_t shown, size_t count) {
@@ -61,55 +60,74 @@ static void add_remainder(struct printer *printer, size_t shown, size_t count) {
     end_line(printer);
 }
 
-static void print_header(struct printer *printer) {
+static void print_title(struct printer *printer) {
     const struct summary *summary = &printer->report->summary;
     const struct profile *profile = &printer->report->profile;
     struct buffer *out = printer->out;
-    uint64_t samples = summary->counts[TRACEMILL_SAMPLE];
     text_add_printable(out, span_of(printer->report->session->input));
-    if (profile->measure == MEASURE_CALL_TIME)
-        buffer_printf(out, ": %s", say_count(summary->counts[TRACEMILL_ENTRY], "call").text);
-    else
-        buffer_printf(
-            out, ": %s",
-            say_count(profile->total, profile->measure == MEASURE_STEPS ? "step" : "sample").text);
-    if (summary->has_clock)
-        buffer_printf(out, " over %s", say_duration(summary_duration(summary)).text);
+    buffer_printf(
+        out, ": %s",
+        say_count(profile->events[profile->measure], measure_nouns[profile->measure]).text);
+    if (pool_count(&summary->inputs) > 1)
+        buffer_printf(out, " in %s", say_count(pool_count(&summary->inputs), "input").text);
+    else if (summary->all.has_clock && counts_duration(&summary->all))
+        buffer_printf(out, " over %s", say_duration(counts_duration(&summary->all)).text);
     if (pool_count(&summary->threads))
         buffer_printf(out, ", %s", say_count(pool_count(&summary->threads), "thread").text);
+    if (profile->weighing != BY_COUNT) {
+        buffer_add_text(out, "; shares are by ");
+        text_add_printable(
+            out, span_of(profile->weighing == BY_TIME ? "time" : profile->counted->key.name));
+    }
     end_line(printer);
-    if (samples || summary->findings.missing)
+}
+
+static void print_header(struct printer *printer) {
+    const struct counts *counts = &printer->report->summary.all;
+    struct buffer *out = printer->out;
+    uint64_t samples = counts->events[TRACEMILL_SAMPLE];
+    print_title(printer);
+    if (samples || counts->findings.missing)
         buffer_printf(out, "Missing samples: %s. Unnamed: %s (%s).",
-                      say_number(summary->findings.missing).text,
-                      say_number(samples - summary->named).text,
-                      say_share(samples - summary->named, samples).text);
-    if (summary->doubtful)
-        buffer_printf(out, " Doubtful: %s.", say_number(summary->doubtful).text);
-    if (summary->findings.count) {
+                      say_number(counts->findings.missing).text,
+                      say_number(samples - counts->named).text,
+                      say_share(samples - counts->named, samples).text);
+    if (counts->doubtful)
+        buffer_printf(out, " Doubtful: %s.", say_number(counts->doubtful).text);
+    if (counts->partial)
+        buffer_printf(out, " Partial stacks: %s.", say_number(counts->partial).text);
+    if (counts->findings.count) {
         buffer_add_text(out, out->size > printer->line_start ? " Faults: " : "Faults: ");
-        finding_totals_describe(out, &summary->findings);
+        finding_totals_describe(out, &counts->findings);
         buffer_add_byte(out, '.');
     }
     if (out->size > printer->line_start)
         end_line(printer);
 }
 
+static const char *amount_heading(const struct profile *profile) {
+    if (profile_weighs_time(profile))
+        return "Self time";
+    return profile->weighing == BY_VALUE       ? "Value"
+           : profile->measure == MEASURE_STEPS ? "Steps"
+                                               : "Samples";
+}
+
 static void print_functions(struct printer *printer) {
     const struct ranking *functions = &printer->report->functions;
     size_t rows = report_rows(printer->report, functions->count, printer->scale * FUNCTION_ROWS);
     end_line(printer);
-    buffer_printf(
-        printer->out, "   Self  Total %11s  Function",
-        (const char *[]){"Samples", "Self time", "Steps"}[printer->report->profile.measure]);
+    buffer_printf(printer->out, "   Self  Total %11s  Function",
+                  amount_heading(&printer->report->profile));
     end_line(printer);
     for (size_t i = 0; i < rows; i++) {
         const struct function *function = functions->items[i];
         add_share(printer, function->self);
         add_share(printer, function->total);
         add_amount(printer, function->self);
-        bool is_module_label = function->key.name[0] == '[';
-        end_with_name(printer, pool_span(function->key.name),
-                      pool_span(is_module_label ? NULL : function->key.module));
+        bool is_module_label = function->name[0] == '[';
+        end_with_name(printer, function_label(function, &printer->report->scratch),
+                      pool_span(is_module_label ? NULL : function->module));
     }
     add_remainder(printer, rows, functions->count);
 }
@@ -133,7 +151,7 @@ static void print_calls(struct printer *printer) {
         buffer_printf(printer->out, " %11s %11s  ",
                       say_duration(function->calls_ns / function->calls).text,
                       say_duration(function->longest_ns).text);
-        end_with_name(printer, pool_span(function->key.name), span_of(""));
+        end_with_name(printer, function_label(function, &printer->report->scratch), span_of(""));
     }
     add_remainder(printer, rows, calls->count);
 }
@@ -191,7 +209,8 @@ static void print_breakdown(struct printer *printer, enum breakdown_kind kind) {
         else if (kind == BY_LINE)
             end_with_frame(printer, frame, printer->scale > 1);
         else if (kind == BY_MODULE)
-            end_with_name(printer, frame ? pool_span(frame->module) : span_of(UNKNOWN_LABEL),
+            end_with_name(printer,
+                          frame ? pool_span(frame_module_name(frame)) : span_of(UNKNOWN_LABEL),
                           span_of(""));
         else
             end_with_name(
@@ -214,7 +233,8 @@ static size_t walk_tree(const struct report *report, struct printer *printer, ui
             add_share(printer, node->total);
             add_share(printer, node->self);
             buffer_printf(printer->out, "  %*s", (int)MIN(2 * (depth - 1), printer->width / 2), "");
-            end_with_name(printer, pool_span(node->key.function->key.name), span_of(""));
+            end_with_name(printer, function_label(node->key.function, &printer->report->scratch),
+                          span_of(""));
         }
         node = tree_next(node, shown && depth != deepest, &depth);
     }

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/demangle.h"
 #include "base/text.h"
 #include "cli/session.h"
 #include "symbols/elf.h"
@@ -22,7 +23,7 @@ static void add_name(struct lookup *lookup, struct buffer *out, const char *name
     if (known && !known->text.data) {
         size_t start = out->size;
         lookup->scratch.size = 0;
-        text_add_demangled(&lookup->scratch, span_of(name));
+        demangle(&lookup->scratch, span_of(name));
         text_add_printable(out, buffer_span(&lookup->scratch));
         known->text = arena_keep(&lookup->printed, span_after(buffer_span(out), start));
     } else if (known) {
@@ -33,7 +34,7 @@ static void add_name(struct lookup *lookup, struct buffer *out, const char *name
 /* A row for each frame, innermost first, as `addr2line -i` lists them. */
 static void add_positions(struct lookup *lookup, struct buffer *out, struct location location) {
     struct source_positions positions =
-        debug_info_find(location.table->debug_info, location.link_address);
+        debug_info_find(location.table, location.link_address, &lookup->session->warnings);
     for (size_t i = 0; i < positions.count; i++) {
         const struct source_position *position = &positions.items[i];
         buffer_add_byte(out, '\t');
@@ -46,7 +47,7 @@ static void add_positions(struct lookup *lookup, struct buffer *out, struct loca
 
 static void add_row(struct lookup *lookup, uint64_t address) {
     struct buffer *out = &lookup->session->output.pending;
-    struct location location = resolver_find(&lookup->resolver, address, UNKNOWN, NULL, &ALL_TIME);
+    struct location location = resolver_find(&lookup->resolver, query_for(address), &ALL_TIME);
     buffer_printf(out, "0x%" PRIx64 "\t", address);
     if (location.function) {
         add_name(lookup, out, location.function->name);
@@ -54,9 +55,9 @@ static void add_row(struct lookup *lookup, uint64_t address) {
     } else {
         buffer_add_text(out, "??\t??\t");
     }
-    text_add_printable(out, location.module.size ? location.module : span_of("??"));
+    text_add_printable(out, span_of(location.table ? location.table->module : "??"));
     buffer_add_byte(out, '\n');
-    if (lookup->session->options.lines && location.function && location.table->debug_info)
+    if (lookup->session->options.lines && location.function)
         add_positions(lookup, out, location);
 }
 
@@ -123,14 +124,15 @@ static int run(struct session *session) {
         return EXIT_NOT_DONE;
     }
     struct lookup lookup = {.session = session};
-    resolver_open(&lookup.resolver, &session->symbols);
+    library_enter(&session->symbols, &session->warnings);
+    resolver_open(&lookup.resolver, &session->symbols, false);
     resolver_settle(&lookup.resolver);
     if (!lookup.resolver.loose.count && !session->symbols.rom.by_address.count)
         say("warning: nothing says where these symbols' code is; name one file, with @ADDRESS if "
             "it was moved");
     bool resolved =
         session->options.operands.count ? resolve_operands(&lookup) : resolve_input(&lookup);
-    session_say_warnings(session);
+    library_leave(&session->symbols);
     resolver_free(&lookup.resolver);
     pool_free(&lookup.names);
     arena_free(&lookup.printed);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/naming.h"
+#include "readers/formats.h"
 
 enum { FAULTS_TO_TELL = 5 };
 
@@ -50,33 +51,13 @@ static void guard_output(struct output *output) {
             signal(fatal[i], SIG_IGN);
 }
 
-/* A path may hold an '@' of its own, so one that exists as it stands is taken so. */
-static bool add_symbols(struct session *session, const char *argument) {
-    struct span path = span_of(argument);
-    struct span place;
-    uint64_t address = UNKNOWN;
-    bool has_place = access(argument, F_OK) && span_split_last(path, "@", &path, &place) &&
-                     !span_contains(place, "/");
-    if (has_place && !span_to_address(place, &address))
-        return fail(&session->error, TRACEMILL_USAGE,
-                    "%s: expected an address after '@', such as 0x8000", argument);
-    const char *file = has_place ? arena_copy(&session->symbols.arena, path) : argument;
-    const char *output = session->options.output;
-    if (output && output_is_input(output, file))
-        return fail(&session->error, TRACEMILL_USAGE, "%s: is also an input; choose another output",
-                    output);
-    return library_add(&session->symbols, file, address, &session->error);
-}
-
 bool session_start(struct session *session) {
     struct options *options = &session->options;
     session->started_ns = clock_now();
-    if (options->trace.guess_callers && !options->symbols.count)
+    if (options->trace.guess_callers && !session_has_symbols(session))
         return fail(&session->error, TRACEMILL_USAGE, "--guess-callers needs --symbols");
-    VECTOR_EACH (argument, &options->symbols) {
-        if (!add_symbols(session, *argument))
-            return false;
-    }
+    if (!load_symbols(session))
+        return false;
     guard_output(&session->output);
     if (!output_open(&session->output, options->output ? options->output : "-", &session->error))
         return false;
@@ -101,20 +82,25 @@ static void show_progress(struct session *session, uint64_t offset, uint64_t siz
             size ? ", " : "", size ? say_share(offset, size).text : "");
 }
 
+static void take_damage(void *context, const struct finding *finding) {
+    struct session *session = context;
+    if (session->damage_count++ >= FAULTS_TO_TELL || session->keeps_findings_quiet)
+        return;
+    session->notes.size = 0;
+    if (!finding->input.size)
+        buffer_printf(&session->notes, "%s: ", session->input);
+    finding_describe(&session->notes, finding);
+    say("%s", buffer_text(&session->notes));
+}
+
 static void take_batch(void *context, const struct batch *batch, uint64_t offset, uint64_t size) {
     struct session *session = context;
-    VECTOR_EACH (finding, &batch->findings) {
-        uint64_t before = session->findings.unreadable;
+    struct span source;
+    VECTOR_EACH (finding, &batch->findings)
         finding_totals_add(&session->findings, finding);
-        if (session->keeps_findings_quiet || session->findings.unreadable == before ||
-            before >= FAULTS_TO_TELL)
-            continue;
-        session->notes.size = 0;
-        if (!finding->input.size)
-            buffer_printf(&session->notes, "%s: ", session->input);
-        finding_describe(&session->notes, finding);
-        say("%s", buffer_text(&session->notes));
-    }
+    for (size_t i = 0; batch_find_note(batch, NOTE_SOURCE_FORMAT, &source) && reader_formats[i];
+         i++)
+        session->has_rom |= reader_formats[i]->has_rom && span_is(source, reader_formats[i]->name);
     if (session->shows_progress)
         show_progress(session, offset, size);
 }
@@ -128,12 +114,16 @@ bool session_open_trace(struct session *session, size_t first, size_t count) {
             return fail(&session->error, TRACEMILL_USAGE,
                         "%s: is both an input and the output; choose another output",
                         input_name(paths[i]));
-    options->trace.symbols = options->symbols.count ? &session->symbols : NULL;
+    options->trace.symbols = session_has_symbols(session) ? &session->symbols : NULL;
     options->trace.on_batch = take_batch;
+    options->trace.on_damage = take_damage;
     options->trace.context = session;
     session->input = count > 1 ? "the inputs" : input_name(paths[0]);
     session->findings = (struct finding_totals){0};
+    session->damage_count = 0;
     session->trace = trace_open(paths, count, &options->trace, &session->error);
+    if (!session->trace && strstr(session->error.message, NOT_A_TRACE))
+        session->advice = "`tracemill convert --help` lists them, and --from names one";
     return session->trace;
 }
 
@@ -149,11 +139,9 @@ static void say_findings(struct session *session) {
     say("%s: %s; `tracemill validate` shows where", session->input, buffer_text(kinds));
 }
 
-void session_say_warnings(struct session *session) {
-    struct pool *warnings = &session->symbols.warnings;
-    for (size_t id = 1; id <= pool_count(warnings); id++)
-        say("warning: %s", (const char *)pool_at(warnings, id));
-    pool_free(warnings);
+void say_warnings(struct warnings *warnings) {
+    for (const char *message; (message = warnings_next(warnings));)
+        say("warning: %s", message);
 }
 
 bool session_close_trace(struct session *session) {
@@ -161,11 +149,11 @@ bool session_close_trace(struct session *session) {
     bool read = session->trace && !session->error.status;
     if (read && !session->keeps_findings_quiet)
         say_findings(session);
-    if (read && session->options.trace.symbols) {
-        session_say_warnings(session);
-        say_how_naming_went(trace_namer(session->trace));
-    }
-    session->lost_bytes |= session->findings.unreadable > 0;
+    if (read)
+        say_warnings(trace_warnings(session->trace));
+    if (read && session->options.trace.symbols)
+        say_how_naming_went(trace_namer(session->trace), session->has_rom);
+    session->lost_bytes |= session->damage_count > 0;
     trace_close(session->trace);
     session->trace = NULL;
     return read && memory_check(&session->error);
@@ -175,6 +163,7 @@ int session_export(struct session *session, const struct sink_format *format) {
     session->shows_progress &= !isatty(session->output.fd);
     struct sink sink = {.output = &session->output,
                         .error = &session->error,
+                        .value = session->options.value,
                         .with_findings = session->options.findings};
     if (session_open_trace(session, 0, session->options.operands.count))
         trace_write(session->trace, format, sink);
@@ -184,6 +173,7 @@ int session_export(struct session *session, const struct sink_format *format) {
 }
 
 int session_finish(struct session *session, int status) {
+    say_warnings(&session->warnings);
     if (!output_commit(&session->output, &session->error))
         return EXIT_NOT_DONE;
     return session->lost_bytes ? EXIT_DONE_BUT : status;
@@ -194,6 +184,7 @@ void session_free(struct session *session) {
     output_close(&session->output);
     unfinished_output = NULL;
     library_free(&session->symbols);
+    warnings_free(&session->warnings);
     buffer_free(&session->notes);
     options_free(&session->options);
 }

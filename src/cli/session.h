@@ -8,14 +8,19 @@ enum { EXIT_DONE, EXIT_DONE_BUT, EXIT_NOT_DONE };
 
 struct session {
     struct options options;
+    struct memory_account account;
     tracemill_error error;
+    const char *advice; /* goes after the error: the library knows no flags */
+    struct warnings warnings;
     struct symbol_library symbols;
     struct output output;
 
     /* Of the trace being read. */
     struct trace *trace;
     const char *input;
-    struct finding_totals findings;
+    struct finding_totals findings; /* those that pass the filter */
+    uint64_t damage_count;          /* whether they do or not */
+    bool has_rom;
     bool keeps_findings_quiet; /* the command prints them itself */
     struct buffer notes;
     bool lost_bytes; /* in any trace so far */
@@ -48,5 +53,10 @@ int session_export(struct session *session, const struct sink_format *format);
 /* Commits the output. Returns the exit status: `status`, unless something was lost or fails. */
 int session_finish(struct session *session, int status);
 
-void session_say_warnings(struct session *session);
+void say_warnings(struct warnings *warnings);
+
+static inline bool session_has_symbols(const struct session *session) {
+    return session->options.symbols.count || session->options.debuginfod;
+}
+
 void session_free(struct session *session);

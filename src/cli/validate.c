@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "cli/session.h"
 #include "io/spool.h"
 #include "model/json.h"
@@ -12,6 +13,7 @@ struct verdict {
     uint64_t shown[FINDING_KINDS];
     struct spool listing; /* the totals are printed first, and are known last */
     struct buffer entry;
+    struct json findings; /* writes to `entry` */
     struct buffer largest_gap;
     uint64_t largest_missing;
 };
@@ -49,10 +51,10 @@ static void take_finding(struct verdict *verdict, const struct options *options,
         finding_describe(&verdict->largest_gap, finding);
     }
     if (options->json) {
-        buffer_add_text(entry, spool_size(&verdict->listing) ? ",\n" : "\n");
-        size_t start = entry->size;
-        json_add_finding(entry, finding);
-        json_wrap(entry, start);
+        json_break_line(&verdict->findings);
+        json_open_object(&verdict->findings, NULL);
+        json_finding(&verdict->findings, finding);
+        json_close_object(&verdict->findings);
     } else if (verdict->shown[finding->kind] <
                (options->verbose ? SHOWN_WHEN_VERBOSE : SHOWN_OF_EACH_KIND)) {
         verdict->shown[finding->kind]++;
@@ -106,7 +108,7 @@ static void add_remainder(struct session *session, const struct verdict *verdict
     finding_totals_describe(out, &rest);
     buffer_add_text(out, "; --json lists them all.\n");
     if (verdict->largest_missing)
-        buffer_printf(out, "The largest loss is at %.*s\n",
+        buffer_printf(out, "The largest loss: %.*s\n",
                       SPAN_FORMAT(buffer_span(&verdict->largest_gap)));
 }
 
@@ -119,6 +121,25 @@ static bool print_listing(struct session *session, struct spool *listing) {
             return false;
     }
     return spool_check(listing, &session->error);
+}
+
+static bool print_json(struct session *session, struct verdict *verdict) {
+    struct json json = json_start(&session->output.pending);
+    json_open_object(&json, NULL);
+    json_number(&json, "samples", verdict->samples);
+    json_number(&json, "missing", session->findings.missing);
+    json_open_list(&json, "findings");
+    bool printed = print_listing(session, &verdict->listing);
+    json_close_list(&json);
+    json_end(&json);
+    return printed;
+}
+
+static bool print_text(struct session *session, struct verdict *verdict, bool from_source) {
+    add_verdict(session, verdict, from_source);
+    bool printed = print_listing(session, &verdict->listing);
+    add_remainder(session, verdict);
+    return printed;
 }
 
 static bool check(struct session *session, struct verdict *verdict) {
@@ -134,25 +155,14 @@ static bool check(struct session *session, struct verdict *verdict) {
     }
     if (!session_close_trace(session))
         return false;
-    struct buffer *out = &session->output.pending;
-    if (session->options.json)
-        buffer_printf(out, "{\"samples\":%" PRIu64 ",\"missing\":%" PRIu64 ",\"findings\":[",
-                      verdict->samples, session->findings.missing);
-    else
-        add_verdict(session, verdict, from_source);
-    if (!print_listing(session, &verdict->listing))
-        return false;
-    if (session->options.json)
-        buffer_add_text(out, "]}\n");
-    else
-        add_remainder(session, verdict);
-    return true;
+    return session->options.json ? print_json(session, verdict)
+                                 : print_text(session, verdict, from_source);
 }
 
 static int run(struct session *session) {
-    struct verdict verdict = {0};
+    struct verdict verdict = {.findings = json_start(&verdict.entry)};
     session->keeps_findings_quiet = true;
-    session->options.trace.counts_only = !session->options.symbols.count;
+    session->options.trace.counts_only = !session_has_symbols(session);
     bool checked =
         session_open_trace(session, 0, session->options.operands.count) && check(session, &verdict);
     spool_free(&verdict.listing);

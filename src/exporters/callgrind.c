@@ -1,4 +1,5 @@
 /* The callgrind format, for callgrind_annotate and KCachegrind. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -40,7 +41,7 @@ static struct cost *cost_at(struct callgrind *graph, const struct frame *frame,
 static void add_row(struct callgrind *graph, size_t index) {
     const struct profile *profile = &graph->totals.profile;
     const struct profile_row *row = profile_row_at(profile, index);
-    uint64_t weight = profile_weight(profile, row);
+    uint64_t weight = row->weight;
     graph->path.count = 0;
     for (const struct stack *stack = row->key.stack; stack; stack = stack->caller)
         VECTOR_PUSH(&graph->path, stack->frame);
@@ -56,7 +57,9 @@ static void add_row(struct callgrind *graph, size_t index) {
         state->is_called |= !is_root;
         if (call) {
             call->amount += state->counted_row == index + 1 ? 0 : weight;
-            call->calls += profile->measure != MEASURE_CALL_TIME ? weight : i ? 0 : row->calls;
+            call->calls += profile->measure != MEASURE_CALL_TIME ? row->amounts[profile->measure]
+                           : i                                   ? 0
+                                                                 : row->calls;
         }
         state->counted_row = index + 1;
     }
@@ -86,12 +89,12 @@ static void add_function(struct callgrind *graph, struct buffer *out,
     struct function_state *state = MEMO(&graph->functions, struct function_state, function);
     if (!state)
         return;
-    add_place(out, is_callee ? "cob" : "ob", &graph->modules, function->key.module);
+    add_place(out, is_callee ? "cob" : "ob", &graph->modules, function->module);
     /* callgrind_annotate tells functions apart by file and name, so a module must do for a file. */
     add_place(out, is_callee ? "cfi" : "fl", &graph->files,
-              function->file ? function->file : function->key.module);
+              function->file ? function->file : function->module);
     add_name(out, is_callee ? "cfn" : "fn", pool_id(function), !state->is_named,
-             pool_span(function->key.name));
+             pool_span(function->name));
     state->is_named = true;
 }
 
@@ -130,8 +133,19 @@ static int by_function(const void *left, const void *right) {
                : COMPARE(pool_id(a), pool_id(b));
 }
 
+/* The format allows only letters and digits. */
+static void add_event_name(struct buffer *out, const struct profile *profile) {
+    const char *name =
+        profile->weighing == BY_VALUE ? profile->counted->key.name : profile_unit(profile);
+    size_t start = out->size;
+    for (; *name; name++)
+        if (out->size > start ? isalnum((uint8_t)*name) : isalpha((uint8_t)*name))
+            buffer_add_byte(out, (unsigned)(out->size > start ? *name : toupper((uint8_t)*name)));
+    if (out->size == start)
+        buffer_add_text(out, "Value");
+}
+
 static void add_header(struct sink *sink) {
-    static const char *const events[MEASURES] = {"Samples", "Nanoseconds", "Steps"};
     const struct totals *totals = sink->state;
     struct buffer *out = &sink->output->pending;
     buffer_add_text(out, "# callgrind format\nversion: 1\ncreator: tracemill\ncmd: ");
@@ -140,8 +154,9 @@ static void add_header(struct sink *sink) {
     if (totals_describe_loss(totals, &loss).size)
         buffer_printf(out, "\ndesc: Loss: %s", buffer_text(&loss));
     buffer_free(&loss);
-    buffer_printf(out, "\npositions: line\nevents: %s\nsummary: %" PRIu64 "\n",
-                  events[totals->profile.measure], totals->profile.total);
+    buffer_add_text(out, "\npositions: line\nevents: ");
+    add_event_name(out, &totals->profile);
+    buffer_printf(out, "\nsummary: %" PRIu64 "\n", totals->profile.total);
 }
 
 static bool finish(struct sink *sink) {

@@ -1,5 +1,6 @@
 /* Chrome's trace event JSON: calls as slices, and runs of samples drawn as slices. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "exporters/formats.h"
 #include "exporters/timeline.h"
@@ -19,42 +20,42 @@ struct chrome {
     struct memo tracks;
     VECTOR(const struct frame *) opening;
     struct buffer scratch;
-    bool has_events;
+    struct json json;
 };
 
 /* Leaves the event open at its "args", for end_event(). */
-static size_t start_event(struct sink *sink, const char *phase, const struct track *track,
-                          uint64_t time_ns, struct span name) {
-    struct chrome *chrome = sink->state;
-    struct buffer *out = &sink->output->pending;
-    buffer_printf(out,
-                  "%s\n{\"ph\":\"%s\",\"ts\":%" PRIu64 ".%03" PRIu64 ",\"pid\":%" PRIu32
-                  ",\"tid\":%" PRIu32 ",\"name\":",
-                  chrome->has_events ? "," : "", phase, time_ns / 1000, time_ns % 1000,
-                  track ? track->pid : 0, track ? track->tid : 0);
-    chrome->has_events = true;
-    text_add_json(out, name);
+static struct json *start_event(struct sink *sink, const char *phase, const struct track *track,
+                                uint64_t time_ns, struct span name) {
+    struct json *json = &((struct chrome *)sink->state)->json;
+    json_break_line(json);
+    json_open_object(json, NULL);
+    json_text(json, "ph", phase);
+    buffer_printf(json_raw(json, "ts"), "%" PRIu64 ".%03" PRIu64, time_ns / 1000, time_ns % 1000);
+    json_number(json, "pid", track ? track->pid : 0);
+    json_number(json, "tid", track ? track->tid : 0);
+    json_span(json, "name", name);
     if (*phase == 'i')
-        buffer_add_text(out, track ? ",\"s\":\"t\"" : ",\"s\":\"g\"");
-    buffer_add_text(out, ",\"cat\":\"tracemill\",\"args\":");
-    return out->size;
+        json_text(json, "s", track ? "t" : "g");
+    json_text(json, "cat", "tracemill");
+    json_open_object(json, "args");
+    return json;
 }
 
-static void end_event(struct sink *sink, size_t args) {
-    json_wrap(&sink->output->pending, args);
-    buffer_add_byte(&sink->output->pending, '}');
+static void end_event(struct json *json) {
+    json_close_object(json);
+    json_close_object(json);
 }
 
 static void add_metadata(struct sink *sink, const struct track *track, const char *key,
                          const char *name) {
-    size_t args = start_event(sink, "M", track, 0, span_of(key));
-    text_add_json_member(&sink->output->pending, "name", name);
-    end_event(sink, args);
+    struct json *args = start_event(sink, "M", track, 0, span_of(key));
+    json_text(args, "name", name);
+    end_event(args);
 }
 
 static void describe(struct sink *sink, const struct track *track) {
     struct buffer *name = &((struct chrome *)sink->state)->scratch;
-    const struct thread *thread = track->thread;
+    const struct thread *thread = track->key.thread;
     add_metadata(sink, track, "process_name",
                  thread && thread->process ? thread->process : sink->title);
     if (thread && thread->name)
@@ -62,42 +63,47 @@ static void describe(struct sink *sink, const struct track *track) {
     else
         thread_label(thread, name);
     if (track->key.lane > 1)
-        buffer_printf(name, " on CPU %" PRIu64, track->key.lane - 1);
+        buffer_printf(name, " on CPU %" PRIu32, track->key.lane - 1);
     add_metadata(sink, track, "thread_name", buffer_text(name));
 }
 
 static void add_slice(struct sink *sink, const struct track *track, bool begins, uint64_t time_ns,
                       struct span name, const struct detail *detail) {
-    struct buffer *out = &sink->output->pending;
-    size_t args = start_event(sink, begins ? "B" : "E", track, time_ns, name);
-    for (size_t i = 0; detail && i < value_count(detail->values); i++) {
-        buffer_printf(out, ",\"arg%zu\":", i);
-        text_add_json(out, pool_span(detail->values[i]));
+    struct json *args = start_event(sink, begins ? "B" : "E", track, time_ns, name);
+    for (size_t i = 0; detail && i < list_count(detail->call.arguments); i++) {
+        char key[32];
+        snprintf(key, sizeof key, "arg%zu", i);
+        json_text(args, key, detail->call.arguments[i]);
     }
-    text_add_json_member(out, "retval", detail ? detail->text : NULL);
-    end_event(sink, args);
+    json_text(args, "retval", detail ? detail->call.result : NULL);
+    end_event(args);
 }
 
 static void add_instant(struct sink *sink, const struct track *track, uint64_t time_ns,
                         struct span name, struct span text) {
-    size_t args = start_event(sink, "i", track, time_ns, name);
-    if (text.size) {
-        buffer_add_text(&sink->output->pending, ",\"detail\":");
-        text_add_json(&sink->output->pending, text);
-    }
-    end_event(sink, args);
+    struct json *args = start_event(sink, "i", track, time_ns, name);
+    if (text.size)
+        json_span(args, "detail", text);
+    end_event(args);
+}
+
+static void add_counter(struct sink *sink, uint64_t time_ns, struct span name, const char *unit,
+                        int64_t value) {
+    struct json *args = start_event(sink, "C", NULL, time_ns, name);
+    json_signed(args, unit ? unit : "value", value);
+    end_event(args);
 }
 
 static void close_slice(struct sink *sink, const struct track *track, struct sampled_track *sampled,
                         uint64_t time_ns) {
     struct chrome *chrome = sink->state;
-    size_t args = start_event(sink, "E", track, time_ns,
-                              frame_label(sampled->stack->frame, &chrome->scratch));
+    struct json *args = start_event(sink, "E", track, time_ns,
+                                    frame_label(sampled->stack->frame, &chrome->scratch));
     if (sampled->samples_at_opening.count)
-        json_add_number(&sink->output->pending, "samples",
-                        sampled->samples -
-                            sampled->samples_at_opening.items[--sampled->samples_at_opening.count]);
-    end_event(sink, args);
+        json_number(args, "samples",
+                    sampled->samples -
+                        sampled->samples_at_opening.items[--sampled->samples_at_opening.count]);
+    end_event(args);
     sampled->stack = sampled->stack->caller;
 }
 
@@ -117,11 +123,11 @@ static void switch_stack(struct sink *sink, const struct track *track,
     }
     while (chrome->opening.count) {
         const struct frame *frame = chrome->opening.items[--chrome->opening.count];
-        size_t args = start_event(sink, "B", track, time_ns, frame_label(frame, &chrome->scratch));
-        json_add_frame(
-            &sink->output->pending,
-            &(struct frame){.module = frame->module, .file = frame->file, .line = frame->line});
-        end_event(sink, args);
+        struct json *args =
+            start_event(sink, "B", track, time_ns, frame_label(frame, &chrome->scratch));
+        json_frame(args, &(struct frame){
+                             .mapping = frame->mapping, .file = frame->file, .line = frame->line});
+        end_event(args);
         VECTOR_PUSH(&sampled->samples_at_opening, sampled->samples);
     }
     sampled->stack = stack;
@@ -144,7 +150,7 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
 
     const struct stack *full = event->detail->stack;
     switch_stack(sink, track, sampled,
-                 full ? copy_stack(copier, full)
+                 full ? copy_stack(copier, chrome->timeline.batch, full)
                       : tables_push(&copier->tables, &(struct frame){0}, NULL),
                  full, time_ns);
     sampled->samples += event->count;
@@ -154,10 +160,15 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
 }
 
 static bool begin(struct sink *sink) {
-    static const struct timeline_style style = {true, describe, add_sample, add_slice, add_instant};
+    static const struct timeline_style style = {true,      describe,    add_sample,
+                                                add_slice, add_instant, add_counter};
     timeline_begin(sink, &style);
     ((struct timeline *)sink->state)->copier.names_only = true;
-    buffer_add_text(&sink->output->pending, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[");
+    struct json *json = &((struct chrome *)sink->state)->json;
+    *json = json_start(&sink->output->pending);
+    json_open_object(json, NULL);
+    json_text(json, "displayTimeUnit", "ms");
+    json_open_list(json, "traceEvents");
     return true;
 }
 
@@ -170,7 +181,8 @@ static bool finish(struct sink *sink) {
             switch_stack(sink, pool_at(&chrome->timeline.tracks, id), sampled, NULL, NULL,
                          sampled->end_ns);
     }
-    buffer_add_text(&sink->output->pending, "\n]}\n");
+    json_close_list(&chrome->json);
+    json_end(&chrome->json);
     return true;
 }
 

@@ -38,45 +38,61 @@ static void add_head(struct buffer *out, const struct detail *detail, uint64_t t
     add_number(out, true, time_ns);
 }
 
+static void add_place(struct buffer *out, const struct detail *detail, struct buffer *scratch) {
+    struct frame frame = detail->stack ? *detail->stack->frame : (struct frame){0};
+    bool is_sample = detail->type == TRACEMILL_SAMPLE;
+    if (is_load_or_unload(detail) && detail->mapping)
+        add_address(out, detail->mapping->flags & MAPPING_HAS_ADDRESS, detail->mapping->address);
+    else
+        add_address(out, frame.flags & FRAME_HAS_ADDRESS, frame.address);
+    add_text(out, detail->stack || is_sample ? frame_label(&frame, scratch) : span_of(""));
+    add_text(out, pool_span(frame_module_name(&frame)));
+    add_text(out, pool_span(frame.file));
+    add_number(out, frame.line, frame.line);
+    scratch->size = 0;
+    stack_add_folded(scratch, is_sample ? detail->stack : NULL);
+    add_text(out, buffer_span(scratch));
+}
+
 static void add_rest(struct buffer *out, const struct detail *detail) {
     struct thread thread =
         detail->thread ? *detail->thread : (struct thread){UNKNOWN, UNKNOWN, NULL, NULL};
-    struct frame frame = detail->stack ? *detail->stack->frame : (struct frame){0};
-    bool is_sample = detail->type == TRACEMILL_SAMPLE;
-    bool has_address = detail->flags & DETAIL_HAS_ADDRESS;
+    struct mapping mapping =
+        is_load_or_unload(detail) && detail->mapping ? *detail->mapping : (struct mapping){0};
     struct buffer scratch = {0};
     add_number(out, detail->flags & DETAIL_HAS_CPU, detail->cpu);
     add_number(out, true, thread.pid);
     add_text(out, pool_span(thread.process));
     add_number(out, true, thread.tid);
     add_text(out, pool_span(thread.name));
-    if (has_address && !is_sample)
-        add_address(out, true, detail->address);
-    else
-        add_address(out, frame.flags & FRAME_HAS_ADDRESS, frame.address);
-    add_text(out, detail->stack || is_sample ? frame_label(&frame, &scratch) : span_of(""));
-    add_text(out, pool_span(frame.module));
-    add_text(out, pool_span(frame.file));
-    add_number(out, frame.line, frame.line);
+    add_place(out, detail, &scratch);
+    add_address(out, detail->flags & DETAIL_HAS_LINK, detail->sample.link);
+    add_number(out, mapping.flags & MAPPING_HAS_SIZE, mapping.size);
+    add_number(out, detail->flags & DETAIL_HAS_DEPTH, detail->call.depth);
+    add_text(out, detail->flags & DETAIL_DOUBTFUL  ? span_of("doubtful")
+                  : detail->flags & DETAIL_PARTIAL ? span_of("partial")
+                                                   : pool_span(detail_text(detail)));
     scratch.size = 0;
-    stack_add_folded(&scratch, is_sample ? detail->stack : NULL);
-    add_text(out, buffer_span(&scratch));
-    add_address(out, has_address && is_sample, detail->address);
-    add_number(out, detail->flags & DETAIL_HAS_SIZE, detail->size);
-    add_number(out, detail->flags & DETAIL_HAS_DEPTH, detail->depth);
-    add_text(out, detail->flags & DETAIL_DOUBTFUL ? span_of("doubtful") : pool_span(detail->text));
-    scratch.size = 0;
-    detail_add_values(&scratch, detail);
-    add_text(out, buffer_span(&scratch));
-    buffer_add_text(out, "\r\n");
+    detail_add_list(&scratch, detail);
+    if (!value_count(detail)) /* or they take this column */
+        add_text(out, buffer_span(&scratch));
     buffer_free(&scratch);
+}
+
+static void add_values(struct buffer *out, const struct batch *batch, const struct event *event) {
+    struct buffer text = {0};
+    detail_add_list(&text, event->detail);
+    buffer_add_text(&text, text.size ? ", " : "");
+    event_add_values(&text, batch, event);
+    add_text(out, buffer_span(&text));
+    buffer_free(&text);
 }
 
 static void add_finding(struct buffer *out, const struct finding *finding) {
     struct buffer text = {0};
     finding_describe(&text, finding);
     buffer_add_text(out, "finding");
-    add_number(out, finding->duration_ns, finding->time_ns);
+    add_number(out, finding->has_time, finding->time_ns);
     buffer_add_text(out, ",,,,,,,,,,,,");
     add_number(out, finding_lost_samples(finding), finding->missing);
     buffer_add_byte(out, ',');
@@ -93,7 +109,7 @@ static bool begin(struct sink *sink) {
 }
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
-    static const struct row_style style = {add_head, add_rest, add_finding};
+    static const struct row_style style = {add_head, add_rest, add_values, "\r\n", add_finding};
     return rows_write(sink, batch, &style);
 }
 

@@ -19,7 +19,7 @@ static bool begin(struct sink *sink) {
 
 static bool finish(struct sink *sink) {
     struct profile *profile = &((struct totals *)sink->state)->profile;
-    bool written = profile_finish(profile, sink->error);
+    bool written = profile_finish(profile, sink->warnings, sink->error);
     VECTOR(struct line) lines = {0};
     struct arena texts = {0};
     struct buffer text = {0};
@@ -27,9 +27,8 @@ static bool finish(struct sink *sink) {
         const struct profile_row *row = profile_row_at(profile, i);
         text.size = 0;
         stack_add_folded(&text, row->key.stack);
-        if (profile_weight(profile, row))
-            VECTOR_PUSH(&lines, (struct line){arena_copy(&texts, buffer_span(&text)),
-                                              profile_weight(profile, row)});
+        if (row->weight)
+            VECTOR_PUSH(&lines, (struct line){arena_copy(&texts, buffer_span(&text)), row->weight});
     }
     VECTOR_SORT(&lines, compare_lines);
     struct buffer *out = &sink->output->pending;

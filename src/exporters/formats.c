@@ -31,7 +31,7 @@ const struct sink_format *sink_format_for(const char *name, const char *path,
         error_set(error, TRACEMILL_USAGE, "no output format is called '%s'; choose from %s", name,
                   buffer_text(&names));
     else
-        error_set(error, TRACEMILL_USAGE, "%s: its name gives no format; add --to with one of %s",
+        error_set(error, TRACEMILL_USAGE, "%s: its name gives no format; choose from %s",
                   strcmp(path, "-") ? path : "standard output", buffer_text(&names));
     buffer_free(&names);
     return NULL;

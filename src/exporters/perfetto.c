@@ -1,4 +1,5 @@
 /* Perfetto's protobuf. The field numbers are those of perfetto_trace.proto. */
+#include "base/text.h"
 #include "exporters/formats.h"
 #include "exporters/protobuf.h"
 #include "exporters/timeline.h"
@@ -16,10 +17,23 @@ enum {
     PACKET_SAMPLE = 66
 };
 enum { FLAG_STATE_CLEARED = 1, FLAG_NEEDS_STATE };
-enum { TRACK_UUID = 1, TRACK_NAME, TRACK_PROCESS, TRACK_THREAD };
+enum {
+    TRACK_UUID = 1,
+    TRACK_NAME,
+    TRACK_PROCESS,
+    TRACK_THREAD,
+    TRACK_COUNTER = 8,
+    COUNTER_UNIT = 6
+};
 enum { OWNER_PID = 1, THREAD_TID, THREAD_NAME = 5, PROCESS_NAME };
-enum { EVENT_ANNOTATION = 4, EVENT_TYPE = 9, EVENT_TRACK = 11, EVENT_NAME = 23 };
-enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT };
+enum {
+    EVENT_ANNOTATION = 4,
+    EVENT_TYPE = 9,
+    EVENT_TRACK = 11,
+    EVENT_NAME = 23,
+    EVENT_COUNTER_VALUE = 30
+};
+enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
 enum { ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
 enum { SAMPLE_CPU = 1, SAMPLE_PID, SAMPLE_TID, SAMPLE_STACK, SAMPLE_MODE, MODE_USER = 2 };
 enum {
@@ -30,7 +44,8 @@ enum {
     INTERNED_PATH,
     INTERNED_MAPPING = 19
 };
-enum { ITEM_ID = 1, STRING_TEXT = 2, STACK_FRAME = 2, MAPPING_BUILD_ID = 2, MAPPING_PATH = 7 };
+enum { ITEM_ID = 1, STRING_TEXT = 2, STACK_FRAME = 2 };
+enum { MAPPING_BUILD_ID = 2, MAPPING_START = 4, MAPPING_END, MAPPING_PATH = 7, MAPPING_OFFSET };
 enum { FRAME_FUNCTION = 2, FRAME_MAPPING, FRAME_PC };
 enum { SYMBOLS_PATH = 1, SYMBOLS_BUILD_ID, SYMBOLS_ADDRESS, ADDRESS_VALUE = 1, ADDRESS_LINE };
 enum { LINE_FUNCTION = 1, LINE_FILE, LINE_NUMBER };
@@ -38,15 +53,16 @@ enum { LINE_FUNCTION = 1, LINE_FILE, LINE_NUMBER };
 /* Perfetto looks up source lines by module and address, so those must tell one frame. */
 struct site {
     struct site_key {
-        uint64_t mapping, address;
+        uint64_t module_id, pc;
     } key;
     const struct frame *frame; /* NULL if there are several */
 };
 
 struct perfetto {
     struct timeline timeline;
-    struct pool functions, mappings, sites;
+    struct pool functions, path_parts, build_ids, sites, counters;
     size_t frames_sent;
+    struct memo mappings_sent;
     struct memo stacks_sent;
     bool has_global_track;
     VECTOR(uint32_t) path;
@@ -88,7 +104,7 @@ static void add_descriptor(struct buffer *out, const struct track *track, bool o
 }
 
 static void describe(struct sink *sink, const struct track *track) {
-    const struct thread *thread = track->thread;
+    const struct thread *thread = track->key.thread;
     add_descriptor(&sink->output->pending, track, true,
                    thread && thread->process ? thread->process : sink->title);
     add_descriptor(&sink->output->pending, track, false, thread ? thread->name : NULL);
@@ -117,9 +133,9 @@ static void add_event(struct sink *sink, const struct track *track, unsigned typ
 static void add_slice(struct sink *sink, const struct track *track, bool begins, uint64_t time_ns,
                       struct span name, const struct detail *detail) {
     struct buffer *text = &((struct perfetto *)sink->state)->scratch;
-    buffer_set(text, pool_span(detail ? detail->text : NULL));
+    buffer_set(text, pool_span(detail ? detail->call.result : NULL));
     if (detail)
-        detail_add_values(text, detail);
+        detail_add_list(text, detail);
     add_event(sink, track, begins ? TYPE_BEGIN : TYPE_END, time_ns, name,
               begins ? "args" : "retval", buffer_span(text));
 }
@@ -133,46 +149,110 @@ static void add_instant(struct sink *sink, const struct track *track, uint64_t t
     add_event(sink, track, TYPE_INSTANT, time_ns, name, "detail", text);
 }
 
-static void add_interned_text(struct buffer *out, unsigned field, const char *text) {
-    size_t item = protobuf_begin(out, field);
-    protobuf_number(out, ITEM_ID, pool_id(text));
-    protobuf_bytes(out, STRING_TEXT, pool_span(text));
-    protobuf_end(out, item);
+static void add_counter(struct sink *sink, uint64_t time_ns, struct span name, const char *unit,
+                        int64_t value) {
+    struct perfetto *trace = sink->state;
+    struct buffer *out = &sink->output->pending;
+    size_t before = pool_count(&trace->counters);
+    uint64_t uuid = (UINT64_C(1) << 40) + pool_id(pool_add_text(&trace->counters, name));
+    if (pool_count(&trace->counters) > before) {
+        size_t packet = begin_packet(out, 0);
+        size_t descriptor = protobuf_begin(out, PACKET_TRACK);
+        protobuf_number(out, TRACK_UUID, uuid);
+        protobuf_bytes(out, TRACK_NAME, name);
+        size_t counter = protobuf_begin(out, TRACK_COUNTER);
+        if (unit)
+            protobuf_bytes(out, COUNTER_UNIT, span_of(unit));
+        protobuf_end(out, counter);
+        protobuf_end(out, descriptor);
+        protobuf_end(out, packet);
+    }
+    size_t packet = begin_packet(out, 0);
+    protobuf_number(out, PACKET_TIME, time_ns);
+    size_t event = protobuf_begin(out, PACKET_EVENT);
+    protobuf_number(out, EVENT_TYPE, TYPE_COUNTER);
+    protobuf_number(out, EVENT_TRACK, uuid);
+    protobuf_number(out, EVENT_COUNTER_VALUE, (uint64_t)value);
+    protobuf_end(out, event);
+    protobuf_end(out, packet);
 }
 
-/* The module's name serves as its path and as its build id. */
-static uint64_t intern_mapping(struct perfetto *trace, struct buffer *out, const char *module) {
-    size_t before = pool_count(&trace->mappings);
-    const char *name = pool_add_text(&trace->mappings, span_of(module ? module : UNKNOWN_LABEL));
-    if (pool_id(name) > before) {
-        add_interned_text(out, INTERNED_PATH, name);
-        add_interned_text(out, INTERNED_BUILD_ID, name);
-        size_t item = protobuf_begin(out, INTERNED_MAPPING);
-        protobuf_number(out, ITEM_ID, pool_id(name));
-        protobuf_number(out, MAPPING_BUILD_ID, pool_id(name));
-        protobuf_number(out, MAPPING_PATH, pool_id(name));
+/* Sends the text the first time, and returns its id. */
+static uint64_t intern_text(struct buffer *out, struct pool *sent, unsigned field,
+                            struct span text) {
+    size_t before = pool_count(sent);
+    uint64_t id = pool_id(pool_add_text(sent, text));
+    if (id > before) {
+        size_t item = protobuf_begin(out, field);
+        protobuf_number(out, ITEM_ID, id);
+        protobuf_bytes(out, STRING_TEXT, text);
         protobuf_end(out, item);
     }
-    return pool_id(name);
+    return id;
+}
+
+/* Perfetto puts a slash in front of it. */
+static struct span path_of(const struct module *module) {
+    struct span path = span_of(module ? module->path : UNKNOWN_LABEL);
+    span_take(&path, "/");
+    return path;
+}
+
+static struct span raw_build_id(const struct module *module, struct buffer *scratch) {
+    scratch->size = 0;
+    text_add_unhexed(scratch, pool_span(module ? module->build_id : NULL));
+    return buffer_span(scratch);
+}
+
+static uint64_t intern_mapping(struct perfetto *trace, struct buffer *out,
+                               const struct mapping *known) {
+    uint64_t id = pool_id(known) + 1;
+    bool *sent = MEMO(&trace->mappings_sent, bool, known);
+    if (!sent || *sent)
+        return id;
+    *sent = true;
+    struct mapping mapping = known ? *known : (struct mapping){0};
+    uint64_t path = intern_text(out, &trace->path_parts, INTERNED_PATH, path_of(mapping.module));
+    uint64_t build_id = intern_text(out, &trace->build_ids, INTERNED_BUILD_ID,
+                                    raw_build_id(mapping.module, &trace->scratch));
+    size_t item = protobuf_begin(out, INTERNED_MAPPING);
+    protobuf_number(out, ITEM_ID, id);
+    protobuf_number(out, MAPPING_BUILD_ID, build_id);
+    protobuf_number(out, MAPPING_START, mapping.address);
+    protobuf_number(out, MAPPING_END, mapping.address + mapping.size);
+    protobuf_number(out, MAPPING_PATH, path);
+    protobuf_number(out, MAPPING_OFFSET, mapping.offset);
+    protobuf_end(out, item);
+    return id;
+}
+
+/* Where in its file, if that is known; or else its address. */
+static uint64_t relative_pc(const struct frame *frame) {
+    const struct mapping *mapping = frame->mapping;
+    bool is_known =
+        mapping && mapping->flags & MAPPING_HAS_OFFSET && frame->flags & FRAME_HAS_ADDRESS;
+    return is_known ? frame->address - mapping->address + mapping->offset : frame->address;
 }
 
 static void intern_frame(struct perfetto *trace, struct buffer *out, const struct frame *frame) {
-    size_t before = pool_count(&trace->functions);
-    const char *name = pool_add_text(&trace->functions, frame_label(frame, &trace->scratch));
-    if (pool_id(name) > before)
-        add_interned_text(out, INTERNED_FUNCTION, name);
-    struct site_key key = {intern_mapping(trace, out, frame->module), frame->address};
+    uint64_t name =
+        intern_text(out, &trace->functions, INTERNED_FUNCTION, frame_label(frame, &trace->scratch));
+    uint64_t mapping = intern_mapping(trace, out, frame->mapping);
+    struct site_key key = {pool_id(frame_module(frame)), relative_pc(frame)};
     size_t item = protobuf_begin(out, INTERNED_FRAME);
     protobuf_number(out, ITEM_ID, pool_id(frame));
-    protobuf_number(out, FRAME_FUNCTION, pool_id(name));
-    protobuf_number(out, FRAME_MAPPING, key.mapping);
-    protobuf_number(out, FRAME_PC, frame->address);
+    protobuf_number(out, FRAME_FUNCTION, name);
+    protobuf_number(out, FRAME_MAPPING, mapping);
+    protobuf_number(out, FRAME_PC, key.pc);
     protobuf_end(out, item);
 
-    before = pool_count(&trace->sites);
+    size_t before = pool_count(&trace->sites);
     struct site *site = POOL_ENTRY(&trace->sites, struct site, key);
-    if (site)
-        site->frame = pool_id(site) > before ? frame : NULL;
+    if (site && pool_id(site) > before)
+        site->frame = frame;
+    else if (site && site->frame &&
+             (site->frame->function != frame->function || site->frame->line != frame->line))
+        site->frame = NULL;
 }
 
 static void intern_stack(struct perfetto *trace, struct buffer *out, const struct stack *stack) {
@@ -196,9 +276,9 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
     struct perfetto *trace = sink->state;
     struct copier *copier = &trace->timeline.copier;
     struct buffer *out = &sink->output->pending;
-    const struct stack *stack = event->detail->stack
-                                    ? copy_stack(copier, event->detail->stack)
-                                    : tables_push(&copier->tables, &(struct frame){0}, NULL);
+    const struct stack *stack =
+        event->detail->stack ? copy_stack(copier, trace->timeline.batch, event->detail->stack)
+                             : tables_push(&copier->tables, &(struct frame){0}, NULL);
     bool *sent = MEMO(&trace->stacks_sent, bool, stack);
     if (sent && !*sent)
         intern_stack(trace, out, stack);
@@ -222,15 +302,15 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
 }
 
 static void add_source_line(struct perfetto *trace, struct buffer *out, const struct site *site) {
-    const char *module = pool_at(&trace->mappings, (size_t)site->key.mapping);
+    const struct module *module = frame_module(site->frame);
     size_t packet = begin_packet(out, 0);
     size_t symbols = protobuf_begin(out, PACKET_SYMBOLS);
     trace->scratch.size = 0;
-    buffer_printf(&trace->scratch, "/%s", module);
+    buffer_printf(&trace->scratch, "/%.*s", SPAN_FORMAT(path_of(module)));
     protobuf_bytes(out, SYMBOLS_PATH, buffer_span(&trace->scratch));
-    protobuf_bytes(out, SYMBOLS_BUILD_ID, pool_span(module));
+    protobuf_bytes(out, SYMBOLS_BUILD_ID, raw_build_id(module, &trace->scratch));
     size_t address = protobuf_begin(out, SYMBOLS_ADDRESS);
-    protobuf_number(out, ADDRESS_VALUE, site->key.address);
+    protobuf_number(out, ADDRESS_VALUE, site->key.pc);
     size_t line = protobuf_begin(out, ADDRESS_LINE);
     protobuf_bytes(out, LINE_FUNCTION, frame_label(site->frame, &trace->scratch));
     protobuf_bytes(out, LINE_FILE, pool_span(site->frame->file));
@@ -242,8 +322,8 @@ static void add_source_line(struct perfetto *trace, struct buffer *out, const st
 }
 
 static bool begin(struct sink *sink) {
-    static const struct timeline_style style = {false, describe, add_sample, add_slice,
-                                                add_instant};
+    static const struct timeline_style style = {false,     describe,    add_sample,
+                                                add_slice, add_instant, add_counter};
     timeline_begin(sink, &style);
     protobuf_end(&sink->output->pending, begin_packet(&sink->output->pending, FLAG_STATE_CLEARED));
     return true;
@@ -266,7 +346,10 @@ static void release(void *state) {
     struct perfetto *trace = state;
     timeline_release(&trace->timeline);
     pool_free(&trace->functions);
-    pool_free(&trace->mappings);
+    pool_free(&trace->path_parts);
+    pool_free(&trace->build_ids);
+    pool_free(&trace->counters);
+    memo_free(&trace->mappings_sent);
     pool_free(&trace->sites);
     memo_free(&trace->stacks_sent);
     VECTOR_FREE(&trace->path);

@@ -21,13 +21,5 @@ static inline size_t protobuf_begin(struct buffer *out, unsigned field) {
 
 /* Puts the length in front of all that was added since `start`. */
 static inline void protobuf_end(struct buffer *out, size_t start) {
-    size_t size = out->size - start;
-    buffer_add_varint(out, size);
-    char length[10];
-    size_t width = out->size - start - size;
-    if (!width)
-        return;
-    memcpy(length, out->data + start + size, width);
-    memmove(out->data + start + width, out->data + start, size);
-    memcpy(out->data + start, length, width);
+    buffer_insert_size(out, start);
 }

@@ -6,13 +6,13 @@ struct rendering {
     size_t start, size;
 };
 
-static struct span rest_of_row(struct rows *rows, const struct detail *detail,
-                               const struct row_style *style) {
+static struct span rest_of_row(struct rows *rows, const struct tables *tables,
+                               const struct detail *detail, const struct row_style *style) {
     if (rows->rendered.size > RENDERED_BYTES)
-        memo_clear(&rows->spans);
-    if (!rows->spans.size)
+        cache_clear(&rows->spans);
+    if (!cache_memo(&rows->spans, tables)->size)
         rows->rendered.size = 0;
-    struct rendering *known = MEMO(&rows->spans, struct rendering, detail);
+    struct rendering *known = CACHED(&rows->spans, tables, struct rendering, detail);
     if (!known)
         return span_of("");
     if (!known->size) {
@@ -26,14 +26,17 @@ static struct span rest_of_row(struct rows *rows, const struct detail *detail,
 bool rows_write(struct sink *sink, const struct batch *batch, const struct row_style *style) {
     struct rows *rows = sink->state;
     struct buffer *out = &sink->output->pending;
-    memo_follow(&rows->spans, batch->tables->generation);
+    struct span end = span_of(style->end);
     VECTOR_EACH (event, &batch->events) {
-        struct span rest = rest_of_row(rows, event->detail, style);
+        struct span rest = rest_of_row(rows, batch->tables, event->detail, style);
         if (!memory_check(sink->error))
             return false;
         for (uint64_t i = 0; i < event->count; i++) {
             style->head(out, event->detail, event_time_at(event, i));
             buffer_add_span(out, rest);
+            if (value_count(event->detail))
+                style->values(out, batch, event);
+            buffer_add_span(out, end);
             if (!output_drain(sink->output, sink->error))
                 return false;
         }
@@ -45,6 +48,6 @@ bool rows_write(struct sink *sink, const struct batch *batch, const struct row_s
 
 void rows_release(void *state) {
     struct rows *rows = state;
-    memo_free(&rows->spans);
+    cache_free(&rows->spans);
     buffer_free(&rows->rendered);
 }

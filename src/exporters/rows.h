@@ -1,18 +1,21 @@
-/* For formats with a line for each event: all but the time is rendered once for each detail. */
+/* For formats with a line for each event: all but the time and the values is rendered once for each
+ * detail. */
 #pragma once
 
-#include "base/memo.h"
+#include "model/cache.h"
 #include "model/sink.h"
 
 struct row_style {
     void (*head)(struct buffer *out, const struct detail *detail, uint64_t time_ns);
     void (*rest)(struct buffer *out, const struct detail *detail);
+    void (*values)(struct buffer *out, const struct batch *batch, const struct event *event);
+    const char *end; /* of a row, after any values */
     void (*finding)(struct buffer *out, const struct finding *finding);
 };
 
 /* The state of such a sink. */
 struct rows {
-    struct memo spans;
+    struct cache spans;
     struct buffer rendered;
 };
 

@@ -4,7 +4,6 @@
 #include "base/cursor.h"
 #include "exporters/formats.h"
 #include "exporters/totals.h"
-#include "model/json.h"
 #include "model/label.h"
 
 /* Runs of one stack, as pairs of a tree node's number and a weight. */
@@ -19,7 +18,8 @@ struct speedscope {
     struct totals totals;
     struct pool lanes;
     struct spool spool;
-    bool in_time; /* weights are nanoseconds, not counts */
+    struct json json;
+    bool in_time; /* weights are nanoseconds, not counts or values */
     struct buffer piece, scratch;
     VECTOR(uint32_t) path;
 };
@@ -45,27 +45,26 @@ static void take_stretch(void *context, const struct stretch *stretch) {
     if (node != lane->node)
         end_run(scope, lane);
     lane->node = node;
-    lane->weight += scope->in_time ? stretch->duration_ns : stretch->amount;
+    lane->weight += scope->in_time ? stretch->duration_ns : stretch->weight;
 }
 
-static void add_stack(struct speedscope *scope, struct buffer *out, size_t id) {
+static void add_stack(struct speedscope *scope, size_t id) {
     const struct function_table *table = &scope->totals.functions;
     for (const struct tree_node *node = pool_at(&table->nodes, id); node != &table->root;
          node = node->key.parent)
         VECTOR_PUSH(&scope->path, pool_id(node->key.function) - 1);
-    buffer_add_byte(out, '[');
-    while (scope->path.count) {
-        json_separate(out);
-        buffer_add_decimal(out, scope->path.items[--scope->path.count]);
-    }
-    buffer_add_byte(out, ']');
+    json_open_list(&scope->json, NULL);
+    while (scope->path.count)
+        json_number(&scope->json, NULL, scope->path.items[--scope->path.count]);
+    json_close_list(&scope->json);
 }
 
 static bool in_milliseconds(const struct speedscope *scope) {
     return scope->in_time && scope->totals.profile.measure == MEASURE_SAMPLES;
 }
 
-static void add_weight(const struct speedscope *scope, struct buffer *out, uint64_t weight) {
+static void add_weight(struct speedscope *scope, const char *key, uint64_t weight) {
+    struct buffer *out = json_raw(&scope->json, key);
     buffer_add_decimal(out, in_milliseconds(scope) ? weight / NS_PER_MS : weight);
     if (in_milliseconds(scope) && weight % NS_PER_MS)
         buffer_printf(out, ".%06" PRIu64, weight % NS_PER_MS);
@@ -73,70 +72,80 @@ static void add_weight(const struct speedscope *scope, struct buffer *out, uint6
 
 static bool write_list(struct sink *sink, const struct lane *lane, bool of_weights) {
     struct speedscope *scope = sink->state;
-    struct buffer *out = &sink->output->pending;
-    const char *separator = "";
-    buffer_add_text(out, of_weights ? ",\"weights\":[" : ",\"samples\":[");
+    json_open_list(&scope->json, of_weights ? "weights" : "samples");
     for (size_t i = 0; strand_load(&lane->runs, &scope->spool, i, &scope->piece); i++) {
-        for (struct cursor runs = cursor_over(buffer_span(&scope->piece)); runs.rest.size;
-             separator = ",") {
+        for (struct cursor runs = cursor_over(buffer_span(&scope->piece)); runs.rest.size;) {
             size_t node = (size_t)cursor_varint(&runs);
             uint64_t weight = cursor_varint(&runs);
-            buffer_add_text(out, separator);
             if (of_weights)
-                add_weight(scope, out, weight);
+                add_weight(scope, NULL, weight);
             else
-                add_stack(scope, out, node);
+                add_stack(scope, node);
             if (!output_drain(sink->output, sink->error))
                 return false;
         }
     }
-    buffer_add_byte(out, ']');
+    json_close_list(&scope->json);
     return spool_check(&scope->spool, sink->error);
+}
+
+static const char *unit_of(const struct speedscope *scope) {
+    static const char *const known[] = {"nanoseconds", "microseconds", "milliseconds",
+                                        "seconds",     "bytes",        NULL};
+    const char *unit = profile_unit(&scope->totals.profile);
+    return in_milliseconds(scope)              ? "milliseconds"
+           : span_is_any(span_of(unit), known) ? unit
+                                               : "none";
 }
 
 static bool write_profile(struct sink *sink, const struct lane *lane) {
     struct speedscope *scope = sink->state;
-    struct buffer *out = &sink->output->pending;
+    const struct profile *profile = &scope->totals.profile;
+    struct json *json = &scope->json;
     if (lane->thread)
         thread_label(lane->thread, &scope->scratch);
     else
         buffer_set(&scope->scratch, span_of(sink->title));
-    if (!scope->in_time)
+    if (profile->weighing == BY_VALUE)
+        buffer_printf(&scope->scratch, ", by %s", profile->counted->key.name);
+    else if (!scope->in_time)
         buffer_add_text(&scope->scratch, ", in sample order");
-    json_separate(out);
-    buffer_add_text(out, "\n{\"type\":\"sampled\"");
-    text_add_json_member(out, "name", buffer_text(&scope->scratch));
-    text_add_json_member(out, "unit",
-                         in_milliseconds(scope) ? "milliseconds"
-                         : scope->in_time       ? "nanoseconds"
-                                                : "none");
-    buffer_add_text(out, ",\"startValue\":0,\"endValue\":");
-    add_weight(scope, out, lane->total);
+    json_break_line(json);
+    json_open_object(json, NULL);
+    json_text(json, "type", "sampled");
+    json_text(json, "name", buffer_text(&scope->scratch));
+    json_text(json, "unit", unit_of(scope));
+    json_number(json, "startValue", 0);
+    add_weight(scope, "endValue", lane->total);
     bool written = write_list(sink, lane, false) && write_list(sink, lane, true);
-    buffer_add_byte(out, '}');
+    json_close_object(json);
     return written;
 }
 
 static void add_header(struct sink *sink) {
     struct speedscope *scope = sink->state;
-    struct buffer *out = &sink->output->pending;
-    buffer_add_text(out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","
-                         "\"exporter\":\"tracemill@" TRACEMILL_VERSION "\"");
+    struct json *json = &scope->json;
+    *json = json_start(&sink->output->pending);
+    json_open_object(json, NULL);
+    json_text(json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+    json_text(json, "exporter", "tracemill@" TRACEMILL_VERSION);
     struct span loss = totals_describe_loss(&scope->totals, &scope->piece);
     buffer_printf(&scope->scratch, "%s%s%.*s", sink->title, loss.size ? ": " : "",
                   SPAN_FORMAT(loss));
-    text_add_json_member(out, "name", buffer_text(&scope->scratch));
-    buffer_add_text(out, ",\"shared\":{\"frames\":[");
+    json_text(json, "name", buffer_text(&scope->scratch));
+    json_open_object(json, "shared");
+    json_open_list(json, "frames");
     const struct pool *functions = &scope->totals.functions.functions;
     for (size_t id = 1; id <= pool_count(functions); id++) {
         const struct function *function = pool_at(functions, id);
-        json_separate(out);
-        size_t start = out->size;
-        text_add_json_member(out, "name", function->key.name);
-        text_add_json_member(out, "file", function->file ? function->file : function->key.module);
-        json_wrap(out, start);
+        json_open_object(json, NULL);
+        json_text(json, "name", function->name);
+        json_text(json, "file", function->file ? function->file : function->module);
+        json_close_object(json);
     }
-    buffer_add_text(out, "]},\"profiles\":[");
+    json_close_list(json);
+    json_close_object(json);
+    json_open_list(json, "profiles");
 }
 
 static bool begin(struct sink *sink) {
@@ -149,7 +158,8 @@ static bool finish(struct sink *sink) {
     struct profile *profile = &scope->totals.profile;
     if (!totals_finish(sink))
         return false;
-    scope->in_time = profile_has_time(profile);
+    scope->in_time = profile_has_time(profile) && profile->weighing != BY_VALUE &&
+                     !span_is(span_of(sink->value), "samples");
     if (!profile_replay(profile, take_stretch, scope, sink->error))
         return false;
     add_header(sink);
@@ -158,7 +168,8 @@ static bool finish(struct sink *sink) {
         end_run(scope, pool_at(&scope->lanes, id));
         written = memory_check(sink->error) && write_profile(sink, pool_at(&scope->lanes, id));
     }
-    buffer_add_text(&sink->output->pending, "]}\n");
+    json_close_list(&scope->json);
+    json_end(&scope->json);
     return written;
 }
 

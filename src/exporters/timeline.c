@@ -8,7 +8,7 @@
 enum { MADE_UP_IDS = 1000000000 };
 
 static void assign_ids(struct timeline *timeline, struct track *track) {
-    struct thread_key key = track->key.thread;
+    struct thread_ids key = thread_ids_of(track->key.thread);
     uint32_t ids[] = {key.pid < MADE_UP_IDS ? (uint32_t)key.pid : MADE_UP_IDS, (uint32_t)key.tid};
     if (key.tid >= MADE_UP_IDS || pool_find(&timeline->taken_ids, ids, sizeof ids))
         ids[1] = MADE_UP_IDS + pool_id(track);
@@ -19,16 +19,17 @@ static void assign_ids(struct timeline *timeline, struct track *track) {
 
 /* The thread is one of the copier's. */
 static struct track *track_for(struct timeline *timeline, const struct thread *thread,
-                               uint64_t lane) {
-    struct track_key key = {thread_key_of(thread),
-                            thread && thread->tid == UNKNOWN ? pool_id(thread->name) : 0, lane};
+                               uint32_t lane) {
+    struct track_key key = {thread, timeline->epoch, lane};
     size_t before = pool_count(&timeline->tracks);
     struct track *track = POOL_ENTRY(&timeline->tracks, struct track, key);
     bool is_new = pool_count(&timeline->tracks) > before;
     if (is_new)
         assign_ids(timeline, track);
-    if (is_new || (track && thread && thread->name && track->thread != thread)) {
-        track->thread = thread;
+    if (is_new ||
+        (track && thread && (track->name != thread->name || track->process != thread->process))) {
+        track->name = thread ? thread->name : NULL;
+        track->process = thread ? thread->process : NULL;
         timeline->style->describe(timeline->sink, track);
     }
     return track;
@@ -77,31 +78,62 @@ static void draw_instant(struct timeline *timeline, const struct track *track,
     struct buffer *name = &timeline->name;
     struct buffer *text = &timeline->text;
     name->size = 0;
-    if (is_load_or_unload(detail))
-        buffer_printf(name, "%s %.*s", event_type_name(detail->type),
-                      SPAN_FORMAT(span_base_name(pool_span(detail->text))));
-    else
-        buffer_add_span(name, detail->text ? pool_span(detail->text)
-                                           : frame_label(innermost(detail->stack), text));
     text->size = 0;
-    if (is_load_or_unload(detail))
-        buffer_printf(text, "%.*s at 0x%" PRIx64, SPAN_FORMAT(pool_span(detail->text)),
-                      detail->address);
-    detail_add_values(text, detail);
+    struct span own = pool_span(detail_text(detail));
+    if (is_process_change(detail))
+        buffer_printf(name, "%s%s%.*s", event_type_name(detail->type), own.size ? " " : "",
+                      SPAN_FORMAT(span_base_name(own)));
+    else
+        buffer_add_span(name, own.size ? own : frame_label(innermost(detail->stack), text));
+    text->size = 0;
+    if (is_load_or_unload(detail) && detail->mapping)
+        buffer_printf(text, "%.*s at 0x%" PRIx64, SPAN_FORMAT(own), detail->mapping->address);
+    else if (is_process_change(detail))
+        process_label(detail->thread, text);
+    detail_add_list(text, detail);
     timeline->style->instant(timeline->sink, track, event->time_ns, buffer_span(name),
                              buffer_span(text));
+}
+
+static void draw_counter(struct timeline *timeline, const struct event *event) {
+    const struct detail *detail = event->detail;
+    struct buffer *name = &timeline->name;
+    buffer_set(name, pool_span(value_name(detail, 0)));
+    struct span subject = detail->thread && !detail->subject
+                              ? thread_label(detail->thread, &timeline->text)
+                              : pool_span(detail->subject);
+    if (subject.size)
+        buffer_printf(name, " of %.*s", SPAN_FORMAT(subject));
+    if (timeline->epoch)
+        buffer_printf(name, " (input %" PRIu32 ")", timeline->batch->input + 1);
+    timeline->style->counter(timeline->sink, event->time_ns, buffer_span(name),
+                             value_unit(detail, 0), batch_value(timeline->batch, event, 0));
+}
+
+static void follow_clock(struct timeline *timeline, const struct event *event) {
+    if (event->time_ns == UNKNOWN || is_process_change(event->detail))
+        return;
+    if (timeline->timed_input != timeline->batch->input) {
+        calls_finish(&timeline->calls);
+        timeline->epoch += event->time_ns < timeline->furthest_ns;
+        timeline->timed_input = timeline->batch->input;
+    }
+    timeline->furthest_ns = MAX(timeline->furthest_ns, event_time_at(event, event->count));
 }
 
 static bool take_event(struct timeline *timeline, struct event event) {
     const struct detail *detail = event.detail;
     bool is_sample = detail->type == TRACEMILL_SAMPLE;
-    struct track **known = MEMO(&timeline->known, struct track *, detail);
+    const struct batch *batch = timeline->batch;
+    follow_clock(timeline, &event);
+    struct track **known = CACHED(&timeline->known, batch->tables, struct track *, detail);
     if (!known)
         return true;
-    if (!*known && (detail->thread || is_sample || detail->type == TRACEMILL_STEP))
-        *known = track_for(
-            timeline, copy_thread(&timeline->copier, detail->thread),
-            is_sample && timeline->style->samples_need_lanes ? 1 + (uint64_t)detail->cpu : 0);
+    bool is_of_thread =
+        detail->thread && !is_process_change(detail) && detail->type != TRACEMILL_COUNTER;
+    if (!*known && (is_of_thread || is_sample || detail->type == TRACEMILL_STEP))
+        *known = track_for(timeline, copy_thread(&timeline->copier, batch, detail->thread),
+                           is_sample && timeline->style->samples_need_lanes ? 1 + detail->cpu : 0);
     struct track *track = *known;
     struct detail in_order;
     if (event.time_ns == UNKNOWN && track && (is_sample || detail->type == TRACEMILL_STEP)) {
@@ -116,7 +148,9 @@ static bool take_event(struct timeline *timeline, struct event event) {
     if (is_sample)
         return !track || timeline->style->sample(timeline->sink, track, &event);
     if (is_entry_or_exit(detail))
-        calls_take(&timeline->calls, &event);
+        calls_take(&timeline->calls, batch, &event);
+    else if (detail->type == TRACEMILL_COUNTER)
+        draw_counter(timeline, &event);
     else
         draw_instant(timeline, track, &event);
     return true;
@@ -124,8 +158,7 @@ static bool take_event(struct timeline *timeline, struct event event) {
 
 bool timeline_write(struct sink *sink, const struct batch *batch) {
     struct timeline *timeline = sink->state;
-    if (memo_follow(&timeline->known, batch->tables->generation))
-        copier_forget(&timeline->copier);
+    timeline->batch = batch;
     VECTOR_EACH (event, &batch->events) {
         if (!take_event(timeline, *event) || !output_drain(sink->output, sink->error))
             return false;
@@ -134,7 +167,7 @@ bool timeline_write(struct sink *sink, const struct batch *batch) {
         timeline->text.size = 0;
         finding_describe(&timeline->text, finding);
         timeline->style->instant(
-            sink, NULL, finding->duration_ns ? finding->time_ns : timeline->latest_ns,
+            sink, NULL, finding->has_time ? finding->time_ns : timeline->latest_ns,
             span_of(finding_kind_name(finding->kind)), buffer_span(&timeline->text));
     }
     return output_drain(sink->output, sink->error);
@@ -149,7 +182,7 @@ void timeline_release(struct timeline *timeline) {
     calls_free(&timeline->calls);
     pool_free(&timeline->tracks);
     pool_free(&timeline->taken_ids);
-    memo_free(&timeline->known);
+    cache_free(&timeline->known);
     buffer_free(&timeline->name);
     buffer_free(&timeline->text);
 }

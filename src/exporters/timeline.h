@@ -13,12 +13,12 @@
 
 struct track {
     struct track_key {
-        struct thread_key thread;
-        uint64_t name_id; /* for a thread with no id */
-        uint64_t lane;    /* slices must nest, so a thread's samples on each CPU get their own */
+        const struct thread *thread; /* the copier's */
+        uint32_t epoch;
+        uint32_t lane; /* slices must nest, so a thread's samples on each CPU get their own */
     } key;
-    const struct thread *thread;
-    uint32_t pid, tid; /* the trace's own, unless they are unknown or taken */
+    const char *name, *process; /* as they were last described */
+    uint32_t pid, tid;          /* the trace's own, unless they are unknown or taken */
     uint64_t order_ns;
 };
 
@@ -32,6 +32,8 @@ struct timeline_style {
     /* The track is NULL for what concerns the whole trace. */
     void (*instant)(struct sink *, const struct track *, uint64_t time_ns, struct span name,
                     struct span text);
+    void (*counter)(struct sink *, uint64_t time_ns, struct span name, const char *unit,
+                    int64_t value);
 };
 
 struct timeline {
@@ -40,8 +42,14 @@ struct timeline {
     struct copier copier;
     struct call_tracker calls;
     struct pool tracks, taken_ids;
-    struct memo known;
+    struct cache known;
+    const struct batch *batch; /* the one being written */
     uint64_t latest_ns;
+
+    /* An input whose clock starts over gets tracks of its own. */
+    uint32_t epoch, timed_input;
+    uint64_t furthest_ns;
+
     bool in_sample_order;
     struct buffer name, text;
 };

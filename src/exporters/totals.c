@@ -2,6 +2,7 @@
 
 bool totals_write(struct sink *sink, const struct batch *batch) {
     struct totals *totals = sink->state;
+    totals->profile.asked_value = sink->value;
     profile_add(&totals->profile, batch);
     VECTOR_EACH (finding, &batch->findings)
         finding_totals_add(&totals->findings, finding);
@@ -10,7 +11,7 @@ bool totals_write(struct sink *sink, const struct batch *batch) {
 
 bool totals_finish(struct sink *sink) {
     struct totals *totals = sink->state;
-    if (!profile_finish(&totals->profile, sink->error))
+    if (!profile_finish(&totals->profile, sink->warnings, sink->error))
         return false;
     functions_build(&totals->functions, &totals->profile);
     return memory_check(sink->error);

@@ -2,16 +2,12 @@
 
 #include "base/limits.h"
 
-static uint64_t segment_end(const struct segment *segment) {
-    return saturating_add(segment->key.address, segment->key.size);
-}
-
 /* How many segments start at or below the address. */
 static size_t count_up_to(const struct address_space *space, uint64_t address) {
     size_t low = 0;
     for (size_t high = space->by_address.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (space->by_address.items[middle]->key.address <= address)
+        if (space->by_address.items[middle]->from <= address)
             low = middle + 1;
         else
             high = middle;
@@ -20,28 +16,25 @@ static size_t count_up_to(const struct address_space *space, uint64_t address) {
 }
 
 static void insert_sorted(struct address_space *space, struct segment *segment) {
-    size_t at = count_up_to(space, segment->key.address);
+    size_t at = count_up_to(space, segment->from);
     struct segment **sorted = space->by_address.items;
     size_t count = ++space->by_address.count;
     memmove(sorted + at + 1, sorted + at, (count - 1 - at) * sizeof(struct segment *));
     sorted[at] = segment;
-    segment->reach = MAX(segment_end(segment), at ? sorted[at - 1]->reach : 0);
+    segment->reach = MAX(segment->to, at ? sorted[at - 1]->reach : 0);
     for (at++; at < count && sorted[at]->reach < segment->reach; at++)
         sorted[at]->reach = segment->reach;
 }
 
-struct segment *address_space_segment(struct address_space *space, struct span path,
-                                      uint64_t address, uint64_t size) {
-    const char *interned = pool_add_text(&space->paths, path);
-    struct segment_key key = {address, size, pool_id(interned)};
-    struct segment *segment = pool_find(&space->segments, &key, sizeof key);
-    if (segment || !interned || space->by_address.count == MAX_SEGMENTS ||
+struct segment *address_space_segment(struct address_space *space, const struct mapping *mapping) {
+    struct segment *segment = pool_find(&space->segments, (const void *)&mapping, sizeof mapping);
+    if (segment || !mapping || space->by_address.count == MAX_SEGMENTS ||
         !VECTOR_RESERVE(&space->by_address, space->by_address.count + 1))
         return segment;
-    segment = POOL_ENTRY(&space->segments, struct segment, key);
+    segment = POOL_ENTRY(&space->segments, struct segment, mapping);
     if (segment) {
-        segment->path = interned;
-        segment->module = span_base_name(pool_span(interned));
+        segment->from = mapping->address;
+        segment->to = saturating_add(mapping->address, mapping->size);
         insert_sorted(space, segment);
     }
     return segment;
@@ -66,22 +59,22 @@ void segment_unload(struct segment *segment, uint64_t time_ns) {
 }
 
 /* Steps `index` down to the next segment that ends above the address. */
-static const struct segment *next_above(const struct address_space *space, size_t *index,
-                                        uint64_t address) {
+static struct segment *next_above(const struct address_space *space, size_t *index,
+                                  uint64_t address) {
     while (*index && space->by_address.items[*index - 1]->reach > address) {
-        const struct segment *segment = space->by_address.items[--*index];
-        if (segment_end(segment) > address)
+        struct segment *segment = space->by_address.items[--*index];
+        if (segment->to > address)
             return segment;
     }
     return NULL;
 }
 
-const struct segment *address_space_overlap(const struct address_space *space,
-                                            const struct segment *segment) {
-    size_t index = segment->key.size ? count_up_to(space, segment_end(segment) - 1) : 0;
-    const struct segment *other = NULL;
-    while ((other = next_above(space, &index, segment->key.address)))
-        if (other != segment && other->key.size && segment_is_loaded(other))
+struct segment *address_space_overlap(const struct address_space *space,
+                                      const struct segment *segment) {
+    size_t index = segment->mapping->size ? count_up_to(space, segment->to - 1) : 0;
+    struct segment *other = NULL;
+    while ((other = next_above(space, &index, segment->from)))
+        if (other != segment && other->mapping->size && segment_is_loaded(other))
             break;
     return other;
 }
@@ -111,7 +104,7 @@ const struct segment *address_space_find(const struct address_space *space, uint
     bool tied = false;
     size_t index = count_up_to(space, address);
     for (const struct segment *segment; (segment = next_above(space, &index, address));) {
-        if (!segment->lifetimes.count || (module && !span_is(segment->module, module)))
+        if (!segment->lifetimes.count || (module && strcmp(segment_name(segment), module) != 0))
             continue;
         holders++;
         uint64_t from = segment->lifetimes.items[0].from;
@@ -127,6 +120,8 @@ const struct segment *address_space_find(const struct address_space *space, uint
     }
     if (loaded_count)
         return loaded_count == 1 ? loaded : NULL;
+    if (space->is_exact && time_ns != UNKNOWN)
+        return NULL;
     /* Code that was loaded before profiling began is reported late. */
     return holders == 1 || (time_ns < first_time && !tied) ? first : NULL;
 }
@@ -136,5 +131,4 @@ void address_space_free(struct address_space *space) {
         VECTOR_FREE(&(*segment)->lifetimes);
     VECTOR_FREE(&space->by_address);
     pool_free(&space->segments);
-    pool_free(&space->paths);
 }

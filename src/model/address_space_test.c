@@ -1,15 +1,22 @@
+#include "model/address_space.h"
+
 #include "testing/support.h"
+
+static struct tables mappings;
 
 static void add(struct address_space *space, const char *path, uint64_t address, uint64_t size,
                 uint64_t from, uint64_t to) {
-    struct segment *segment = address_space_segment(space, span_of(path), address, size);
+    struct mapping mapping = {address, size, 0,
+                              tables_module(&mappings, span_of(path), span_of("")),
+                              MAPPING_HAS_ADDRESS | MAPPING_HAS_SIZE};
+    struct segment *segment = address_space_segment(space, tables_mapping(&mappings, mapping));
     segment_load(segment, from);
     segment_unload(segment, to);
 }
 
 static const char *owner(const struct address_space *space, uint64_t address, uint64_t time_ns) {
     const struct segment *segment = address_space_find(space, address, time_ns, NULL, &ALL_TIME);
-    return segment ? segment->path : "none";
+    return segment ? segment_name(segment) : "none";
 }
 
 TEST(an_address_follows_time) {
@@ -37,7 +44,8 @@ TEST(overlapping_segments_name_nothing) {
     add(&space, "inner", 100, 10, UNKNOWN, UNKNOWN);
     assert_string_equal(owner(&space, 105, 1), "none");
     assert_string_equal(owner(&space, 500, 1), "wide");
-    assert_string_equal(address_space_find(&space, 105, 1, "inner", &ALL_TIME)->path, "inner");
+    assert_string_equal(segment_name(address_space_find(&space, 105, 1, "inner", &ALL_TIME)),
+                        "inner");
     address_space_free(&space);
 }
 

@@ -1,11 +1,19 @@
 #include "model/batch.h"
 
+void batch_add_measured(struct batch *batch, const struct detail *detail, uint64_t time_ns,
+                        uint64_t count, const int64_t *values) {
+    size_t first = batch->values.count;
+    if (!detail || !VECTOR_RESERVE(&batch->values, first + value_count(detail)))
+        return;
+    for (size_t i = 0; i < value_count(detail); i++)
+        batch->values.items[batch->values.count++] = values[i];
+    batch_add_as(
+        batch, detail,
+        (struct event){.time_ns = time_ns, .count = count, .first_value = (uint32_t)first});
+}
+
 void batch_add_finding(struct batch *batch, const struct finding *finding) {
-    struct finding copy = *finding;
-    copy.message = arena_keep(&batch->arena, finding->message);
-    copy.input = arena_keep(&batch->arena, finding->input);
-    copy.bytes = arena_keep(&batch->arena, finding->bytes);
-    VECTOR_PUSH(&batch->findings, copy);
+    VECTOR_PUSH(&batch->findings, finding_keep(finding, &batch->arena));
 }
 
 void batch_attach(struct batch *batch, struct span name, struct span bytes) {
@@ -20,8 +28,18 @@ void batch_note(struct batch *batch, struct span key, struct span value) {
                                                     arena_keep(&batch->arena, value)});
 }
 
+bool batch_find_note(const struct batch *batch, const char *key, struct span *value) {
+    for (size_t i = batch->notes.count; i--;) {
+        if (span_is(batch->notes.items[i].name, key)) {
+            *value = batch->notes.items[i].bytes;
+            return true;
+        }
+    }
+    return false;
+}
+
 void batch_clear(struct batch *batch) {
-    batch->events.count = batch->findings.count = 0;
+    batch->events.count = batch->values.count = batch->findings.count = 0;
     batch->attachments.count = batch->notes.count = 0;
     batch->attached_bytes = 0;
     arena_free(&batch->arena);
@@ -29,6 +47,7 @@ void batch_clear(struct batch *batch) {
 
 void batch_free(struct batch *batch) {
     VECTOR_FREE(&batch->events);
+    VECTOR_FREE(&batch->values);
     VECTOR_FREE(&batch->findings);
     VECTOR_FREE(&batch->attachments);
     VECTOR_FREE(&batch->notes);

@@ -1,17 +1,20 @@
 /* A trace flows from reader to writer in batches, each valid until the next is read. */
 #pragma once
 
+#include "base/invariant.h"
 #include "model/finding.h"
 #include "model/tables.h"
 
 /* Readers end a batch at about this many items, so that it stays in cache. */
 enum { BATCH_ITEMS = 1024 };
 
-/* Keys of notes: facts about the whole trace. A later note replaces an earlier one. */
+/* Keys of notes: facts about a whole input. A later note replaces an earlier one. */
+#define NOTE_NAME "name" /* only if the trace has several inputs */
 #define NOTE_SOURCE_FORMAT "source_format"
 #define NOTE_SOURCE_VERSION "source_version"
 #define NOTE_COMMAND "command"
-#define NOTE_ENDED "ended" /* "exit 0", "signal SIGSEGV" */
+#define NOTE_ENDED "ended"                 /* "exit 0", "signal SIGSEGV" */
+#define NOTE_DEFAULT_VALUE "default_value" /* what samples weigh by, if not by their first */
 
 struct named_bytes {
     struct span name, bytes;
@@ -19,7 +22,9 @@ struct named_bytes {
 
 struct batch {
     struct tables *tables;
+    uint32_t input; /* that all of it is from. Inputs come in turn, numbered from 0 */
     VECTOR(struct event) events;
+    VECTOR(int64_t) values;
     VECTOR(struct finding) findings;
     VECTOR(struct named_bytes) attachments; /* each continues any earlier one of its name */
     VECTOR(struct named_bytes) notes;
@@ -27,11 +32,31 @@ struct batch {
     size_t attached_bytes;
 };
 
-/* A NULL detail, from a failed allocation, adds nothing. */
+/* Adds an event under another detail, or a new one. A NULL detail, for want of memory, adds none.
+ */
+static inline void batch_add_as(struct batch *batch, const struct detail *detail,
+                                struct event event) {
+    INVARIANT(!detail || pool_at(&batch->tables->details, pool_id(detail)) == detail);
+    event.detail = detail;
+    event.detail_id = pool_id(detail);
+    if (detail)
+        VECTOR_PUSH(&batch->events, event);
+}
+
+/* For a detail that has no quantities. */
 static inline void batch_add_event(struct batch *batch, const struct detail *detail,
                                    uint64_t time_ns, uint64_t count) {
-    if (detail)
-        VECTOR_PUSH(&batch->events, (struct event){time_ns, count, detail, pool_id(detail)});
+    batch_add_as(batch, detail, (struct event){.time_ns = time_ns, .count = count});
+}
+
+/* For one that has: there is a value for each. */
+void batch_add_measured(struct batch *batch, const struct detail *detail, uint64_t time_ns,
+                        uint64_t count, const int64_t *values);
+
+static inline int64_t batch_value(const struct batch *batch, const struct event *event,
+                                  size_t index) {
+    INVARIANT(event->first_value + index < batch->values.count);
+    return batch->values.items[event->first_value + index];
 }
 
 /* Interns the detail, and adds one occurrence. */
@@ -47,6 +72,14 @@ void batch_note(struct batch *batch, struct span key, struct span value);
 static inline bool batch_is_full(const struct batch *batch) {
     return batch->events.count + batch->findings.count + batch->attachments.count >= BATCH_ITEMS ||
            batch->attached_bytes >= MIB;
+}
+
+/* The value of the batch's last note with that key. False if it has none. */
+bool batch_find_note(const struct batch *batch, const char *key, struct span *value);
+
+static inline bool batch_is_empty(const struct batch *batch) {
+    return !batch->events.count && !batch->findings.count && !batch->attachments.count &&
+           !batch->notes.count;
 }
 
 void batch_clear(struct batch *batch);

@@ -1,23 +1,24 @@
-/* Copies interned things into other tables, for a consumer that keeps them past a restart. */
+/* Copies interned things into other tables, for a consumer that keeps them past their batch. */
 #pragma once
 
+#include "model/batch.h"
+#include "model/roster.h"
 #include "model/stack_map.h"
-#include "model/tables.h"
 
-/* A zeroed copier is ready. It remembers what it has copied until copier_forget(). */
+/* A zeroed copier is ready. */
 struct copier {
     struct tables tables;
+    struct roster roster;
     bool names_only; /* drop what only tells apart two places in one function */
     struct stack_map stacks;
+    struct cache frames;
 };
 
-const char *copy_string(struct copier *copier, const char *string);
-const struct thread *copy_thread(struct copier *copier, const struct thread *thread);
-const struct stack *copy_stack(struct copier *copier, const struct stack *stack);
+/* One pointer for each thread, however it is renamed. Its names are the latest so far. */
+const struct thread *copy_thread(struct copier *copier, const struct batch *batch,
+                                 const struct thread *thread);
 
-/* Call it when the source's tables have restarted. */
-static inline void copier_forget(struct copier *copier) {
-    memo_clear(&copier->stacks.results);
-}
+const struct stack *copy_stack(struct copier *copier, const struct batch *batch,
+                               const struct stack *stack);
 
 void copier_free(struct copier *copier);

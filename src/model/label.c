@@ -8,8 +8,9 @@ struct span frame_label(const struct frame *frame, struct buffer *scratch) {
     if (frame && frame->function)
         return pool_span(frame->function);
     scratch->size = 0;
-    if (frame && frame->module)
-        buffer_printf(scratch, "[%s]", frame->module);
+    if (frame_module_name(frame))
+        buffer_printf(scratch, frame_module_name(frame)[0] == '[' ? "%s" : "[%s]",
+                      frame_module_name(frame));
     else if (frame && frame->flags & FRAME_HAS_ADDRESS)
         buffer_printf(scratch, "0x%" PRIx64, frame->address);
     else
@@ -57,10 +58,19 @@ void stack_add_folded(struct buffer *out, const struct stack *stack) {
     buffer_free(&scratch);
 }
 
-void detail_add_values(struct buffer *out, const struct detail *detail) {
-    for (size_t i = 0; i < value_count(detail->values); i++) {
+void detail_add_list(struct buffer *out, const struct detail *detail) {
+    text_list list = detail_list(detail);
+    for (size_t i = 0; i < list_count(list); i++) {
         if (i)
             buffer_add_text(out, detail->type != TRACEMILL_STEP ? ", " : i % 2 ? "=" : " ");
-        buffer_add_span(out, pool_span(detail->values[i]));
+        buffer_add_span(out, pool_span(list[i]));
+    }
+}
+
+void event_add_values(struct buffer *out, const struct batch *batch, const struct event *event) {
+    for (size_t i = 0; i < value_count(event->detail); i++) {
+        const char *unit = value_unit(event->detail, i);
+        buffer_printf(out, "%s%s=%" PRId64 "%s%s", i ? ", " : "", value_name(event->detail, i),
+                      batch_value(batch, event, i), unit ? " " : "", unit ? unit : "");
     }
 }

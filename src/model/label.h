@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/event.h"
+#include "model/batch.h"
 
 #define UNKNOWN_LABEL "[unknown]"
 
@@ -23,4 +23,7 @@ static inline const struct frame *innermost(const struct stack *stack) {
 void stack_add_folded(struct buffer *out, const struct stack *stack);
 
 /* Adds an entry's "1, 2", or a step's "r0=0x1 r1=0x2". */
-void detail_add_values(struct buffer *out, const struct detail *detail);
+void detail_add_list(struct buffer *out, const struct detail *detail);
+
+/* Adds "cycles=1200, energy=3 mJ". */
+void event_add_values(struct buffer *out, const struct batch *batch, const struct event *event);

@@ -1,15 +1,18 @@
 /* What takes a trace in: each output format is one of these. */
 #pragma once
 
+#include "base/warnings.h"
 #include "io/output.h"
 #include "model/batch.h"
 
 struct sink {
     struct output *output;
     tracemill_error *error;
-    const char *title;  /* what to call the trace */
-    bool with_findings; /* formats that list events list findings too */
-    void *state;        /* `state_size` zeroed bytes, for the format's own use */
+    const char *title;         /* what to call the trace */
+    const char *value;         /* what formats of totals add up, or NULL for the usual */
+    struct warnings *warnings; /* may be NULL */
+    bool with_findings;        /* formats that list events list findings too */
+    void *state;               /* `state_size` zeroed bytes, for the format's own use */
 };
 
 struct sink_format {
@@ -19,6 +22,8 @@ struct sink_format {
     size_t state_size;
     bool (*begin)(struct sink *sink); /* may be NULL, like `finish` */
     bool (*write)(struct sink *sink, const struct batch *batch);
+    /* Writes out all that it holds, to be salvaged if the writer dies. NULL if that cannot be. */
+    bool (*checkpoint)(struct sink *sink);
     bool (*finish)(struct sink *sink);
     void (*release)(void *state);
 };

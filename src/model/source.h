@@ -1,14 +1,15 @@
 /* What gives a trace out: each input format is one of these. */
 #pragma once
 
+#include "base/warnings.h"
 #include "io/lines.h"
-#include "model/address_space.h"
 #include "model/batch.h"
 
 /* What the consumer can do without. A reader may use these to save time, or ignore them. */
 struct read_hints {
     bool counts_only;       /* samples need no stacks */
     struct interval window; /* timed samples outside it are not needed */
+    uint64_t window_input; /* the `input_number` whose clock the window is on, or UNKNOWN for all */
 };
 
 struct reader {
@@ -20,8 +21,10 @@ struct reader {
     struct tables *tables;
     const struct read_hints *hints;
     tracemill_error *error;
+    struct warnings *warnings;
     void *state; /* `state_size` zeroed bytes, for the format's own use */
     char version[48];
+    uint32_t input_number; /* in a file that holds several inputs, the one that the batch is of */
     size_t finding_count;
     struct span line; /* the current one */
     bool paused, done;
@@ -30,6 +33,12 @@ struct reader {
 /* From a line that any log could hold by chance, to one that only this format writes. */
 enum score { SCORE_NONE, SCORE_POSSIBLE, SCORE_LIKELY, SCORE_CERTAIN };
 
+/*
+ * Files that are pieces of one trace are read together: any number with ROLE_EXTRA, and one with
+ * each role above that.
+ */
+enum { ROLE_ALONE, ROLE_EXTRA, ROLES = 32 };
+
 struct reader_format {
     const char *name, *description;
     size_t state_size;
@@ -37,6 +46,8 @@ struct reader_format {
     /* A binary format recognises the first bytes. A text format scores each line: most wins. */
     bool (*recognise)(struct span head);
     enum score (*score)(struct span line);
+
+    unsigned (*role)(struct input *input); /* NULL if each file stands alone */
 
     bool (*open)(struct reader *reader); /* may be NULL, like `release` */
     /* Fills the batch, and sets `done` at the end. NULL in a format that is read line by line. */
@@ -47,6 +58,8 @@ struct reader_format {
     bool (*line)(struct reader *reader, struct span line);
     bool (*end)(struct reader *reader);
 
+    bool has_rom;         /* its devices run code from a ROM, which no load tells of */
+    bool holds_inputs;    /* it stores other formats' inputs, and their notes say what they were */
     bool restarts_tables; /* itself; otherwise they may restart between any two batches */
 };
 
@@ -77,7 +90,7 @@ bool reader_refuse(struct reader *reader, const char *what, uint64_t limit);
  * line will come again.
  */
 static inline bool reader_pause(struct reader *reader) {
-    reader->paused = batch_is_full(reader->batch) || reader->tables->weight >= RESTART_WEIGHT;
+    reader->paused = batch_is_full(reader->batch) || tables_are_full(reader->tables);
     return reader->paused;
 }
 

@@ -5,11 +5,11 @@ struct mapped {
     bool known;
 };
 
-const void *stack_map_apply(struct stack_map *map, const struct stack *stack, stack_step *step,
-                            void *context) {
+const void *stack_map_apply(struct stack_map *map, const struct tables *tables,
+                            const struct stack *stack, stack_step *step, void *context) {
     const void *result = NULL;
     for (; stack; stack = stack->caller) {
-        const struct mapped *mapped = MEMO(&map->results, struct mapped, stack);
+        const struct mapped *mapped = CACHED(&map->results, tables, struct mapped, stack);
         if (mapped && mapped->known) {
             result = mapped->result;
             break;
@@ -19,7 +19,7 @@ const void *stack_map_apply(struct stack_map *map, const struct stack *stack, st
     while (map->path.count) {
         stack = map->path.items[--map->path.count];
         result = step(context, stack, result);
-        struct mapped *mapped = MEMO(&map->results, struct mapped, stack);
+        struct mapped *mapped = CACHED(&map->results, tables, struct mapped, stack);
         if (mapped)
             *mapped = (struct mapped){result, true};
     }
@@ -27,6 +27,6 @@ const void *stack_map_apply(struct stack_map *map, const struct stack *stack, st
 }
 
 void stack_map_free(struct stack_map *map) {
-    memo_free(&map->results);
+    cache_free(&map->results);
     VECTOR_FREE(&map->path);
 }

@@ -1,4 +1,7 @@
-/* Conversions with failing allocations and with one-byte reads. The linker wraps the C library. */
+/*
+ * Conversions with failing allocations, with one-byte reads, and with tables that restart at every
+ * chance. The linker wraps the C library.
+ */
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -15,6 +18,7 @@ ssize_t wrapped_read(int fd, void *into, size_t size) __asm__("__wrap_read");
 
 static atomic_long allocations_until_failure;
 static bool reads_one_byte;
+static uint64_t restart_weight;
 
 void *wrapped_calloc(size_t count, size_t size) {
     return --allocations_until_failure ? real_calloc(count, size) : NULL;
@@ -41,6 +45,7 @@ static const char *const inputs[] = {
     "testdata/logs/uftrace-dump.txt",
     "testdata/logs/wallclock-report.txt",
     "testdata/tmill/version-1.tmill",
+    "testdata/tmill/version-2.tmill",
 };
 
 struct job {
@@ -53,16 +58,20 @@ struct job {
 static bool convert(struct job job, long failing, struct buffer *result, tracemill_error *error) {
     struct scratch file = scratch_open(span_of(""));
     struct output output = {.name = "scratch", .fd = dup(file.fd)};
-    struct symbol_library symbols = {0};
+    struct memory_account account = {0};
+    struct memory_account *outer = memory_charge(&account);
+    struct symbol_library symbols;
+    library_init(&symbols);
     struct trace_options options = {0};
     if (job.names_and_filters)
         options = (struct trace_options){.symbols = &symbols,
                                          .guess_callers = true,
                                          .filter = {.function = "*", .thread_roots = true}};
+    options.restart_weight = restart_weight;
     *error = (tracemill_error){0};
     allocations_until_failure = failing;
     struct trace *trace =
-        !job.names_and_filters || library_add(&symbols, "testdata/pi/symbols", UNKNOWN, error)
+        !job.names_and_filters || library_add(&symbols, "testdata/pi/symbols", AS_LINKED, error)
             ? trace_open(&job.input, 1, &options, error)
             : NULL;
     if (trace)
@@ -72,7 +81,7 @@ static bool convert(struct job job, long failing, struct buffer *result, tracemi
     output_close(&output);
     bool failed = allocations_until_failure <= 0;
     allocations_until_failure = 0;
-    memory_take_failure();
+    memory_charge(outer);
     scratch_read(&file, result);
     scratch_close(&file);
     return failed;
@@ -111,6 +120,7 @@ TEST(any_allocation_may_fail_in_naming_and_filtering) {
 TEST(any_allocation_may_fail_in_exporting) {
     for (const struct sink_format *const *format = sink_formats; *format; format++) {
         fail_each_allocation((struct job){"testdata/tmill/version-1.tmill", *format, false});
+        fail_each_allocation((struct job){"testdata/tmill/version-2.tmill", *format, false});
         fail_each_allocation((struct job){"testdata/logs/uftrace-dump.txt", *format, false});
     }
 }
@@ -131,7 +141,70 @@ TEST(one_byte_reads_give_the_same_bytes) {
     buffer_free(&results[1]);
 }
 
-RUN_TESTS(cmocka_unit_test(any_allocation_may_fail_in_reading),
+/* A .tmill file has a segment for each restart, so there it is what reads back that must agree. */
+static void convert_restarting(struct job job, uint64_t weight, struct buffer *result) {
+    tracemill_error error;
+    restart_weight = weight;
+    convert(job, 0, result, &error);
+    restart_weight = 0;
+    assert_string_equal(error.message, "");
+    if (job.format == &tmill_sink) {
+        struct reading reading = read_trace(buffer_span(result), NULL);
+        buffer_set(result, buffer_span(&reading.jsonl));
+        reading_free(&reading);
+    }
+}
+
+TEST(restarts_of_the_tables_change_no_output) {
+    struct buffer results[2] = {{0}};
+    for (size_t i = 0; i < 2 * COUNT_OF(inputs); i++) {
+        for (const struct sink_format *const *format = sink_formats; *format; format++) {
+            struct job job = {inputs[i / 2], *format, i % 2};
+            convert_restarting(job, 0, &results[0]);
+            convert_restarting(job, 1, &results[1]);
+            assert_true(span_equal(buffer_span(&results[0]), buffer_span(&results[1])));
+        }
+    }
+    buffer_free(&results[0]);
+    buffer_free(&results[1]);
+}
+
+static uint64_t count_events(tracemill_trace *trace, tracemill_error *error) {
+    uint64_t count = 0;
+    while (trace && tracemill_next(trace, error))
+        count++;
+    return count;
+}
+
+/* Here they even share their symbols. */
+TEST(a_failed_allocation_harms_no_other_handle) {
+    const char *path = "testdata/pi/itt-2.01.dat";
+    tracemill_error error;
+    for (long failing = 0, failed = true; failed; failing++) {
+        tracemill_symbols *symbols = tracemill_symbols_new(&error);
+        assert_true(tracemill_symbols_add(symbols, "testdata/pi/symbols", UNKNOWN, &error));
+        tracemill_trace *bystander = tracemill_open(path, NULL, symbols, &error);
+        allocations_until_failure = failing;
+        tracemill_trace *victim = tracemill_open(path, NULL, symbols, &error);
+        count_events(victim, &error);
+        failed = !failing || allocations_until_failure <= 0;
+        allocations_until_failure = 0;
+        assert_true(!error.status || error.status == TRACEMILL_NO_MEMORY);
+        uint64_t named = 0;
+        for (const tracemill_event *event; (event = tracemill_next(bystander, &error));)
+            named +=
+                event->frame_count && tracemill_frame_at(bystander, 0)->function ? event->count : 0;
+        assert_int_equal(error.status, TRACEMILL_OK);
+        assert_int_equal(named, 1002);
+        tracemill_close(victim);
+        tracemill_close(bystander);
+        tracemill_symbols_free(symbols);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(restarts_of_the_tables_change_no_output),
+          cmocka_unit_test(a_failed_allocation_harms_no_other_handle),
+          cmocka_unit_test(any_allocation_may_fail_in_reading),
           cmocka_unit_test(any_allocation_may_fail_in_naming_and_filtering),
           cmocka_unit_test(any_allocation_may_fail_in_exporting),
           cmocka_unit_test(one_byte_reads_give_the_same_bytes))

@@ -4,7 +4,6 @@
 
 #include "io/decode.h"
 #include "readers/formats.h"
-#include "readers/pi/capture.h"
 
 bool origin_keep(struct origin *origin, tracemill_error *error) {
     struct stat status;
@@ -37,9 +36,8 @@ bool origin_open(struct origin *origin, const struct reader_format *forced,
         return false;
     bool has_bytes = input_peek(input, 1).size;
     origin->format = forced && has_bytes ? forced : reader_format_detect(&origin->lines, error);
-    origin->slot = origin->format && is_pi_stream_format(origin->format)
-                       ? stream_slot_of(input_peek(input, STREAM_HEAD_BYTES))
-                       : SLOT_NONE;
+    origin->role =
+        origin->format && origin->format->role ? origin->format->role(input) : ROLE_ALONE;
     return origin->format && memory_check(error);
 }
 

@@ -3,14 +3,13 @@
 
 #include "io/spool.h"
 #include "model/source.h"
-#include "readers/pi/stream.h"
 
 struct origin {
     const char *path;
     struct spool copy; /* of a pipe that must be read again */
     bool copied;
     bool taken;
-    enum stream_slot slot; /* SLOT_NONE unless it is one stream of a capture */
+    unsigned role; /* as its format gives it */
 
     /* While it is open. */
     struct lines lines;

@@ -2,7 +2,6 @@
 
 #include "pipeline/origin.h"
 #include "readers/formats.h"
-#include "tmill/tmill.h"
 
 struct trace {
     struct trace_options options;
@@ -10,33 +9,37 @@ struct trace {
     struct origin *origins;
     size_t origin_count;
 
-    /* The part being read: one input, or the separate streams of one capture. */
+    /* The part being read: one file, or several that are pieces of one input. */
     VECTOR(struct origin *) part;
     VECTOR(struct input *) inputs;
     const struct reader_format *format;
     struct reader reader;
     struct read_hints hints;
     bool has_content, reported_cut;
+    uint32_t first_input; /* the number of its input, or of the first that it holds */
+    uint64_t noted_input; /* the last one whose name and format went into a batch, or UNKNOWN */
+    bool noted_version;
 
     struct tables tables;
     struct batch batch;
     bool batch_is_out; /* if not, it may hold what the reader found on opening */
     uint64_t event_count;
+    struct warnings warnings;
     struct namer namer;
     struct filter filter;
 };
 
-/* Takes the next input, and any later ones that are other streams of the same capture. */
+/* Takes the next file, and any later ones that are other pieces of the same input. */
 static void choose_part(struct trace *trace) {
-    bool filled[SLOT_NONE + 1] = {false};
+    bool filled[ROLES] = {false};
     trace->part.count = 0;
     for (size_t i = 0; i < trace->origin_count; i++) {
         struct origin *origin = &trace->origins[i];
-        bool joins = !filled[SLOT_NONE] && origin->slot != SLOT_NONE &&
-                     (origin->slot == SLOT_OTHER || !filled[origin->slot]);
+        bool joins = !filled[ROLE_ALONE] && origin->role != ROLE_ALONE &&
+                     (origin->role == ROLE_EXTRA || !filled[origin->role]);
         if (origin->taken || (trace->part.count && !joins))
             continue;
-        origin->taken = filled[origin->slot] = true;
+        origin->taken = filled[origin->role] = true;
         VECTOR_PUSH(&trace->part, origin);
     }
 }
@@ -70,9 +73,11 @@ static bool open_part(struct trace *trace, tracemill_error *error) {
                                     .tables = &trace->tables,
                                     .hints = &trace->hints,
                                     .error = error,
+                                    .warnings = &trace->warnings,
                                     .state = memory_new(1, first->format->state_size)};
     trace->reader.lines.cleaned = (struct buffer){0};
-    trace->has_content = trace->reported_cut = trace->batch_is_out = false;
+    trace->has_content = trace->reported_cut = trace->noted_version = trace->batch_is_out = false;
+    trace->noted_input = UNKNOWN;
     tables_restart(&trace->tables);
     batch_clear(&trace->batch);
     if (!trace->reader.state)
@@ -101,21 +106,33 @@ static bool end_part(struct trace *trace, tracemill_error *error) {
     if (!trace->has_content && !trace->batch.findings.count && trace->format->score)
         return fail(error, TRACEMILL_FOREIGN, "%s: holds no record of the format %s (%s)",
                     reader->input->name, trace->format->name, trace->format->description);
-    bool is_merged = trace->part.count < trace->origin_count;
-    if (is_merged || trace->format != &tmill_reader) {
-        batch_note(&trace->batch, span_of(NOTE_SOURCE_FORMAT),
-                   span_of(is_merged ? "merged" : trace->format->name));
-        batch_note(&trace->batch, span_of(NOTE_SOURCE_VERSION),
-                   span_of(is_merged ? "" : reader->version));
-    }
     return true;
+}
+
+/* These come early, so that a file whose writer dies has them too. */
+static void note_input(struct trace *trace) {
+    struct batch *batch = &trace->batch;
+    const struct reader *reader = &trace->reader;
+    struct span unused;
+    bool is_new = trace->noted_input != batch->input;
+    trace->noted_input = batch->input;
+    if (is_new && trace->part.count < trace->origin_count &&
+        !batch_find_note(batch, NOTE_NAME, &unused))
+        batch_note(batch, span_of(NOTE_NAME), span_of(reader->input->name));
+    if (trace->format->holds_inputs)
+        return;
+    if (is_new)
+        batch_note(batch, span_of(NOTE_SOURCE_FORMAT), span_of(trace->format->name));
+    if (reader->version[0] && !trace->noted_version)
+        batch_note(batch, span_of(NOTE_SOURCE_VERSION), span_of(reader->version));
+    trace->noted_version = reader->version[0];
 }
 
 static bool read_part(struct trace *trace, tracemill_error *error) {
     struct reader *reader = &trace->reader;
     struct batch *batch = &trace->batch;
     reader->error = error;
-    if (trace->tables.weight >= RESTART_WEIGHT && !trace->format->restarts_tables)
+    if (tables_are_full(&trace->tables) && !trace->format->restarts_tables)
         tables_restart(&trace->tables);
     if (!reader_read(reader, trace->format))
         return false;
@@ -123,6 +140,10 @@ static bool read_part(struct trace *trace, tracemill_error *error) {
         if (!input_check(*input, error))
             return false;
     }
+    batch->input = trace->first_input + reader->input_number;
+    if (batch->input >= MAX_INPUTS)
+        return reader_refuse(reader, "inputs", MAX_INPUTS);
+    note_input(trace);
     trace->has_content |= batch->events.count || batch->findings.count || batch->attachments.count;
     VECTOR_EACH (finding, &batch->findings) {
         trace->reported_cut |= finding->kind == FINDING_TRUNCATED && !finding->inherited;
@@ -138,34 +159,40 @@ static void announce(struct trace *trace, const struct batch *batch) {
         trace->options.on_batch(trace->options.context, batch, input_offset(file), file->file_size);
 }
 
-/* Names depend on loads that may come last, so the part is read once before it is named. */
+static bool needs_survey(const struct trace *trace) {
+    return trace->options.symbols || filter_needs_survey(&trace->filter);
+}
+
+/* Loads and the last names of threads may come late, so the part is read once beforehand. */
 static bool survey_part(struct trace *trace, tracemill_error *error) {
-    struct resolver *resolver = &trace->namer.resolver;
-    resolver_free(resolver);
-    resolver_open(resolver, trace->options.symbols);
-    trace->hints = (struct read_hints){!resolver->has_executables, ALL_TIME};
+    bool needs_code = trace->options.symbols && namer_start_survey(&trace->namer);
+    trace->hints = (struct read_hints){!needs_code, ALL_TIME, UNKNOWN};
     if (!open_part(trace, error))
         return false;
     while (!trace->reader.done) {
         if (!read_part(trace, error))
             return false;
-        resolver_survey(resolver, &trace->batch);
+        if (trace->options.symbols)
+            namer_survey(&trace->namer, &trace->batch);
+        if (filter_needs_survey(&trace->filter))
+            filter_survey(&trace->filter, &trace->batch);
         batch_clear(&trace->batch);
         announce(trace, &trace->batch);
     }
     close_part(trace);
-    resolver_settle(resolver);
     return true;
 }
 
 /* False at the end too, with the status untouched. */
 static bool start_part(struct trace *trace, tracemill_error *error) {
+    if (trace->part.count)
+        trace->first_input = trace->batch.input + 1;
     close_part(trace);
     choose_part(trace);
     if (!memory_check(error) || !trace->part.count ||
-        (trace->options.symbols && !survey_part(trace, error)))
+        (needs_survey(trace) && !survey_part(trace, error)))
         return false;
-    trace->hints = (struct read_hints){trace->options.counts_only, ALL_TIME};
+    trace->hints = (struct read_hints){trace->options.counts_only, ALL_TIME, UNKNOWN};
     return open_part(trace, error);
 }
 
@@ -174,7 +201,7 @@ static bool prepare_origins(struct trace *trace, const char *const *paths, trace
     for (size_t i = 0; i < trace->origin_count; i++) {
         struct origin *origin = &trace->origins[i];
         origin->path = paths[i];
-        if ((several || trace->options.symbols) && !origin_keep(origin, error))
+        if ((several || needs_survey(trace)) && !origin_keep(origin, error))
             return false;
         if (several && !origin_open(origin, trace->forced, error))
             return false;
@@ -194,7 +221,8 @@ struct trace *trace_open(const char *const *paths, size_t count,
     trace->options = *options;
     trace->origin_count = count;
     trace->batch.tables = &trace->tables;
-    trace->namer.guess_callers = options->guess_callers;
+    trace->tables.restart_weight = options->restart_weight;
+    namer_open(&trace->namer, options->symbols, options->guess_callers, &trace->warnings);
     filter_open(&trace->filter, &trace->options.filter);
     if ((options->format && !(trace->forced = reader_format_named(options->format, error))) ||
         !prepare_origins(trace, paths, error) || !start_part(trace, error)) {
@@ -213,6 +241,21 @@ static bool count_events(struct trace *trace, tracemill_error *error) {
     return count <= MAX_EVENTS || reader_refuse(&trace->reader, "events", MAX_EVENTS);
 }
 
+static void hint_window(struct trace *trace) {
+    const struct filter *filter = &trace->filter;
+    bool is_local = filter_is_relative(filter);
+    trace->hints.window =
+        is_local && filter->input < trace->first_input ? ALL_TIME : filter->window;
+    trace->hints.window_input = is_local ? filter->input - trace->first_input : UNKNOWN;
+}
+
+static void announce_damage(struct trace *trace) {
+    VECTOR_EACH (finding, &trace->batch.findings) {
+        if (trace->options.on_damage && finding_is_damage(finding) && !finding->inherited)
+            trace->options.on_damage(trace->options.context, finding);
+    }
+}
+
 const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
     error->status = TRACEMILL_OK;
     if (trace->reader.done && !start_part(trace, error)) {
@@ -223,12 +266,13 @@ const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
     if (trace->batch_is_out)
         batch_clear(&trace->batch);
     trace->batch_is_out = true;
-    trace->hints.window = filter_window(&trace->filter);
+    hint_window(trace);
     if (!read_part(trace, error) || !count_events(trace, error))
         return NULL;
     if (trace->options.symbols)
         namer_apply(&trace->namer, &trace->batch);
-    filter_apply(&trace->filter, &trace->batch);
+    announce_damage(trace);
+    filter_apply(&trace->filter, &trace->batch, trace->reader.done);
     if (!memory_check(error))
         return NULL;
     announce(trace, &trace->batch);
@@ -238,6 +282,7 @@ const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
 bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink) {
     tracemill_error *error = sink.error;
     sink.title = span_base_name(span_of(input_name(trace->origins[0].path))).data;
+    sink.warnings = &trace->warnings;
     bool written = sink_open(&sink, format);
     for (const struct batch *batch; written && (batch = trace_read(trace, error));)
         written = format->write(&sink, batch);
@@ -258,6 +303,10 @@ const struct namer *trace_namer(const struct trace *trace) {
     return &trace->namer;
 }
 
+struct warnings *trace_warnings(struct trace *trace) {
+    return &trace->warnings;
+}
+
 void trace_close(struct trace *trace) {
     if (!trace)
         return;
@@ -271,5 +320,6 @@ void trace_close(struct trace *trace) {
     tables_free(&trace->tables);
     namer_free(&trace->namer);
     filter_free(&trace->filter);
+    warnings_free(&trace->warnings);
     free(trace);
 }

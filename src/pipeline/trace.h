@@ -12,9 +12,12 @@ struct trace_options {
     bool guess_callers;
     bool counts_only; /* samples need no stacks */
     struct filter_options filter;
+    uint64_t restart_weight; /* for the tables: 0 but in tests */
 
     /* Called for each batch, with how far through its file the reader is. `size` may be 0. */
     void (*on_batch)(void *context, const struct batch *batch, uint64_t offset, uint64_t size);
+    /* Called for each loss of the file's own bytes, even one that a filter then cuts. */
+    void (*on_damage)(void *context, const struct finding *finding);
     void *context;
 };
 
@@ -33,5 +36,8 @@ const struct reader_format *trace_format(const struct trace *trace);
 const char *trace_version(const struct trace *trace);
 
 const struct namer *trace_namer(const struct trace *trace);
+
+/* All that there is to warn of so far, from reading, naming and writing. */
+struct warnings *trace_warnings(struct trace *trace);
 
 void trace_close(struct trace *trace);

@@ -9,6 +9,7 @@ struct eu_stack {
     uint64_t pid, next_level;
     bool has_pid;
     struct buffer pending; /* the latest frame, whose source position may be on the next line */
+    struct buffer image;   /* the line after it, from -b */
     size_t indent;
 };
 
@@ -51,7 +52,13 @@ static bool add_pending(struct reader *reader, struct span position) {
     if (!parse_frame(buffer_span(&dump->pending), &frame))
         return true;
     parse_position(position, &frame);
-    dump->pending.size = 0;
+    struct span build_id;
+    struct span rest;
+    uint64_t base = 0;
+    if (span_split(buffer_span(&dump->image), "]@", &build_id, &rest) &&
+        span_take(&build_id, "[") && span_take_address(&rest, &base))
+        frame.mapping = sample_place_image(&dump->sample, reader, frame.library, build_id, base);
+    dump->pending.size = dump->image.size = 0;
     return sample_add_frame(&dump->sample, reader, frame_text_intern(reader->tables, &frame));
 }
 
@@ -84,7 +91,10 @@ static bool take_line(struct reader *reader, struct span line) {
     uint64_t number = 0;
     struct frame_text frame;
     bool is_frame = frame_take_level(&line, &number) && parse_frame(line, &frame);
-    if (!line.size || (indent > dump->indent && span_starts(line, "["))) /* a build id */
+    bool is_image = dump->pending.size && span_starts(line, "[") && span_contains(line, "]@0x");
+    if (is_image)
+        buffer_set(&dump->image, line);
+    if (!line.size || is_image)
         return true;
     if (!add_pending(reader, !is_frame && indent > dump->indent ? line : span_of("")))
         return false;
@@ -126,6 +136,7 @@ static void release(void *state) {
     struct eu_stack *dump = state;
     sample_builder_free(&dump->sample);
     buffer_free(&dump->pending);
+    buffer_free(&dump->image);
 }
 
 const struct reader_format eu_stack_reader = {

@@ -73,7 +73,7 @@ static const char *explain_binary(struct span head) {
         {"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in through `zstd -dc`"},
         {"BZh9", "compressed with bzip2; pipe it in through `bzip2 -dc`"},
         {"PK\3\4", "a zip archive; unpack it first"},
-        {"\177ELF", "an ELF file, not a trace; give it with --symbols"},
+        {"\177ELF", "an ELF file, not a trace; it can serve as symbols"},
         {"Ftrace!", "uftrace's binary data; give the output of `uftrace dump`"},
     };
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
@@ -92,10 +92,7 @@ static void refuse(const struct input *input, const char *cause, tracemill_error
     if (damage || cause)
         error_set(error, TRACEMILL_FOREIGN, "%s: %s", input->name, damage ? damage : cause);
     else
-        error_set(error, TRACEMILL_FOREIGN,
-                  "%s: not a trace: it holds no record of any known format; `tracemill convert "
-                  "--help` lists them, and --from names one",
-                  input->name);
+        error_set(error, TRACEMILL_FOREIGN, "%s: " NOT_A_TRACE, input->name);
 }
 
 const struct reader_format *reader_format_detect(struct lines *lines, tracemill_error *error) {

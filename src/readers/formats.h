@@ -6,6 +6,8 @@
 extern const struct reader_format gdb_reader, mi_log_reader, eu_stack_reader, wallclock_reader,
     uftrace_reader, folded_reader;
 
+#define NOT_A_TRACE "not a trace: it holds no record of any known format"
+
 /* Ends in NULL. */
 extern const struct reader_format *const reader_formats[];
 

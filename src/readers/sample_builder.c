@@ -1,5 +1,7 @@
 #include "readers/sample_builder.h"
 
+#include <xxhash.h>
+
 /* A dump without time stamps must not be held whole. No process has more threads than this. */
 enum { LARGEST_ROUND = 1 << 16 };
 
@@ -9,6 +11,27 @@ bool sample_add_frame(struct sample_builder *builder, struct reader *reader,
         return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
     VECTOR_PUSH(&builder->frames, frame);
     return true;
+}
+
+const struct mapping *sample_place_image(struct sample_builder *builder, struct reader *reader,
+                                         struct span path, struct span build_id, uint64_t base) {
+    struct tables *tables = reader->tables;
+    struct thread process = {.pid = builder->thread ? builder->thread->pid : UNKNOWN,
+                             .tid = UNKNOWN};
+    struct mapping image = {.address = base,
+                            .module = tables_module(tables, path.size ? path : build_id, build_id),
+                            .flags = MAPPING_HAS_ADDRESS | MAPPING_HAS_OFFSET | MAPPING_IS_IMAGE};
+    struct detail load = {.type = TRACEMILL_LOAD, .mapping = tables_mapping(tables, image)};
+    uint64_t key[] = {process.pid, base, XXH3_64bits(path.data, path.size),
+                      XXH3_64bits(build_id.data, build_id.size)};
+    if (pool_count(&builder->images) >= MAX_INHERITED_SEGMENTS)
+        pool_free(&builder->images);
+    if (!pool_find(&builder->images, key, sizeof key) &&
+        pool_add(&builder->images, key, sizeof key, 0)) {
+        load.thread = tables_thread(tables, &process);
+        batch_add(reader->batch, &load, UNKNOWN);
+    }
+    return load.mapping;
 }
 
 void sample_end(struct sample_builder *builder, struct reader *reader, uint64_t count) {

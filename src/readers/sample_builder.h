@@ -8,12 +8,17 @@ struct sample_builder {
     VECTOR(const struct frame *) frames; /* innermost first */
     const struct thread *thread;
     uint64_t period_ns;
+    struct pool images; /* those that have had their load */
     size_t round_start; /* the first event in the batch that a time stamp would apply to */
 };
 
 /* False if the stack is too deep. */
 bool sample_add_frame(struct sample_builder *builder, struct reader *reader,
                       const struct frame *frame);
+
+/* A module whose image starts at `base` in the sample's process. The first use adds its load. */
+const struct mapping *sample_place_image(struct sample_builder *builder, struct reader *reader,
+                                         struct span path, struct span build_id, uint64_t base);
 
 /* Adds the sample `count` times, if it has frames. */
 void sample_end(struct sample_builder *builder, struct reader *reader, uint64_t count);
@@ -30,4 +35,5 @@ void sample_stamp_round(struct sample_builder *builder, struct reader *reader, u
 
 static inline void sample_builder_free(struct sample_builder *builder) {
     VECTOR_FREE(&builder->frames);
+    pool_free(&builder->images);
 }

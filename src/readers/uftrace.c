@@ -54,8 +54,8 @@ static bool parse_body(struct span text, struct record *record) {
 static bool add_pending(struct reader *reader) {
     struct uftrace *dump = reader->state;
     if (dump->arguments.count)
-        dump->pending.values =
-            tables_value_list(reader->tables, dump->arguments.items, dump->arguments.count);
+        dump->pending.call.arguments =
+            tables_list(reader->tables, dump->arguments.items, dump->arguments.count);
     if (dump->has_pending)
         batch_add(reader->batch, &dump->pending, dump->pending_time);
     dump->arguments.count = 0;
@@ -63,15 +63,22 @@ static bool add_pending(struct reader *reader) {
     return true;
 }
 
+static struct finding at_record(const struct reader *reader, enum finding_kind kind,
+                                const struct record *record) {
+    struct finding finding =
+        finding_during(at_line(kind, reader->lines.number), record->time_ns, 0);
+    return finding_in_thread(finding, &(struct thread){.pid = UNKNOWN, .tid = record->tid});
+}
+
 static bool check_nesting(struct reader *reader, const struct record *record, bool is_entry) {
     struct uftrace *dump = reader->state;
     struct traced_thread *thread = POOL_ENTRY(&dump->threads, struct traced_thread, record->tid);
     if (!thread || pool_count(&dump->threads) > MAX_THREADS)
         return reader_refuse(reader, "threads", MAX_THREADS);
-    uint64_t line = reader->lines.number;
     if (record->time_ns < thread->time_ns)
-        reader_report(reader, at_line(FINDING_BACKWARDS, line), "%s s follows %s s in one thread",
-                      say_seconds(record->time_ns).text, say_seconds(thread->time_ns).text);
+        reader_report(reader, at_record(reader, FINDING_BACKWARDS, record),
+                      "%s s follows %s s in one thread", say_seconds(record->time_ns).text,
+                      say_seconds(thread->time_ns).text);
     thread->time_ns = record->time_ns;
 
     uint64_t skipped = 0;
@@ -81,8 +88,9 @@ static bool check_nesting(struct reader *reader, const struct record *record, bo
         thread->open_depths.count--;
     }
     if (skipped)
-        reader_report(reader, at_line(FINDING_UNBALANCED, line), "the %s of %.*s skips %s",
-                      is_entry ? "entry" : "exit", SPAN_FORMAT(span_first(record->function, 200)),
+        reader_report(reader, at_record(reader, FINDING_UNBALANCED, record),
+                      "the %s of %.*s skips %s", is_entry ? "entry" : "exit",
+                      SPAN_FORMAT(span_first(record->function, 200)),
                       say_count(skipped, "open call").text);
     if (is_entry)
         VECTOR_PUSH(&thread->open_depths, (uint32_t)record->depth);
@@ -104,7 +112,7 @@ static bool start_event(struct reader *reader, const struct record *record, unsi
                                     .flags = record->has_depth ? DETAIL_HAS_DEPTH : 0,
                                     .thread = tables_thread(reader->tables, &thread),
                                     .stack = tables_push(reader->tables, &frame, NULL),
-                                    .depth = record->has_depth ? (uint32_t)record->depth : 0};
+                                    .call.depth = record->has_depth ? (uint32_t)record->depth : 0};
     dump->pending_time = record->time_ns;
     dump->has_pending = true;
     return true;
@@ -122,7 +130,7 @@ static bool take_value(struct reader *reader, struct span line) {
     if (is_argument && dump->pending.type != TRACEMILL_EXIT)
         VECTOR_PUSH(&dump->arguments, tables_value(reader->tables, value));
     else if (!is_argument && dump->pending.type == TRACEMILL_EXIT)
-        dump->pending.text = tables_value(reader->tables, value);
+        dump->pending.call.result = tables_value(reader->tables, value);
     return dump->arguments.count <= MAX_REGISTERS ||
            reader_refuse(reader, "arguments of a call", MAX_REGISTERS);
 }
@@ -145,7 +153,7 @@ static bool take_line(struct reader *reader, struct span line) {
     if (reader_pause(reader))
         return true;
     if (lost)
-        reader_report(reader, at_line(FINDING_GAP, reader->lines.number), "uftrace lost records");
+        reader_report(reader, at_record(reader, FINDING_GAP, &record), "uftrace lost records");
     else if (!parse_body(body, &record))
         reader_report(reader, at_bad_line(reader), "expected \"name(address) depth: N\"");
     else

@@ -7,7 +7,7 @@
 struct open_call {
     uint64_t caller_sp; /* as it will be after the return, which tells recursive calls apart */
     uint64_t return_address, address;
-    const char *function, *module;
+    const char *function;
 };
 
 struct calling_thread {
@@ -25,27 +25,28 @@ static void add_event(struct breaker *breaker, const struct calling_thread *thre
                       const struct open_call *call, unsigned type, uint64_t now_ns) {
     struct target *target = breaker->target;
     struct frame frame = {.address = call->address, .flags = FRAME_HAS_ADDRESS};
-    frame.function = tables_string(&target->tables, pool_span(call->function));
-    frame.module = tables_string(&target->tables, pool_span(call->module));
-    struct detail detail = {
-        .type = (uint16_t)type, .flags = DETAIL_HAS_DEPTH, .depth = (uint32_t)thread->open.count};
+    frame.function = tables_string(&target->writer.tables, pool_span(call->function));
+    frame.mapping = mi_session_mapping(&target->session, &target->writer.tables, call->address);
+    struct detail detail = {.type = (uint16_t)type,
+                            .flags = DETAIL_HAS_DEPTH,
+                            .call.depth = (uint32_t)thread->open.count};
     detail.thread = target_intern_thread(target, thread->number);
-    detail.stack = tables_push(&target->tables, &frame, NULL);
-    batch_add(&target->batch, &detail, target_time(target, now_ns));
+    detail.stack = tables_push(&target->writer.tables, &frame, NULL);
+    batch_add(&target->writer.batch, &detail, target_time(target, now_ns));
 }
 
 static void drop_unreturned_call(struct breaker *breaker, struct calling_thread *thread) {
     struct target *target = breaker->target;
     const struct open_call *call = &thread->open.items[--thread->open.count];
-    target->scratch.size = 0;
-    buffer_printf(&target->scratch,
-                  "%.200s was left without a return, as by an exception or longjmp",
+    struct buffer message = {0};
+    buffer_printf(&message, "%.200s was left without a return, as by an exception or longjmp",
                   call->function ? call->function : "a call");
-    batch_add_finding(&target->batch, &(struct finding){.kind = FINDING_UNBALANCED,
-                                                        .unit = PLACE_NONE,
-                                                        .time_ns = target_time(target, clock_now()),
-                                                        .duration_ns = 1,
-                                                        .message = buffer_span(&target->scratch)});
+    struct finding finding = {
+        .kind = FINDING_UNBALANCED, .unit = PLACE_NONE, .message = buffer_span(&message)};
+    finding = finding_during(finding, target_time(target, clock_now()), 1);
+    finding = finding_in_thread(finding, target_intern_thread(target, thread->number));
+    batch_add_finding(&target->writer.batch, &finding);
+    buffer_free(&message);
 }
 
 static void take_return(struct breaker *breaker, struct calling_thread *thread,
@@ -100,12 +101,10 @@ static bool find_return(struct target *target, uint64_t thread, struct open_call
 static void name_call(struct target *target, uint64_t thread, struct open_call *call) {
     gdb_send(&target->gdb, "-stack-info-frame --thread %" PRIu64, thread);
     const struct frame *frame =
-        mi_session_frame(&target->session, &target->tables,
+        mi_session_frame(&target->session, &target->writer.tables,
                          mi_find(target_answer(target, target->gdb.sent), "frame"));
     if (frame && frame->function)
         call->function = pool_add_text(&target->session.names, pool_span(frame->function));
-    if (frame && frame->module)
-        call->module = pool_add_text(&target->session.names, pool_span(frame->module));
 }
 
 /* With the same stack pointer, only a tail call from another function leaves a call open. */

@@ -64,6 +64,14 @@ static bool attach(struct target *target, pid_t pid) {
     return (target_settle(target) && await_stop(target)) || refuse_attach(target, pid);
 }
 
+static bool attach_to_running(struct target *target) {
+    modules_before_attaching(target);
+    if (!attach(target, target->plan->pid))
+        return false;
+    modules_after_attaching(target);
+    return true;
+}
+
 /* Forking it ourselves gives it its exact arguments, our terminal, and us its exit status. */
 static bool start_command(struct target *target, struct launch *launch, const sigset_t *mask) {
     const struct record_plan *plan = target->plan;
@@ -85,12 +93,6 @@ static bool start_command(struct target *target, struct launch *launch, const si
     target->is_ours = true;
     gdb_send(&target->gdb, "-gdb-set auto-solib-add on");
     target_console(target, 0, "sharedlibrary");
-    gdb_send(&target->gdb,
-             "-file-list-shared-libraries"); /* the loader was announced before the stop */
-    const struct mi_value *libraries =
-        mi_find(target_answer(target, target->gdb.sent), "shared-libraries");
-    for (const struct mi_value *library = NULL; (library = mi_next(libraries, library));)
-        mi_session_take_load(&target->session, &target->batch, library, 0);
     return true;
 }
 
@@ -121,17 +123,17 @@ bool connect_to_program(struct target *target, struct launch *launch, const sigs
     if (!gdb_start(&target->gdb, plan->gdb, target->error) || !configure(target) ||
         !(plan->command  ? start_command(target, launch, mask)
           : plan->remote ? connect_remote(target)
-                         : attach(target, plan->pid)))
+                         : attach_to_running(target)))
         return false;
-    target->needs_executable = true;
+    modules_note_change(target, false);
     target_describe(target);
     return true;
 }
 
 void connect_skip_loader(struct target *target) {
-    const struct segment *code =
-        address_space_find(&target->session.space, target->stop.address, 0, NULL, &ALL_TIME);
-    if (!code || !span_starts(code->module, "ld-"))
+    struct frame stop = {.mapping = mi_session_mapping(&target->session, &target->writer.tables,
+                                                       target->stop.address)};
+    if (!span_starts(pool_span(frame_module_name(&stop)), "ld-"))
         return;
     struct span text = target_console(target, 0, "info files");
     uint64_t entry = 0;

@@ -7,7 +7,6 @@
 
 #include "record/connect.h"
 #include "record/modes.h"
-#include "tmill/tmill.h"
 
 #define EXIT_GRACE_NS (2 * NS_PER_SECOND)
 
@@ -35,19 +34,15 @@ static void note_command(struct target *target) {
     for (const char *const *word = target->plan->command; word && *word; word++)
         buffer_printf(text, "%s%s", text->size ? " " : "", *word);
     if (text->size)
-        batch_note(&target->batch, span_of(NOTE_COMMAND), buffer_span(text));
-    batch_note(&target->batch, span_of(NOTE_SOURCE_FORMAT), span_of("record"));
+        batch_note(&target->writer.batch, span_of(NOTE_COMMAND), buffer_span(text));
 }
 
-/* A .tmill file gets its name at once, so that it is there to salvage if we are killed. */
 static bool open_sink(struct target *target) {
-    const struct record_plan *plan = target->plan;
     note_command(target);
-    if (!sink_open(plan->sink, plan->format))
+    if (!trace_writer_open(&target->writer, target->plan->format, target->plan->sink, "record"))
         return false;
     target_save(target);
-    return !target->failed &&
-           (plan->format != &tmill_sink || output_publish(plan->sink->output, target->error));
+    return !target->failed;
 }
 
 static bool run_mode(struct target *target) {
@@ -130,7 +125,8 @@ bool record(const struct record_plan *plan, struct record_result *result, tracem
                             .end_ns = UNKNOWN,
                             .session.full_paths = true,
                             .signal_fd = signalfd(-1, &endings, SFD_CLOEXEC)};
-    target.batch.tables = &target.tables;
+    trace_writer_init(&target.writer);
+    target.session.processes = &target.writer.processes;
     struct launch launch = {.fd = -1};
     bool recorded = connect_to_program(&target, &launch, &mask);
     int guardian = recorded && !plan->remote ? guardian_start((pid_t)target.session.pid) : -1;
@@ -138,13 +134,11 @@ bool record(const struct record_plan *plan, struct record_result *result, tracem
     result->lost_gdb = target.lost_gdb && !target.exited;
     let_go(&target, plan->command ? launch.pid : guardian >= 0 ? plan->pid : 0);
     guardian_dismiss(guardian);
-    recorded = recorded && plan->format->write(plan->sink, &target.batch) &&
-               sink_finish(plan->sink, plan->format);
+    recorded = recorded && trace_writer_finish(&target.writer);
     if (launch.fd >= 0)
         close(launch.fd);
     if (launch.pid)
         result->exit_status = end_command(&target, launch.pid);
-    sink_close(plan->sink, plan->format);
     close(target.signal_fd);
     target_free(&target);
     return recorded;

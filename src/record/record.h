@@ -16,8 +16,9 @@ struct record_plan {
     uint64_t steps; /* if not 0, instructions are recorded in place of calls */
 
     const struct sink_format *format;
-    struct sink *sink; /* not yet open */
+    struct sink sink; /* not yet open */
     void (*say)(const char *format, ...) PRINTF_LIKE(1);
+    void (*relay)(struct span text); /* what a remote program prints through GDB */
 };
 
 struct record_result {

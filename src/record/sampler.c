@@ -19,14 +19,8 @@ struct sampler {
 static void add_gap(struct target *target, uint64_t tick, uint64_t ticks, uint64_t missing,
                     const char *cause) {
     uint64_t period = target->plan->period_ns;
-    target->scratch.size = 0;
-    buffer_printf(&target->scratch, "%s missing: %s", say_count(missing, "sample").text, cause);
-    batch_add_finding(&target->batch, &(struct finding){.kind = FINDING_GAP,
-                                                        .unit = PLACE_NONE,
-                                                        .missing = missing,
-                                                        .time_ns = tick * period,
-                                                        .duration_ns = ticks * period,
-                                                        .message = buffer_span(&target->scratch)});
+    struct finding gap = {.missing = missing, .period_ns = period};
+    trace_writer_gap(&target->writer, finding_during(gap, tick * period, ticks * period), cause);
 }
 
 /* All the requests and the command to resume go out together, so GDB never waits for us. */
@@ -43,7 +37,7 @@ static void read_stacks(struct sampler *sampler, bool then_resume) {
         target_resume(target);
     VECTOR_EACH (request, &sampler->requests) {
         const struct mi_value *answer = target_answer(target, request->token);
-        mi_session_stack(&target->session, &target->tables, mi_find(answer, "stack"),
+        mi_session_stack(&target->session, &target->writer.tables, mi_find(answer, "stack"),
                          &request->stack);
     }
     if (target->gdb.sent > last_request)
@@ -74,8 +68,10 @@ static bool take_sample(struct sampler *sampler, uint64_t tick) {
         missing += !request->stack;
         if (!request->stack)
             continue;
+        if (modules_cut_stack(target, &detail.stack) || stack_depth(detail.stack) >= DEEPEST_STACK)
+            detail.flags |= DETAIL_PARTIAL;
         detail.thread = target_intern_thread(target, request->thread);
-        batch_add(&target->batch, &detail, target_time(target, start_ns));
+        batch_add(&target->writer.batch, &detail, target_time(target, start_ns));
         taken++;
     }
     if (missing && target_is_there(target))

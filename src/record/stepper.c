@@ -20,7 +20,7 @@ static void list_registers(struct target *target, struct step_tracker *steps, ui
         struct span name;
         struct span value;
         if (step_parse_register(line, &name, &value))
-            steps_register(steps, &target->batch, owner, name, widest_view(value));
+            steps_register(steps, &target->writer.batch, owner, name, widest_view(value));
     }
 }
 
@@ -30,7 +30,7 @@ static bool show_instruction(struct target *target, struct step_tracker *steps, 
     struct span instruction;
     if (!span_split(line, "\n", &line, NULL) || !step_parse(line, &place, &instruction))
         return false;
-    steps_instruction(steps, &target->batch, target_intern_thread(target, thread), &place,
+    steps_instruction(steps, &target->writer.batch, target_intern_thread(target, thread), &place,
                       instruction, target_time(target, clock_now()));
     return true;
 }
@@ -69,7 +69,7 @@ void record_steps(struct target *target) {
     }
     if (stopped)
         list_registers(target, &steps, thread);
-    steps_finish(&steps, &target->batch, target_intern_thread(target, thread));
+    steps_finish(&steps, &target->writer.batch, target_intern_thread(target, thread));
     steps_free(&steps);
     target->result->paused_ns = clock_now() - start_ns;
     if (target->plan->command) /* on to its end, which `diff` compares too */

@@ -8,7 +8,6 @@
 
 #include "readers/gdb/console.h"
 #include "record/process.h"
-#include "tmill/tmill.h"
 
 #define SILENCE_NS NS_PER_SECOND
 #define SAVE_EVERY_NS (400 * NS_PER_MS)
@@ -33,14 +32,15 @@ const struct thread *target_intern_thread(struct target *target, uint64_t number
     if (!target->plan->remote && known &&
         process_thread_name(target->session.pid, known->lwp, &target->scratch))
         mi_session_describe(&target->session, number, span_of(""), buffer_span(&target->scratch));
-    return mi_session_intern_thread(&target->session, &target->tables, number);
+    return mi_session_intern_thread(&target->session, &target->writer.tables, number);
 }
 
 static void add_signal(struct target *target, uint64_t thread, struct span name) {
-    struct detail detail = {.type = TRACEMILL_SIGNAL, .text = tables_string(&target->tables, name)};
+    struct detail detail = {.type = TRACEMILL_SIGNAL,
+                            .signal = tables_string(&target->writer.tables, name)};
     detail.thread = target_intern_thread(target, thread);
     if (target->is_ours)
-        batch_add(&target->batch, &detail, target_time(target, clock_now()));
+        batch_add(&target->writer.batch, &detail, target_time(target, clock_now()));
 }
 
 /* A signal that does not stop the program shows only as a sentence, which may come in pieces. */
@@ -53,7 +53,8 @@ static void take_text(struct target *target, struct span text) {
         struct span name;
         struct span unused;
         uint64_t thread = target->threads.count ? target->threads.items[0].number : 0;
-        target->needs_executable |= span_contains(sentence, " is executing new program: ");
+        if (target->is_ours && span_contains(sentence, " is executing new program: "))
+            modules_note_change(target, true);
         if (!console_signal(sentence, &name, &unused) ||
             (target->owes_interrupt && span_is(name, interrupt_signal(target))))
             continue;
@@ -67,7 +68,7 @@ static void take_text(struct target *target, struct span text) {
 static void take_stop(struct target *target, const struct mi_value *results) {
     if (mi_ending(results, &target->scratch)) {
         if (target->is_ours)
-            batch_note(&target->batch, span_of(NOTE_ENDED), buffer_span(&target->scratch));
+            batch_note(&target->writer.batch, span_of(NOTE_ENDED), buffer_span(&target->scratch));
         target->exited = true;
     }
     struct stop *stop = &target->stop;
@@ -105,9 +106,8 @@ static void take_notice(struct target *target, const struct mi_record *record) {
         if (!mi_find(breakpoint, "pending") &&
             span_to_decimal(mi_text(breakpoint, "number"), &number) && number < 64)
             target->unresolved_breakpoints &= ~(UINT64_C(1) << number);
-    } else if (target->is_ours && target->threads.count) {
-        mi_session_take_library(&target->session, &target->batch, record,
-                                target_time(target, clock_now()));
+    } else if (span_starts(record->class, "library-")) {
+        modules_note_change(target, false);
     }
 }
 
@@ -120,7 +120,7 @@ static void take_record(struct target *target, const struct mi_record *record) {
     if (record->sigil == '~')
         take_text(target, record->results->text);
     else if (record->sigil == '@' || (record->sigil == '&' && is_piped_output(target)))
-        write_fully(STDERR_FILENO, record->results->text);
+        target->plan->relay(record->results->text);
     else if (record->sigil == '=')
         take_notice(target, record);
     else if (record->sigil == '*' && span_is(record->class, "stopped"))
@@ -146,7 +146,7 @@ static void check_for_kill(struct target *target) {
     if (target->plan->remote || !target->session.pid || target->exited ||
         !process_was_killed((pid_t)target->session.pid))
         return;
-    batch_note(&target->batch, span_of(NOTE_ENDED), span_of("signal SIGKILL"));
+    batch_note(&target->writer.batch, span_of(NOTE_ENDED), span_of("signal SIGKILL"));
     target->exited = target->lost_gdb = true;
 }
 
@@ -242,29 +242,8 @@ bool target_run_until(struct target *target, uint64_t deadline_ns, bool to_break
     return false;
 }
 
-/* GDB announces libraries, but where the program itself lies shows only in `info files`. */
-static void describe_executable(struct target *target) {
-    struct span text = target_console(target, 0, "info files");
-    struct span path;
-    struct span range;
-    uint64_t from = 0;
-    uint64_t to = 0;
-    if (!span_split(text, "Local exec file:\n\t`", NULL, &path) ||
-        !span_split(path, "', ", &path, &text) || !span_split(text, " is .text\n", &range, NULL) ||
-        !span_split_last(range, "\t", NULL, &range) || !span_take_address(&range, &from) ||
-        !span_take(&range, " - ") || !span_take_address(&range, &to))
-        return;
-    span_take(&path, "target:");
-    target->session.process = pool_add_text(&target->session.names, span_base_name(path));
-    mi_session_load(&target->session, &target->batch, path, from, to - from,
-                    target_time(target, clock_now()));
-}
-
 void target_describe(struct target *target) {
-    if (target->needs_executable) {
-        target->needs_executable = false;
-        describe_executable(target);
-    }
+    modules_update(target);
     bool has_new = false;
     VECTOR_EACH (thread, &target->threads) {
         has_new |= !thread->is_described;
@@ -278,16 +257,10 @@ void target_describe(struct target *target) {
 }
 
 void target_save(struct target *target) {
-    const struct record_plan *plan = target->plan;
-    bool is_due = clock_now() - target->saved_ns >= SAVE_EVERY_NS;
-    if (!plan->sink->state || (!is_due && !batch_is_full(&target->batch)))
+    if (!trace_writer_is_open(&target->writer) || target->failed)
         return;
-    target->failed = target->failed || !memory_check(target->error) ||
-                     !plan->format->write(plan->sink, &target->batch) ||
-                     (is_due && plan->format == &tmill_sink && !tmill_checkpoint(plan->sink));
-    batch_clear(&target->batch);
-    if (target->tables.weight >= RESTART_WEIGHT)
-        tables_restart(&target->tables);
+    bool is_due = clock_now() - target->saved_ns >= SAVE_EVERY_NS;
+    target->failed = !(is_due ? trace_writer_checkpoint : trace_writer_pause)(&target->writer);
     if (is_due)
         target->saved_ns = clock_now();
 }
@@ -295,8 +268,8 @@ void target_save(struct target *target) {
 void target_free(struct target *target) {
     gdb_close(&target->gdb);
     mi_session_free(&target->session);
-    batch_free(&target->batch);
-    tables_free(&target->tables);
+    trace_writer_free(&target->writer);
+    modules_free(&target->modules);
     VECTOR_FREE(&target->threads);
     buffer_free(&target->console);
     buffer_free(&target->sentence);

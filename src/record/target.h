@@ -1,8 +1,10 @@
 /* The program as GDB reports it: which threads run, and all that it does between our requests. */
 #pragma once
 
+#include "pipeline/trace_writer.h"
 #include "readers/gdb/mi_session.h"
 #include "record/gdb.h"
+#include "record/modules.h"
 #include "record/record.h"
 
 /* A loop that has nothing to do wakes this often, to save what there is. */
@@ -26,8 +28,8 @@ struct target {
     tracemill_error *error;
     struct gdb gdb;
     struct mi_session session;
-    struct tables tables;
-    struct batch batch;
+    struct trace_writer writer;
+    struct module_tracker modules;
     VECTOR(struct live_thread) threads;
 
     bool running;
@@ -35,7 +37,6 @@ struct target {
     bool owes_interrupt; /* one was sent, and no stop has shown it yet */
     pid_t qemu;          /* a user-mode QEMU, which only a signal can interrupt */
     bool is_ours;        /* before a command's exec, and after detaching, events are not */
-    bool needs_executable;
 
     uint64_t origin_ns; /* on clock_now(); 0 until recording begins */
     uint64_t end_ns;    /* when to stop, or UNKNOWN */
@@ -85,13 +86,13 @@ void target_resume(struct target *target);
 /* Lets it run until a deadline, or with `to_breakpoint` until it is at one: then this is true. */
 bool target_run_until(struct target *target, uint64_t deadline_ns, bool to_breakpoint);
 
-/* Asks GDB about threads and the executable, where those are new. The program must be stopped. */
+/* Asks GDB about threads and modules, where those are new. The program must be stopped. */
 void target_describe(struct target *target);
 
 /* The model's thread, under its present name. */
 const struct thread *target_intern_thread(struct target *target, uint64_t number);
 
-/* Hands the batch to the sink, and at intervals makes that write it out. */
+/* Lets the writer pause, and at intervals has it write all out. */
 void target_save(struct target *target);
 
 void target_free(struct target *target);

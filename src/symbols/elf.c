@@ -4,6 +4,17 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "symbols/debug_file.h"
+
+/* Where a section's bytes are stored, which differs from its address if they are copied to RAM. */
+static uint64_t load_address_of(Elf *elf, uint64_t address) {
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++)
+        if (header.p_type == PT_LOAD && address - header.p_vaddr < header.p_memsz)
+            return header.p_paddr + (address - header.p_vaddr);
+    return address;
+}
+
 static void add_sections(struct table_builder *builder, Elf *elf) {
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
@@ -14,6 +25,8 @@ static void add_sections(struct table_builder *builder, Elf *elf) {
             continue;
         builder_add_section(builder, header.sh_addr, header.sh_size,
                             header.sh_flags & SHF_EXECINSTR);
+        builder_add_output(builder, header.sh_addr, header.sh_size,
+                           load_address_of(elf, header.sh_addr));
         if (span_is(span_of(elf_strptr(elf, names, header.sh_name)), ".text")) {
             builder->text_start = header.sh_addr;
             builder->has_text_start = true;
@@ -47,16 +60,90 @@ static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int i
     builder_add(builder, symbol, span_of(name));
 }
 
-static uint64_t first_segment(Elf *elf) {
+static int compare_sources(const void *a, const void *b) {
+    return COMPARE(((const struct function_source *)a)->address,
+                   ((const struct function_source *)b)->address);
+}
+
+/* Each object's static symbols follow one that names its source. The names are the Dwfl's. */
+static void add_sources(struct symbol_table *table, Dwfl_Module *module) {
+    const char *file = NULL;
+    for (int i = 1, count = dwfl_module_getsymtab_first_global(module); i < count; i++) {
+        GElf_Sym entry;
+        GElf_Addr address = 0;
+        const char *name = dwfl_module_getsym_info(module, i, &entry, &address, NULL, NULL, NULL);
+        if (name && GELF_ST_TYPE(entry.st_info) == STT_FILE)
+            file = *name ? name : NULL;
+        else if (name && file && GELF_ST_TYPE(entry.st_info) == STT_FUNC)
+            VECTOR_PUSH(&table->sources, (struct function_source){address, file});
+    }
+    VECTOR_SORT(&table->sources, compare_sources);
+}
+
+static void add_segments(struct symbol_table *table, Elf *elf) {
     GElf_Phdr header;
-    for (int i = 0; gelf_getphdr(elf, i, &header); i++)
-        if (header.p_type == PT_LOAD)
-            return header.p_vaddr;
-    return UNKNOWN;
+    table->has_true_offsets = true;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type != PT_LOAD)
+            continue;
+        if (table->image_start == UNKNOWN)
+            table->image_start = header.p_vaddr;
+        if (!(header.p_flags & PF_X))
+            continue;
+        table->has_true_offsets &= header.p_filesz == header.p_memsz;
+        VECTOR_PUSH(&table->code_segments, (struct load_segment){header.p_vaddr, header.p_memsz,
+                                                                 header.p_offset, header.p_align});
+    }
+}
+
+static bool has_dwarf(Elf *elf, Dwfl_Module *module) {
+    const char *debug_file = NULL;
+    dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
+    return debug_file || elf_section_named(elf, ".debug_info");
+}
+
+/* In place of elfutils' own search, which would ask the servers in $DEBUGINFOD_URLS. */
+static int find_debug_file(Dwfl_Module *module, void **file, const char *module_name,
+                           Dwarf_Addr base, const char *path, const char *link_name,
+                           GElf_Word checksum, char **found_path) {
+    (void)module_name;
+    (void)base;
+    Dwarf_Addr bias = 0;
+    dwfl_module_info(module, NULL, NULL, NULL, &bias, NULL, NULL, NULL);
+    if (bias != (Dwarf_Addr)-1) /* it has that, and now asks for a file of shared DWARF */
+        return -1;
+    struct debug_link link = {path, link_name, build_id_of_elf(dwfl_module_getelf(module, &bias)),
+                              checksum};
+    struct buffer found = {0};
+    int fd = debug_file_open(&link, ((const struct symbol_file *)*file)->finder, &found);
+    if (fd >= 0)
+        *found_path = memory_copy_text(buffer_text(&found));
+    buffer_free(&found);
+    return fd;
+}
+
+static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *module, Elf *elf) {
+    void **user_data = NULL;
+    dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
+    *user_data = parser->file;
+    add_sections(&parser->builder, elf);
+    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++)
+        add_symbol(&parser->builder, module, i);
+    struct symbol_table *table = map_end_table(parser, span_of(""));
+    if (table) {
+        struct build_id id = build_id_of_elf(elf);
+        table->build_id = id.text[0] ? arena_copy(&parser->file->names, span_of(id.text)) : NULL;
+        table->has_dwarf = has_dwarf(elf, module);
+        add_segments(table, elf);
+        add_sources(table, module);
+        table->debug_info = debug_info_new(session, module, parser->file);
+    }
+    if (!table || !table->debug_info)
+        dwfl_end(session);
 }
 
 bool elf_parse(struct map_parser *parser, tracemill_error *error) {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file,
                                              .section_address = dwfl_offline_section_address};
     const char *path = parser->file->path;
     Dwfl *session = dwfl_begin(&callbacks);
@@ -74,16 +161,7 @@ bool elf_parse(struct map_parser *parser, tracemill_error *error) {
         dwfl_end(session);
         return false;
     }
-    add_sections(&parser->builder, elf);
-    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++)
-        add_symbol(&parser->builder, module, i);
     parser->builder.is_arm = header.e_machine == EM_ARM;
-    struct symbol_table *table = map_end_table(parser, span_of(""));
-    if (table) {
-        table->image_start = first_segment(elf);
-        table->debug_info = debug_info_new(session, module);
-    }
-    if (!table || !table->debug_info)
-        dwfl_end(session);
+    read_module(parser, session, module, elf);
     return true;
 }

@@ -1,6 +1,7 @@
 /* ELF files, through elfutils: functions from the symbol table, and positions from DWARF. */
 #pragma once
 
+#include "base/warnings.h"
 #include "symbols/file.h"
 
 /* Reads the parser's input, which must be a plain file. Finds a separate debug file too. */
@@ -20,9 +21,11 @@ struct source_positions {
 /* Takes over `session`, a Dwfl that holds `module`. NULL if there is no memory. */
 struct Dwfl;
 struct Dwfl_Module;
-struct debug_info *debug_info_new(struct Dwfl *session, struct Dwfl_Module *module);
+struct debug_info *debug_info_new(struct Dwfl *session, struct Dwfl_Module *module,
+                                  const struct symbol_file *file);
 
 /* Innermost first, and valid until the next call. Empty if DWARF does not cover the address. */
-struct source_positions debug_info_find(struct debug_info *info, uint64_t address);
+struct source_positions debug_info_find(const struct symbol_table *table, uint64_t address,
+                                        struct warnings *warnings);
 
 void debug_info_free(struct debug_info *info);

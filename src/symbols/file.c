@@ -13,7 +13,7 @@ static const struct map_format *const formats[] = {&gnu_ld_map, &lld_map,       
 enum { WINDOW = 256 * KIB };
 
 struct span symbol_file_module(struct span path) {
-    static const char *const suffixes[] = {".gz", ".map", ".sym", ".debug", ".nm"};
+    static const char *const suffixes[] = {".gz", ".map", ".sym", ".debug", ".dbg", ".nm"};
     struct span name = span_base_name(path);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         size_t size = strlen(suffixes[i]);
@@ -114,10 +114,8 @@ bool symbol_file_load(struct symbol_file *file, const char *path, tracemill_erro
 }
 
 void symbol_file_free(struct symbol_file *file) {
-    VECTOR_EACH (table, &file->tables) {
-        VECTOR_FREE(&table->ranges);
-        debug_info_free(table->debug_info);
-    }
+    VECTOR_EACH (table, &file->tables)
+        table_free(table);
     VECTOR_FREE(&file->tables);
     arena_free(&file->names);
 }

@@ -4,8 +4,16 @@
 #include "io/lines.h"
 #include "symbols/table.h"
 
-/* A zeroed file is empty. */
+/* Leads to other files of a build, such as the debug file of a stripped one. */
+struct build_finder {
+    /* The path numbered `index`, from 0, of those that may have the build ID; then NULL. */
+    const char *(*path)(void *context, const char *build_id, size_t index);
+    void *context;
+};
+
+/* A zeroed file is empty. Set its finder, if there is one, before it is read. */
 struct symbol_file {
+    struct build_finder finder;
     const char *path;
     const char *kind; /* NULL if it is no symbol file */
     VECTOR(struct symbol_table) tables;

@@ -1,105 +1,153 @@
 #include "symbols/fit.h"
 
-enum { PAGE_BYTES = 4 * KIB, SIZE_SLACK = 256 };
+enum {
+    PAGE_BYTES = 4 * KIB,
+    LARGEST_PAGE_BYTES = 64 * KIB,
+    SIZE_SLACK = 256,
+    USUAL_LINK_BASE = 4 * MIB, /* of x86-64 and AArch64 programs that are not moved */
+};
 
-bool same_folder(const char *a, const char *b) {
-    struct span first = span_of(a);
-    struct span second = span_of(b);
-    first.size -= span_base_name(first).size;
-    second.size -= span_base_name(second).size;
-    return span_equal(first, second);
+static struct placed_table placed_with(struct symbol_library *library, struct symbol_table *table,
+                                       uint64_t bias) {
+    if (table->hides_statics)
+        warn(library->warnings,
+             "%s: built without -ffunction-sections, so static functions do not show and "
+             "their time goes to the function before them; give the ELF file if you have it",
+             table->path);
+    return (struct placed_table){.table = table, .bias = bias};
 }
 
-struct placed_table fit_at(struct symbol_library *library, const struct symbol_table *table,
-                           uint64_t address) {
-    if (table->hides_statics)
-        library_warn(
-            library,
-            "%s: built without -ffunction-sections, so static functions do not show and "
-            "their time goes to the function before them; give the ELF file if you have it",
-            table->path);
-    return (struct placed_table){table, address == UNKNOWN ? 0 : address - table->code_start};
+struct placed_table fit_at(struct symbol_library *library, struct symbol_table *table,
+                           struct placement placement) {
+    uint64_t start = placement.of == PLACE_IMAGE ? table->stored.from : table->code_start;
+    struct placed_table placed = placed_with(
+        library, table, placement.of == PLACE_AS_LINKED ? 0 : placement.address - start);
+    placed.only_stored_moves = placement.of == PLACE_IMAGE;
+    return placed;
+}
+
+uint64_t fit_link_address(struct placed_table placed, uint64_t address) {
+    struct interval stored = placed.table->stored;
+    uint64_t moved = address - placed.bias;
+    if (!placed.only_stored_moves || (moved >= stored.from && moved < stored.to))
+        return moved;
+    return address >= stored.from && address < stored.to ? UNKNOWN : address;
+}
+
+uint64_t fit_image_start(const struct symbol_table *table) {
+    if (table->image_start != UNKNOWN)
+        return table->image_start / PAGE_BYTES * PAGE_BYTES;
+    /* A map does not list the headers, but its first section follows them. */
+    return table->stored.from < USUAL_LINK_BASE
+               ? 0
+               : table->stored.from / LARGEST_PAGE_BYTES * LARGEST_PAGE_BYTES;
 }
 
 static bool pages_agree(uint64_t link_address, uint64_t address) {
     return link_address != UNKNOWN && (address - link_address) % PAGE_BYTES == 0;
 }
 
-/* Symbian names its modules with a drive or backslashes, and reports where their code starts. */
-static bool is_symbian(const struct segment *segment) {
-    return strchr(segment->path, '\\') || (segment->path[0] && segment->path[1] == ':');
+static const char *path_of(const struct mapping *mapping) {
+    return mapping->module ? mapping->module->path : "";
 }
 
-/*
- * The link address that a segment's start stands for. GDB reports the start of .text, or in later
- * versions of the whole image. Either way a Unix loader moves code by whole pages.
+/* Symbian names its modules with a drive or backslashes, and reports where their code starts. */
+static bool is_symbian(const struct mapping *mapping) {
+    const char *path = path_of(mapping);
+    return strchr(path, '\\') || (path[0] && path[1] == ':');
+}
+
+/* A debug file has lost its offsets, but a segment's offset and address agree modulo its alignment.
  */
-static uint64_t anchor(const struct symbol_table *table, const struct segment *segment) {
-    uint64_t address = segment->key.address;
-    if (is_symbian(segment))
+static uint64_t anchor_in_segments(const struct symbol_table *table,
+                                   const struct mapping *mapping) {
+    VECTOR_EACH (code, &table->code_segments) {
+        if (table->has_true_offsets && mapping->offset < code->offset + code->size &&
+            mapping->offset + MAX(mapping->size, PAGE_BYTES) > code->offset)
+            return code->address - code->offset + mapping->offset;
+        uint64_t before = (code->address - mapping->offset) % MAX(code->alignment, PAGE_BYTES);
+        if (!table->has_true_offsets && before < LARGEST_PAGE_BYTES &&
+            mapping->size - before - code->size < LARGEST_PAGE_BYTES)
+            return code->address - before;
+    }
+    return UNKNOWN;
+}
+
+/* Of a mapping that says which part of its file it holds. */
+static uint64_t anchor_by_offset(const struct symbol_table *table, const struct mapping *mapping) {
+    bool is_elf = table->image_start != UNKNOWN;
+    if (is_elf)
+        return mapping->flags & MAPPING_IS_IMAGE ? fit_image_start(table)
+                                                 : anchor_in_segments(table, mapping);
+    if (table->code_start - mapping->address < MAX(mapping->size, USUAL_LINK_BASE))
+        return mapping->address; /* it was not moved */
+    /* GNU ld makes addresses equal to offsets. With lld they are higher, by pages. */
+    bool is_as_in_file =
+        mapping->flags & MAPPING_IS_IMAGE || (table->code_start >= mapping->offset &&
+                                              table->code_end - mapping->offset <= mapping->size);
+    return is_as_in_file ? mapping->offset : table->code_start / PAGE_BYTES * PAGE_BYTES;
+}
+
+/* GDB reports where .text is, and GDB 18 the whole image. A loader moves by pages. */
+static bool is_whole_image(const struct symbol_table *table, const struct mapping *mapping) {
+    uint64_t start = table->image_start == UNKNOWN ? 0 : table->image_start;
+    if (mapping->flags & MAPPING_HAS_OFFSET)
+        return mapping->flags & MAPPING_IS_IMAGE;
+    return path_of(mapping)[0] == '/' && pages_agree(start, mapping->address) &&
+           start < table->code_start && mapping->size >= table->code_end - start;
+}
+
+/* The link address that a mapping's start stands for, or UNKNOWN. */
+static uint64_t anchor(const struct symbol_table *table, const struct mapping *mapping) {
+    if (mapping->flags & MAPPING_HAS_OFFSET)
+        return anchor_by_offset(table, mapping);
+    if (is_symbian(mapping))
         return table->code_start;
-    uint64_t image_start = table->image_start == UNKNOWN ? 0 : table->image_start;
-    if (segment->path[0] == '/' && pages_agree(image_start, address) &&
-        image_start < table->code_start && segment->key.size >= table->code_end - image_start)
-        return image_start;
-    if (pages_agree(table->text_start, address))
+    if (is_whole_image(table, mapping))
+        return table->image_start == UNKNOWN ? 0 : table->image_start;
+    if (pages_agree(table->text_start, mapping->address))
         return table->text_start;
-    if (table->text_start == UNKNOWN && segment->path[0] == '/') {
+    if (table->text_start == UNKNOWN && path_of(mapping)[0] == '/') {
         VECTOR_EACH (range, &table->ranges) { /* nm does not say where .text starts */
-            if (pages_agree(range->start, address))
+            if (pages_agree(range->start, mapping->address))
                 return range->start;
         }
     }
-    return table->code_start;
+    /* A Linux loader cannot have put this file's code there. */
+    bool is_impossible = path_of(mapping)[0] == '/' && table->text_start != UNKNOWN &&
+                         !pages_agree(table->code_start, mapping->address);
+    return is_impossible ? UNKNOWN : table->code_start;
 }
 
-static bool fits(const struct symbol_table *table, const struct segment *segment) {
-    uint64_t start = anchor(table, segment);
-    uint64_t size = segment->key.size;
-    bool unix_text = !is_symbian(segment); /* .fini and the like lie beyond what GDB reports */
-    return table->code_end - start <= saturating_add(size, unix_text ? PAGE_BYTES : 0) &&
-           size / 2 <= saturating_add(table->image_end - start, SIZE_SLACK);
+bool fit_is_plausible(const struct symbol_table *table, const struct mapping *mapping) {
+    uint64_t start = anchor(table, mapping);
+    uint64_t slack = is_symbian(mapping) ? 0 : PAGE_BYTES; /* .fini, and the rest of a page */
+    uint64_t end = is_whole_image(table, mapping) ? table->whole_end : table->image_end;
+    if (start == UNKNOWN || !mapping->size)
+        return start != UNKNOWN;
+    return table->code_end - start <= saturating_add(mapping->size, slack) &&
+           mapping->size / 2 <= saturating_add(end - start, MAX(slack, SIZE_SLACK));
 }
 
-static unsigned rank(const struct candidate *candidate, const struct segment *segment) {
-    bool is_debug_build = strcasestr(candidate->path, "udeb");
-    return 4U * candidate->direct + 2U * fits(candidate->table, segment) + !is_debug_build;
-}
-
-static bool is_better(const struct candidate *a, const struct candidate *b,
-                      const struct segment *segment) {
-    if (rank(a, segment) != rank(b, segment))
-        return rank(a, segment) > rank(b, segment);
-    /* A program and its own map: the ELF file has lines too, unless it is stripped. */
-    size_t a_count = a->table->ranges.count * (a->table->debug_info ? 2 : 1);
-    size_t b_count = b->table->ranges.count * (b->table->debug_info ? 2 : 1);
-    return same_folder(a->path, b->path) && a_count > b_count;
-}
-
-struct placed_table fit_segment(struct symbol_library *library, const struct segment *segment) {
-    struct candidate *first = library_candidates(library, segment->module);
-    const struct candidate *best = NULL;
-    for (struct candidate *candidate = first; candidate; candidate = candidate->next) {
-        library_table(library, candidate);
-        if (candidate->table && (!best || is_better(candidate, best, segment)))
-            best = candidate;
-    }
-    if (!best)
+struct placed_table fit_mapping(struct symbol_library *library, struct symbol_table *table,
+                                const struct mapping *mapping) {
+    uint64_t start = anchor(table, mapping);
+    const char *name = mapping->module->name;
+    bool is_same_build = table->build_id && mapping->module->build_id;
+    if (start == UNKNOWN) {
+        warn(library->warnings,
+             is_same_build ? "%s is not used, since it does not say where the mapped part of %s "
+                             "lies; give the program or the library itself too"
+                           : "%s is not used, since its code cannot lie where that of %s did; it "
+                             "must be of another build",
+             table->path, name);
         return (struct placed_table){0};
-    for (const struct candidate *rival = first; rival; rival = rival->next)
-        if (rival->table && rival->direct == best->direct && !same_folder(rival->path, best->path))
-            library_warn(
-                library,
-                "two files claim %.*s: using %s, not %s; name one with --symbols to choose",
-                SPAN_FORMAT(segment->module), best->path, rival->path);
-    uint64_t start = anchor(best->table, segment);
-    if (!fits(best->table, segment))
-        library_warn(
-            library,
-            "%s does not fit the size of %.*s: it has %s of code and the module has %s; if it "
-            "is from another build, its names are wrong",
-            best->path, SPAN_FORMAT(segment->module),
-            say_count(best->table->code_end - start, "byte").text,
-            say_number(segment->key.size).text);
-    return fit_at(library, best->table, segment->key.address - (start - best->table->code_start));
+    }
+    if (!is_same_build && !fit_is_plausible(table, mapping))
+        warn(library->warnings,
+             "%s does not fit the size of %s: it has %s of code and the module has %s; if it is "
+             "from another build, its names are wrong",
+             table->path, name, say_count(table->code_end - start, "byte").text,
+             say_number(mapping->size).text);
+    return placed_with(library, table, mapping->address - start);
 }

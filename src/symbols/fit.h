@@ -1,20 +1,26 @@
-/* Chooses the symbol file for a loaded module, and works out how far its addresses moved. */
+/* Works out how far a symbol file's addresses moved when its module was loaded. */
 #pragma once
 
 #include "symbols/library.h"
 
 struct placed_table {
-    const struct symbol_table *table; /* NULL if there is none */
-    uint64_t bias;                    /* run-time address less link address */
+    struct symbol_table *table; /* NULL if there is none */
+    uint64_t bias;              /* run-time address less link address */
+    bool only_stored_moves;     /* code that is copied to RAM stays where it was linked */
 };
 
-/* Warns, through the library, of a poor fit and of rival files. */
-struct placed_table fit_segment(struct symbol_library *library, const struct segment *segment);
+/* Whether a table's code is about as large as a mapping says. True if that has no size. */
+bool fit_is_plausible(const struct symbol_table *table, const struct mapping *mapping);
 
-/* Puts the start of the table's code at an address, or leaves it where it was linked for UNKNOWN.
- */
-struct placed_table fit_at(struct symbol_library *library, const struct symbol_table *table,
-                           uint64_t address);
+/* For a mapping with an address. Warns, through the library, of a poor fit. */
+struct placed_table fit_mapping(struct symbol_library *library, struct symbol_table *table,
+                                const struct mapping *mapping);
 
-/* Whether two paths are in one folder. */
-bool same_folder(const char *a, const char *b);
+struct placed_table fit_at(struct symbol_library *library, struct symbol_table *table,
+                           struct placement placement);
+
+/* The link address of a run-time one, or UNKNOWN. */
+uint64_t fit_link_address(struct placed_table placed, uint64_t address);
+
+/* The link address that offsets in a module count from. */
+uint64_t fit_image_start(const struct symbol_table *table);

@@ -34,16 +34,33 @@ static bool is_statement(struct span text) {
     return span_starts(rest, "=") && !span_is(span_first(text, length), "operator");
 }
 
+/* The user cannot rebuild these, so how they were compiled is nothing to warn of. */
+static bool is_toolchains(struct span object) {
+    static const char *const libraries[] = {
+        "libc.a",    "libc_",       "libg.a",    "libg_",      "libm.a",  "libm-",
+        "libmvec",   "libgcc",      "libstdc++", "libsupc++",  "libc++",  "libclang_rt",
+        "libnosys",  "librdimon",   "libgloss",  "libpthread", "librt.a", "libdl.a",
+        "libatomic", "libgfortran", "libunwind", NULL};
+    span_split(object, "(", &object, NULL);
+    struct span name = span_base_name(object);
+    return span_contains(name, "crt") || span_starts_any(name, libraries);
+}
+
 static void start_section(struct gnu_map *map, struct span name, bool is_output, uint64_t address,
                           uint64_t size, struct span object) {
     if (is_output && span_is(name, ".text")) {
         map->builder->text_start = address;
         map->builder->has_text_start = true;
     }
+    uint64_t load_address = address;
+    if (is_output && span_split(object, "0x", NULL, &object)) /* after "load address" */
+        span_take_hex(&object, &load_address);
+    if (is_output && map->section.output_kind != SECTION_NOT_LOADED)
+        builder_add_output(map->builder, address, size, load_address);
     if (is_output)
         return;
     section_start_input(&map->section, map->builder, name, address, size);
-    if (!map->section.is_code || span_contains(span_base_name(object), "crt"))
+    if (!map->section.is_code || is_toolchains(object))
         return;
     map->code_bytes = saturating_add(map->code_bytes, size);
     if (span_is(name, ".text"))

@@ -2,17 +2,20 @@
 
 #include <ctype.h>
 #include <fts.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
-void library_warn(struct symbol_library *library, const char *format, ...) {
-    char message[2 * KIB];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    pool_add_text(&library->warnings, span_of(message));
+void library_init(struct symbol_library *library) {
+    *library = (struct symbol_library){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void library_enter(struct symbol_library *library, struct warnings *warnings) {
+    pthread_mutex_lock(&library->lock);
+    library->warnings = warnings;
+}
+
+void library_leave(struct symbol_library *library) {
+    library->warnings = NULL;
+    pthread_mutex_unlock(&library->lock);
 }
 
 /* Lower case, less the version that Symbian may put in a name: "euser{000a0000}.dll". */
@@ -39,43 +42,46 @@ struct candidate *library_candidates(struct symbol_library *library, struct span
                                  pool_id(pool_find(&library->modules, key.data, key.size)));
 }
 
-static void add_candidate(struct symbol_library *library, struct span module,
-                          struct candidate candidate) {
+static struct candidate *add_candidate(struct symbol_library *library, struct span module,
+                                       struct candidate candidate) {
     const char *key = pool_add_text(&library->modules, module_key(library, module));
     struct candidate **link = key ? MEMO(&library->candidates, struct candidate *, key) : NULL;
     struct candidate *added = arena_alloc(&library->arena, sizeof *added);
     if (!link || !added)
-        return;
+        return NULL;
     while (*link)
         link = &(*link)->next;
     *link = added;
     *added = candidate;
-    if (candidate.direct)
-        VECTOR_PUSH(&library->direct, added);
+    library->is_indexed = false;
+    library_file_build(library, added, candidate.table ? candidate.table->build_id : NULL);
+    return added;
 }
 
-static void add_rom_table(struct symbol_library *library, const struct symbol_table *table) {
+static void add_rom_table(struct symbol_library *library, struct symbol_table *table) {
+    struct mapping mapping = {.address = table->code_start,
+                              .size = table->code_end - table->code_start,
+                              .flags = MAPPING_HAS_ADDRESS | MAPPING_HAS_SIZE};
+    mapping.module = tables_module(&library->rom_mappings, span_of(table->module), span_of(""));
     struct segment *segment =
-        address_space_segment(&library->rom, span_of(table->module), table->code_start,
-                              table->code_end - table->code_start);
-    const struct symbol_table **slot =
-        segment ? MEMO(&library->rom_tables, const struct symbol_table *, segment) : NULL;
+        address_space_segment(&library->rom, tables_mapping(&library->rom_mappings, mapping));
+    struct symbol_table **slot =
+        segment ? MEMO(&library->rom_tables, struct symbol_table *, segment) : NULL;
     if (!slot || *slot)
         return;
     *slot = table;
     segment_load(segment, 0);
     const struct segment *other = address_space_overlap(&library->rom, segment);
     if (other)
-        library_warn(library,
-                     "%s and %s describe the same ROM addresses, which stay unnamed; give only the "
-                     "file of the device's own ROM",
-                     (*MEMO(&library->rom_tables, const struct symbol_table *, other))->path,
-                     table->path);
+        warn(library->warnings,
+             "%s and %s describe the same ROM addresses, which stay unnamed; give only the "
+             "file of the device's own ROM",
+             (*MEMO(&library->rom_tables, struct symbol_table *, other))->path, table->path);
 }
 
-const struct symbol_table *library_rom_table(struct symbol_library *library, uint64_t address) {
+struct symbol_table *library_rom_table(struct symbol_library *library, uint64_t address) {
     const struct segment *segment = address_space_find(&library->rom, address, 0, NULL, &ALL_TIME);
-    return segment ? *MEMO(&library->rom_tables, const struct symbol_table *, segment) : NULL;
+    return segment ? *MEMO(&library->rom_tables, struct symbol_table *, segment) : NULL;
 }
 
 static const struct symbol_file *load(struct symbol_library *library, const char *path,
@@ -85,6 +91,7 @@ static const struct symbol_file *load(struct symbol_library *library, const char
         fail_memory(error);
         return NULL;
     }
+    file->finder = library_finder(library);
     if (!symbol_file_load(file, path, error)) {
         symbol_file_free(file);
         return NULL;
@@ -97,32 +104,47 @@ static const struct symbol_file *load(struct symbol_library *library, const char
 static const struct symbol_file *load_found(struct symbol_library *library, const char *path) {
     tracemill_error error = {0};
     const struct symbol_file *file = load(library, path, &error);
-    if (error.status == TRACEMILL_NO_MEMORY)
-        memory_note_failure();
-    else if (!file && error.status != TRACEMILL_FOREIGN)
-        library_warn(library, "%s", error.message);
+    if (!file && error.status != TRACEMILL_FOREIGN && error.status != TRACEMILL_NO_MEMORY)
+        warn(library->warnings, "%s", error.message);
     return file;
 }
 
-const struct symbol_table *library_table(struct symbol_library *library,
-                                         struct candidate *candidate) {
+struct symbol_table *library_table(struct symbol_library *library, struct candidate *candidate) {
     if (!candidate->tried) {
         const struct symbol_file *file = load_found(library, candidate->path);
         if (file && file->tables.count == 1 && !file->tables.items->in_rom)
             candidate->table = file->tables.items;
-        candidate->tried = true;
+        candidate->tried = file || !memory_has_failed();
     }
     return candidate->table;
 }
 
+/* A process's maps know a library by the file that its link leads to. */
+static void add_direct(struct symbol_library *library, struct candidate candidate) {
+    struct span name = span_of(candidate.table->module);
+    struct candidate *added = add_candidate(library, name, candidate);
+    char *target = candidate.table->debug_info ? realpath(candidate.path, NULL) : NULL;
+    if (added)
+        VECTOR_PUSH(&library->direct, added);
+    if (target && !span_equal(symbol_file_module(span_of(target)), name))
+        add_candidate(library, symbol_file_module(span_of(target)), candidate);
+    free(target);
+}
+
 static void add_tables(struct symbol_library *library, const struct symbol_file *file, bool direct,
-                       uint64_t address) {
+                       struct placement placement) {
     VECTOR_EACH (table, &file->tables) {
-        if (table->in_rom && address == UNKNOWN)
+        struct candidate candidate = {.path = file->path,
+                                      .table = table,
+                                      .tried = true,
+                                      .direct = direct,
+                                      .placement = placement};
+        if (table->in_rom && placement.of == PLACE_AS_LINKED)
             add_rom_table(library, table);
+        else if (direct)
+            add_direct(library, candidate);
         else
-            add_candidate(library, span_of(table->module),
-                          (struct candidate){file->path, table, true, direct, address, NULL});
+            add_candidate(library, span_of(table->module), candidate);
     }
 }
 
@@ -131,12 +153,11 @@ static void add_found(struct symbol_library *library, const char *path) {
     if (extension && !strcasecmp(extension, ".symbol")) { /* its modules show only inside it */
         const struct symbol_file *file = load_found(library, path);
         if (file && (file->tables.items->in_rom || file->tables.items->in_rofs))
-            add_tables(library, file, false, UNKNOWN);
+            add_tables(library, file, false, AS_LINKED);
         return;
     }
-    add_candidate(
-        library, symbol_file_module(span_of(path)),
-        (struct candidate){.path = arena_copy(&library->arena, span_of(path)), .address = UNKNOWN});
+    add_candidate(library, symbol_file_module(span_of(path)),
+                  (struct candidate){.path = arena_copy(&library->arena, span_of(path))});
 }
 
 static int compare_entries(const FTSENT **a, const FTSENT **b) {
@@ -153,8 +174,8 @@ static bool add_folder(struct symbol_library *library, const char *path, tracemi
         if (entry->fts_info == FTS_F) {
             add_found(library, entry->fts_path);
         } else if (entry->fts_info == FTS_DNR) {
-            library_warn(library, "%s: cannot search: %s", entry->fts_path,
-                         strerror(entry->fts_errno));
+            warn(library->warnings, "%s: cannot search: %s", entry->fts_path,
+                 strerror(entry->fts_errno));
         } else if (entry->fts_info == FTS_D) {
             uint64_t identity[] = {entry->fts_statp->st_dev, entry->fts_statp->st_ino};
             if (pool_find(&visited, identity, sizeof identity))
@@ -167,20 +188,22 @@ static bool add_folder(struct symbol_library *library, const char *path, tracemi
     return memory_check(error);
 }
 
-bool library_add(struct symbol_library *library, const char *path, uint64_t address,
+bool library_add(struct symbol_library *library, const char *path, struct placement placement,
                  tracemill_error *error) {
     struct stat status;
     if (!stat(path, &status) && S_ISDIR(status.st_mode))
-        return address == UNKNOWN ? add_folder(library, path, error)
-                                  : fail(error, TRACEMILL_USAGE,
-                                         "%s: @ADDRESS places one file, not a folder", path);
+        return placement.of == PLACE_AS_LINKED
+                   ? add_folder(library, path, error)
+                   : fail(error, TRACEMILL_USAGE, "%s: an address places one file, not a folder",
+                          path);
     const struct symbol_file *file = load(library, path, error);
     if (!file)
         return false;
-    if (address != UNKNOWN && file->tables.count > 1)
-        return fail(error, TRACEMILL_USAGE, "%s: @ADDRESS places one module, and this file has %zu",
-                    path, file->tables.count);
-    add_tables(library, file, true, address);
+    if (placement.of != PLACE_AS_LINKED && file->tables.count > 1)
+        return fail(error, TRACEMILL_USAGE,
+                    "%s: an address places one module, and this file has %zu", path,
+                    file->tables.count);
+    add_tables(library, file, true, placement);
     return memory_check(error);
 }
 
@@ -193,7 +216,10 @@ void library_free(struct symbol_library *library) {
     memo_free(&library->candidates);
     address_space_free(&library->rom);
     memo_free(&library->rom_tables);
-    pool_free(&library->warnings);
+    tables_free(&library->rom_mappings);
+    pool_free(&library->build_ids);
+    memo_free(&library->builds);
+    debuginfod_close(&library->servers);
     arena_free(&library->arena);
     buffer_free(&library->scratch);
 }

@@ -1,35 +1,64 @@
 /* All the symbol files that the user has pointed at. Those in folders are read on demand. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/memo.h"
+#include "base/warnings.h"
 #include "model/address_space.h"
+#include "model/tables.h"
+#include "symbols/debuginfod.h"
 #include "symbols/file.h"
+
+/* Where the user says that a file's code was. */
+struct placement {
+    enum { PLACE_AS_LINKED, PLACE_CODE, PLACE_IMAGE } of;
+    uint64_t address;
+};
+
+#define AS_LINKED ((struct placement){PLACE_AS_LINKED, 0})
 
 /* A file, or a block of one, that may describe the module that it is named for. */
 struct candidate {
     const char *path;
-    const struct symbol_table *table; /* NULL until it is read, and if it is no symbol file */
+    struct symbol_table *table; /* NULL until it is read, and if it is no symbol file */
     bool tried;
-    bool direct;            /* named by the user, not found in a folder */
-    uint64_t address;       /* from PATH@ADDRESS, or UNKNOWN */
-    struct candidate *next; /* for the same module */
+    bool direct;   /* named by the user, not found in a folder */
+    bool is_filed; /* under its build ID, if it has one */
+    struct placement placement;
+    struct candidate *next;          /* for the same module */
+    struct candidate *next_of_build; /* with the same build ID */
 };
 
-/* A zeroed library is empty. */
+/* Even looking things up reads files and fills caches, so all use is between enter and leave. */
 struct symbol_library {
+    pthread_mutex_t lock;
+    struct warnings *warnings; /* of whoever holds the lock */
+
     VECTOR(struct symbol_file *) files;
     VECTOR(struct candidate *) direct;
     struct pool modules;    /* their names, in lower case */
     struct memo candidates; /* the first for each of those */
+
+    struct pool build_ids;
+    struct memo builds; /* for each of those */
+    bool is_indexed;    /* every candidate is filed */
+    struct debuginfod servers;
+
+    struct tables rom_mappings;
     struct address_space rom;
     struct memo rom_tables; /* for each segment of `rom` */
-    struct pool warnings;   /* each once, in order */
+
     struct arena arena;
     struct buffer scratch;
 };
 
-/* Adds a file, or a folder to search. `address` may be UNKNOWN. */
-bool library_add(struct symbol_library *library, const char *path, uint64_t address,
+void library_init(struct symbol_library *library);
+void library_enter(struct symbol_library *library, struct warnings *warnings);
+void library_leave(struct symbol_library *library);
+
+/* Adds a file, or a folder to search. */
+bool library_add(struct symbol_library *library, const char *path, struct placement placement,
                  tracemill_error *error);
 
 /* The first candidate for a module, whatever the case of its name. */
@@ -39,11 +68,24 @@ struct candidate *library_candidates(struct symbol_library *library, struct span
 struct candidate *library_candidates_at(struct symbol_library *library, size_t id);
 
 /* Reads the candidate if that has not been tried. NULL if it is no usable symbol file. */
-const struct symbol_table *library_table(struct symbol_library *library,
-                                         struct candidate *candidate);
+struct symbol_table *library_table(struct symbol_library *library, struct candidate *candidate);
 
 /* The ROM module at an address, or NULL. */
-const struct symbol_table *library_rom_table(struct symbol_library *library, uint64_t address);
+struct symbol_table *library_rom_table(struct symbol_library *library, uint64_t address);
 
-void library_warn(struct symbol_library *library, const char *format, ...) PRINTF_LIKE(2);
 void library_free(struct symbol_library *library);
+
+/* The rest is in builds.c. */
+
+/* Files a candidate under a build ID, or for NULL under the one that its path in a tree gives. */
+void library_file_build(struct symbol_library *library, struct candidate *candidate,
+                        const char *build_id);
+
+/*
+ * The candidate after `previous`, or the first after NULL, that may be of a build. It searches
+ * further only as it must: through every file of the folders, and then on the servers.
+ */
+struct candidate *library_next_of_build(struct symbol_library *library, const char *build_id,
+                                        const struct candidate *previous);
+
+struct build_finder library_finder(struct symbol_library *library);

@@ -14,9 +14,10 @@ static void take_row(struct table_builder *builder, struct linked_section *secti
                      struct span line, bool has_lma) {
     uint64_t address = 0;
     uint64_t size = 0;
+    uint64_t load_address = 0;
     uint64_t unused = 0;
     if (!span_to_hex(span_take_word(&line), &address) ||
-        (has_lma && !span_to_hex(span_take_word(&line), &unused)) ||
+        (has_lma && !span_to_hex(span_take_word(&line), &load_address)) ||
         !span_to_hex(span_take_word(&line), &size) || !span_take_decimal(&line, &unused))
         return;
     size_t indent = span_take_blanks(&line);
@@ -30,6 +31,8 @@ static void take_row(struct table_builder *builder, struct linked_section *secti
             section_start_input(section, builder, name, address, size);
     } else if (indent >= OUTPUT_INDENT && !span_contains(line, "=")) {
         section_start_output(section, builder, line);
+        if (section->output_kind != SECTION_NOT_LOADED)
+            builder_add_output(builder, address, size, has_lma ? load_address : address);
         if (span_is(line, ".text")) {
             builder->text_start = address;
             builder->has_text_start = true;

@@ -2,6 +2,12 @@
 
 #include "symbols/elf.h"
 
+struct input_resolver {
+    uint64_t input;
+    struct resolver resolver;
+    bool is_settled;
+};
+
 struct named_detail {
     const struct detail *detail;
     struct interval valid;
@@ -13,33 +19,82 @@ struct named_frame {
     struct naming {
         const struct stack *frames; /* any inlined ones, and the frame itself at the root */
         struct interval valid;
+        uint64_t pid;
         bool found, has_symbols;
     } as[2];
 };
+
+void namer_open(struct namer *namer, struct symbol_library *library, bool guess_callers,
+                struct warnings *warnings) {
+    *namer =
+        (struct namer){.library = library, .guess_callers = guess_callers, .warnings = warnings};
+}
+
+static void free_resolvers(struct namer *namer) {
+    for (size_t id = 1; id <= pool_count(&namer->resolvers); id++)
+        resolver_free(&((struct input_resolver *)pool_at(&namer->resolvers, id))->resolver);
+    pool_free(&namer->resolvers);
+}
+
+static struct input_resolver *resolver_for(struct namer *namer, uint64_t input) {
+    struct input_resolver *found = POOL_ENTRY(&namer->resolvers, struct input_resolver, input);
+    if (found && !found->resolver.library)
+        resolver_open(&found->resolver, namer->library, namer->collects_code);
+    return found;
+}
+
+bool namer_start_survey(struct namer *namer) {
+    free_resolvers(namer);
+    library_enter(namer->library, namer->warnings);
+    namer->collects_code = library_has_executables(namer->library);
+    library_leave(namer->library);
+    return namer->collects_code;
+}
+
+void namer_survey(struct namer *namer, const struct batch *batch) {
+    struct input_resolver *input = resolver_for(namer, batch->input);
+    library_enter(namer->library, namer->warnings);
+    if (input)
+        resolver_survey(&input->resolver, batch);
+    library_leave(namer->library);
+}
 
 static bool holds_at(struct interval valid, uint64_t time_ns) {
     return time_ns == UNKNOWN ? !valid.from && valid.to == UNKNOWN
                               : time_ns >= valid.from && time_ns < valid.to;
 }
 
+/* A load says most. A name that an earlier symbol file gave says no more than this one's. */
+static const struct mapping *mapping_for(struct tables *tables, const struct frame *frame,
+                                         struct location location) {
+    const struct mapping *known = location.mapping;
+    bool is_from_trace = known && (known->flags || !(frame->flags & FRAME_RESOLVED) ||
+                                   !location.function || frame->flags & FRAME_HAS_OFFSET);
+    if (is_from_trace || !location.table)
+        return tables_import_mapping(tables, known);
+    return tables_unplaced(tables,
+                           tables_module(tables, span_of(location.table->module), span_of("")));
+}
+
 static struct naming name_frame(struct namer *namer, const struct frame *original,
                                 struct location location) {
     struct tables *tables = namer->tables;
     struct frame frame = *original;
-    bool renamed = frame.flags & FRAME_RESOLVED && location.function;
-    if ((!frame.module || renamed) && location.module.size)
-        frame.module = tables_string(tables, location.module);
+    frame.mapping = mapping_for(tables, original, location);
     struct naming naming = {.found = location.function, .has_symbols = location.table};
     struct source_positions positions = {0};
     if (location.function) {
         frame.function = tables_function(tables, span_of(location.function->name));
+        frame.homonym = table_homonym(location.table, location.function);
+        if (frame.flags & FRAME_RESOLVED) {
+            frame.file = NULL;
+            frame.line = 0;
+        }
+        if (frame.homonym && !frame.file)
+            frame.file =
+                tables_string(tables, span_of(table_source(location.table, location.function)));
         frame.flags |= FRAME_RESOLVED;
-        if (location.table->debug_info)
-            positions = debug_info_find(location.table->debug_info, location.link_address);
-    }
-    if (renamed) {
-        frame.file = NULL;
-        frame.line = 0;
+        positions = debug_info_find(location.table, location.link_address, namer->warnings);
     }
     if (!positions.count)
         naming.frames = tables_push(tables, &frame, NULL);
@@ -47,6 +102,7 @@ static struct naming name_frame(struct namer *namer, const struct frame *origina
         const struct source_position *position = &positions.items[i];
         if (position->function) {
             frame.function = tables_function(tables, span_of(position->function));
+            frame.homonym = 0;
             frame.flags |= FRAME_INLINED;
         }
         frame.file = tables_string(tables, span_of(position->file));
@@ -56,17 +112,26 @@ static struct naming name_frame(struct namer *namer, const struct frame *origina
     return naming;
 }
 
+static struct query query_of(const struct frame *frame, const struct event *event) {
+    return (struct query){frame->address, frame->flags & FRAME_HAS_OFFSET, frame->mapping,
+                          pid_of(event->detail), event->time_ns};
+}
+
 /* A return address belongs to the call before it, which may be the last of another function. */
 static struct naming resolve_frame(struct namer *namer, const struct frame *frame, bool is_return,
-                                   uint64_t time_ns) {
-    struct named_frame *known = MEMO(&namer->frames, struct named_frame, frame);
-    if (known && known->as[is_return].frames && holds_at(known->as[is_return].valid, time_ns))
-        return known->as[is_return];
+                                   const struct event *event) {
+    struct query query = query_of(frame, event);
+    struct named_frame *known = CACHED(&namer->frames, namer->tables, struct named_frame, frame);
+    struct naming naming = known ? known->as[is_return] : (struct naming){0};
+    bool is_placed = frame->mapping && frame->mapping->flags & MAPPING_HAS_ADDRESS;
+    if (naming.frames && holds_at(naming.valid, query.time_ns) &&
+        (is_placed || naming.pid == query.pid))
+        return naming;
     struct interval valid = ALL_TIME;
-    struct location location =
-        resolver_find(&namer->resolver, frame->address - is_return, time_ns, frame->module, &valid);
-    struct naming naming = name_frame(namer, frame, location);
+    query.address -= is_return;
+    naming = name_frame(namer, frame, resolver_find(namer->resolver, query, &valid));
     naming.valid = valid;
+    naming.pid = query.pid;
     if (known)
         known->as[is_return] = naming;
     return naming;
@@ -83,19 +148,20 @@ static void push_frames(struct namer *namer, const struct stack *frames, bool wi
             VECTOR_PUSH(&namer->stack, frames->frame);
 }
 
-static struct naming resolve_innermost(struct namer *namer, const struct detail *detail,
-                                       const struct frame *frame, uint64_t time_ns) {
-    struct naming naming = resolve_frame(namer, frame, false, time_ns);
+static struct naming resolve_innermost(struct namer *namer, const struct frame *frame,
+                                       const struct event *event) {
+    const struct detail *detail = event->detail;
+    struct naming naming = resolve_frame(namer, frame, false, event);
     if (naming.has_symbols || !(detail->flags & DETAIL_HAS_CODE))
         return naming;
-    struct naming by_code = name_frame(namer, frame, resolver_find_code(&namer->resolver, detail));
+    struct naming by_code = name_frame(namer, frame, resolver_find_code(namer->resolver, detail));
     by_code.valid = naming.valid;
     return by_code.has_symbols ? by_code : naming;
 }
 
 /* Fills namer->stack. Returns whether the innermost frame's module has symbols. */
-static bool resolve_stack(struct namer *namer, const struct detail *detail, uint64_t time_ns,
-                          struct interval *valid) {
+static bool resolve_stack(struct namer *namer, const struct event *event, struct interval *valid) {
+    const struct detail *detail = event->detail;
     bool has_symbols = false;
     const struct frame *callee = NULL;
     size_t settled = 0; /* frames after these were inlined into the next, by an earlier naming */
@@ -107,10 +173,10 @@ static bool resolve_stack(struct namer *namer, const struct detail *detail, uint
         }
         bool is_return = callee && !(frame->flags & FRAME_GUESSED) &&
                          !span_is(pool_span(callee->function), SIGNAL_FRAME);
-        if (frame->flags & FRAME_HAS_ADDRESS &&
+        if (frame->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET) &&
             (!frame->function || frame->flags & FRAME_RESOLVED)) {
-            struct naming naming = callee ? resolve_frame(namer, frame, is_return, time_ns)
-                                          : resolve_innermost(namer, detail, frame, time_ns);
+            struct naming naming = callee ? resolve_frame(namer, frame, is_return, event)
+                                          : resolve_innermost(namer, frame, event);
             has_symbols |= !callee && naming.has_symbols;
             narrow(valid, naming.valid);
             if (naming.found)
@@ -126,17 +192,16 @@ static bool resolve_stack(struct namer *namer, const struct detail *detail, uint
 }
 
 /* After a return the register is stale and names a callee, so this is only a guess. */
-static void guess_caller(struct namer *namer, const struct detail *sample, uint64_t time_ns,
-                         struct interval *valid) {
+static void guess_caller(struct namer *namer, const struct event *event, struct interval *valid) {
+    uint64_t link = event->detail->sample.link;
     const struct frame **last = VECTOR_LAST(&namer->stack);
-    if (!last || (*last)->flags & FRAME_GUESSED || sample->address < 2)
+    if (!last || (*last)->flags & FRAME_GUESSED || link < 2)
         return;
     const struct frame *sampled = *last;
-    struct frame guess = {.address = (sample->address & ~(uint64_t)1) - 1,
+    struct frame guess = {.address = (link & ~(uint64_t)1) - 1,
                           .flags = FRAME_HAS_ADDRESS | FRAME_GUESSED};
-    struct location caller = resolver_find(&namer->resolver, guess.address, time_ns, NULL, valid);
-    struct location callee =
-        resolver_find(&namer->resolver, sampled->address, time_ns, sampled->module, valid);
+    struct location caller = resolver_find(namer->resolver, query_of(&guess, event), valid);
+    struct location callee = resolver_find(namer->resolver, query_of(sampled, event), valid);
     if (caller.function && !(callee.function && callee.table == caller.table &&
                              callee.function->start == caller.function->start))
         push_frames(namer, name_frame(namer, &guess, caller).frames, true);
@@ -145,9 +210,8 @@ static void guess_caller(struct namer *namer, const struct detail *sample, uint6
 static uint64_t *tally_for(struct namer *namer, const struct frame *frame, bool has_symbols) {
     if (frame && frame->function)
         return &namer->named;
-    const char *module = frame && frame->module
-                             ? pool_add_text(&namer->module_names, pool_span(frame->module))
-                             : NULL;
+    const struct module *module =
+        tables_import_module(&namer->tallied_modules, frame_module(frame));
     struct unnamed_tally *tally = POOL_ENTRY(&namer->tallies, struct unnamed_tally, module);
     if (tally)
         tally->has_symbols |= has_symbols;
@@ -163,9 +227,9 @@ static struct named_detail name_detail(struct namer *namer, const struct event *
         return named;
     }
     namer->stack.count = 0;
-    bool has_symbols = resolve_stack(namer, detail, event->time_ns, &named.valid);
-    if (namer->guess_callers && is_sample && detail->flags & DETAIL_HAS_ADDRESS)
-        guess_caller(namer, detail, event->time_ns, &named.valid);
+    bool has_symbols = resolve_stack(namer, event, &named.valid);
+    if (namer->guess_callers && is_sample && detail->flags & DETAIL_HAS_LINK)
+        guess_caller(namer, event, &named.valid);
     struct detail copy = *detail;
     copy.stack = tables_stack_of(namer->tables, namer->stack.items,
                                  MIN(namer->stack.count, MAX_STACK_DEPTH));
@@ -177,15 +241,21 @@ static struct named_detail name_detail(struct namer *namer, const struct event *
 
 static void name_event(struct namer *namer, struct batch *batch, struct event event) {
     while (event.count) {
-        struct named_detail *named = MEMO(&namer->details, struct named_detail, event.detail);
+        struct named_detail *named =
+            CACHED(&namer->details, namer->tables, struct named_detail, event.detail);
         if (!named)
             return;
-        if (!named->detail || !holds_at(named->valid, event.time_ns))
+        if (!named->detail || !holds_at(named->valid, event.time_ns)) {
+            library_enter(namer->library, namer->warnings);
             *named = name_detail(namer, &event);
+            library_leave(namer->library);
+        }
         uint64_t count = event.time_ns == UNKNOWN || event.count == 1
                              ? event.count
                              : event_count_before(&event, named->valid.to);
-        batch_add_event(batch, named->detail, event.time_ns, count);
+        struct event part = event;
+        part.count = count;
+        batch_add_as(batch, named->detail, part);
         if (named->tally) {
             *named->tally += count;
             namer->samples += count;
@@ -196,12 +266,18 @@ static void name_event(struct namer *namer, struct batch *batch, struct event ev
 }
 
 void namer_apply(struct namer *namer, struct batch *batch) {
-    namer->tables = batch->tables;
-    memo_follow(&namer->details, batch->tables->generation);
-    memo_follow(&namer->frames, batch->tables->generation);
     size_t count = batch->events.count;
-    if (!count || !VECTOR_RESERVE(&namer->events, count))
+    struct input_resolver *input = resolver_for(namer, batch->input);
+    if (!count || !input || !VECTOR_RESERVE(&namer->events, count))
         return;
+    namer->tables = batch->tables;
+    namer->resolver = &input->resolver;
+    if (!input->is_settled) {
+        library_enter(namer->library, namer->warnings);
+        resolver_settle(namer->resolver);
+        library_leave(namer->library);
+        input->is_settled = true;
+    }
     memcpy(namer->events.items, batch->events.items, count * sizeof(struct event));
     batch->events.count = 0;
     for (size_t i = 0; i < count; i++)
@@ -209,11 +285,11 @@ void namer_apply(struct namer *namer, struct batch *batch) {
 }
 
 void namer_free(struct namer *namer) {
-    resolver_free(&namer->resolver);
+    free_resolvers(namer);
     pool_free(&namer->tallies);
-    pool_free(&namer->module_names);
-    memo_free(&namer->details);
-    memo_free(&namer->frames);
+    tables_free(&namer->tallied_modules);
+    cache_free(&namer->details);
+    cache_free(&namer->frames);
     VECTOR_FREE(&namer->stack);
     VECTOR_FREE(&namer->events);
 }

@@ -5,26 +5,37 @@
 
 /* Samples that ended with no name, in one module. */
 struct unnamed_tally {
-    const char *module; /* NULL for addresses in no known module */
+    const struct module *module; /* NULL for addresses in no known module */
     uint64_t samples;
     bool has_symbols;
 };
 
+/* It enters the library itself, as it needs to. */
 struct namer {
-    struct resolver resolver;
-    bool guess_callers;
+    struct symbol_library *library;
+    struct warnings *warnings;
+    bool guess_callers, collects_code;
+    struct pool resolvers; /* for each input of the file being read */
+    struct resolver *resolver;
 
     uint64_t samples, named, doubtful;
-    struct pool tallies, module_names;
+    struct pool tallies;
+    struct tables tallied_modules;
 
     struct tables *tables;
-    struct memo details, frames;
+    struct cache details, frames;
     VECTOR(const struct frame *) stack;
     VECTOR(struct event) events;
 };
 
+void namer_open(struct namer *namer, struct symbol_library *library, bool guess_callers,
+                struct warnings *warnings);
+
+/* It must see all of a file before it names any. Returns whether it needs the code in samples. */
+bool namer_start_survey(struct namer *namer);
+void namer_survey(struct namer *namer, const struct batch *batch);
+
 /* A run is split where a load or an unload changes its name. */
 void namer_apply(struct namer *namer, struct batch *batch);
 
-/* Frees the resolver too. */
 void namer_free(struct namer *namer);

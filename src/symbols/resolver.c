@@ -2,9 +2,13 @@
 
 #include <strings.h>
 
+#include "symbols/choice.h"
+
 enum { LARGEST_EXECUTABLE = 64 * MIB };
 
-struct segment_table {
+enum verdict { NOT_JUDGED, MAY_NAME, MAY_NOT_NAME };
+
+struct mapping_table {
     struct placed_table placed;
     bool tried;
 };
@@ -28,46 +32,51 @@ static bool find_executable(const struct candidate *first, const struct candidat
     return path->size;
 }
 
-void resolver_open(struct resolver *resolver, struct symbol_library *library) {
-    *resolver = (struct resolver){.library = library};
+bool library_has_executables(struct symbol_library *library) {
     struct buffer path = {0};
-    for (size_t id = 1; id <= pool_count(&library->modules) && !resolver->has_executables; id++) {
+    bool found = false;
+    for (size_t id = 1; id <= pool_count(&library->modules) && !found; id++) {
         const struct candidate *first = library_candidates_at(library, id);
         for (const struct candidate *map = first; map; map = map->next)
-            resolver->has_executables |= find_executable(first, map, &path);
+            found |= find_executable(first, map, &path);
     }
     buffer_free(&path);
+    return found;
+}
+
+void resolver_open(struct resolver *resolver, struct symbol_library *library, bool collects_code) {
+    *resolver = (struct resolver){.library = library, .collects_code = collects_code};
 }
 
 static struct code_site site_of(const struct detail *sample) {
-    struct code_site site = {(uint32_t)sample->stack->frame->address, sample->checksum, {0}};
-    memcpy(site.code, sample->code, CODE_BYTES);
+    struct code_site site = {(uint32_t)sample->stack->frame->address, sample->sample.checksum, {0}};
+    memcpy(site.code, sample->sample.code, CODE_BYTES);
     return site;
 }
 
-static void survey_load(struct resolver *resolver, const struct event *event) {
+static void survey_change(struct resolver *resolver, const struct event *event) {
     const struct detail *detail = event->detail;
-    struct segment *segment = detail->size
-                                  ? address_space_segment(&resolver->space, pool_span(detail->text),
-                                                          detail->address, detail->size)
-                                  : NULL;
-    if (segment && detail->type == TRACEMILL_LOAD)
-        segment_load(segment, event->time_ns);
-    else if (segment)
-        segment_unload(segment, event->time_ns);
+    processes_take(&resolver->processes, detail, event->time_ns);
+    const struct mapping *mapping = is_load_or_unload(detail) ? detail->mapping : NULL;
+    if (!mapping || !mapping->module || !(mapping->size || mapping->flags & MAPPING_IS_IMAGE))
+        return;
+    const struct candidate *named =
+        library_candidates(resolver->library, pool_span(mapping->module->name));
+    for (; named; named = named->next)
+        pool_add(&resolver->named_tables, (const void *)&named->table, sizeof named->table, 0);
+    pool_add_text(&resolver->loaded_builds, pool_span(mapping->module->build_id));
 }
 
 void resolver_survey(struct resolver *resolver, const struct batch *batch) {
-    memo_follow(&resolver->surveyed, batch->tables->generation);
     VECTOR_EACH (event, &batch->events) {
         const struct detail *detail = event->detail;
-        bool *surveyed = MEMO(&resolver->surveyed, bool, detail);
+        bool *surveyed = CACHED(&resolver->surveyed, batch->tables, bool, detail);
         if (!surveyed || *surveyed)
             continue;
-        *surveyed = !is_load_or_unload(detail);
+        *surveyed = !is_process_change(detail);
         if (!*surveyed) {
-            survey_load(resolver, event);
-        } else if (resolver->has_executables && detail->flags & DETAIL_HAS_CODE && detail->stack) {
+            survey_change(resolver, event);
+        } else if (resolver->collects_code && detail->flags & DETAIL_HAS_CODE && detail->stack) {
             struct code_site site = site_of(detail);
             if (!library_rom_table(resolver->library, site.pc))
                 matcher_add_site(&resolver->matcher, &site);
@@ -80,16 +89,13 @@ static void offer_executables(struct resolver *resolver, size_t module) {
     struct candidate *first = library_candidates_at(resolver->library, module);
     for (struct candidate *map = first; map; map = map->next) {
         tracemill_error error = {0}; /* a map need not have its executable beside it */
-        struct input *input = map->address == UNKNOWN && find_executable(first, map, &path)
-                                  ? input_open(buffer_text(&path), &error)
-                                  : NULL;
+        struct input *input =
+            map->placement.of == PLACE_AS_LINKED && find_executable(first, map, &path)
+                ? input_open(buffer_text(&path), &error)
+                : NULL;
         if (input && input->file_size <= LARGEST_EXECUTABLE)
             matcher_offer(&resolver->matcher, e32_code(input_peek(input, (size_t)input->file_size)),
                           map, module);
-        if (input)
-            input_check(input, &error);
-        if (error.status == TRACEMILL_NO_MEMORY)
-            memory_note_failure();
         input_close(input);
     }
     buffer_free(&path);
@@ -100,13 +106,10 @@ static bool is_tied(struct resolver *resolver, const struct candidate *candidate
         if (placement->accepted && placement->owner == candidate)
             return true;
     }
-    const struct candidate *first =
-        library_candidates(resolver->library, span_of(candidate->table->module));
-    VECTOR_EACH (segment, &resolver->space.by_address) {
-        if (library_candidates(resolver->library, (*segment)->module) == first)
-            return true;
-    }
-    return false;
+    struct span build_id = span_of(candidate->table->build_id);
+    return pool_find(&resolver->named_tables, (const void *)&candidate->table,
+                     sizeof candidate->table) ||
+           (build_id.size && pool_find(&resolver->loaded_builds, build_id.data, build_id.size));
 }
 
 void resolver_settle(struct resolver *resolver) {
@@ -117,34 +120,46 @@ void resolver_settle(struct resolver *resolver) {
     matcher_decide(&resolver->matcher);
     VECTOR_EACH (each, &library->direct) {
         const struct candidate *candidate = *each;
-        const struct symbol_table *table = candidate->table;
         /* Each block of a ROFS file starts at 0, which is no link address. */
-        if (!(table->in_rofs && candidate->address == UNKNOWN) && !is_tied(resolver, candidate))
-            VECTOR_PUSH(&resolver->loose, fit_at(library, table, candidate->address));
+        bool has_no_place = candidate->table->in_rofs && candidate->placement.of == PLACE_AS_LINKED;
+        if (!has_no_place && !is_tied(resolver, candidate))
+            VECTOR_PUSH(&resolver->loose,
+                        (struct loose_table){
+                            .placed = fit_at(library, candidate->table, candidate->placement)});
     }
 }
 
 static struct location locate(struct placed_table placed, uint64_t address) {
-    struct location location = {.table = placed.table, .link_address = address - placed.bias};
+    struct location location = {.table = placed.table};
     if (placed.table) {
-        location.module = span_of(placed.table->module);
+        location.link_address = fit_link_address(placed, address);
         location.function = table_find(placed.table, location.link_address);
     }
     return location;
 }
 
-static struct location find_loose(struct resolver *resolver, uint64_t address) {
+static bool may_name(struct resolver *resolver, struct loose_table *loose,
+                     const struct module *module) {
+    enum verdict *verdict = MEMO(&loose->verdicts, enum verdict, module);
+    if (verdict && !*verdict)
+        *verdict = table_may_name(resolver->library, loose->placed.table, module) ? MAY_NAME
+                                                                                  : MAY_NOT_NAME;
+    return verdict && *verdict == MAY_NAME;
+}
+
+static struct location find_loose(struct resolver *resolver, uint64_t address,
+                                  const struct module *module) {
     struct location found = {0};
-    VECTOR_EACH (placed, &resolver->loose) {
-        struct location location = locate(*placed, address);
-        if (!location.function)
+    VECTOR_EACH (loose, &resolver->loose) {
+        struct location location = locate(loose->placed, address);
+        if (!location.function || !may_name(resolver, loose, module))
             continue;
         if (found.function && found.link_address - found.function->start !=
                                   location.link_address - location.function->start) {
-            library_warn(resolver->library,
-                         "%s and %s have different functions at the same addresses, which stay "
-                         "unnamed; place them with PATH@ADDRESS",
-                         found.table->path, location.table->path);
+            warn(resolver->library->warnings,
+                 "%s and %s have different functions at the same addresses, which stay unnamed; "
+                 "say where the code of each was",
+                 found.table->path, location.table->path);
             return (struct location){0};
         }
         if (!found.function || (location.table->debug_info && !found.table->debug_info))
@@ -153,55 +168,86 @@ static struct location find_loose(struct resolver *resolver, uint64_t address) {
     return found;
 }
 
-static struct placed_table table_of(struct resolver *resolver, const struct segment *segment) {
-    struct segment_table *known = MEMO(&resolver->segment_tables, struct segment_table, segment);
-    if (known && !known->tried)
-        *known = (struct segment_table){fit_segment(resolver->library, segment), true};
-    return known ? known->placed : (struct placed_table){0};
+/* With no address, the table is as it was linked. */
+static struct placed_table table_of(struct resolver *resolver, const struct mapping *mapping) {
+    struct mapping_table *known = MEMO(&resolver->tables_by_mapping, struct mapping_table, mapping);
+    if (!known || known->tried || !mapping->module)
+        return known ? known->placed : (struct placed_table){0};
+    struct symbol_table *table = choose_table(resolver->library, mapping);
+    if (table)
+        known->placed = mapping->flags & MAPPING_HAS_ADDRESS
+                            ? fit_mapping(resolver->library, table, mapping)
+                            : fit_at(resolver->library, table, AS_LINKED);
+    known->tried = true;
+    return known->placed;
 }
 
 /* A dump may name a frame's module and not say where it was loaded: it may be where it was linked.
  */
 static struct location find_unmoved(struct resolver *resolver, uint64_t address,
-                                    const char *module) {
-    struct candidate *candidate = library_candidates(resolver->library, span_of(module));
-    for (; candidate; candidate = candidate->next) {
-        const struct symbol_table *table = library_table(resolver->library, candidate);
-        if (table && !candidate->direct && !table->in_rofs && table_find(table, address))
-            return locate(fit_at(resolver->library, table, UNKNOWN), address);
+                                    const struct mapping *unplaced) {
+    struct location location = locate(table_of(resolver, unplaced), address);
+    VECTOR_EACH (direct, &resolver->library->direct) {
+        if ((*direct)->table == location.table && (*direct)->placement.of != PLACE_AS_LINKED)
+            return (struct location){0};
     }
-    return (struct location){0};
+    return location.function && !location.table->in_rofs ? location : (struct location){0};
 }
 
-struct location resolver_find(struct resolver *resolver, uint64_t address, uint64_t time_ns,
-                              const char *module, struct interval *valid) {
-    const struct segment *segment =
-        address_space_find(&resolver->space, address, time_ns, module, valid);
-    struct placed_table placed = {library_rom_table(resolver->library, address), 0};
-    if (!placed.table && segment)
-        placed = table_of(resolver, segment);
-    struct location location =
-        placed.table ? locate(placed, address) : find_loose(resolver, address);
-    if (!location.table && !segment && module)
-        location = find_unmoved(resolver, address, module);
-    if (segment)
-        location.module = segment->module;
+static struct location find_offset(struct resolver *resolver, uint64_t offset,
+                                   const struct mapping *mapping) {
+    struct placed_table placed = {.table = mapping ? table_of(resolver, mapping).table : NULL};
+    return locate(placed, placed.table ? fit_image_start(placed.table) + offset : 0);
+}
+
+static struct location find_address(struct resolver *resolver, uint64_t address,
+                                    const struct mapping *mapping) {
+    bool is_placed = mapping && mapping->flags & MAPPING_HAS_ADDRESS;
+    struct placed_table placed = {.table = library_rom_table(resolver->library, address)};
+    if (!placed.table && is_placed)
+        placed = table_of(resolver, mapping);
+    if (placed.table)
+        return locate(placed, address);
+    struct location location = find_loose(resolver, address, mapping ? mapping->module : NULL);
+    return !location.table && mapping && !is_placed ? find_unmoved(resolver, address, mapping)
+                                                    : location;
+}
+
+struct location resolver_find(struct resolver *resolver, struct query query,
+                              struct interval *valid) {
+    const struct mapping *mapping =
+        tables_import_mapping(&resolver->processes.mappings, query.mapping);
+    if (!query.is_offset && !(mapping && mapping->flags & MAPPING_HAS_ADDRESS)) {
+        const char *name = mapping && mapping->module ? mapping->module->name : NULL;
+        const struct mapping *loaded = processes_find(&resolver->processes, query.pid,
+                                                      query.address, query.time_ns, name, valid);
+        mapping = loaded ? loaded : mapping;
+    }
+    struct location location = query.is_offset ? find_offset(resolver, query.address, mapping)
+                                               : find_address(resolver, query.address, mapping);
+    location.mapping = mapping;
     return location;
 }
 
 struct location resolver_find_code(struct resolver *resolver, const struct detail *sample) {
     struct code_site site = site_of(sample);
-    const struct code_placement *placement = matcher_find(&resolver->matcher, &site);
-    const struct symbol_table *table =
-        placement ? library_table(resolver->library, (struct candidate *)placement->owner) : NULL;
-    return table ? locate(fit_at(resolver->library, table, placement->base), site.pc)
-                 : (struct location){0};
+    const struct code_placement *match = matcher_find(&resolver->matcher, &site);
+    struct symbol_table *table =
+        match ? library_table(resolver->library, (struct candidate *)match->owner) : NULL;
+    if (!table)
+        return (struct location){0};
+    return locate(fit_at(resolver->library, table, (struct placement){PLACE_CODE, match->base}),
+                  site.pc);
 }
 
 void resolver_free(struct resolver *resolver) {
-    address_space_free(&resolver->space);
-    memo_free(&resolver->segment_tables);
-    memo_free(&resolver->surveyed);
+    processes_free(&resolver->processes);
+    pool_free(&resolver->named_tables);
+    pool_free(&resolver->loaded_builds);
+    memo_free(&resolver->tables_by_mapping);
+    cache_free(&resolver->surveyed);
+    VECTOR_EACH (loose, &resolver->loose)
+        memo_free(&loose->verdicts);
     VECTOR_FREE(&resolver->loose);
     matcher_free(&resolver->matcher);
     *resolver = (struct resolver){0};

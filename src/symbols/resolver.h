@@ -1,36 +1,58 @@
-/* From an address at a time in one trace to the function that was there. */
+/* From an address, in a process at a time, to the function that was there. It serves one input. */
 #pragma once
 
-#include "model/batch.h"
+#include "model/processes.h"
 #include "symbols/code_match.h"
 #include "symbols/fit.h"
 
-/* Set `library`, survey the whole trace, settle, and then ask. */
+struct loose_table {
+    struct placed_table placed;
+    struct memo verdicts; /* on each module that it would name addresses in */
+};
+
+/* Open it, survey the whole input, settle, and then ask, all from inside the library. */
 struct resolver {
     struct symbol_library *library;
-    bool has_executables; /* so samples' code is worth collecting */
-    struct address_space space;
-    struct memo segment_tables, surveyed;
-    VECTOR(struct placed_table) loose; /* named by the user, and tied to no loaded module */
+    bool collects_code;
+    struct process_table processes;
+    struct pool named_tables; /* that have the name of a loaded module */
+    struct pool loaded_builds;
+    struct memo tables_by_mapping;
+    struct cache surveyed;
+    VECTOR(struct loose_table) loose; /* named by the user, and tied to no loaded module */
     struct code_matcher matcher;
 };
 
+struct query {
+    uint64_t address;
+    bool is_offset;                /* in its mapping's module, and no address */
+    const struct mapping *mapping; /* what the trace says, or NULL */
+    uint64_t pid, time_ns;         /* or UNKNOWN */
+};
+
+static inline struct query query_for(uint64_t address) {
+    return (struct query){.address = address, .pid = UNKNOWN, .time_ns = UNKNOWN};
+}
+
 struct location {
-    struct span module;
-    const struct symbol_table *table;      /* NULL if the module has no symbols */
+    const struct mapping *mapping;         /* NULL if the trace does not say */
+    struct symbol_table *table;            /* NULL if the module has no symbols */
     const struct function_range *function; /* NULL if none covers the address */
     uint64_t link_address;
 };
 
-void resolver_open(struct resolver *resolver, struct symbol_library *library);
+/* Whether the library has executables, so that the code in samples is worth collecting. */
+bool library_has_executables(struct symbol_library *library);
+
+void resolver_open(struct resolver *resolver, struct symbol_library *library, bool collects_code);
 
 /* Learns of loads and of sampled code: a load may come long after the samples that need it. */
 void resolver_survey(struct resolver *resolver, const struct batch *batch);
 void resolver_settle(struct resolver *resolver);
 
-/* `module` is what the trace says, or NULL. `valid` shrinks to when the answer holds. */
-struct location resolver_find(struct resolver *resolver, uint64_t address, uint64_t time_ns,
-                              const char *module, struct interval *valid);
+/* `valid` shrinks to when the answer holds. */
+struct location resolver_find(struct resolver *resolver, struct query query,
+                              struct interval *valid);
 
 /* For a sample that carries its code. The table is NULL if no executable has that code there. */
 struct location resolver_find_code(struct resolver *resolver, const struct detail *sample);

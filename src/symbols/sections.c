@@ -21,9 +21,24 @@ static struct span take_letters(struct span *name, char word[static 32]) {
 
 /* The first telling word decides: ".text.data_init" is code, and ".rodata.text" is not. */
 enum section_kind section_kind_of(struct span name) {
-    static const char *const not_loaded[] = {".debug",    ".zdebug",   ".stab",   ".comment",
-                                             ".line",     "/DISCARD/", ".symtab", ".strtab",
-                                             ".shstrtab", NULL};
+    static const char *const not_loaded[] = {".debug",
+                                             ".zdebug",
+                                             ".stab",
+                                             ".comment",
+                                             ".line",
+                                             "/DISCARD/",
+                                             ".symtab",
+                                             ".strtab",
+                                             ".shstrtab",
+                                             ".ARM.attributes",
+                                             ".riscv.attributes",
+                                             ".gnu.attributes",
+                                             ".gnu.build.attributes",
+                                             ".xtensa.info",
+                                             ".xt.",
+                                             ".mdebug",
+                                             ".pdr",
+                                             NULL};
     static const char *const code_endings[] = {"text",      "code", "func", "funcs",
                                                "functions", "fn",   NULL};
     static const char *const data_endings[] = {"data",  "bss",    "table", "tab",         "heap",
@@ -85,7 +100,10 @@ void section_start_input(struct linked_section *section, struct table_builder *b
     struct span function = function_in(name);
     if (function.size)
         section_add_symbol(section, builder,
-                           (struct symbol){.address = address, .kind = SYMBOL_SECTION_NAME},
+                           (struct symbol){.address = address,
+                                           .kind = span_starts(name, ".text.unlikely.")
+                                                       ? SYMBOL_FRAGMENT
+                                                       : SYMBOL_SECTION_NAME},
                            function);
 }
 

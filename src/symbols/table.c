@@ -1,14 +1,57 @@
 #include "symbols/table.h"
 
-#include "base/limits.h"
-
-/* Constants this close after the code are part of the same image. */
-enum { IMAGE_GAP = 4 * KIB };
+#include "base/memo.h"
+#include "symbols/elf.h"
 
 const struct function_range *table_find(const struct symbol_table *table, uint64_t address) {
     size_t low = VECTOR_COUNT_UP_TO(&table->ranges, address);
     const struct function_range *range = low ? &table->ranges.items[low - 1] : NULL;
     return range && address < range->to && range->name ? range : NULL;
+}
+
+struct namesakes {
+    uint64_t last_start;
+    uint16_t count;
+};
+
+static void number_homonyms(struct symbol_table *table) {
+    struct pool names = {0};
+    struct memo by_name = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        VECTOR_EACH (range, &table->ranges) {
+            const char *name = range->name && !range->is_fragment
+                                   ? pool_add_text(&names, span_of(range->name))
+                                   : NULL;
+            struct namesakes *so_far = name ? MEMO(&by_name, struct namesakes, name) : NULL;
+            if (so_far && !pass && (!so_far->count || so_far->last_start != range->start))
+                *so_far =
+                    (struct namesakes){range->start, (uint16_t)MIN(so_far->count + 1, UINT16_MAX)};
+            if (so_far && (!pass || so_far->count == 1))
+                range->homonym = pass ? 0 : so_far->count;
+        }
+    }
+    pool_free(&names);
+    memo_free(&by_name);
+    table->knows_homonyms = !memory_has_failed();
+}
+
+uint16_t table_homonym(struct symbol_table *table, const struct function_range *function) {
+    if (!table->knows_homonyms)
+        number_homonyms(table);
+    return function->homonym;
+}
+
+const char *table_source(const struct symbol_table *table, const struct function_range *function) {
+    size_t low = VECTOR_COUNT_UP_TO(&table->sources, function->start | 1); /* with a Thumb bit */
+    const struct function_source *source = low ? &table->sources.items[low - 1] : NULL;
+    return source && source->address >= function->start ? source->file : NULL;
+}
+
+void table_free(struct symbol_table *table) {
+    VECTOR_FREE(&table->ranges);
+    VECTOR_FREE(&table->code_segments);
+    VECTOR_FREE(&table->sources);
+    debug_info_free(table->debug_info);
 }
 
 static bool is_mark(const struct symbol *symbol) {
@@ -42,6 +85,13 @@ void builder_add_section(struct table_builder *builder, uint64_t address, uint64
     if (size)
         VECTOR_PUSH(&builder->sections,
                     (struct section){address, saturating_add(address, size), is_code});
+}
+
+void builder_add_output(struct table_builder *builder, uint64_t address, uint64_t size,
+                        uint64_t load_address) {
+    if (size && address == load_address)
+        VECTOR_PUSH(&builder->outputs,
+                    (struct section){address, saturating_add(address, size), false});
 }
 
 /* By address; then marks, then functions from the most to the least preferred, then data. */
@@ -103,7 +153,8 @@ static void cover(struct sweep *sweep, const struct symbol *function, uint64_t t
         last->to = to;
     else
         VECTOR_PUSH(&sweep->table->ranges,
-                    (struct function_range){sweep->at, to, function->address, function->name});
+                    (struct function_range){sweep->at, to, function->address, function->name, 0,
+                                            function->kind == SYMBOL_FRAGMENT});
     sweep->at = to;
 }
 
@@ -162,28 +213,6 @@ static void make_ranges(struct table_builder *builder, struct symbol_table *tabl
     VECTOR_FREE(&sweep.sized);
 }
 
-static void extend_image(struct symbol_table *table, uint64_t from, uint64_t to) {
-    if (from >= table->code_start && from <= saturating_add(table->image_end, IMAGE_GAP))
-        table->image_end = MAX(table->image_end, to);
-}
-
-static void find_bounds(const struct table_builder *builder, struct symbol_table *table) {
-    table->code_start = table->ranges.count ? table->ranges.items[0].from : UNKNOWN;
-    table->code_end = table->ranges.count ? table->ranges.items[table->ranges.count - 1].to : 0;
-    if (builder->has_code_start)
-        table->code_start = MIN(table->code_start, builder->code_start);
-    VECTOR_EACH (section, &builder->sections) {
-        if (section->is_code)
-            table->code_start = MIN(table->code_start, section->from);
-    }
-    table->image_end = table->code_end;
-    VECTOR_EACH (section, &builder->sections)
-        extend_image(table, section->from, section->to);
-    VECTOR_EACH (symbol, &builder->symbols)
-        extend_image(table, symbol->address, saturating_add(symbol->address, symbol->size));
-    table->text_start = builder->has_text_start ? builder->text_start : UNKNOWN;
-}
-
 void builder_finish(struct table_builder *builder, struct symbol_table *table) {
     bool sorted = true;
     VECTOR_EACH (symbol, &builder->symbols) {
@@ -194,13 +223,15 @@ void builder_finish(struct table_builder *builder, struct symbol_table *table) {
     if (!sorted)
         VECTOR_SORT(&builder->symbols, compare_symbols);
     VECTOR_SORT(&builder->sections, compare_sections);
+    VECTOR_SORT(&builder->outputs, compare_sections);
     make_ranges(builder, table);
-    find_bounds(builder, table);
-    builder->symbols.count = builder->sections.count = 0;
+    table_find_bounds(table, builder);
+    builder->symbols.count = builder->sections.count = builder->outputs.count = 0;
     builder->is_arm = builder->has_code_start = builder->has_text_start = false;
 }
 
 void builder_free(struct table_builder *builder) {
     VECTOR_FREE(&builder->symbols);
     VECTOR_FREE(&builder->sections);
+    VECTOR_FREE(&builder->outputs);
 }

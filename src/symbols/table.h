@@ -10,6 +10,19 @@ struct function_range {
     uint64_t from, to;
     uint64_t start;   /* of the function */
     const char *name; /* as the file has it, which may be mangled */
+    uint16_t homonym; /* see table_homonym() */
+    bool is_fragment; /* of a function that starts elsewhere */
+};
+
+/* A part of an ELF file that a loader maps. */
+struct load_segment {
+    uint64_t address, size, offset, alignment;
+};
+
+/* The source file of a static function, as an ELF symbol table tells it. */
+struct function_source {
+    uint64_t address;
+    const char *file;
 };
 
 struct symbol_table {
@@ -21,11 +34,29 @@ struct symbol_table {
     uint64_t text_start, image_start; /* of .text and of the first segment, or UNKNOWN */
     bool in_rom;                      /* its addresses are where the code runs */
     bool in_rofs;                     /* its addresses count from where the code is loaded */
+    uint64_t whole_end;               /* of all that it has, variables too */
+    struct interval stored;           /* the stretch that is burnt into flash and runs there */
     bool hides_statics;
+    bool knows_homonyms;
+
+    /* Only ELF files have these. */
+    const char *build_id;
+    VECTOR(struct load_segment) code_segments;
+    bool has_true_offsets; /* a debug file has lost them */
+    bool has_dwarf;
+    VECTOR(struct function_source) sources; /* sorted */
     struct debug_info *debug_info;
 };
 
 const struct function_range *table_find(const struct symbol_table *table, uint64_t address);
+
+/* From 1, which of the table's functions of its name this is; 0 if it is the only one. */
+uint16_t table_homonym(struct symbol_table *table, const struct function_range *function);
+
+/* The file that a static function is from, or NULL. */
+const char *table_source(const struct symbol_table *table, const struct function_range *function);
+
+void table_free(struct symbol_table *table);
 
 enum symbol_kind {
     SYMBOL_CODE_MARK, /* $a, $t or $x */
@@ -34,6 +65,7 @@ enum symbol_kind {
     SYMBOL_WEAK, /* may be a function or a variable */
     SYMBOL_LOCAL,
     SYMBOL_SECTION_NAME, /* a function known only from the name of its section */
+    SYMBOL_FRAGMENT,     /* likewise, the part of one that the compiler set aside as cold */
     SYMBOL_DATA,
 };
 
@@ -55,6 +87,7 @@ struct table_builder {
     struct arena *names;
     VECTOR(struct symbol) symbols;
     VECTOR(struct section) sections;
+    VECTOR(struct section) outputs; /* the linker's output sections, less those copied to RAM */
     bool is_arm;
     uint64_t code_start, text_start; /* set them where the sections do not tell */
     bool has_code_start, has_text_start;
@@ -65,6 +98,13 @@ void builder_add(struct table_builder *builder, struct symbol symbol, struct spa
 void builder_add_section(struct table_builder *builder, uint64_t address, uint64_t size,
                          bool is_code);
 
+/* `load_address` is where it is stored, which for code in RAM is not where it runs. */
+void builder_add_output(struct table_builder *builder, uint64_t address, uint64_t size,
+                        uint64_t load_address);
+
 /* Fills in the table's ranges and bounds, and empties the builder. */
 void builder_finish(struct table_builder *builder, struct symbol_table *table);
+/* Its last part, in bounds.c. */
+void table_find_bounds(struct symbol_table *table, const struct table_builder *builder);
+
 void builder_free(struct table_builder *builder);

@@ -16,6 +16,8 @@
 #define RUN_TESTS(...)                                                                             \
     int main(void) {                                                                               \
         const struct CMUnitTest tests[] = {__VA_ARGS__};                                           \
+        static struct memory_account account;                                                      \
+        memory_charge(&account);                                                                   \
         return cmocka_run_group_tests_name(__FILE__, tests, NULL, NULL);                           \
     }
 
@@ -43,6 +45,7 @@ void read_file(const char *path, struct buffer *into);
 struct reading {
     struct buffer jsonl, findings; /* findings as "kind@place " */
     uint64_t missing;
+    size_t warning_count;
     tracemill_error error;
 };
 

@@ -45,7 +45,7 @@ void block_header_add(struct buffer *out, const struct block_header *header) {
     buffer_add_byte(out, header->type);
     buffer_add_byte(out, header->flags);
     buffer_add_byte(out, header->codec);
-    buffer_add_byte(out, 0);
+    buffer_add_byte(out, TMILL_VERSION);
     buffer_add_little_endian(out, header->number, 4);
     buffer_add_little_endian(out, header->stored_size, 4);
     buffer_add_little_endian(out, header->raw_size, 4);
@@ -62,7 +62,8 @@ bool block_header_parse(struct span bytes, struct block_header *header) {
     header->type = cursor_byte(&cursor);
     header->flags = cursor_byte(&cursor);
     header->codec = cursor_byte(&cursor);
-    cursor_byte(&cursor);
+    header->version = cursor_byte(&cursor);
+    header->version = header->version ? header->version : 1; /* version 1 wrote 0 */
     header->number = (uint32_t)cursor_little_endian(&cursor, 4);
     header->stored_size = (uint32_t)cursor_little_endian(&cursor, 4);
     header->raw_size = (uint32_t)cursor_little_endian(&cursor, 4);

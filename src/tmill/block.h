@@ -8,7 +8,7 @@
 #define BLOCK_MAGIC "\xb1TMB"
 
 enum {
-    TMILL_VERSION = 1,
+    TMILL_VERSION = 2,
     FILE_HEADER_BYTES = 20,
     BLOCK_HEADER_BYTES = 48,
     FOOTER_PAYLOAD_BYTES = 8,
@@ -30,6 +30,7 @@ enum block_codec { CODEC_NONE, CODEC_ZLIB };
 
 struct block_header {
     uint8_t type, flags, codec;
+    uint8_t version; /* the file's, repeated so that a block outlives a damaged file header */
     uint32_t number; /* from 0, so that a lost or repeated block is noticed */
     uint32_t stored_size, raw_size;
     uint32_t link; /* the low half of the previous payload hash in this segment's events */
@@ -42,6 +43,7 @@ struct segment_range {
     uint64_t offset;           /* of its first events block */
     uint64_t earliest, latest; /* no timed event lies outside these */
     bool only_timed_samples;
+    uint64_t input;
 };
 
 uint64_t block_hash(struct span bytes);

@@ -1,4 +1,4 @@
-/* The columns of an events block, in their order in the file. */
+/* The columns of an events block, by their numbers in the file. */
 #pragma once
 
 #include <stdint.h>
@@ -14,7 +14,7 @@ enum column {
     COLUMN_FRAME_FLAGS,
     COLUMN_FRAME_ADDRESS,
     COLUMN_FRAME_FUNCTION,
-    COLUMN_FRAME_MODULE,
+    COLUMN_V1_FRAME_MODULE,
     COLUMN_FRAME_FILE,
     COLUMN_FRAME_LINE,
     COLUMN_STACK_CALLER,
@@ -28,7 +28,7 @@ enum column {
     COLUMN_DETAIL_PERIOD,
     COLUMN_DETAIL_CPU,
     COLUMN_DETAIL_ADDRESS,
-    COLUMN_DETAIL_SIZE,
+    COLUMN_V1_DETAIL_SIZE,
     COLUMN_DETAIL_DEPTH,
     COLUMN_DETAIL_CODE,
     COLUMN_EVENT_LOW,
@@ -38,20 +38,75 @@ enum column {
     COLUMN_COUNT,
     COLUMN_TIME_SKIP,
     COLUMN_TIME,
+    V1_COLUMNS,
+    COLUMN_MODULE = V1_COLUMNS,
+    COLUMN_MAPPING_FLAGS,
+    COLUMN_MAPPING_MODULE,
+    COLUMN_MAPPING_PLACE,
+    COLUMN_FRAME_MAPPING,
+    COLUMN_FRAME_HOMONYM,
+    COLUMN_DETAIL_MAPPING,
+    COLUMN_DETAIL_QUANTITIES,
+    COLUMN_DETAIL_LABELS,
+    COLUMN_DETAIL_PARENT,
+    COLUMN_VALUE,
     COLUMNS,
+    FIRST_REQUIRED_COLUMN = 128, /* a reader may pass over an unknown one below this */
 };
 
-/* A detail's stored flags are the model's, and these. */
+/* A frame's stored flags are the model's, and these. */
 enum {
-    FIELD_THREAD = 64,
-    FIELD_STACK = 128,
-    FIELD_TEXT = 256,
-    FIELD_LIST = 512,
-    FIELD_PERIOD = 1024,
-    ALL_FIELDS = 2047,
+    FRAME_FIELD_FUNCTION = 1 << 6,
+    FRAME_FIELD_MAPPING = 1 << 7,
+    FRAME_FIELD_SOURCE = 1 << 8, /* a file and a line */
+    FRAME_FIELD_HOMONYM = 1 << 9,
+    V1_FRAME_FLAGS = 31,
 };
 
-enum table { TABLE_STRINGS, TABLE_LISTS, TABLE_THREADS, TABLE_FRAMES, TABLE_STACKS, TABLES };
+/* What a stored detail has. */
+enum {
+    FIELD_CPU = 1 << 0,
+    FIELD_CODE = 1 << 1,
+    FIELD_ADDRESS = 1 << 2,
+    FIELD_V1_SIZE = 1 << 3,
+    FIELD_DEPTH = 1 << 4,
+    FIELD_DOUBTFUL = 1 << 5,
+    FIELD_THREAD = 1 << 6,
+    FIELD_STACK = 1 << 7,
+    FIELD_TEXT = 1 << 8,
+    FIELD_LIST = 1 << 9,
+    FIELD_PERIOD = 1 << 10,
+    V1_FIELDS = (1 << 11) - 1,
+    FIELD_MAPPING = 1 << 11,
+    FIELD_QUANTITIES = 1 << 12,
+    FIELD_LABELS = 1 << 13,
+    FIELD_PARTIAL = 1 << 14,
+    FIELD_RUNNING = 1 << 15,
+    FIELD_WAITING = 1 << 16,
+    FIELD_PARENT = 1 << 17,
+};
+
+/* The fields that stand for a flag of the model. */
+static const struct flag_field {
+    uint16_t flag;
+    uint32_t field;
+} flag_fields[] = {
+    {DETAIL_HAS_CPU, FIELD_CPU},       {DETAIL_HAS_CODE, FIELD_CODE},
+    {DETAIL_HAS_LINK, FIELD_ADDRESS},  {DETAIL_HAS_DEPTH, FIELD_DEPTH},
+    {DETAIL_DOUBTFUL, FIELD_DOUBTFUL}, {DETAIL_PARTIAL, FIELD_PARTIAL},
+    {DETAIL_RUNNING, FIELD_RUNNING},   {DETAIL_WAITING, FIELD_WAITING},
+};
+
+enum table {
+    TABLE_STRINGS,
+    TABLE_LISTS,
+    TABLE_THREADS,
+    TABLE_MODULES,
+    TABLE_MAPPINGS,
+    TABLE_FRAMES,
+    TABLE_STACKS,
+    TABLES
+};
 
 /* Each says when the next event of a CPU is due; a time is stored as its distance from that. */
 enum { CLOCKS = 4 };
@@ -59,7 +114,7 @@ enum { CLOCKS = 4 };
 /* What the writer and the reader both know at each point of the tables, and so need not store. */
 struct prediction {
     uint64_t highest_link[COLUMNS]; /* a link above it is odd and relative, any other is even */
-    uint64_t frame_address, detail_address;
+    uint64_t mapping_address, frame_address, detail_address;
 };
 
 static inline uint64_t time_after(uint64_t time_ns, uint64_t count, uint64_t period_ns) {

@@ -2,137 +2,10 @@
 
 #include "tmill/block.h"
 
-static bool going(const struct decoder *decoder, enum column column) {
-    return decoder->columns[column].rest.size && !decoder->malformed &&
-           decoder->weight <= MAX_TABLE_WEIGHT;
-}
-
-static uint64_t take(struct decoder *decoder, enum column column, uint64_t maximum) {
-    uint64_t value = cursor_bounded(&decoder->columns[column], maximum);
-    decoder->malformed |= decoder->columns[column].failed;
-    return value;
-}
-
-static uint64_t take_difference(struct decoder *decoder, enum column column, uint64_t *previous) {
-    return *previous += unzigzag(take(decoder, column, UINT64_MAX));
-}
-
-static const void *take_link(struct decoder *decoder, enum column column, enum table table) {
-    uint64_t link = take(decoder, column, UINT32_MAX);
-    uint64_t *highest = &decoder->prediction.highest_link[column];
-    if (!link)
-        return NULL;
-    uint64_t id = link % 2 ? *highest + (link + 1) / 2 : link / 2;
-    if (id > decoder->entries[table].count) {
-        decoder->malformed = true;
-        return NULL;
-    }
-    *highest = MAX(*highest, id);
-    return decoder->entries[table].items[id - 1];
-}
-
-static void define(struct decoder *decoder, enum table table, const void *entry) {
-    decoder->weight += ENTRY_WEIGHT;
-    decoder->malformed |= !entry;
-    VECTOR_PUSH(&decoder->entries[table], entry);
-}
-
-static void read_string(struct decoder *decoder) {
-    uint64_t size = take(decoder, COLUMN_STRING_SIZE, MAX_BLOCK_BYTES);
-    struct span text = cursor_bytes(&decoder->columns[COLUMN_STRING_BYTES], size);
-    decoder->weight += text.size;
-    define(decoder, TABLE_STRINGS, tables_value(decoder->tables, text));
-}
-
-static void read_list(struct decoder *decoder) {
-    uint64_t size = take(decoder, COLUMN_LIST_SIZE, decoder->columns[COLUMN_LIST_ITEM].rest.size);
-    decoder->weight += size * VALUE_WEIGHT;
-    decoder->values.count = 0;
-    for (uint64_t i = 0; i < size && going(decoder, COLUMN_LIST_ITEM); i++) {
-        const char *value = take_link(decoder, COLUMN_LIST_ITEM, TABLE_STRINGS);
-        decoder->malformed |= !value;
-        VECTOR_PUSH(&decoder->values, value);
-    }
-    decoder->malformed |= decoder->values.count != size;
-    define(decoder, TABLE_LISTS,
-           tables_value_list(decoder->tables, decoder->values.items, decoder->values.count));
-}
-
-static void read_thread(struct decoder *decoder) {
-    struct thread thread;
-    thread.pid = take(decoder, COLUMN_THREAD, UINT64_MAX) - 1;
-    thread.tid = take(decoder, COLUMN_THREAD, UINT64_MAX) - 1;
-    thread.process = take_link(decoder, COLUMN_THREAD, TABLE_STRINGS);
-    thread.name = take_link(decoder, COLUMN_THREAD, TABLE_STRINGS);
-    define(decoder, TABLE_THREADS, tables_thread(decoder->tables, &thread));
-}
-
-/* The writer has made frames, stacks and details distinct, so they need no hashing here. */
-static void read_frame(struct decoder *decoder) {
-    struct frame frame = {.flags = (uint16_t)take(decoder, COLUMN_FRAME_FLAGS, FRAME_FLAGS)};
-    if (frame.flags & FRAME_HAS_ADDRESS)
-        frame.address =
-            take_difference(decoder, COLUMN_FRAME_ADDRESS, &decoder->prediction.frame_address);
-    frame.function = take_link(decoder, COLUMN_FRAME_FUNCTION, TABLE_STRINGS);
-    frame.module = take_link(decoder, COLUMN_FRAME_MODULE, TABLE_STRINGS);
-    frame.file = take_link(decoder, COLUMN_FRAME_FILE, TABLE_STRINGS);
-    frame.line = (uint32_t)take(decoder, COLUMN_FRAME_LINE, UINT32_MAX);
-    define(decoder, TABLE_FRAMES, pool_append(&decoder->tables->frames, &frame, sizeof frame, 0));
-}
-
-/* False if the stack is too deep. */
-static bool read_stack(struct decoder *decoder) {
-    size_t count = decoder->entries[TABLE_STACKS].count;
-    uint64_t distance = take(decoder, COLUMN_STACK_CALLER, count);
-    const struct stack *caller =
-        distance ? decoder->entries[TABLE_STACKS].items[count - distance] : NULL;
-    const struct frame *frame = take_link(decoder, COLUMN_STACK_FRAME, TABLE_FRAMES);
-    struct stack stack = {frame, caller, stack_depth(caller) + 1};
-    define(decoder, TABLE_STACKS,
-           frame ? pool_append(&decoder->tables->stacks, &stack, sizeof stack, 0) : NULL);
-    return stack_depth(caller) < MAX_STACK_DEPTH;
-}
-
-static void read_detail(struct decoder *decoder) {
-    struct detail detail = {.type = (uint16_t)take(decoder, COLUMN_DETAIL_TYPE, EVENT_TYPES - 1)};
-    uint64_t fields = take(decoder, COLUMN_DETAIL_FIELDS, ALL_FIELDS);
-    detail.flags = fields & DETAIL_FLAGS;
-    if (fields & FIELD_THREAD)
-        detail.thread = take_link(decoder, COLUMN_DETAIL_THREAD, TABLE_THREADS);
-    if (fields & FIELD_STACK)
-        detail.stack = take_link(decoder, COLUMN_DETAIL_STACK, TABLE_STACKS);
-    if (fields & FIELD_TEXT)
-        detail.text = take_link(decoder, COLUMN_DETAIL_TEXT, TABLE_STRINGS);
-    if (fields & FIELD_LIST)
-        detail.values = take_link(decoder, COLUMN_DETAIL_LIST, TABLE_LISTS);
-    if (fields & FIELD_PERIOD)
-        detail.period_ns = take(decoder, COLUMN_DETAIL_PERIOD, UINT64_MAX);
-    if (fields & DETAIL_HAS_CPU)
-        detail.cpu = (uint32_t)take(decoder, COLUMN_DETAIL_CPU, UINT32_MAX);
-    if (fields & DETAIL_HAS_ADDRESS)
-        detail.address =
-            take_difference(decoder, COLUMN_DETAIL_ADDRESS, &decoder->prediction.detail_address);
-    if (fields & DETAIL_HAS_SIZE)
-        detail.size = take(decoder, COLUMN_DETAIL_SIZE, UINT64_MAX);
-    if (fields & DETAIL_HAS_DEPTH)
-        detail.depth = (uint32_t)take(decoder, COLUMN_DETAIL_DEPTH, UINT32_MAX);
-    if (fields & DETAIL_HAS_CODE) {
-        struct cursor *column = &decoder->columns[COLUMN_DETAIL_CODE];
-        struct span code = cursor_bytes(column, CODE_BYTES);
-        memcpy(detail.code, code.data, code.size);
-        detail.checksum = (uint32_t)cursor_little_endian(column, 4);
-    }
-    const struct detail *added = pool_append(&decoder->tables->details, &detail, sizeof detail, 0);
-    struct decoded_detail decoded = {added, detail.period_ns, pool_id(added), detail.cpu % CLOCKS,
-                                     detail.type == TRACEMILL_SAMPLE};
-    decoder->malformed |= !decoded.detail;
-    decoder->weight += ENTRY_WEIGHT;
-    VECTOR_PUSH(&decoder->details, decoded);
-}
-
 /* The next row that a sparse column has a value for. */
 static uint64_t next_row(struct decoder *decoder, enum column skips, uint64_t from) {
-    return decoder->columns[skips].rest.size ? from + take(decoder, skips, BLOCK_EVENTS) : UNKNOWN;
+    return decoder->columns[skips].rest.size ? from + decoder_take(decoder, skips, BLOCK_EVENTS)
+                                             : UNKNOWN;
 }
 
 static bool fits_clock(const struct event *event, uint64_t period_ns) {
@@ -169,24 +42,49 @@ static bool read_references(struct decoder *decoder, struct event *events, size_
     return MAX(highest, used) <= decoder->details.count && !columns[1].failed && !columns[2].failed;
 }
 
+static void read_values(struct decoder *decoder, struct batch *batch, struct event *event) {
+    event->first_value = (uint32_t)batch->values.count;
+    for (size_t i = 0; i < value_count(event->detail); i++) {
+        uint64_t *last = MEMO(&decoder->last_values, uint64_t, value_name(event->detail, i));
+        if (!last)
+            break;
+        *last += unzigzag(decoder_take(decoder, COLUMN_VALUE, UINT64_MAX));
+        VECTOR_PUSH(&batch->values, (int64_t)*last);
+    }
+    decoder->malformed |= batch->values.count != event->first_value + value_count(event->detail);
+}
+
 /* Completes the event of the current row. Returns how many samples it is. */
-static uint64_t read_event(struct decoder *decoder, struct event *event) {
+static uint64_t read_event(struct decoder *decoder, struct batch *batch, struct event *event) {
     struct decoded_detail decoded = decoder->details.items[event->detail_id - 1];
+    unsigned type = decoded.is_plain ? TRACEMILL_SAMPLE : decoded.detail->type;
     uint64_t *clock = &decoder->clocks[decoded.clock];
     uint64_t row = decoder->row++;
-    *event = (struct event){*clock, 1, decoded.detail, decoded.id};
+    *event = (struct event){*clock, 1, decoded.detail, decoded.id, 0};
     if (row == decoder->timed_row) {
-        event->time_ns += unzigzag(take(decoder, COLUMN_TIME, UINT64_MAX));
+        event->time_ns += unzigzag(decoder_take(decoder, COLUMN_TIME, UINT64_MAX));
         decoder->timed_row = next_row(decoder, COLUMN_TIME_SKIP, row + 1);
     }
     if (row == decoder->counted_row) {
-        event->count = take(decoder, COLUMN_COUNT, MAX_EVENTS);
+        event->count = decoder_take(decoder, COLUMN_COUNT, MAX_EVENTS);
         decoder->counted_row = next_row(decoder, COLUMN_COUNT_SKIP, row + 1);
-        decoder->malformed |= !event->count || !decoded.is_sample;
+        decoder->malformed |= !event->count || (type != TRACEMILL_SAMPLE && type != EVENT_TYPES);
     }
+    if (!decoded.is_plain)
+        read_values(decoder, batch, event);
     decoder->malformed |= !fits_clock(event, decoded.period_ns);
+    decoder->unknown_events += type == EVENT_TYPES;
     *clock = time_after(event->time_ns, event->count, decoded.period_ns);
-    return decoded.is_sample ? event->count : 0;
+    return type == TRACEMILL_SAMPLE ? event->count : 0;
+}
+
+static void drop_unknown_events(struct batch *batch) {
+    size_t kept = 0;
+    VECTOR_EACH (event, &batch->events) {
+        if (event->detail->type != EVENT_TYPES)
+            batch->events.items[kept++] = *event;
+    }
+    batch->events.count = kept;
 }
 
 /* The hot path: single samples that follow at the pace of one clock. Returns how many there were.
@@ -202,10 +100,10 @@ static size_t read_steady_samples(struct decoder *decoder, struct event *events,
     size_t done = 0;
     for (; done < count; done++, time_ns += step) {
         const struct decoded_detail *decoded = &details[events[done].detail_id - 1];
-        if (!decoded->is_sample || decoded->period_ns != first.period_ns ||
+        if (!decoded->is_plain || decoded->period_ns != first.period_ns ||
             decoded->clock != first.clock)
             break;
-        events[done] = (struct event){time_ns, 1, decoded->detail, decoded->id};
+        events[done] = (struct event){time_ns, 1, decoded->detail, decoded->id, 0};
     }
     decoder->clocks[first.clock] = time_ns;
     decoder->row += done;
@@ -220,20 +118,39 @@ uint64_t decoder_read_events(struct decoder *decoder, struct batch *batch) {
     while (batch->events.count < count && !decoder->malformed) {
         struct event *next = batch->events.items + batch->events.count;
         size_t steady = read_steady_samples(decoder, next, count - batch->events.count);
-        uint64_t added = steady ? steady : read_event(decoder, next);
+        uint64_t added = steady ? steady : read_event(decoder, batch, next);
         if (decoder->malformed)
             break;
         samples += added;
         batch->events.count += MAX(steady, 1);
     }
+    if (decoder->unknown_events)
+        drop_unknown_events(batch);
     return samples;
 }
 
+/* False if one is unknown, and cannot be done without. */
 static bool split_columns(struct decoder *decoder, struct span payload) {
     struct cursor cursor = cursor_over(payload);
-    for (size_t i = 0; i < COLUMNS; i++)
-        decoder->columns[i] = cursor_over(cursor_sized(&cursor));
-    return !cursor.failed;
+    for (size_t i = 0; i < COLUMNS; i++) {
+        bool is_listed = decoder->version == 1 && i < V1_COLUMNS;
+        decoder->columns[i] = cursor_over(is_listed ? cursor_sized(&cursor) : span_of(""));
+    }
+    for (uint64_t least = 0; decoder->version > 1 && cursor.rest.size;) {
+        uint64_t number = cursor_varint(&cursor);
+        struct span bytes = cursor_sized(&cursor);
+        cursor.failed |= number < least;
+        if (cursor.failed)
+            break;
+        if (number >= FIRST_REQUIRED_COLUMN)
+            return false;
+        if (number < COLUMNS)
+            decoder->columns[number] = cursor_over(bytes);
+        decoder->has_unknown_columns |= number >= COLUMNS;
+        least = number + 1;
+    }
+    decoder->malformed = cursor.failed;
+    return true;
 }
 
 bool decoder_block_was_whole(const struct decoder *decoder) {
@@ -243,26 +160,14 @@ bool decoder_block_was_whole(const struct decoder *decoder) {
     return !decoder->malformed && decoder->counted_row == UNKNOWN && decoder->timed_row == UNKNOWN;
 }
 
-enum decode_result decoder_start_block(struct decoder *decoder, struct span payload,
-                                       struct tables *tables) {
+enum decode_result decoder_start_block(struct decoder *decoder, unsigned version,
+                                       struct span payload, struct tables *tables) {
     decoder->tables = tables;
-    decoder->malformed = !split_columns(decoder, payload);
-    while (going(decoder, COLUMN_STRING_SIZE))
-        read_string(decoder);
-    while (going(decoder, COLUMN_LIST_SIZE))
-        read_list(decoder);
-    while (going(decoder, COLUMN_THREAD))
-        read_thread(decoder);
-    while (going(decoder, COLUMN_FRAME_FLAGS))
-        read_frame(decoder);
-    while (going(decoder, COLUMN_STACK_CALLER))
-        if (!read_stack(decoder))
-            return DECODE_TOO_DEEP;
-    while (going(decoder, COLUMN_DETAIL_TYPE))
-        read_detail(decoder);
-    if (decoder->weight > MAX_TABLE_WEIGHT)
-        return DECODE_TOO_HEAVY;
-
+    decoder->version = version;
+    enum decode_result result =
+        split_columns(decoder, payload) ? decoder_read_tables(decoder) : DECODE_TOO_NEW;
+    if (result != DECODED)
+        return result;
     decoder->row = 0;
     decoder->counted_row = next_row(decoder, COLUMN_COUNT_SKIP, 0);
     decoder->timed_row = next_row(decoder, COLUMN_TIME_SKIP, 0);
@@ -275,6 +180,7 @@ void decoder_restart(struct decoder *decoder) {
     for (size_t i = 0; i < TABLES; i++)
         decoder->entries[i].count = 0;
     decoder->details.count = decoder->details_used = decoder->weight = 0;
+    memo_clear(&decoder->last_values);
     decoder->prediction = (struct prediction){0};
     memset(decoder->clocks, 0, sizeof decoder->clocks);
 }
@@ -283,5 +189,6 @@ void decoder_free(struct decoder *decoder) {
     for (size_t i = 0; i < TABLES; i++)
         VECTOR_FREE(&decoder->entries[i]);
     VECTOR_FREE(&decoder->details);
-    VECTOR_FREE(&decoder->values);
+    VECTOR_FREE(&decoder->items);
+    memo_free(&decoder->last_values);
 }

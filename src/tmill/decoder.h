@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/memo.h"
 #include "model/batch.h"
 #include "tmill/columns.h"
 
@@ -11,7 +12,7 @@ struct decoded_detail {
     uint64_t period_ns;
     uint32_t id;
     uint8_t clock;
-    bool is_sample;
+    bool is_plain; /* a sample with no values */
 };
 
 /* A zeroed decoder is at the start of a segment. */
@@ -24,16 +25,31 @@ struct decoder {
     struct prediction prediction;
     uint64_t clocks[CLOCKS];
     struct cursor columns[COLUMNS];
-    VECTOR(const char *) values;
+    unsigned version;
+    struct memo last_values; /* by the name of their quantity */
+    VECTOR(const char *) items;
     uint64_t row, counted_row, timed_row; /* the next, and the next in each sparse column */
     bool malformed;
+
+    /* What a later release stored, in the whole file, and this one passes over. */
+    uint64_t unknown_events;
+    bool has_unknown_columns;
 };
 
-enum decode_result { DECODED, DECODE_MALFORMED, DECODE_TOO_HEAVY, DECODE_TOO_DEEP };
+enum decode_result { DECODED, DECODE_MALFORMED, DECODE_TOO_HEAVY, DECODE_TOO_DEEP, DECODE_TOO_NEW };
 
 /* Adds the block's new entries to the tables. The payload must last until its events are read. */
-enum decode_result decoder_start_block(struct decoder *decoder, struct span payload,
-                                       struct tables *tables);
+enum decode_result decoder_start_block(struct decoder *decoder, unsigned version,
+                                       struct span payload, struct tables *tables);
+
+/* Its first half, in table_decoder.c. */
+enum decode_result decoder_read_tables(struct decoder *decoder);
+
+static inline uint64_t decoder_take(struct decoder *decoder, enum column column, uint64_t maximum) {
+    uint64_t value = cursor_bounded(&decoder->columns[column], maximum);
+    decoder->malformed |= decoder->columns[column].failed;
+    return value;
+}
 
 static inline bool decoder_has_events(const struct decoder *decoder) {
     return !decoder->malformed && decoder->columns[COLUMN_EVENT_LOW].rest.size;

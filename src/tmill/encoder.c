@@ -8,7 +8,7 @@ struct known_detail {
     uint64_t period_ns;
     uint32_t id;
     uint8_t clock;
-    bool is_sample;
+    bool is_sample, is_plain; /* a plain one is a sample with no values */
 };
 
 /* A sparse column holds only the rows that differ from the usual; its values follow its skips. */
@@ -27,12 +27,14 @@ static struct known_detail learn_detail(struct encoder *encoder, const struct de
     encoder->tables.columns = encoder->columns;
     encoder->range.only_timed_samples &= detail->type == TRACEMILL_SAMPLE;
     return (struct known_detail){detail->period_ns, table_encoder_add(&encoder->tables, detail),
-                                 detail->cpu % CLOCKS, detail->type == TRACEMILL_SAMPLE};
+                                 detail->cpu % CLOCKS, detail->type == TRACEMILL_SAMPLE,
+                                 detail->type == TRACEMILL_SAMPLE && !detail->quantities};
 }
 
 static bool tables_fill_block(const struct encoder *encoder) {
     uint64_t weight = encoder->tables.weight;
-    return weight - encoder->weight_before >= BLOCK_WEIGHT || weight >= RESTART_WEIGHT;
+    return weight - encoder->weight_before + encoder->columns[COLUMN_VALUE].size >= BLOCK_WEIGHT ||
+           weight >= RESTART_WEIGHT;
 }
 
 /*
@@ -69,9 +71,21 @@ static void break_clock(struct encoder *encoder, uint64_t clock, uint64_t time_n
     range->latest = MAX(range->latest, clock == UNKNOWN ? 0 : clock);
 }
 
+static void add_values(struct encoder *encoder, const struct batch *batch,
+                       const struct event *event) {
+    for (size_t i = 0; i < value_count(event->detail); i++) {
+        uint64_t *last = MEMO(&encoder->last_values, uint64_t, value_name(event->detail, i));
+        uint64_t value = (uint64_t)batch_value(batch, event, i);
+        if (!last)
+            return;
+        buffer_add_varint(&encoder->columns[COLUMN_VALUE], zigzag(value - *last));
+        *last = value;
+    }
+}
+
 /* Takes any event. Returns whether it made a row, whose reference is then set. */
-static bool take_event(struct encoder *encoder, const struct event *event,
-                       struct known_detail *known, uint32_t *reference) {
+static bool take_event(struct encoder *encoder, const struct batch *batch,
+                       const struct event *event, struct known_detail *known, uint32_t *reference) {
     bool is_new = !known->id;
     if (is_new)
         *known = learn_detail(encoder, event->detail);
@@ -81,7 +95,7 @@ static bool take_event(struct encoder *encoder, const struct event *event,
         break_clock(encoder, *clock, event->time_ns);
     *clock = time_after(event->time_ns, event->count, known->period_ns);
     encoder->samples += known->is_sample ? event->count : 0;
-    if (known->id == encoder->last_detail && !lateness && known->is_sample) {
+    if (known->id == encoder->last_detail && !lateness && known->is_plain) {
         encoder->last_count += event->count;
         return false;
     }
@@ -89,6 +103,8 @@ static bool take_event(struct encoder *encoder, const struct event *event,
     if (lateness)
         add_sparse(&encoder->columns[COLUMN_TIME_SKIP], &encoder->next_timed_row, encoder->rows,
                    zigzag(lateness));
+    if (!known->is_plain)
+        add_values(encoder, batch, event);
     *reference = is_new ? 0 : known->id;
     encoder->last_detail = known->id;
     encoder->last_count = event->count;
@@ -98,17 +114,17 @@ static bool take_event(struct encoder *encoder, const struct event *event,
 
 /* The hot path: single, known samples that go on at the `pace` of the last. Each makes a row. */
 static size_t take_steady_samples(struct encoder *encoder, const struct event *events, size_t count,
-                                  struct known_detail pace, uint32_t *restrict references) {
-    const struct known_detail *all_known = MEMO_AT(&encoder->known, struct known_detail, 0);
+                                  const struct known_detail *all_known, struct known_detail pace,
+                                  uint32_t *restrict references) {
     uint64_t clock = encoder->clocks[pace.clock];
     uint64_t step = clock == UNKNOWN ? 0 : pace.period_ns;
     uint32_t last = encoder->last_detail;
     size_t taken = 0;
-    if (!all_known || encoder->last_count != 1)
+    if (encoder->last_count != 1)
         return 0;
     for (; taken < count; taken++, clock += step) {
         const struct known_detail *known = &all_known[events[taken].detail_id];
-        if (events[taken].time_ns != clock || events[taken].count != 1 || !known->is_sample ||
+        if (events[taken].time_ns != clock || events[taken].count != 1 || !known->is_plain ||
             known->period_ns != pace.period_ns || known->clock != pace.clock || known->id == last)
             break;
         references[taken] = last = known->id;
@@ -123,9 +139,10 @@ static size_t take_steady_samples(struct encoder *encoder, const struct event *e
 size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t first) {
     const struct event *events = batch->events.items + first;
     size_t available = MIN(batch->events.count - first, BATCH_ITEMS);
-    if (!MEMO_AT(&encoder->known, struct known_detail, pool_count(&batch->tables->details)))
+    struct memo *memo = cache_memo(&encoder->known, batch->tables);
+    if (!MEMO_AT(memo, struct known_detail, pool_count(&batch->tables->details)))
         return available;
-    struct known_detail *all_known = MEMO_AT(&encoder->known, struct known_detail, 0);
+    struct known_detail *all_known = MEMO_AT(memo, struct known_detail, 0);
     if (!encoder->segment_rows && !encoder->rows)
         encoder->range = (struct segment_range){.earliest = UNKNOWN, .only_timed_samples = true};
 
@@ -134,10 +151,10 @@ size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t fi
     size_t taken = 0;
     while (taken < available && encoder->rows < BLOCK_EVENTS && !tables_fill_block(encoder)) {
         struct known_detail *known = &all_known[events[taken].detail_id];
-        added += take_event(encoder, &events[taken++], known, &references[added]);
+        added += take_event(encoder, batch, &events[taken++], known, &references[added]);
         size_t steady = take_steady_samples(encoder, &events[taken],
                                             MIN(available - taken, BLOCK_EVENTS - encoder->rows),
-                                            *known, &references[added]);
+                                            all_known, *known, &references[added]);
         taken += steady;
         added += steady;
     }
@@ -165,17 +182,18 @@ bool encoder_segment_is_full(const struct encoder *encoder) {
     return encoder->segment_rows >= SEGMENT_EVENTS || encoder->tables.weight >= RESTART_WEIGHT;
 }
 
-void encoder_restart(struct encoder *encoder, uint64_t generation) {
+void encoder_restart(struct encoder *encoder) {
     table_encoder_restart(&encoder->tables);
-    memo_clear(&encoder->known);
-    encoder->known.generation = generation;
+    cache_clear(&encoder->known);
+    memo_clear(&encoder->last_values);
     memset(encoder->clocks, 0, sizeof encoder->clocks);
     encoder->segment_rows = encoder->weight_before = 0;
 }
 
 void encoder_free(struct encoder *encoder) {
     table_encoder_free(&encoder->tables);
-    memo_free(&encoder->known);
+    cache_free(&encoder->known);
+    memo_free(&encoder->last_values);
     for (size_t i = 0; i < COLUMNS; i++)
         buffer_free(&encoder->columns[i]);
 }

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "model/batch.h"
+#include "model/cache.h"
 #include "tmill/block.h"
 #include "tmill/table_encoder.h"
 
 /* A zeroed encoder is at the start of a segment. */
 struct encoder {
     struct table_encoder tables;
-    struct memo known; /* for each detail of the source */
+    struct cache known;      /* for each detail of the source */
+    struct memo last_values; /* by the name of their quantity */
     uint64_t clocks[CLOCKS];
     size_t segment_rows;
     struct segment_range range;
@@ -30,6 +32,12 @@ void encoder_take_block(struct encoder *encoder, struct buffer columns[COLUMNS])
 
 bool encoder_segment_is_full(const struct encoder *encoder);
 
-/* Starts a segment, for events of the source's tables in their `generation`. */
-void encoder_restart(struct encoder *encoder, uint64_t generation);
+/* Whether the batch can go into the present segment, whose tables are numbered as its are. */
+static inline bool encoder_can_take(const struct encoder *encoder, const struct batch *batch) {
+    return !cache_is_stale(&encoder->known, batch->tables);
+}
+
+/* Starts a segment. */
+void encoder_restart(struct encoder *encoder);
+
 void encoder_free(struct encoder *encoder);

@@ -29,15 +29,17 @@ static void load(struct tmill_index *index, const struct input *input) {
 }
 
 bool tmill_index_rules_out(struct tmill_index *index, const struct input *input, uint64_t offset,
-                           struct interval window) {
+                           unsigned version, const struct read_hints *hints) {
+    struct interval window = hints->window;
     if (!window.from && window.to == UNKNOWN)
         return false;
     if (!index->loaded)
         load(index, input);
     while (index->ahead.rest.size) {
-        struct segment_range range = segment_range_unpack(&index->ahead);
+        struct segment_range range = segment_range_unpack(&index->ahead, version);
         if (range.offset >= offset)
             return range.offset == offset && !index->ahead.failed && range.only_timed_samples &&
+                   (hints->window_input == UNKNOWN || hints->window_input == range.input) &&
                    (range.latest < window.from || range.earliest >= window.to);
     }
     return false;

@@ -1,8 +1,7 @@
 /* The index at the end of a .tmill file, which says what can be skipped for a time window. */
 #pragma once
 
-#include "io/input.h"
-#include "model/address_space.h"
+#include "model/source.h"
 #include "tmill/block.h"
 
 struct tmill_index {
@@ -16,4 +15,4 @@ struct tmill_index {
  * order. Always false for a pipe, or a file whose index is damaged.
  */
 bool tmill_index_rules_out(struct tmill_index *index, const struct input *input, uint64_t offset,
-                           struct interval window);
+                           unsigned version, const struct read_hints *hints);

@@ -26,10 +26,13 @@ static bool has_repeats(struct span column) {
 /* Frames the columns, and says how hard it is worth trying to compress them. */
 static enum effort join_columns(struct packer *packer, const struct block_job *job) {
     size_t noise = 0;
-    packer->raw.size = 0;
-    for (size_t i = 0; i < MAX(job->column_count, 1); i++) {
+    buffer_set(&packer->raw, buffer_span(&job->head));
+    for (size_t i = 0; i < COLUMNS; i++) {
         struct span column = buffer_span(&job->columns[i]);
-        (job->column_count ? buffer_add_sized : buffer_add_span)(&packer->raw, column);
+        if (!column.size)
+            continue;
+        buffer_add_varint(&packer->raw, i);
+        buffer_add_sized(&packer->raw, column);
         noise += column.size > 2 * PROBE_BYTES && !has_repeats(column) ? column.size : 0;
     }
     if (noise > packer->raw.size / 2)
@@ -81,6 +84,8 @@ static bool write_job(struct packer *packer, const struct block_job *job) {
 
 static void *work(void *context) {
     struct packer *packer = context;
+    struct memory_account account = {0}; /* a failure reaches the owner as that of its job */
+    memory_charge(&account);
     pthread_mutex_lock(&packer->lock);
     while (!packer->stopping) {
         if (packer->completed == packer->submitted || packer->failed) {
@@ -96,6 +101,7 @@ static void *work(void *context) {
         pthread_cond_broadcast(&packer->changed);
     }
     pthread_mutex_unlock(&packer->lock);
+    memory_charge(NULL);
     return NULL;
 }
 
@@ -139,7 +145,7 @@ struct block_job *packer_next_job(struct packer *packer, tracemill_error *error)
     struct block_job *job = &packer->jobs[packer->submitted % PACKER_QUEUE];
     for (size_t i = 0; i < COLUMNS; i++)
         job->columns[i].size = 0;
-    job->column_count = 0;
+    job->head.size = 0;
     return job;
 }
 
@@ -166,9 +172,11 @@ void packer_close(struct packer *packer) {
     }
     for (size_t effort = 0; effort < EFFORTS; effort++)
         libdeflate_free_compressor(packer->compressors[effort]);
-    for (size_t job = 0; job < PACKER_QUEUE; job++)
+    for (size_t job = 0; job < PACKER_QUEUE; job++) {
+        buffer_free(&packer->jobs[job].head);
         for (size_t i = 0; i < COLUMNS; i++)
             buffer_free(&packer->jobs[job].columns[i]);
+    }
     buffer_free(&packer->stored);
     buffer_free(&packer->raw);
     VECTOR_FREE(&packer->segment_offsets);

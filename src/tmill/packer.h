@@ -15,11 +15,12 @@ enum effort { EFFORT_LEAST, EFFORT_SOME, EFFORT_MOST, EFFORTS };
 
 struct block_job {
     struct block_header header; /* the caller sets the type, the flags and samples_before */
+    struct buffer head;         /* the payload, or in an events block its start */
     struct buffer columns[COLUMNS];
-    size_t column_count; /* or 0: the payload is columns[0], with no length before it */
 };
 
 struct packer {
+    /* The second thread's while there are jobs to do, and otherwise the owner's. */
     struct output *output;
     struct libdeflate_compressor *compressors[EFFORTS];
     struct buffer raw, stored;
@@ -28,10 +29,13 @@ struct packer {
     VECTOR(uint64_t) segment_offsets;
     tracemill_error failure;
 
-    struct block_job jobs[PACKER_QUEUE];
-    size_t submitted, completed;
-    bool threaded, stopping, failed;
+    struct block_job jobs[PACKER_QUEUE]; /* each the second thread's from submitted to completed */
+    bool threaded;                       /* the owner's, like `thread` */
     pthread_t thread;
+
+    /* Guarded by `lock`. */
+    size_t submitted, completed;
+    bool stopping, failed;
     pthread_mutex_t lock;
     pthread_cond_t changed;
 };

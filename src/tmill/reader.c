@@ -15,6 +15,7 @@ struct tmill {
     struct tmill_index index;
     struct buffer raw;
     struct cursor rows; /* what is left of a block of rows, which may fill several batches */
+    uint32_t input;     /* that the latest block is of */
     struct block_header header;
     uint64_t offset; /* of that header */
     enum segment_state segment;
@@ -62,17 +63,19 @@ static bool recognise(struct span head) {
 
 static bool open_file(struct reader *reader) {
     struct span head = input_peek(reader->input, FILE_HEADER_BYTES + BLOCK_HEADER_BYTES);
-    uint32_t version = TMILL_VERSION;
+    uint32_t version = 0;
     if (!recognise(head))
         return fail(reader->error, TRACEMILL_FOREIGN, "%s: offset 0: expected a .tmill header",
                     reader->input->name);
     if (head.size >= FILE_HEADER_BYTES && !file_header_parse(head, &version))
         note_damage(reader->state, 0, "the file header is damaged");
-    if (version != TMILL_VERSION)
+    else if (head.size >= FILE_HEADER_BYTES && (!version || version > TMILL_VERSION))
         return fail(reader->error, TRACEMILL_UNSUPPORTED,
-                    "%s: .tmill version %" PRIu32 " needs a later tracemill; this one reads %d",
+                    "%s: .tmill version %" PRIu32
+                    " needs a later tracemill; this one reads up to %d",
                     reader->input->name, version, TMILL_VERSION);
-    snprintf(reader->version, sizeof reader->version, "%" PRIu32, version);
+    if (version)
+        snprintf(reader->version, sizeof reader->version, "%" PRIu32, version);
     input_consume(reader->input, MIN(head.size, FILE_HEADER_BYTES));
     return true;
 }
@@ -117,11 +120,30 @@ static bool unpack_payload(struct reader *reader) {
     return false;
 }
 
+/* The unpacked payload, after the number of its input. */
+static struct span take_input_number(struct tmill *file) {
+    struct cursor payload = cursor_over(buffer_span(&file->raw));
+    uint64_t input = file->header.version > 1 ? cursor_bounded(&payload, MAX_INPUTS - 1) : 0;
+    if (payload.failed || input < file->input) {
+        note_damage(file, file->offset, "a block is malformed");
+        return span_of("");
+    }
+    file->input = (uint32_t)input;
+    return payload.rest;
+}
+
+static bool refuse_as_too_new(struct reader *reader) {
+    const struct tmill *file = reader->state;
+    return fail(reader->error, TRACEMILL_UNSUPPORTED,
+                "%s: offset %" PRIu64 ": this block, of type %d, needs a later tracemill",
+                reader->input->name, file->offset, file->header.type);
+}
+
 static void start_segment(struct reader *reader) {
     struct tmill *file = reader->state;
     report_damage(reader, file->header.samples_before);
-    bool unwanted =
-        tmill_index_rules_out(&file->index, reader->input, file->offset, reader->hints->window);
+    bool unwanted = tmill_index_rules_out(&file->index, reader->input, file->offset,
+                                          file->header.version, reader->hints);
     file->segment = unwanted ? SEGMENT_SKIPPING : SEGMENT_READING;
     file->link = 0;
     tables_restart(reader->tables);
@@ -146,7 +168,10 @@ static bool start_events(struct reader *reader) {
     file->segment = SEGMENT_BROKEN;
     if (!unpack_payload(reader))
         return true;
-    switch (decoder_start_block(&file->decoder, buffer_span(&file->raw), reader->tables)) {
+    switch (decoder_start_block(&file->decoder, file->header.version, take_input_number(file),
+                                reader->tables)) {
+    case DECODE_TOO_NEW:
+        return refuse_as_too_new(reader);
     case DECODE_TOO_HEAVY:
         return reader_refuse(reader, "bytes of tables in a segment", MAX_TABLE_WEIGHT);
     case DECODE_TOO_DEEP:
@@ -174,7 +199,8 @@ static void read_events(struct reader *reader) {
 static void read_row(struct reader *reader) {
     struct tmill *file = reader->state;
     if (file->header.type == BLOCK_TYPE_FINDINGS) {
-        struct finding finding = finding_unpack(&file->rows);
+        struct finding finding =
+            (file->header.version > 1 ? finding_unpack : finding_unpack_v1)(&file->rows);
         finding.inherited = true;
         if (!file->rows.failed)
             batch_add_finding(reader->batch, &finding);
@@ -212,12 +238,9 @@ static bool read_block(struct reader *reader) {
     if (MAX(header->stored_size, header->raw_size) > MAX_BLOCK_BYTES)
         return reader_refuse(reader, "bytes in a block", MAX_BLOCK_BYTES);
     bool known = header->type >= BLOCK_TYPE_EVENTS && header->type <= BLOCK_TYPE_FOOTER &&
-                 header->codec <= CODEC_ZLIB;
+                 header->codec <= CODEC_ZLIB && header->version <= TMILL_VERSION;
     if (!known && header->flags & BLOCK_REQUIRED)
-        return fail(reader->error, TRACEMILL_UNSUPPORTED,
-                    "%s: offset %" PRIu64
-                    ": a block of type %d and codec %d needs a later tracemill",
-                    reader->input->name, file->offset, header->type, header->codec);
+        return refuse_as_too_new(reader);
     if (!known) { /* skipped, but still checked */
         file->header.codec = CODEC_NONE;
         file->header.raw_size = header->stored_size;
@@ -227,13 +250,26 @@ static bool read_block(struct reader *reader) {
     if (known && header->type == BLOCK_TYPE_FOOTER)
         read_footer(reader);
     else if (unpack_payload(reader) && known && header->type != BLOCK_TYPE_INDEX)
-        file->rows = cursor_over(buffer_span(&file->raw));
+        file->rows = cursor_over(take_input_number(file));
     return true;
+}
+
+static void warn_of_unknown_parts(struct reader *reader) {
+    const struct decoder *decoder = &((const struct tmill *)reader->state)->decoder;
+    if (decoder->unknown_events)
+        warn(reader->warnings, "%s: %s of a type that needs a later tracemill left out",
+             reader->input->name, say_count(decoder->unknown_events, "event").text);
+    if (decoder->has_unknown_columns)
+        warn(reader->warnings, "%s: its events have more to them, which needs a later tracemill",
+             reader->input->name);
 }
 
 static bool read_batch(struct reader *reader) {
     struct tmill *file = reader->state;
     while (!reader->done && !reader->batch->events.count && !batch_is_full(reader->batch)) {
+        if (file->input != reader->input_number && !batch_is_empty(reader->batch))
+            break;
+        reader->input_number = file->input;
         if (decoder_has_events(&file->decoder))
             read_events(reader);
         else if (file->rows.rest.size)
@@ -243,6 +279,8 @@ static bool read_batch(struct reader *reader) {
         else if (!read_block(reader))
             return false;
     }
+    if (reader->done)
+        warn_of_unknown_parts(reader);
     return true;
 }
 
@@ -261,5 +299,6 @@ const struct reader_format tmill_reader = {
     .open = open_file,
     .read = read_batch,
     .release = release,
+    .holds_inputs = true,
     .restarts_tables = true,
 };

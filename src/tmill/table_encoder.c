@@ -41,12 +41,12 @@ static void add_string(struct table_encoder *encoder, const char *string) {
     buffer_add_span(&encoder->columns[COLUMN_STRING_BYTES], pool_span(string));
 }
 
-static void add_list(struct table_encoder *encoder, const char *const *values) {
+static void add_list(struct table_encoder *encoder, text_list values) {
     if (!is_new(encoder, TABLE_LISTS, values))
         return;
-    encoder->weight += value_count(values) * VALUE_WEIGHT;
-    put(encoder, COLUMN_LIST_SIZE, value_count(values));
-    for (size_t i = 0; i < value_count(values); i++) {
+    encoder->weight += list_count(values) * ITEM_WEIGHT;
+    put(encoder, COLUMN_LIST_SIZE, list_count(values));
+    for (size_t i = 0; i < list_count(values); i++) {
         add_string(encoder, values[i]);
         put_link(encoder, COLUMN_LIST_ITEM, TABLE_STRINGS, values[i]);
     }
@@ -63,20 +63,56 @@ static void add_thread(struct table_encoder *encoder, const struct thread *threa
     put_link(encoder, COLUMN_THREAD, TABLE_STRINGS, thread->name);
 }
 
+static void add_module(struct table_encoder *encoder, const struct module *module) {
+    if (!is_new(encoder, TABLE_MODULES, module))
+        return;
+    add_string(encoder, module->path);
+    add_string(encoder, module->build_id);
+    put_link(encoder, COLUMN_MODULE, TABLE_STRINGS, module->path);
+    put_link(encoder, COLUMN_MODULE, TABLE_STRINGS, module->build_id);
+}
+
+static void add_mapping(struct table_encoder *encoder, const struct mapping *mapping) {
+    if (!is_new(encoder, TABLE_MAPPINGS, mapping))
+        return;
+    add_module(encoder, mapping->module);
+    put(encoder, COLUMN_MAPPING_FLAGS, mapping->flags);
+    put_link(encoder, COLUMN_MAPPING_MODULE, TABLE_MODULES, mapping->module);
+    if (mapping->flags & MAPPING_HAS_ADDRESS)
+        put_difference(encoder, COLUMN_MAPPING_PLACE, &encoder->prediction.mapping_address,
+                       mapping->address);
+    if (mapping->flags & MAPPING_HAS_SIZE)
+        put(encoder, COLUMN_MAPPING_PLACE, mapping->size);
+    if (mapping->flags & MAPPING_HAS_OFFSET)
+        put(encoder, COLUMN_MAPPING_PLACE, mapping->offset);
+}
+
 static void add_frame(struct table_encoder *encoder, const struct frame *frame) {
     if (!is_new(encoder, TABLE_FRAMES, frame))
         return;
-    add_string(encoder, frame->function);
-    add_string(encoder, frame->module);
-    add_string(encoder, frame->file);
-    put(encoder, COLUMN_FRAME_FLAGS, frame->flags);
-    if (frame->flags & FRAME_HAS_ADDRESS)
+    bool has_source = frame->file || frame->line;
+    put(encoder, COLUMN_FRAME_FLAGS,
+        frame->flags | (frame->function ? FRAME_FIELD_FUNCTION : 0U) |
+            (frame->mapping ? FRAME_FIELD_MAPPING : 0U) | (has_source ? FRAME_FIELD_SOURCE : 0U) |
+            (frame->homonym ? FRAME_FIELD_HOMONYM : 0U));
+    if (frame->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET))
         put_difference(encoder, COLUMN_FRAME_ADDRESS, &encoder->prediction.frame_address,
                        frame->address);
-    put_link(encoder, COLUMN_FRAME_FUNCTION, TABLE_STRINGS, frame->function);
-    put_link(encoder, COLUMN_FRAME_MODULE, TABLE_STRINGS, frame->module);
-    put_link(encoder, COLUMN_FRAME_FILE, TABLE_STRINGS, frame->file);
-    put(encoder, COLUMN_FRAME_LINE, frame->line);
+    if (frame->function) {
+        add_string(encoder, frame->function);
+        put_link(encoder, COLUMN_FRAME_FUNCTION, TABLE_STRINGS, frame->function);
+    }
+    if (frame->mapping) {
+        add_mapping(encoder, frame->mapping);
+        put_link(encoder, COLUMN_FRAME_MAPPING, TABLE_MAPPINGS, frame->mapping);
+    }
+    if (has_source) {
+        add_string(encoder, frame->file);
+        put_link(encoder, COLUMN_FRAME_FILE, TABLE_STRINGS, frame->file);
+        put(encoder, COLUMN_FRAME_LINE, frame->line);
+    }
+    if (frame->homonym)
+        put(encoder, COLUMN_FRAME_HOMONYM, frame->homonym);
 }
 
 /* Callers come first, so a new stack's caller is most often the entry just before it. */
@@ -94,43 +130,69 @@ static void add_stack(struct table_encoder *encoder, const struct stack *stack) 
     }
 }
 
-static void put_numbers(struct table_encoder *encoder, const struct detail *detail) {
-    if (detail->period_ns)
-        put(encoder, COLUMN_DETAIL_PERIOD, detail->period_ns);
-    if (detail->flags & DETAIL_HAS_CPU)
-        put(encoder, COLUMN_DETAIL_CPU, detail->cpu);
-    if (detail->flags & DETAIL_HAS_ADDRESS)
-        put_difference(encoder, COLUMN_DETAIL_ADDRESS, &encoder->prediction.detail_address,
-                       detail->address);
-    if (detail->flags & DETAIL_HAS_SIZE)
-        put(encoder, COLUMN_DETAIL_SIZE, detail->size);
-    if (detail->flags & DETAIL_HAS_DEPTH)
-        put(encoder, COLUMN_DETAIL_DEPTH, detail->depth);
-    if (detail->flags & DETAIL_HAS_CODE) {
-        buffer_add(&encoder->columns[COLUMN_DETAIL_CODE], detail->code, CODE_BYTES);
-        buffer_add_little_endian(&encoder->columns[COLUMN_DETAIL_CODE], detail->checksum, 4);
+/* Each of these three returns the fields that it wrote. */
+static uint32_t put_entry(struct table_encoder *encoder, uint32_t field, enum column column,
+                          enum table table, const void *entry) {
+    if (entry)
+        put_link(encoder, column, table, entry);
+    return entry ? field : 0;
+}
+
+static uint32_t put_entries(struct table_encoder *encoder, const struct detail *detail) {
+    add_thread(encoder, detail->thread);
+    add_stack(encoder, detail->stack);
+    uint32_t fields =
+        put_entry(encoder, FIELD_THREAD, COLUMN_DETAIL_THREAD, TABLE_THREADS, detail->thread) |
+        put_entry(encoder, FIELD_STACK, COLUMN_DETAIL_STACK, TABLE_STACKS, detail->stack);
+    if (is_load_or_unload(detail)) {
+        add_mapping(encoder, detail->mapping);
+        fields |= put_entry(encoder, FIELD_MAPPING, COLUMN_DETAIL_MAPPING, TABLE_MAPPINGS,
+                            detail->mapping);
+    } else if (detail->type != TRACEMILL_SAMPLE) {
+        add_string(encoder, detail_text(detail));
+        add_list(encoder, detail_list(detail));
+        fields |=
+            put_entry(encoder, FIELD_TEXT, COLUMN_DETAIL_TEXT, TABLE_STRINGS, detail_text(detail)) |
+            put_entry(encoder, FIELD_LIST, COLUMN_DETAIL_LIST, TABLE_LISTS, detail_list(detail));
     }
+    if (!detail->quantities && !detail->labels)
+        return fields;
+    add_list(encoder, detail->quantities);
+    add_list(encoder, detail->labels);
+    return fields |
+           put_entry(encoder, FIELD_QUANTITIES, COLUMN_DETAIL_QUANTITIES, TABLE_LISTS,
+                     detail->quantities) |
+           put_entry(encoder, FIELD_LABELS, COLUMN_DETAIL_LABELS, TABLE_LISTS, detail->labels);
+}
+
+static uint32_t put_numbers(struct table_encoder *encoder, const struct detail *detail) {
+    uint32_t fields = 0;
+    for (size_t i = 0; i < COUNT_OF(flag_fields); i++)
+        fields |= detail->flags & flag_fields[i].flag ? flag_fields[i].field : 0;
+    fields |= detail->period_ns ? FIELD_PERIOD : 0;
+    fields |= detail->type == TRACEMILL_FORK ? FIELD_PARENT : 0;
+    if (fields & FIELD_PERIOD)
+        put(encoder, COLUMN_DETAIL_PERIOD, detail->period_ns);
+    if (fields & FIELD_CPU)
+        put(encoder, COLUMN_DETAIL_CPU, detail->cpu);
+    if (fields & FIELD_ADDRESS)
+        put_difference(encoder, COLUMN_DETAIL_ADDRESS, &encoder->prediction.detail_address,
+                       detail->sample.link);
+    if (fields & FIELD_DEPTH)
+        put(encoder, COLUMN_DETAIL_DEPTH, detail->call.depth);
+    if (fields & FIELD_PARENT)
+        put(encoder, COLUMN_DETAIL_PARENT, detail->parent_pid + 1);
+    if (fields & FIELD_CODE) {
+        buffer_add(&encoder->columns[COLUMN_DETAIL_CODE], detail->sample.code, CODE_BYTES);
+        buffer_add_little_endian(&encoder->columns[COLUMN_DETAIL_CODE], detail->sample.checksum, 4);
+    }
+    return fields;
 }
 
 uint32_t table_encoder_add(struct table_encoder *encoder, const struct detail *detail) {
-    add_thread(encoder, detail->thread);
-    add_stack(encoder, detail->stack);
-    add_string(encoder, detail->text);
-    add_list(encoder, detail->values);
+    uint32_t fields = put_entries(encoder, detail) | put_numbers(encoder, detail);
     put(encoder, COLUMN_DETAIL_TYPE, detail->type);
-    put(encoder, COLUMN_DETAIL_FIELDS,
-        detail->flags | (detail->thread ? FIELD_THREAD : 0U) | (detail->stack ? FIELD_STACK : 0U) |
-            (detail->text ? FIELD_TEXT : 0U) | (detail->values ? FIELD_LIST : 0U) |
-            (detail->period_ns ? FIELD_PERIOD : 0U));
-    if (detail->thread)
-        put_link(encoder, COLUMN_DETAIL_THREAD, TABLE_THREADS, detail->thread);
-    if (detail->stack)
-        put_link(encoder, COLUMN_DETAIL_STACK, TABLE_STACKS, detail->stack);
-    if (detail->text)
-        put_link(encoder, COLUMN_DETAIL_TEXT, TABLE_STRINGS, detail->text);
-    if (detail->values)
-        put_link(encoder, COLUMN_DETAIL_LIST, TABLE_LISTS, detail->values);
-    put_numbers(encoder, detail);
+    put(encoder, COLUMN_DETAIL_FIELDS, fields);
     encoder->weight += ENTRY_WEIGHT;
     return ++encoder->detail_count;
 }

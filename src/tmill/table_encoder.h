@@ -1,7 +1,7 @@
 /* Puts what events refer to into the table columns of a block, once in each segment. */
 #pragma once
 
-#include "model/stack_map.h"
+#include "base/memo.h"
 #include "model/tables.h"
 #include "tmill/columns.h"
 

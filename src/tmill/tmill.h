@@ -6,6 +6,3 @@
 
 extern const struct reader_format tmill_reader;
 extern const struct sink_format tmill_sink;
-
-/* Writes out all that a tmill sink holds, so that it can be salvaged if the writer dies. */
-bool tmill_checkpoint(struct sink *sink);

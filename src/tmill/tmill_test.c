@@ -5,6 +5,7 @@
 #include "exporters/formats.h"
 #include "testing/support.h"
 #include "tmill/block.h"
+#include "tmill/columns.h"
 
 /* Random events go to a .tmill file, and to JSON lines that say what it must read back as. */
 struct maker {
@@ -40,18 +41,55 @@ static const char *maybe_text(struct maker *maker) {
     return roll(maker, 2) ? some_text(maker) : NULL;
 }
 
+static const struct mapping *some_mapping(struct maker *maker) {
+    struct mapping mapping = {.flags = (uintptr_t)roll(maker, MAPPING_FLAGS + 1)};
+    mapping.address = some_number(maker);
+    mapping.size = some_number(maker);
+    mapping.offset = some_number(maker);
+    struct span build_id = span_of(roll(maker, 2) ? "00ff" : "");
+    mapping.module = tables_module(&maker->tables, pool_span(some_text(maker)), build_id);
+    return tables_mapping(&maker->tables, mapping);
+}
+
 static const struct stack *some_stack(struct maker *maker, size_t depth) {
     const struct stack *stack = NULL;
     while (depth--) {
-        struct frame frame = {.flags = (uint16_t)roll(maker, FRAME_FLAGS + 1),
-                              .line = (uint32_t)some_number(maker)};
-        frame.address = frame.flags & FRAME_HAS_ADDRESS ? some_number(maker) : 0;
+        struct frame frame = {.flags = (uint8_t)roll(maker, FRAME_FLAGS + 1)};
+        if (frame.flags & FRAME_HAS_ADDRESS)
+            frame.flags &= FRAME_FLAGS ^ FRAME_HAS_OFFSET;
+        frame.address =
+            frame.flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET) ? some_number(maker) : 0;
+        frame.line = (uint32_t)some_number(maker);
+        frame.homonym = (uint16_t)roll(maker, 2);
         frame.function = maybe_text(maker);
-        frame.module = maybe_text(maker);
+        frame.mapping = some_mapping(maker);
         frame.file = maybe_text(maker);
         stack = tables_push(&maker->tables, &frame, stack);
     }
     return stack;
+}
+
+static text_list some_pairs(struct maker *maker, size_t pairs) {
+    const char *items[4];
+    for (size_t i = 0; i < COUNT_OF(items); i++)
+        items[i] = some_text(maker);
+    return tables_list(&maker->tables, items, 2 * pairs);
+}
+
+static void fill_typed_part(struct maker *maker, struct detail *detail) {
+    const char *text = maybe_text(maker);
+    detail_set_texts(detail, text, roll(maker, 2) ? some_pairs(maker, roll(maker, 2)) : NULL);
+    if (detail->type == TRACEMILL_SAMPLE) {
+        detail->sample.link = some_number(maker);
+        for (size_t i = 0; i < CODE_BYTES; i++)
+            detail->sample.checksum += detail->sample.code[i] = (uint8_t)roll(maker, 256);
+    } else if (is_load_or_unload(detail)) {
+        detail->mapping = some_mapping(maker);
+    } else if (detail->type == TRACEMILL_FORK) {
+        detail->parent_pid = some_number(maker) - 1;
+    } else if (is_call_or_mark(detail) && detail->flags & DETAIL_HAS_DEPTH) {
+        detail->call.depth = (uint32_t)some_number(maker);
+    }
 }
 
 static const struct detail *some_detail(struct maker *maker) {
@@ -59,23 +97,20 @@ static const struct detail *some_detail(struct maker *maker) {
     if (known && roll(maker, 3))
         return pool_at(&maker->tables.details, 1 + roll(maker, known));
     struct detail detail = {
-        .type = (uint16_t)(roll(maker, 2) ? roll(maker, EVENT_TYPES) : TRACEMILL_SAMPLE),
-        .flags = (uint16_t)roll(maker, DETAIL_FLAGS + 1),
-        .period_ns = roll(maker, 3) * 1000};
-    struct thread thread = {.pid = some_number(maker) - 1, .tid = some_number(maker) - 1};
+        .type = (uint16_t)(roll(maker, 2) ? roll(maker, EVENT_TYPES) : TRACEMILL_SAMPLE)};
+    detail.flags = (uint16_t)roll(maker, 2 * DETAIL_WAITING);
+    detail.period_ns = roll(maker, 3) * 1000;
+    struct thread thread = {.pid = some_number(maker) - 1};
+    thread.tid = some_number(maker) - 1;
     thread.name = maybe_text(maker);
     detail.thread = tables_thread(&maker->tables, &thread);
     detail.stack = some_stack(maker, roll(maker, detail.type == TRACEMILL_SAMPLE ? 6 : 2));
-    detail.text = maybe_text(maker);
-    const char *values[] = {some_text(maker), some_text(maker)};
-    detail.values =
-        roll(maker, 2) ? tables_value_list(&maker->tables, values, 2 * roll(maker, 2)) : NULL;
     detail.cpu = detail.flags & DETAIL_HAS_CPU ? (uint32_t)some_number(maker) : 0;
-    detail.address = detail.flags & DETAIL_HAS_ADDRESS ? some_number(maker) : 0;
-    detail.size = detail.flags & DETAIL_HAS_SIZE ? some_number(maker) : 0;
-    detail.depth = detail.flags & DETAIL_HAS_DEPTH ? (uint32_t)some_number(maker) : 0;
-    for (size_t i = 0; detail.flags & DETAIL_HAS_CODE && i < CODE_BYTES; i++)
-        detail.checksum += detail.code[i] = (uint8_t)roll(maker, 256);
+    detail.labels = roll(maker, 4) ? NULL : some_pairs(maker, 1);
+    if (detail.type == TRACEMILL_COUNTER || !roll(maker, 3))
+        detail.quantities =
+            some_pairs(maker, detail.type == TRACEMILL_COUNTER ? 1 : roll(maker, 3));
+    fill_typed_part(maker, &detail);
     return tables_detail(&maker->tables, &detail);
 }
 
@@ -84,7 +119,10 @@ static void add_event(struct maker *maker) {
     uint64_t count = detail->type == TRACEMILL_SAMPLE && !roll(maker, 5) ? 1 + roll(maker, 4) : 1;
     if (!roll(maker, 4))
         maker->clock = roll(maker, 5) ? some_number(maker) / 2 : UNKNOWN;
-    batch_add_event(&maker->batch, detail, maker->clock, count);
+    int64_t values[2];
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = (int64_t)(some_number(maker) - 2);
+    batch_add_measured(&maker->batch, detail, maker->clock, count, values);
     maker->clock += maker->clock == UNKNOWN ? 0 : count * detail->period_ns;
 }
 
@@ -103,10 +141,11 @@ static void make(struct maker *maker, uint64_t seed, size_t batches, size_t batc
         assert_true(tmill_sink.write(&maker->sinks[0], &maker->batch) &&
                     jsonl_sink.write(&maker->sinks[1], &maker->batch));
         batch_clear(&maker->batch);
+        maker->batch.input += batch % 5 == 3;
         if (batch % 4 == 1)
             tables_restart(&maker->tables);
         else if (batch % 2 == 0)
-            assert_true(tmill_checkpoint(&maker->sinks[0]));
+            assert_true(tmill_sink.checkpoint(&maker->sinks[0]));
     }
     for (size_t i = 0; i < 2; i++) {
         assert_true(sink_finish(&maker->sinks[i], formats[i]));
@@ -261,7 +300,61 @@ TEST(a_block_that_claims_to_be_huge_is_refused) {
     unmake(&maker);
 }
 
-RUN_TESTS(cmocka_unit_test(random_events_read_back_as_written),
+/* As a later release might write it: a sample, a counted event of type 40, and a sample again. */
+static struct reading read_from_the_future(unsigned new_column) {
+    const struct {
+        unsigned number;
+        struct span bytes;
+    } columns[] = {
+        {COLUMN_DETAIL_TYPE, BYTES("\x00\x28")},
+        {COLUMN_DETAIL_FIELDS, BYTES("\x81\x80\x80\x10\x80\x08")}, /* a CPU and bit 25; a period */
+        {COLUMN_DETAIL_PERIOD, BYTES("\x05")},
+        {COLUMN_DETAIL_CPU, BYTES("\x04")},
+        {COLUMN_EVENT_LOW, BYTES("\x00\x00\x01")},
+        {COLUMN_COUNT_SKIP, BYTES("\x01")},
+        {COLUMN_COUNT, BYTES("\x03")},
+        {new_column, BYTES("anything")},
+    };
+    struct buffer payload = {0};
+    struct buffer file = {0};
+    buffer_add_varint(&payload, 0);
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        buffer_add_varint(&payload, columns[i].number);
+        buffer_add_sized(&payload, columns[i].bytes);
+    }
+    file_header_add(&file);
+    block_header_add(&file,
+                     &(struct block_header){.type = BLOCK_TYPE_EVENTS,
+                                            .flags = BLOCK_STARTS_SEGMENT,
+                                            .stored_size = (uint32_t)payload.size,
+                                            .raw_size = (uint32_t)payload.size,
+                                            .payload_hash = block_hash(buffer_span(&payload))});
+    buffer_add_span(&file, buffer_span(&payload));
+    block_header_add(&file, &(struct block_header){.type = BLOCK_TYPE_FOOTER,
+                                                   .number = 1,
+                                                   .samples_before = 2,
+                                                   .payload_hash = block_hash(span_of(""))});
+    struct reading reading = read_trace(buffer_span(&file), NULL);
+    buffer_free(&payload);
+    buffer_free(&file);
+    return reading;
+}
+
+TEST(new_event_types_and_columns_are_passed_over_with_a_warning) {
+    struct reading reading = read_from_the_future(FIRST_REQUIRED_COLUMN - 1);
+    assert_string_equal(buffer_text(&reading.findings), "");
+    assert_string_equal(buffer_text(&reading.jsonl),
+                        "{\"type\":\"sample\",\"time_ns\":0,\"cpu\":4,\"frames\":[]}\n"
+                        "{\"type\":\"sample\",\"time_ns\":15,\"cpu\":4,\"frames\":[]}\n");
+    assert_int_equal(reading.warning_count, 2);
+    reading_free(&reading);
+    reading = read_from_the_future(FIRST_REQUIRED_COLUMN);
+    assert_int_equal(reading.error.status, TRACEMILL_UNSUPPORTED);
+    reading_free(&reading);
+}
+
+RUN_TESTS(cmocka_unit_test(new_event_types_and_columns_are_passed_over_with_a_warning),
+          cmocka_unit_test(random_events_read_back_as_written),
           cmocka_unit_test(full_blocks_read_back_and_come_out_the_same_each_time),
           cmocka_unit_test(a_cut_at_every_byte_is_noticed),
           cmocka_unit_test(a_change_at_every_byte_is_noticed),

@@ -13,17 +13,20 @@ struct writer {
     struct buffer findings, attachments, notes;
     VECTOR(struct segment_range) index;
     uint64_t samples;
+    uint32_t input; /* that all of the pending rows and events are from */
 };
 
 static struct block_job *start_block(struct sink *sink, enum block_type type, unsigned flags) {
     struct writer *writer = sink->state;
     struct block_job *job = packer_next_job(&writer->packer, sink->error);
-    if (job)
-        job->header =
-            (struct block_header){.type = (uint8_t)type,
-                                  .flags = (uint8_t)flags,
-                                  .codec = type == BLOCK_TYPE_FOOTER ? CODEC_NONE : CODEC_ZLIB,
-                                  .samples_before = writer->samples};
+    if (!job)
+        return NULL;
+    job->header = (struct block_header){.type = (uint8_t)type,
+                                        .flags = (uint8_t)flags,
+                                        .codec = type >= BLOCK_TYPE_INDEX ? CODEC_NONE : CODEC_ZLIB,
+                                        .samples_before = writer->samples};
+    if (type < BLOCK_TYPE_INDEX)
+        buffer_add_varint(&job->head, writer->input);
     return job;
 }
 
@@ -42,7 +45,7 @@ static bool write_rows(struct sink *sink, enum block_type type, struct buffer *r
     struct block_job *job = start_block(sink, type, skippable ? 0 : BLOCK_REQUIRED);
     if (!job)
         return false;
-    buffer_set(&job->columns[0], buffer_span(rows));
+    buffer_add_span(&job->head, buffer_span(rows));
     rows->size = 0;
     return submit_block(sink);
 }
@@ -72,12 +75,12 @@ static bool write_pending(struct sink *sink) {
     if (!job)
         return false;
     writer->index.count -= !starts;
+    encoder->range.input = writer->input;
     VECTOR_PUSH(&writer->index, encoder->range);
     writer->samples += encoder->samples;
-    job->column_count = COLUMNS;
     encoder_take_block(encoder, job->columns);
     if (encoder_segment_is_full(encoder))
-        encoder_restart(encoder, encoder->known.generation);
+        encoder_restart(encoder);
     return submit_block(sink);
 }
 
@@ -88,10 +91,12 @@ static bool begin(struct sink *sink) {
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
     struct writer *writer = sink->state;
-    if (batch->events.count && batch->tables->generation != writer->encoder.known.generation) {
-        if (!write_pending(sink))
+    if (batch->input != writer->input ||
+        (batch->events.count && !encoder_can_take(&writer->encoder, batch))) {
+        if ((batch->input != writer->input || writer->encoder.rows) && !write_pending(sink))
             return false;
-        encoder_restart(&writer->encoder, batch->tables->generation);
+        encoder_restart(&writer->encoder);
+        writer->input = batch->input;
     }
     VECTOR_EACH (note, &batch->notes)
         named_bytes_pack(&writer->notes, *note);
@@ -113,14 +118,14 @@ static bool write_batch(struct sink *sink, const struct batch *batch) {
     return memory_check(sink->error);
 }
 
-bool tmill_checkpoint(struct sink *sink) {
+static bool checkpoint(struct sink *sink) {
     struct writer *writer = sink->state;
     return write_pending(sink) && packer_wait(&writer->packer, sink->error);
 }
 
 static bool finish(struct sink *sink) {
     struct writer *writer = sink->state;
-    if (!tmill_checkpoint(sink))
+    if (!checkpoint(sink))
         return false;
     uint64_t index_offset = writer->packer.offset;
     struct buffer rows = {0};
@@ -154,6 +159,7 @@ const struct sink_format tmill_sink = {
     .state_size = sizeof(struct writer),
     .begin = begin,
     .write = write_batch,
+    .checkpoint = checkpoint,
     .finish = finish,
     .release = release,
 };

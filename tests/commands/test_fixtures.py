@@ -121,6 +121,27 @@ class Fixtures(Case):
         lines = tool(sys.executable, ROOT / "tools/read_tmill.py", self.folder / "all.tmill")
         self.assertTrue([json.loads(line) for line in lines.splitlines()] == self.dump("all.tmill"))
 
+    def test_that_reader_reads_the_fixture_of_each_version(self):
+        for stored in sorted(DATA.glob("tmill/*.tmill")):
+            lines = tool(sys.executable, ROOT / "tools/read_tmill.py", stored).splitlines()
+            self.assertEqual([json.loads(line) for line in lines], self.dump(stored))
+
+    def test_version_2_stays_readable(self):
+        stored = DATA / "tmill/version-2.tmill"
+        events = self.dump(stored, "--findings")
+        self.assertTrue(events == expected_events(DATA / "tmill/version-2.jsonl.gz"))
+        self.assertEqual(len({event["type"] for event in events}), 12)
+        formats = [each["format"] for each in self.json("info", stored)["inputs"]]
+        self.assertEqual(formats, ["library", "merged"])
+
+    def test_version_1_is_whole_in_version_2(self):
+        old = DATA / "tmill/version-1.tmill"
+        self.run_program("convert", old, "-o", "new.tmill")
+        self.assertEqual(self.dump("new.tmill"), self.dump(old))
+        for command, status in ("validate", 1), ("report", 0):
+            self.assertEqual(*(self.json(command, path, status=status) for path in (old, "new.tmill")))
+        self.assertEqual(self.json("info", "new.tmill"), {**self.json("info", old), "version": "2"})
+
     def test_version_1_stays_readable(self):
         stored = DATA / "tmill/version-1.tmill"
         events = self.dump(stored, "--findings")

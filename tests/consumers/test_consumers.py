@@ -8,7 +8,7 @@ import re
 import shutil
 from collections import Counter
 
-from tests.support import DATA, PROGRAM, ROOT, SDK, Case, tool
+from tests.support import DATA, PROGRAM, ROOT, SDK, Case, address_of, build_id, tool
 
 WEB = ROOT / "tools/web"
 TRACES = {
@@ -71,6 +71,42 @@ class Consumers(Case):
             rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*)$", text, re.M)
             self.assertEqual(summed((name, flat) for flat, _, name in rows), own)
             self.assertEqual(summed((name, cumulative) for _, cumulative, name in rows), total)
+
+    def test_pprof_has_mappings_values_and_inlined_lines(self):
+        program = self.build("shapes.cpp", "-O2", "-no-pie", compiler="c++")
+        start = address_of(program, "main") & ~0xFFF
+        rows = self.text("resolve", "-s", program, "--lines", *map(hex, range(start, start + 0x400)))
+        inner = re.search(r"^(0x\w+)\t.*\n\tsquare.*\n\tnorm", rows, re.M)[1]
+        trace = self.write_trace(
+            "a.tmill",
+            f"load text=/opt/shapes build={build_id(program)} address={start} size=4096 offset=4096\n"
+            f"sample count=2 measure=heap:bytes:-8 frame address={inner}\n",
+        )
+        self.run_program("convert", trace, "-s", program, "-o", "a.pb.gz")
+        raw = tool("go", "tool", "pprof", "-raw", "-symbolize=none", self.folder / "a.pb.gz")
+        self.assertRegex(raw, r"samples/count heap/bytes\[dflt\]\n +2 +-16: 1 \n")
+        self.assertRegex(raw, rf"1: {inner} M=1 square\(int\) .*\n +norm\(int, int\) .*\n +\S*shapes::")
+        self.assertIn(f"1: {start:#x}/{start + 4096:#x}/0x1000 /opt/shapes {build_id(program)}", raw)
+
+    def test_perfetto_has_mappings_and_counters(self):
+        self.run_program("convert", DATA / "tmill/version-2.tmill", "-o", "a.pftrace")
+        path = self.folder / "a.pftrace"
+        self.assertIn(
+            ["/opt/mill", "00112233445566778899aabbccddeeff00112233", 0x55000000, 0x1000, 0x1010],
+            perfetto(
+                path,
+                "select json_array(m.name, build_id, start, exact_offset, rel_pc) "
+                "from stack_profile_frame f join stack_profile_mapping m on m.id = f.mapping",
+            ),
+        )
+        self.assertIn(
+            ["level of hopper", "kg", -3],
+            perfetto(
+                path,
+                "select json_array(name, unit, value) "
+                "from counter join counter_track t on t.id = track_id",
+            ),
+        )
 
     def test_speedscope(self):
         for path, report, own, total in self.exports("a.speedscope.json"):

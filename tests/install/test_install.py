@@ -53,6 +53,13 @@ class Installing(Case):
                 tool("./a.out", "a.tmill", "main", cwd=self.folder, env=env), "24 of 48 samples\n"
             )
 
+        writer = ROOT / "docs/example-writer.c"
+        tool("cc", "-Wall", "-Wextra", "-Werror", writer, *shared, cwd=self.folder)
+        tool("./a.out", "own.folded", cwd=self.folder, env=env)
+        self.assertEqual(
+            (self.folder / "own.folded").read_text(), "main;grind 4800\nmain;refill 102400\n"
+        )
+
     def test_from_the_archive(self):
         source, prefix, stage = self.unpack(), self.folder / "prefix", self.folder / "a stage"
         make(source, "install", f"PREFIX={prefix}")
@@ -61,6 +68,7 @@ class Installing(Case):
         declared = set(
             re.findall(r"(tracemill_\w+)\(", (prefix / "include/tracemill/tracemill.h").read_text())
         )
+        declared.remove("tracemill_warning_handler")  # a type
         for library, scope in ("libtracemill.so.1", "-D"), ("libtracemill.a", "-g"):
             listing = tool("nm", scope, "--defined-only", prefix / "lib" / library)
             self.assertEqual(set(re.findall(r" [A-Z] (\w+)$", listing, re.M)), declared)

@@ -43,7 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     size_t formats = 1;
     while (sink_formats[formats])
         formats++;
-    struct symbol_library no_symbols = {0};
+    struct symbol_library no_symbols;
+    library_init(&no_symbols);
     struct trace_options options = {.format = getenv("FUZZ_FORMAT")};
     if (size % 7 == 0) { /* through the namer and the filters too */
         options.symbols = &no_symbols;
@@ -51,6 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         options.filter.since =
             (struct time_bound){.given = size % 3 == 0, .relative = true, .ns = 2000};
     }
+    options.restart_weight = size % 5 == 0;
     tracemill_error error = {0};
     struct trace *trace = trace_open((const char *[]){path}, 1, &options, &error);
     if (trace)

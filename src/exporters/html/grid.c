@@ -65,7 +65,7 @@ static void choose_nodes(struct grid *grid, const struct function_table *table) 
         bool *is_named = MEMO(&named, bool, function);
         uint32_t *place = MEMO(&grid->node_places, uint32_t, node);
         if (is_named && !*is_named)
-            bytes += name_bytes(function->key.name) + name_bytes(function->key.module);
+            bytes += name_bytes(function->name) + name_bytes(function->module);
         if (!is_named || !place || !node->total || bytes > MOST_NAME_BYTES)
             break;
         *is_named = true;
@@ -79,11 +79,9 @@ static void choose_threads(struct grid *grid, const struct profile *profile, str
     for (size_t i = 0; i < profile_row_count(profile); i++) {
         const struct profile_row *row = profile_row_at(profile, i);
         struct thread_weight *tally =
-            profile_weight(profile, row)
-                ? POOL_ENTRY(weights, struct thread_weight, row->key.thread)
-                : NULL;
+            row->weight ? POOL_ENTRY(weights, struct thread_weight, row->key.thread) : NULL;
         if (tally)
-            tally->weight += profile_weight(profile, row);
+            tally->weight += row->weight;
     }
     struct ranking ranked = rank_entries(weights, heaviest_thread_first);
     for (size_t i = 0; i < ranked.count; i++) {
@@ -102,8 +100,7 @@ static void assign_rows(struct grid *grid, struct function_table *table,
     for (size_t i = 0; i < profile_row_count(table->profile); i++) {
         const struct profile_row *row = profile_row_at(table->profile, i);
         const struct thread_weight *tally = pool_find(weights, &row->key.thread, sizeof(void *));
-        const struct tree_node *node =
-            profile_weight(table->profile, row) ? tree_node_of(table, row->key.stack) : NULL;
+        const struct tree_node *node = row->weight ? tree_node_of(table, row->key.stack) : NULL;
         uint32_t *row_of = MEMO(&grid->row_of, uint32_t, row);
         if (!tally || !node || !row_of)
             continue;
@@ -137,14 +134,15 @@ static void fill(void *context, const struct stretch *stretch) {
     if (stretch->measure != filling->measure || !row || !*row)
         return;
     uint64_t at = grid->has_clock ? stretch->start_ns - grid->start : filling->order;
-    uint64_t step = grid->has_clock ? stretch->duration_ns / stretch->amount : 1;
-    filling->order += stretch->amount;
+    uint64_t unit_weight = stretch->weight / stretch->amount;
+    uint64_t step = grid->has_clock ? stretch->duration_ns / stretch->amount : unit_weight;
+    filling->order += stretch->weight;
     for (uint64_t left = stretch->amount; left;) {
         uint64_t bucket = MIN(at / grid->width, grid->buckets - 1);
         bool is_last = !step || bucket == grid->buckets - 1;
         uint64_t units =
             is_last ? left : MIN(left, ((bucket + 1) * grid->width - at - 1) / step + 1);
-        filling->cells[(*row - 1) * grid->buckets + bucket] += units;
+        filling->cells[(*row - 1) * grid->buckets + bucket] += units * unit_weight;
         left -= units;
         at += units * step;
     }

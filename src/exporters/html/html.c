@@ -5,7 +5,6 @@
 #include "exporters/formats.h"
 #include "exporters/html/grid.h"
 #include "exporters/totals.h"
-#include "model/json.h"
 #include "model/label.h"
 
 static const unsigned char page_html[] = {
@@ -25,6 +24,7 @@ struct page {
     struct summary summary;
     struct grid grid;
     struct buffer marks, scratch;
+    struct json mark_list;
     size_t mark_count;
     VECTOR(struct interval) gaps;
     uint64_t gap_slack; /* gaps nearer than this are drawn as one */
@@ -51,27 +51,29 @@ static void take_gap(struct page *page, const struct finding *finding) {
 
 /* `order` is how many samples came before it, which places it if there is no clock. */
 static void take_mark(struct page *page, const struct event *event, uint64_t order) {
-    struct buffer *out = &page->marks;
+    struct json *json = &page->mark_list;
     if (page->mark_count++ >= MOST_MARKS)
         return;
-    buffer_printf(out, "%s{\"type\":\"%s\",\"name\":", out->size ? "," : "",
-                  event_type_name(event->detail->type));
-    text_add_json_for_html(
-        out, span_first(span_base_name(pool_span(event->detail->text)), LONGEST_LABEL));
-    json_add_number(out, "time", event->time_ns);
-    json_add_number(out, "order", order);
-    buffer_add_byte(out, '}');
+    json_open_object(json, NULL);
+    json_text(json, "type", event_type_name(event->detail->type));
+    json_span(json, "name",
+              span_first(span_base_name(pool_span(detail_text(event->detail))), LONGEST_LABEL));
+    json_number(json, "time", event->time_ns);
+    json_number(json, "order", order);
+    json_close_object(json);
 }
 
 static bool begin(struct sink *sink) {
-    struct profile *profile = &((struct totals *)sink->state)->profile;
+    struct page *page = sink->state;
+    struct profile *profile = &page->totals.profile;
+    page->mark_list = (struct json){.out = &page->marks, .in_html = true};
     profile->keeps_order = profile->copier.names_only = true;
     return true;
 }
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
     struct page *page = sink->state;
-    uint64_t order = page->summary.counts[TRACEMILL_SAMPLE];
+    uint64_t order = page->summary.all.events[TRACEMILL_SAMPLE];
     VECTOR_EACH (event, &batch->events) {
         if (event->detail->type == TRACEMILL_SAMPLE)
             order += event->count;
@@ -79,91 +81,92 @@ static bool write_batch(struct sink *sink, const struct batch *batch) {
             take_mark(page, event, order);
     }
     VECTOR_EACH (finding, &batch->findings) {
-        if (finding->duration_ns && !finding->links_only)
+        if (finding->missing && finding_has_extent(finding) && !finding->links_only)
             take_gap(page, finding);
     }
     summary_add(&page->summary, batch);
     return totals_write(sink, batch);
 }
 
-static void add_text(struct buffer *out, struct span text) {
-    json_separate(out);
-    text_add_json_for_html(out, text);
-}
-
-static void add_number(struct buffer *out, uint64_t number) {
-    json_separate(out);
-    buffer_add_decimal(out, number);
-}
-
 /* Flat lists: a name and a module for each function, a parent and a function for each node. */
-static void add_tree(struct page *page, struct buffer *out) {
+static void add_tree(struct page *page, struct json *json) {
     struct grid *grid = &page->grid;
     struct pool functions = {0};
-    buffer_add_text(out, ",\"nodes\":[");
+    json_open_list(json, "nodes");
     VECTOR_EACH (each, &grid->nodes) {
         const struct tree_node *node = *each;
-        add_number(out, grid_node_place(grid, node->key.parent));
-        add_number(out, pool_id(pool_add(&functions, &node->key.function, sizeof(void *), 0)));
+        json_number(json, NULL, grid_node_place(grid, node->key.parent));
+        json_number(json, NULL,
+                    pool_id(pool_add(&functions, &node->key.function, sizeof(void *), 0)));
     }
-    buffer_add_text(out, "],\"functions\":[");
+    json_close_list(json);
+    json_open_list(json, "functions");
     for (size_t id = 1; id <= pool_count(&functions); id++) {
         const struct function *function = *(struct function **)pool_at(&functions, id);
-        add_text(out, pool_span(function->key.name));
-        add_text(out, pool_span(function->key.module));
+        json_span(json, NULL, function_label(function, &page->scratch));
+        json_span(json, NULL, pool_span(function->module));
     }
-    buffer_add_byte(out, ']');
+    json_close_list(json);
     pool_free(&functions);
 }
 
-static void add_grid(struct page *page, struct buffer *out) {
+static void add_base64(struct buffer *out, struct span bytes) {
+    size_t room = bytes.size / 3 * 4 + 8;
+    buffer_add_byte(out, '"');
+    if (buffer_reserve(out, room))
+        out->size +=
+            (size_t)b64_ntop((const uint8_t *)bytes.data, bytes.size, out->data + out->size, room);
+    buffer_add_byte(out, '"');
+}
+
+static void add_grid(struct page *page, struct json *json) {
     const struct grid *grid = &page->grid;
-    buffer_add_text(out, ",\"threads\":[");
+    json_open_list(json, "threads");
     VECTOR_EACH (thread, &grid->threads)
-        add_text(out, *thread ? span_first(thread_label(*thread, &page->scratch), LONGEST_LABEL)
-                              : span_of("all samples"));
+        json_span(json, NULL,
+                  *thread ? span_first(thread_label(*thread, &page->scratch), LONGEST_LABEL)
+                          : span_of("all samples"));
     if (grid->has_other_threads)
-        add_text(out, span_of("other threads"));
-    buffer_add_text(out, "],\"rows\":[");
+        json_text(json, NULL, "other threads");
+    json_close_list(json);
+    json_open_list(json, "rows");
     for (size_t id = 1; id <= pool_count(&grid->rows); id++) {
         const struct grid_key *key = pool_at(&grid->rows, id);
-        add_number(out, key->thread);
-        add_number(out, 4 * (uint64_t)key->node + 2 * (uint64_t)key->lumped + key->idle);
+        json_number(json, NULL, key->thread);
+        json_number(json, NULL, 4 * (uint64_t)key->node + 2 * (uint64_t)key->lumped + key->idle);
     }
-    buffer_printf(out, "],\"clock\":%s", grid->has_clock ? "true" : "false");
-    json_add_number(out, "start", grid->start);
-    json_add_number(out, "span", grid->end - grid->start);
-    json_add_number(out, "width", grid->width);
-    json_add_number(out, "period", grid->period_ns);
-    json_add_number(out, "buckets", grid->buckets);
-    buffer_add_text(out, ",\"cells\":\"");
-    size_t room = grid->cells.size / 3 * 4 + 8;
-    if (buffer_reserve(out, room))
-        out->size += (size_t)b64_ntop((const uint8_t *)grid->cells.data, grid->cells.size,
-                                      out->data + out->size, room);
-    buffer_add_byte(out, '"');
+    json_close_list(json);
+    json_bool(json, "clock", grid->has_clock);
+    json_number(json, "start", grid->start);
+    json_number(json, "span", grid->end - grid->start);
+    json_number(json, "width", grid->width);
+    json_number(json, "period", page->totals.profile.weighing == BY_COUNT ? grid->period_ns : 0);
+    json_number(json, "buckets", grid->buckets);
+    add_base64(json_raw(json, "cells"), buffer_span(&grid->cells));
 }
 
 static void add_data(struct sink *sink, struct buffer *out) {
     struct page *page = sink->state;
-    const struct summary *summary = &page->summary;
-    buffer_add_text(out, "{\"title\":");
-    text_add_json_for_html(out, span_of(sink->title));
-    text_add_json_member(out, "unit", measure_unit(page->totals.profile.measure));
-    json_add_number(out, "missing", summary->findings.missing);
-    json_add_number(out, "faults", summary->findings.count);
-    json_add_number(out, "unnamed", summary->counts[TRACEMILL_SAMPLE] - summary->named);
-    json_add_number(out, "doubtful", summary->doubtful);
-    json_add_number(out, "unshownMarks", page->mark_count - MIN(page->mark_count, MOST_MARKS));
-    buffer_printf(out, ",\"marks\":[%s],\"gaps\":[", buffer_text(&page->marks));
+    const struct counts *counts = &page->summary.all;
+    struct json json = {.out = out, .in_html = true};
+    json_open_object(&json, NULL);
+    json_text(&json, "title", sink->title);
+    json_text(&json, "unit", profile_unit(&page->totals.profile));
+    json_number(&json, "missing", counts->findings.missing);
+    json_number(&json, "faults", counts->findings.count);
+    json_number(&json, "unnamed", counts->events[TRACEMILL_SAMPLE] - counts->named);
+    json_number(&json, "doubtful", counts->doubtful);
+    json_number(&json, "unshownMarks", page->mark_count - MIN(page->mark_count, MOST_MARKS));
+    buffer_printf(json_raw(&json, "marks"), "[%s]", buffer_text(&page->marks));
+    json_open_list(&json, "gaps");
     VECTOR_EACH (gap, &page->gaps) {
-        add_number(out, gap->from);
-        add_number(out, gap->to);
+        json_number(&json, NULL, gap->from);
+        json_number(&json, NULL, MIN(gap->to, UNKNOWN - 1));
     }
-    buffer_add_byte(out, ']');
-    add_tree(page, out);
-    add_grid(page, out);
-    buffer_add_byte(out, '}');
+    json_close_list(&json);
+    add_tree(page, &json);
+    add_grid(page, &json);
+    json_close_object(&json);
 }
 
 /* Copies the template up to a placeholder, and moves past that. */

@@ -3,6 +3,7 @@
 
 #include "readers/formats.h"
 #include "readers/gdb/console.h"
+#include "readers/gdb/mappings.h"
 #include "readers/gdb/steps.h"
 #include "readers/sample_builder.h"
 
@@ -25,6 +26,7 @@ struct backtraces {
     struct frame_cache cache;
     struct buffer focus, scratch;
     struct step_tracker steps;
+    struct listed_mappings mappings;
 };
 
 static const struct thread *thread_of(struct reader *reader, struct target_id id) {
@@ -130,7 +132,8 @@ static void add_signal(struct reader *reader, struct span name, struct span thre
     if (span_is(name, "SIGINT")) /* how a sampler stops the program */
         return;
     steps_finish(&log->steps, reader->batch, focused_thread(reader));
-    struct detail detail = {.type = TRACEMILL_SIGNAL, .text = tables_string(reader->tables, name)};
+    struct detail detail = {.type = TRACEMILL_SIGNAL,
+                            .signal = tables_string(reader->tables, name)};
     detail.thread = log->focus.size && span_starts(name, "CUDA_")
                         ? focused_thread(reader)
                         : thread_of(reader, (struct target_id){UNKNOWN, UNKNOWN, thread_name});
@@ -177,7 +180,11 @@ static void take_other_line(struct reader *reader, struct span line) {
     struct span value;
     if (console_ending(line, &log->scratch))
         batch_note(reader->batch, span_of(NOTE_ENDED), buffer_span(&log->scratch));
-    if (take_announcement(reader, line))
+    if (console_parts_sessions(line)) {
+        end_sample(reader);
+        mappings_end_session(&log->mappings, reader);
+    }
+    if (take_announcement(reader, line) || mappings_take_line(&log->mappings, reader, line))
         return;
     if (step_parse(line, &place, &value)) {
         end_sample(reader);
@@ -206,8 +213,11 @@ static bool take_line(struct reader *reader, struct span line) {
     bool is_header = !is_frame && console_thread_header(line, &id);
     if (prompted || is_header || (is_frame && !level && log->next_level))
         end_sample(reader);
-    if (sample_pause(&log->sample, reader))
+    if (sample_pause(&log->sample, reader)) {
+        mappings_bind(&log->mappings, reader);
+        log->mappings.first_unbound = 0;
         return true;
+    }
     if (is_frame)
         return start_frame(reader, level, line, indent);
     if (is_header) {
@@ -225,6 +235,7 @@ static bool end(struct reader *reader) {
         return false;
     end_sample(reader);
     steps_finish(&log->steps, reader->batch, focused_thread(reader));
+    mappings_bind(&log->mappings, reader);
     return true;
 }
 
@@ -250,6 +261,7 @@ static void release(void *state) {
     buffer_free(&log->focus);
     buffer_free(&log->scratch);
     steps_free(&log->steps);
+    mappings_free(&log->mappings);
 }
 
 const struct reader_format gdb_reader = {

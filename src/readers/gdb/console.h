@@ -20,6 +20,9 @@ bool console_signal(struct span line, struct span *signal, struct span *thread_n
 /* How the program ended, as the value of NOTE_ENDED. */
 bool console_ending(struct span line, struct buffer *ending);
 
+/* Whether what comes after the line may be of another process than what came before. */
+bool console_parts_sessions(struct span line);
+
 /* GDB prints exit statuses in octal. */
 void console_add_exit(struct buffer *ending, struct span octal);
 

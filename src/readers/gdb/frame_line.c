@@ -137,7 +137,9 @@ const struct frame *frame_text_intern(struct tables *tables, const struct frame_
                           .line = text->line <= UINT32_MAX ? (uint32_t)text->line : 0,
                           .flags = text->has_address ? FRAME_HAS_ADDRESS : 0};
     frame.function = tables_function(tables, text->function);
-    frame.module = tables_string(tables, span_base_name(text->library));
+    frame.mapping =
+        text->mapping ? text->mapping
+                      : tables_unplaced(tables, tables_module(tables, text->library, span_of("")));
     frame.file = tables_string(tables, text->file);
     return tables_frame(tables, &frame);
 }
@@ -145,15 +147,14 @@ const struct frame *frame_text_intern(struct tables *tables, const struct frame_
 enum frame_form frame_cache_parse(struct frame_cache *cache, struct tables *tables,
                                   struct span text, const struct frame **frame) {
     enum { CACHE_BYTES = 4 * MIB };
-    if (memo_follow(&cache->frames, tables->generation) || cache->bytes > CACHE_BYTES) {
-        pool_free(&cache->lines);
-        memo_clear(&cache->frames);
+    if (cache->bytes > CACHE_BYTES) {
+        cache_clear(&cache->lines);
         cache->bytes = 0;
     }
-    const char *line =
-        pool_add_text(&cache->lines, span_first(text, text.size < CACHE_BYTES ? text.size : 0));
+    const char *line = pool_add_text(cache_pool(&cache->lines, tables),
+                                     span_first(text, text.size < CACHE_BYTES ? text.size : 0));
     const struct frame **known =
-        pool_key_size(line) ? MEMO(&cache->frames, const struct frame *, line) : NULL;
+        pool_key_size(line) ? CACHED(&cache->lines, tables, const struct frame *, line) : NULL;
     *frame = known ? *known : NULL;
     if (*frame)
         return FRAME_WHOLE;
@@ -168,6 +169,5 @@ enum frame_form frame_cache_parse(struct frame_cache *cache, struct tables *tabl
 }
 
 void frame_cache_free(struct frame_cache *cache) {
-    pool_free(&cache->lines);
-    memo_free(&cache->frames);
+    cache_free(&cache->lines);
 }

@@ -1,14 +1,14 @@
 /* One frame of a GDB backtrace: `#1  0x10 in NAME (ARGUMENTS) at FILE:LINE`. */
 #pragma once
 
-#include "base/memo.h"
-#include "model/tables.h"
+#include "model/cache.h"
 
 /* Parts of a frame, from any text format. */
 struct frame_text {
     uint64_t address, line;
     bool has_address;
     struct span function, file, library;
+    const struct mapping *mapping; /* if it is known, it stands for the library */
 };
 
 enum frame_form {
@@ -31,8 +31,7 @@ const struct frame *frame_text_intern(struct tables *tables, const struct frame_
 
 /* Threads that wait print the same lines round after round. A zeroed cache is empty. */
 struct frame_cache {
-    struct pool lines;
-    struct memo frames;
+    struct cache lines; /* by key the lines, and by their numbers the frames */
     size_t bytes;
 };
 

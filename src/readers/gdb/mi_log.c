@@ -8,6 +8,7 @@ enum { REMEMBERED_COMMANDS = 1024 };
 struct mi_log {
     struct mi_record record;
     struct mi_session session;
+    struct process_table processes;
     struct buffer scratch;
     uint64_t selected;         /* GDB's number of the current thread */
     uint64_t announced;        /* a thread that the next "[New Thread ...]" describes */
@@ -61,7 +62,7 @@ static void take_stop(struct reader *reader, const struct mi_value *stop) {
     } else if (signal.size && !span_is(signal, "SIGINT") && !span_is(signal, "0")) {
         struct detail detail = {.type = TRACEMILL_SIGNAL};
         detail.thread = mi_session_intern_thread(&log->session, reader->tables, log->selected);
-        detail.text = tables_string(reader->tables, signal);
+        detail.signal = tables_string(reader->tables, signal);
         batch_add(reader->batch, &detail, UNKNOWN);
     }
 }
@@ -73,6 +74,55 @@ static void take_console_text(struct mi_log *log, struct span text) {
     } else if (span_take(&text, "[Switching to ")) {
         buffer_set(&log->switched_to, text);
     }
+}
+
+static void announce_ranges(struct reader *reader, const struct module *module,
+                            const struct mi_value *ranges) {
+    struct mi_log *log = reader->state;
+    const struct mi_value *range = mi_next(ranges, NULL);
+    do {
+        struct mapping mapping = {.module = module};
+        uint64_t to = 0;
+        span_to_address(mi_text(range, "from"), &mapping.address);
+        span_to_address(mi_text(range, "to"), &to);
+        mapping.size = to - MIN(to, mapping.address);
+        mapping.flags = (mapping.address || mapping.size ? MAPPING_HAS_ADDRESS : 0U) |
+                        (mapping.size ? MAPPING_HAS_SIZE : 0U);
+        struct detail load = {.type = TRACEMILL_LOAD,
+                              .mapping = tables_mapping(reader->tables, mapping)};
+        processes_announce(&log->processes, reader->batch, &load, UNKNOWN);
+    } while (range && (range = mi_next(ranges, range)));
+}
+
+/* GDB gives only its path. */
+static void announce_unload(struct reader *reader, const struct module *module) {
+    struct mi_log *log = reader->state;
+    const struct address_space *space = processes_space(&log->processes, UNKNOWN);
+    struct detail unload = {.type = TRACEMILL_UNLOAD};
+    for (size_t i = 0; module && space && i < space->by_address.count; i++) {
+        const struct segment *segment = space->by_address.items[i];
+        const struct module *loaded = segment->mapping->module;
+        if (!segment_is_loaded(segment) || !loaded || strcmp(loaded->path, module->path) != 0)
+            continue;
+        unload.mapping = tables_import_mapping(reader->tables, segment->mapping);
+        processes_announce(&log->processes, reader->batch, &unload, UNKNOWN);
+    }
+    if (!unload.mapping) {
+        unload.mapping = tables_unplaced(reader->tables, module);
+        batch_add(reader->batch, &unload, UNKNOWN);
+    }
+}
+
+static void take_library(struct reader *reader, const struct mi_record *record) {
+    bool is_load = span_is(record->class, "library-loaded");
+    if (!is_load && !span_is(record->class, "library-unloaded"))
+        return;
+    const struct module *module =
+        tables_module(reader->tables, mi_library_path(record->results), span_of(""));
+    if (is_load)
+        announce_ranges(reader, module, mi_find(record->results, "ranges"));
+    else
+        announce_unload(reader, module);
 }
 
 static bool take_record(struct reader *reader) {
@@ -94,7 +144,7 @@ static bool take_record(struct reader *reader) {
     } else if (span_is(record->class, "thread-selected")) {
         span_to_decimal(mi_text(results, "id"), &log->selected);
     } else {
-        mi_session_take_library(&log->session, reader->batch, record, UNKNOWN);
+        take_library(reader, record);
     }
     return true;
 }
@@ -143,6 +193,12 @@ static bool take_line(struct reader *reader, struct span line) {
     }
 }
 
+static bool open_log(struct reader *reader) {
+    struct mi_log *log = reader->state;
+    log->session.processes = &log->processes;
+    return true;
+}
+
 static enum score score(struct span line) {
     return is_event_record(without_prefix(line)) ? SCORE_CERTAIN : SCORE_NONE;
 }
@@ -151,6 +207,7 @@ static void release(void *state) {
     struct mi_log *log = state;
     mi_free(&log->record);
     mi_session_free(&log->session);
+    processes_free(&log->processes);
     buffer_free(&log->scratch);
     buffer_free(&log->switched_to);
 }
@@ -160,6 +217,7 @@ const struct reader_format mi_log_reader = {
     .description = "GDB/MI log",
     .state_size = sizeof(struct mi_log),
     .score = score,
+    .open = open_log,
     .line = take_line,
     .release = release,
 };

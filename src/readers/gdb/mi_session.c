@@ -31,7 +31,7 @@ void mi_session_take_threads(struct mi_session *session, const struct mi_value *
 const struct thread *mi_session_intern_thread(struct mi_session *session, struct tables *tables,
                                               uint64_t number) {
     const struct mi_thread *known = pool_find(&session->threads, &number, sizeof number);
-    struct thread thread = {.pid = session->pid ? session->pid : UNKNOWN,
+    struct thread thread = {.pid = mi_session_pid(session),
                             .tid = known && known->lwp ? known->lwp
                                    : number            ? number
                                                        : UNKNOWN};
@@ -40,65 +40,9 @@ const struct thread *mi_session_intern_thread(struct mi_session *session, struct
     return tables_thread(tables, &thread);
 }
 
-/* The session's own address space only says what is loaded now, so its clock stands still. */
-void mi_session_load(struct mi_session *session, struct batch *batch, struct span path,
-                     uint64_t address, uint64_t size, uint64_t time_ns) {
-    struct detail detail = {.type = TRACEMILL_LOAD,
-                            .flags = (uint16_t)((address || size ? DETAIL_HAS_ADDRESS : 0) |
-                                                (size ? DETAIL_HAS_SIZE : 0)),
-                            .text = tables_string(batch->tables, path),
-                            .address = address,
-                            .size = size};
-    batch_add(batch, &detail, time_ns);
-    struct segment *segment =
-        size ? address_space_segment(&session->space, path, address, size) : NULL;
-    if (segment)
-        segment_load(segment, 0);
-}
-
-static void unload(struct mi_session *session, struct batch *batch, struct span path,
-                   uint64_t time_ns) {
-    struct detail detail = {.type = TRACEMILL_UNLOAD, .text = tables_string(batch->tables, path)};
-    const char *known = pool_find(&session->space.paths, path.data, path.size);
-    VECTOR_EACH (each, &session->space.by_address) {
-        struct segment *segment = *each;
-        if (segment->path != known || !segment_is_loaded(segment))
-            continue;
-        segment->lifetimes.count = 0;
-        detail.flags = DETAIL_HAS_ADDRESS | DETAIL_HAS_SIZE;
-        detail.address = segment->key.address;
-        detail.size = segment->key.size;
-        batch_add(batch, &detail, time_ns);
-    }
-    if (!detail.flags)
-        batch_add(batch, &detail, time_ns);
-}
-
-static struct span library_path(const struct mi_value *library) {
+struct span mi_library_path(const struct mi_value *library) {
     struct span path = mi_text(library, "target-name");
     return path.size ? path : mi_text(library, "id");
-}
-
-void mi_session_take_load(struct mi_session *session, struct batch *batch,
-                          const struct mi_value *library, uint64_t time_ns) {
-    struct span path = library_path(library);
-    const struct mi_value *ranges = mi_find(library, "ranges");
-    const struct mi_value *range = mi_next(ranges, NULL);
-    do {
-        uint64_t from = 0;
-        uint64_t to = 0;
-        span_to_address(mi_text(range, "from"), &from);
-        span_to_address(mi_text(range, "to"), &to);
-        mi_session_load(session, batch, path, from, to > from ? to - from : 0, time_ns);
-    } while (range && (range = mi_next(ranges, range)));
-}
-
-void mi_session_take_library(struct mi_session *session, struct batch *batch,
-                             const struct mi_record *record, uint64_t time_ns) {
-    if (span_is(record->class, "library-loaded"))
-        mi_session_take_load(session, batch, record->results, time_ns);
-    else if (span_is(record->class, "library-unloaded"))
-        unload(session, batch, library_path(record->results), time_ns);
 }
 
 const struct frame *mi_session_frame(struct mi_session *session, struct tables *tables,
@@ -110,12 +54,8 @@ const struct frame *mi_session_frame(struct mi_session *session, struct tables *
         text.file = mi_text(frame, session->full_paths ? "file" : "fullname");
     text.has_address = span_to_address(mi_text(frame, "addr"), &text.address);
     span_to_decimal(mi_text(frame, "line"), &text.line);
-    const struct segment *segment =
-        text.has_address && !text.library.size
-            ? address_space_find(&session->space, text.address, 0, NULL, &ALL_TIME)
-            : NULL;
-    if (segment)
-        text.library = segment->module;
+    if (text.has_address)
+        text.mapping = mi_session_mapping(session, tables, text.address);
     return frame_text_intern(tables, &text);
 }
 
@@ -144,6 +84,5 @@ bool mi_ending(const struct mi_value *stopped, struct buffer *ending) {
 void mi_session_free(struct mi_session *session) {
     pool_free(&session->threads);
     pool_free(&session->names);
-    address_space_free(&session->space);
     VECTOR_FREE(&session->frames);
 }

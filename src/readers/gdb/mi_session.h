@@ -1,8 +1,7 @@
 /* What a GDB/MI conversation says of the program: its threads, libraries and stacks. */
 #pragma once
 
-#include "model/address_space.h"
-#include "model/batch.h"
+#include "model/processes.h"
 #include "readers/gdb/mi.h"
 
 struct mi_thread {
@@ -11,12 +10,12 @@ struct mi_thread {
     const char *name;
 };
 
-/* A zeroed session is ready. */
+/* A zeroed session needs only its `processes`, which tell the modules of frames. */
 struct mi_session {
     uint64_t pid; /* or 0 if unknown */
     const char *process;
     struct pool threads, names;
-    struct address_space space;
+    struct process_table *processes;
     VECTOR(const struct frame *) frames;
     bool full_paths; /* prefer a source file's absolute path */
 };
@@ -35,17 +34,18 @@ void mi_session_take_threads(struct mi_session *session, const struct mi_value *
 const struct thread *mi_session_intern_thread(struct mi_session *session, struct tables *tables,
                                               uint64_t number);
 
-/* Adds a load. The size is 0 if the range is not known. */
-void mi_session_load(struct mi_session *session, struct batch *batch, struct span path,
-                     uint64_t address, uint64_t size, uint64_t time_ns);
+static inline uint64_t mi_session_pid(const struct mi_session *session) {
+    return session->pid ? session->pid : UNKNOWN;
+}
 
-/* The same for a library as GDB describes it. */
-void mi_session_take_load(struct mi_session *session, struct batch *batch,
-                          const struct mi_value *library, uint64_t time_ns);
+/* What holds an address now, or NULL. */
+static inline const struct mapping *mi_session_mapping(struct mi_session *session,
+                                                       struct tables *tables, uint64_t address) {
+    return processes_bind(session->processes, tables, mi_session_pid(session), address);
+}
 
-/* Takes =library-loaded and =library-unloaded. Ignores any other record. */
-void mi_session_take_library(struct mi_session *session, struct batch *batch,
-                             const struct mi_record *record, uint64_t time_ns);
+/* Of a library as GDB describes it. */
+struct span mi_library_path(const struct mi_value *library);
 
 const struct frame *mi_session_frame(struct mi_session *session, struct tables *tables,
                                      const struct mi_value *frame);

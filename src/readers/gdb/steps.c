@@ -72,8 +72,8 @@ static bool find_register(const struct listing *listing, struct span wanted, str
     return false;
 }
 
-static const char *const *changes(struct step_tracker *steps, struct tables *tables,
-                                  const struct listing *before, const struct listing *after) {
+static text_list changes(struct step_tracker *steps, struct tables *tables,
+                         const struct listing *before, const struct listing *after) {
     steps->changed.count = 0;
     struct span rest = buffer_span(&after->text);
     struct span hint = {0};
@@ -87,7 +87,7 @@ static const char *const *changes(struct step_tracker *steps, struct tables *tab
             VECTOR_PUSH(&steps->changed, tables_value(tables, value));
         }
     }
-    return tables_value_list(tables, steps->changed.items, steps->changed.count);
+    return tables_list(tables, steps->changed.items, steps->changed.count);
 }
 
 /* Adds the previous step, whose listing after is the current one's before, and moves on. */
@@ -99,9 +99,9 @@ static void advance(struct step_tracker *steps, struct batch *batch, const struc
         frame.function = tables_function(tables, buffer_span(&done.function));
         struct detail detail = {.type = TRACEMILL_STEP, .thread = thread};
         detail.stack = tables_push(tables, &frame, NULL);
-        detail.text = tables_string(tables, buffer_span(&done.instruction));
+        detail.step.instruction = tables_string(tables, buffer_span(&done.instruction));
         if (steps->current.before.count)
-            detail.values = changes(steps, tables, &done.before, &steps->current.before);
+            detail.step.changed = changes(steps, tables, &done.before, &steps->current.before);
         batch_add(batch, &detail, done.time_ns);
     }
     steps->previous = steps->current;

@@ -117,7 +117,7 @@ static bool read_segments(struct reader *reader, bool *ended) {
     struct capture *capture = reader->state;
     struct stream *stream = &capture->demux.streams[SLOT_ITT_SEGMENTS];
     for (size_t step = 0; step < BATCH_ITEMS && !stream->ended; step++)
-        if (!itt_segments_next(stream, &capture->join.space))
+        if (!itt_segments_next(stream, &capture->join.loads))
             return false;
     *ended = stream->ended;
     return true;
@@ -288,8 +288,16 @@ static bool recognise_other(struct span head) {
     return stream_slot_of(head) == SLOT_OTHER;
 }
 
+static unsigned stream_role(struct input *input) {
+    enum stream_slot slot = stream_slot_of(input_peek(input, STREAM_HEAD_BYTES));
+    return slot == SLOT_NONE ? ROLE_ALONE : slot == SLOT_OTHER ? ROLE_EXTRA : ROLE_EXTRA + 1 + slot;
+}
+
 #define CAPTURE_FORMAT(...)                                                                        \
-    { .state_size = sizeof(struct capture), .read = read_batch, .release = release, __VA_ARGS__ }
+    {                                                                                              \
+        .state_size = sizeof(struct capture), .read = read_batch, .release = release,              \
+        .has_rom = true, __VA_ARGS__                                                               \
+    }
 
 const struct reader_format pi_container_reader =
     CAPTURE_FORMAT(.name = "pi", .description = "PI Profiler capture",
@@ -301,16 +309,16 @@ const struct reader_format pi_log_reader =
 
 const struct reader_format itt_reader =
     CAPTURE_FORMAT(.name = "itt", .description = "Symbian ITT stream", .recognise = recognise_itt,
-                   .open = open_itt);
+                   .role = stream_role, .open = open_itt);
 
 const struct reader_format gpp_reader =
     CAPTURE_FORMAT(.name = "gpp", .description = "Symbian GPP stream", .recognise = recognise_gpp,
-                   .open = open_streams);
+                   .role = stream_role, .open = open_streams);
 
 const struct reader_format gfc_reader =
     CAPTURE_FORMAT(.name = "gfc", .description = "Symbian GFC stream", .recognise = recognise_gfc,
-                   .open = open_streams);
+                   .role = stream_role, .open = open_streams);
 
 const struct reader_format pi_stream_reader =
     CAPTURE_FORMAT(.name = "pi-stream", .description = "other PI Profiler stream, kept undecoded",
-                   .recognise = recognise_other, .open = open_streams);
+                   .recognise = recognise_other, .role = stream_role, .open = open_streams);

@@ -7,8 +7,3 @@ extern const struct reader_format pi_container_reader, pi_log_reader;
 
 /* Streams by themselves. Any of these joins the reader's companions to its own input. */
 extern const struct reader_format itt_reader, gpp_reader, gfc_reader, pi_stream_reader;
-
-static inline bool is_pi_stream_format(const struct reader_format *format) {
-    return format == &itt_reader || format == &gpp_reader || format == &gfc_reader ||
-           format == &pi_stream_reader;
-}

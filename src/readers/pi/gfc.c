@@ -31,7 +31,8 @@ static void check_step(struct gfc *gfc, uint32_t pc, uint64_t tick) {
     finding.links_only = gfc->links_only;
     finding.before = (struct neighbour){.known = true, .address = gfc->pc, .tick = gfc->tick};
     finding.after = (struct neighbour){.known = true, .address = pc, .tick = tick};
-    stream_report_step(gfc->stream, finding, (tick - 1) / gfc->period - gfc->tick / gfc->period);
+    stream_report_step(gfc->stream, finding, (tick - 1) / gfc->period - gfc->tick / gfc->period,
+                       gfc->period);
 }
 
 static uint64_t take_sample(struct gfc *gfc, struct cursor *record, const uint8_t head[3]) {
@@ -67,6 +68,7 @@ void gfc_next(struct gfc *gfc, struct run *run) {
     for (size_t i = 0; i < sizeof head; i++)
         head[i] = cursor_byte(&record);
     *run = (struct run){.offset = input_offset(stream->input)};
+    stream->next_tick = gfc->started ? gfc->tick + 1 : 0;
     if (record.failed)
         stream->ended = true;
     else if (gfc->tick > MAX_TICK)

@@ -97,6 +97,7 @@ void gpp_next(struct gpp *gpp, struct run *run) {
     struct stream *stream = gpp->stream;
     struct span bytes = input_peek(stream->input, LONGEST_RECORD);
     *run = (struct run){.offset = input_offset(stream->input)};
+    stream->next_tick = (gpp->samples + 1) * gpp->period;
     if (!bytes.size) {
         stream->ended = true;
         return;

@@ -78,7 +78,7 @@ static void take_sample(struct itt_samples *itt, const char *record) {
             stream_fault(itt->stream, FINDING_GAP, SAMPLE_BYTES + INPUT_HISTORY);
         finding.before = before;
         finding.after = latest(itt);
-        stream_report_step(itt->stream, finding, itt->tick - before.tick - 1);
+        stream_report_step(itt->stream, finding, itt->tick - before.tick - 1, 1);
     }
     itt->started = true;
 }
@@ -88,6 +88,7 @@ void itt_samples_next(struct itt_samples *itt, struct run *run) {
     struct span record = input_peek(stream->input, SAMPLE_BYTES);
     uint32_t count = 0;
     *run = (struct run){.offset = input_offset(stream->input)};
+    stream->next_tick = itt->started ? itt->tick + 1 : 0;
     if (itt->tick > MAX_TICK) {
         stream_end_corrupt(stream, "the ticks run past any possible time");
     } else if (record.size >= REPEAT_BYTES && is_repeat(record.data, &count)) {
@@ -115,9 +116,9 @@ void itt_samples_next(struct itt_samples *itt, struct run *run) {
 
 static const struct detail *new_detail(const struct itt_samples *itt) {
     struct detail detail = {
-        .period_ns = NS_PER_MS, .flags = DETAIL_HAS_CODE, .checksum = itt->checksum};
-    memcpy(detail.code, itt->code, CODE_BYTES);
-    return tables_new_detail(itt->stream->reader->tables, detail,
+        .period_ns = NS_PER_MS, .flags = DETAIL_HAS_CODE, .sample.checksum = itt->checksum};
+    memcpy(detail.sample.code, itt->code, CODE_BYTES);
+    return tables_new_sample(itt->stream->reader->tables, detail,
                              &(struct frame){.address = itt->pc, .flags = FRAME_HAS_ADDRESS});
 }
 
@@ -154,12 +155,12 @@ static const struct itt_site *find_or_add(struct itt_samples *itt) {
 
 /* Makes sure that a batch of new sites fits, so that the loop over records need not ask. */
 static bool prepare_sites(struct itt_samples *itt) {
-    uint64_t generation = itt->stream->reader->tables->generation;
-    if (itt->generation != generation || !itt->sites.count) {
+    const struct tables *tables = itt->stream->reader->tables;
+    if (cache_is_stale(&itt->validity, tables) || !itt->sites.count) {
         itt->sites.count = 1;
         itt->slot_count = 0;
     }
-    itt->generation = generation;
+    cache_follow(&itt->validity, tables);
     size_t most = itt->sites.count + BATCH_ITEMS;
     if (SLOTS_PER_SITE * most > itt->slot_count) {
         size_t count = MAX(2 * itt->slot_count, FIRST_SLOTS);

@@ -1,6 +1,7 @@
 /* ITT 1.10 and earlier: samples with the code at the program counter, and repeat records. */
 #pragma once
 
+#include "model/cache.h"
 #include "readers/pi/stream.h"
 
 /* A sample record, less its tick. */
@@ -22,7 +23,7 @@ struct itt_samples {
     VECTOR(struct itt_site) sites;
     uint32_t *slots; /* a site's place, or 0: the first place is not used */
     size_t slot_count;
-    uint64_t generation;
+    struct cache validity; /* holds nothing, and tells when the sites are void */
 };
 
 /* Whether the bytes are whole records whose ticks mostly rise by one. */

@@ -23,30 +23,29 @@ bool itt_open(struct stream *stream) {
 static void report_overlap(struct stream *stream, const struct segment *segment,
                            const struct segment *other) {
     stream_report(stream, stream_fault(stream, FINDING_OVERLAP, INPUT_HISTORY),
-                  "%.*s at 0x%" PRIx64 " shares addresses with %.*s at 0x%" PRIx64,
-                  SPAN_FORMAT(segment->module), segment->key.address, SPAN_FORMAT(other->module),
-                  other->key.address);
+                  "%s at 0x%" PRIx64 " shares addresses with %s at 0x%" PRIx64,
+                  segment_name(segment), segment->from, segment_name(other), other->from);
 }
 
-static bool add_record(struct stream *stream, struct address_space *space, struct span path,
+static bool add_record(struct stream *stream, struct itt_loads *loads, struct span path,
                        struct cursor fields) {
     struct reader *reader = stream->reader;
     struct buffer text = {0};
     text_add_latin1(&text, path);
-    struct detail detail = {.type = TRACEMILL_LOAD,
-                            .flags = DETAIL_HAS_ADDRESS | DETAIL_HAS_SIZE,
-                            .text = tables_string(reader->tables, buffer_span(&text))};
+    struct mapping mapping = {.flags = MAPPING_HAS_ADDRESS | MAPPING_HAS_SIZE};
+    mapping.module = tables_module(&loads->mappings, buffer_span(&text), span_of(""));
     buffer_free(&text);
-    detail.address = cursor_little_endian(&fields, 4);
-    detail.size = cursor_little_endian(&fields, 4);
+    mapping.address = cursor_little_endian(&fields, 4);
+    mapping.size = cursor_little_endian(&fields, 4);
     uint64_t time_ns = fields.rest.size ? cursor_little_endian(&fields, 4) * NS_PER_MS : UNKNOWN;
-
     struct segment *segment =
-        address_space_segment(space, pool_span(detail.text), detail.address, detail.size);
+        address_space_segment(&loads->space, tables_mapping(&loads->mappings, mapping));
     if (!segment)
         return reader_refuse(reader, "code segments", MAX_SEGMENTS);
+    struct detail detail = {.type = TRACEMILL_LOAD,
+                            .mapping = tables_import_mapping(reader->tables, segment->mapping)};
     if (!segment_is_loaded(segment)) {
-        const struct segment *other = address_space_overlap(space, segment);
+        const struct segment *other = address_space_overlap(&loads->space, segment);
         if (other)
             report_overlap(stream, segment, other);
         segment_load(segment, time_ns);
@@ -58,7 +57,7 @@ static bool add_record(struct stream *stream, struct address_space *space, struc
     return true;
 }
 
-bool itt_segments_next(struct stream *stream, struct address_space *space) {
+bool itt_segments_next(struct stream *stream, struct itt_loads *loads) {
     size_t field_bytes = strcmp(stream->version, "1.22") ? 12 : 8;
     struct span bytes = input_peek(stream->input, LONGEST_RECORD);
     struct span record;
@@ -71,10 +70,15 @@ bool itt_segments_next(struct stream *stream, struct address_space *space) {
             stream_report(stream, stream_fault(stream, FINDING_CORRUPT, INPUT_HISTORY),
                           "a segment record has %zu bytes, and needs at least %zu; it is skipped",
                           record.size, field_bytes);
-        else if (!add_record(stream, space, span_first(record, record.size - field_bytes),
+        else if (!add_record(stream, loads, span_first(record, record.size - field_bytes),
                              cursor_over(span_after(record, record.size - field_bytes))))
             return false;
         input_consume(stream->input, 1 + record.size);
     }
     return true;
+}
+
+void itt_loads_free(struct itt_loads *loads) {
+    address_space_free(&loads->space);
+    tables_free(&loads->mappings);
 }

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "readers/pi/itt_segments.h"
-
 static const enum stream_slot followers[] = {SLOT_GFC, SLOT_ITT_SAMPLES};
 
 /* All that decides a sample's detail. Hashed as bytes. */
@@ -72,7 +70,7 @@ static bool refill(struct join *join, size_t slot) {
 /* Takes into the key what a stream of its kind knows. */
 static void contribute(struct sample_key *key, size_t slot, const struct run *run) {
     if (slot == SLOT_GFC) {
-        key->flags |= DETAIL_HAS_ADDRESS;
+        key->flags |= DETAIL_HAS_LINK;
         key->link = run->link;
     } else if (slot == SLOT_ITT_SAMPLES) {
         key->flags |= DETAIL_HAS_CODE;
@@ -84,10 +82,12 @@ static void contribute(struct sample_key *key, size_t slot, const struct run *ru
 static void report_mismatch(struct join *join, size_t slot) {
     const struct run *run = &join->runs[join->leader];
     struct stream *leader = &join->streams[join->leader];
-    stream_report(leader, at_offset(FINDING_MISMATCH, run->offset),
-                  "at tick %" PRIu64 " %s has pc 0x%" PRIx32 " and %s has 0x%" PRIx32
-                  "; one lost data, so samples are doubtful until they agree",
-                  run->tick, leader->name, run->pc, join->streams[slot].name, join->runs[slot].pc);
+    stream_report(
+        leader,
+        finding_during(at_offset(FINDING_MISMATCH, run->offset), run->tick * NS_PER_MS, UNKNOWN),
+        "at tick %" PRIu64 " %s has pc 0x%" PRIx32 " and %s has 0x%" PRIx32
+        "; one lost data, so samples are doubtful until they agree",
+        run->tick, leader->name, run->pc, join->streams[slot].name, join->runs[slot].pc);
 }
 
 /* Adds a follower's part to the key, and returns the tick at which that part may change. */
@@ -114,14 +114,13 @@ static const struct detail *make_detail(struct join *join, const struct sample_k
     struct tables *tables = join->reader->tables;
     struct frame frame = {.address = key->pc, .flags = FRAME_HAS_ADDRESS};
     if (key->segment)
-        frame.module = tables_string(tables, key->segment->module);
+        frame.mapping = tables_import_mapping(tables, key->segment->mapping);
     struct detail detail = {.period_ns = period_of(join, key->slot) * NS_PER_MS,
                             .cpu = is_gpp(key->slot) ? key->slot : 0,
                             .flags = (uint16_t)(key->flags | (join->has_cpus ? DETAIL_HAS_CPU : 0)),
                             .stack = tables_push(tables, &frame, NULL),
-                            .address = key->link,
-                            .checksum = key->checksum};
-    memcpy(detail.code, key->code, CODE_BYTES);
+                            .sample = {.link = key->link, .checksum = key->checksum}};
+    memcpy(detail.sample.code, key->code, CODE_BYTES);
     if (key->thread) {
         struct thread thread = {.pid = key->thread->process->pid, .tid = key->thread->tid};
         thread.process = tables_string(tables, span_of(key->thread->process->name));
@@ -147,9 +146,10 @@ static void emit(struct join *join, size_t slot) {
         key.flags |= DETAIL_DOUBTFUL;
     struct event event = {.time_ns = run->tick * NS_PER_MS, .count = run->count};
     if (!(key.flags & DETAIL_DOUBTFUL))
-        key.segment = address_space_find(&join->space, run->pc, event.time_ns, NULL, &valid);
+        key.segment = address_space_find(&join->loads.space, run->pc, event.time_ns, NULL, &valid);
 
-    struct cached_detail *cached = POOL_ENTRY(&join->details, struct cached_detail, key);
+    struct cached_detail *cached =
+        POOL_ENTRY(cache_pool(&join->details, join->reader->tables), struct cached_detail, key);
     if (cached && !cached->detail)
         cached->detail = make_detail(join, &key);
     event.detail = cached ? cached->detail : NULL;
@@ -184,9 +184,6 @@ bool join_read(struct join *join, bool *ended) {
         *ended = join->itt.stream->ended;
         return true;
     }
-    if (join->generation != join->reader->tables->generation)
-        pool_free(&join->details);
-    join->generation = join->reader->tables->generation;
     for (size_t step = 0; step < BATCH_ITEMS && !*ended; step++) {
         size_t earliest = SLOTS;
         for (size_t slot = 0; slot < SLOT_ITT_SEGMENTS; slot++) {
@@ -209,6 +206,6 @@ void join_free(struct join *join) {
     for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
         gpp_free(&join->gpp[cpu]);
     itt_samples_free(&join->itt);
-    address_space_free(&join->space);
-    pool_free(&join->details);
+    itt_loads_free(&join->loads);
+    cache_free(&join->details);
 }

@@ -4,6 +4,7 @@
 #include "readers/pi/gfc.h"
 #include "readers/pi/gpp.h"
 #include "readers/pi/itt_samples.h"
+#include "readers/pi/itt_segments.h"
 
 struct join {
     struct reader *reader;
@@ -11,14 +12,13 @@ struct join {
     struct gpp gpp[MAX_CPUS];
     struct gfc gfc;
     struct itt_samples itt;
-    struct address_space space;
+    struct itt_loads loads;
 
     struct run runs[SLOTS];  /* what is left of each stream's latest record */
     enum stream_slot leader; /* gives CPU 0's samples; the others of CPU 0 only add to them */
     bool disagrees[SLOTS];
     bool has_cpus;
-    struct pool details; /* a cache */
-    uint64_t generation;
+    struct cache details;
 };
 
 /* Reads the headers of the streams that are present. */

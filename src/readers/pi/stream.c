@@ -98,31 +98,42 @@ struct finding stream_fault(struct stream *stream, enum finding_kind kind, size_
     return finding;
 }
 
+/* It concerns all the time from that record on. */
+static struct finding early_end(struct stream *stream, enum finding_kind kind) {
+    bool has_time = stream->next_tick && stream->next_tick <= MAX_TICK;
+    return finding_during(stream_fault(stream, kind, INPUT_HISTORY),
+                          has_time ? stream->next_tick * NS_PER_MS : UNKNOWN,
+                          has_time ? UNKNOWN : 0);
+}
+
 void stream_end_truncated(struct stream *stream) {
     if (!stream->cut)
-        stream_report(stream, stream_fault(stream, FINDING_TRUNCATED, INPUT_HISTORY),
+        stream_report(stream, early_end(stream, FINDING_TRUNCATED),
                       "the %s stream ends inside a record, which is dropped", stream->name);
     stream->ended = stream->cut = true;
 }
 
 void stream_end_corrupt(struct stream *stream, const char *cause) {
-    stream_report(stream, stream_fault(stream, FINDING_CORRUPT, INPUT_HISTORY),
+    stream_report(stream, early_end(stream, FINDING_CORRUPT),
                   "%s; the rest of the %s stream cannot be decoded", cause, stream->name);
     stream->ended = stream->damaged = true;
 }
 
-void stream_report_step(struct stream *stream, struct finding finding, uint64_t missing) {
+void stream_report_step(struct stream *stream, struct finding finding, uint64_t missing,
+                        uint64_t period) {
     uint64_t before = finding.before.tick;
     uint64_t after = finding.after.tick;
     if (after <= before) {
         finding.kind = FINDING_BACKWARDS;
+        finding = finding_during(finding, after * NS_PER_MS, (before - after + 1) * NS_PER_MS);
         stream_report(stream, finding, "%s tick %" PRIu64 " follows tick %" PRIu64, stream->name,
                       after, before);
     } else if (missing) {
         finding.kind = FINDING_GAP;
         finding.missing = missing;
-        finding.time_ns = (before + 1) * NS_PER_MS;
-        finding.duration_ns = (after - before - 1) * NS_PER_MS;
+        finding.period_ns = period * NS_PER_MS;
+        finding =
+            finding_during(finding, (before + 1) * NS_PER_MS, (after - before - 1) * NS_PER_MS);
         stream_report(stream, finding, "%s missing",
                       say_count(missing, finding.links_only ? "link register" : "sample").text);
     }

@@ -24,6 +24,7 @@ struct stream {
     struct input *input; /* NULL if the capture lacks this stream */
     const char *name;
     char version[8];
+    uint64_t next_tick; /* at which the next record is due, or 0 if that is not known */
     bool ended;
     bool cut;     /* its end was lost, and that is reported already */
     bool damaged; /* it could not be decoded to its end */
@@ -69,8 +70,9 @@ struct finding stream_fault(struct stream *stream, enum finding_kind kind, size_
 void stream_end_truncated(struct stream *stream);
 void stream_end_corrupt(struct stream *stream, const char *cause);
 
-/* Reports a sample that does not follow the one before it. Ticks between them are `missing`. */
-void stream_report_step(struct stream *stream, struct finding finding, uint64_t missing);
+/* Reports a sample that does not follow the one before it. Those due between are `missing`. */
+void stream_report_step(struct stream *stream, struct finding finding, uint64_t missing,
+                        uint64_t period);
 
 /* Takes the version that the text starts with, or refuses it by name. */
 bool stream_accept_version(struct stream *stream, struct span text, const char *const *known);

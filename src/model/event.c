@@ -1,0 +1,37 @@
+#include "model/event.h"
+
+const char *detail_text(const struct detail *detail) {
+    switch (detail->type) {
+    case TRACEMILL_LOAD:
+    case TRACEMILL_UNLOAD:
+        return detail->mapping && detail->mapping->module ? detail->mapping->module->path : NULL;
+    case TRACEMILL_STEP:
+        return detail->step.instruction;
+    case TRACEMILL_SIGNAL:
+        return detail->signal;
+    case TRACEMILL_COUNTER:
+        return detail->subject;
+    default:
+        return is_call_or_mark(detail) ? detail->call.result : NULL;
+    }
+}
+
+text_list detail_list(const struct detail *detail) {
+    if (detail->type == TRACEMILL_STEP)
+        return detail->step.changed;
+    return is_call_or_mark(detail) ? detail->call.arguments : NULL;
+}
+
+void detail_set_texts(struct detail *detail, const char *text, text_list list) {
+    if (is_call_or_mark(detail)) {
+        detail->call.result = text;
+        detail->call.arguments = list;
+    } else if (detail->type == TRACEMILL_STEP) {
+        detail->step.instruction = text;
+        detail->step.changed = list;
+    } else if (detail->type == TRACEMILL_SIGNAL) {
+        detail->signal = text;
+    } else if (detail->type == TRACEMILL_COUNTER) {
+        detail->subject = text;
+    }
+}

@@ -1,0 +1,239 @@
+#include "record/modules.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "record/target.h"
+
+/* A library as GDB knows it: by the path that the program's loader opened. */
+struct library {
+    const char *path;
+    bool is_read;
+};
+
+typedef VECTOR(struct library) library_list;
+
+static pid_t pid_of_target(const struct target *target) {
+    return (pid_t)target->session.pid;
+}
+
+void modules_note_change(struct target *target, bool is_exec) {
+    struct module_tracker *tracker = &target->modules;
+    if (!tracker->has_changed)
+        tracker->changed_ns = target_time(target, clock_now());
+    tracker->has_changed = true;
+    tracker->has_exec |= is_exec;
+}
+
+static void list_libraries(struct target *target, library_list *libraries) {
+    gdb_send(&target->gdb, "-file-list-shared-libraries");
+    const struct mi_value *list =
+        mi_find(target_answer(target, target->gdb.sent), "shared-libraries");
+    for (const struct mi_value *item = NULL; (item = mi_next(list, item));) {
+        const char *path = pool_add_text(&target->modules.texts, mi_library_path(item));
+        if (path)
+            VECTOR_PUSH(libraries,
+                        (struct library){path, span_is(mi_text(item, "symbols-loaded"), "1")});
+    }
+}
+
+static void announce(struct target *target, unsigned type, const struct known_code *known) {
+    struct tables *tables = &target->writer.tables;
+    struct thread process = {.pid = mi_session_pid(&target->session), .tid = UNKNOWN};
+    struct detail change = {.type = (uint16_t)type, .thread = tables_thread(tables, &process)};
+    if (known) {
+        const struct mapped_code *code = &known->code;
+        struct mapping mapping = {
+            code->address, code->size, code->offset,
+            tables_module(tables, span_of(known->name), span_of(known->build_id.text)),
+            MAPPING_HAS_ADDRESS | MAPPING_HAS_SIZE |
+                (code->offset == UNKNOWN ? 0U : MAPPING_HAS_OFFSET)};
+        change.mapping = tables_mapping(tables, mapping);
+    }
+    trace_writer_change(&target->writer, &change, target->modules.changed_ns);
+}
+
+static bool is_same_code(const struct mapped_code *a, const struct mapped_code *b) {
+    return a->address == b->address && a->size == b->size && a->offset == b->offset &&
+           a->inode == b->inode && (a->inode || !strcmp(a->path, b->path));
+}
+
+static void unload_missing(struct target *target, const struct code_list *present) {
+    struct module_tracker *tracker = &target->modules;
+    size_t kept = 0;
+    VECTOR_EACH (known, &tracker->known) {
+        bool stays = false;
+        for (size_t i = 0; !tracker->has_exec && !stays && i < present->items.count; i++)
+            stays = is_same_code(&known->code, &present->items.items[i]);
+        if (stays)
+            tracker->known.items[kept++] = *known;
+        else
+            announce(target, TRACEMILL_UNLOAD, known);
+    }
+    tracker->known.count = kept;
+}
+
+/* Its pattern is a regular expression, in which a dot can stand for any odd character. */
+static void read_library(struct target *target, const char *path) {
+    struct buffer command = {0};
+    buffer_add_text(&command, "sharedlibrary ");
+    for (; *path; path++)
+        buffer_add_byte(&command,
+                        isalnum((uint8_t)*path) || strchr("/_-", *path) ? (uint8_t)*path : '.');
+    buffer_add_byte(&command, '$');
+    target_console(target, 0, buffer_text(&command));
+    buffer_free(&command);
+}
+
+/* The kernel keeps the mapped file, and lets root open it. */
+static bool read_mapped_file(struct target *target, const struct mapped_code *code) {
+    struct buffer command = {0};
+    buffer_printf(&command, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid_of_target(target),
+                  code->address, code->address + code->size);
+    struct build_id id;
+    bool is_read = code->header.to && build_id_of_file(buffer_text(&command), &id);
+    if (is_read) {
+        buffer_set(&target->scratch, buffer_span(&command));
+        command.size = 0;
+        buffer_printf(&command, "add-symbol-file %s -o 0x%" PRIx64, buffer_text(&target->scratch),
+                      code->header.from);
+        is_read = target_console(target, 0, buffer_text(&command)).size;
+    }
+    buffer_free(&command);
+    return is_read;
+}
+
+/* Names a library's code as its loader did, and sees to it that GDB reads the right file for it. */
+static void meet_library(struct target *target, struct known_code *known, library_list *libraries) {
+    VECTOR_EACH (library, libraries) {
+        if (!maps_file_is(pid_of_target(target), library->path, &known->code))
+            continue;
+        known->name = library->path;
+        if (target->modules.picks_libraries && !library->is_read)
+            read_library(target, library->path);
+        library->is_read = true;
+        return;
+    }
+    if (!target->modules.picks_libraries || !known->code.inode ||
+        read_mapped_file(target, &known->code))
+        return;
+    known->is_unread = true;
+    if (known->build_id.text[0])
+        target->plan->say("warning: %s was replaced or deleted after it was loaded, so stacks end "
+                          "in it; name its addresses with the symbols of the build %s",
+                          known->name, known->build_id.text);
+}
+
+static void load_if_new(struct target *target, const struct mapped_code *code,
+                        library_list *libraries) {
+    struct module_tracker *tracker = &target->modules;
+    VECTOR_EACH (known, &tracker->known) {
+        if (is_same_code(&known->code, code))
+            return;
+    }
+    struct known_code known = {.code = *code};
+    known.name = known.code.path = pool_add_text(&tracker->texts, span_of(code->path));
+    if (!known.name)
+        return;
+    known.build_id = target->plan->remote ? remote_build_id(target, code)
+                                          : maps_build_id(pid_of_target(target), code);
+    if (libraries)
+        meet_library(target, &known, libraries);
+    VECTOR_PUSH(&tracker->known, known);
+    announce(target, TRACEMILL_LOAD, &known);
+}
+
+static void update_local(struct target *target, struct code_list *present) {
+    struct buffer program = {0};
+    library_list libraries = {0};
+    bool is_deleted = false;
+    if (maps_program(pid_of_target(target), &program, &is_deleted))
+        target->session.process =
+            pool_add_text(&target->session.names, span_base_name(buffer_span(&program)));
+    list_libraries(target, &libraries);
+    VECTOR_EACH (code, &present->items) {
+        if (span_is(buffer_span(&program), code->path))
+            load_if_new(target, code, NULL);
+    }
+    VECTOR_EACH (code, &present->items)
+        load_if_new(target, code, &libraries);
+    VECTOR_FREE(&libraries);
+    buffer_free(&program);
+}
+
+void modules_update(struct target *target) {
+    struct module_tracker *tracker = &target->modules;
+    struct code_list present = {0};
+    if (!tracker->has_changed)
+        return;
+    if (target->plan->remote)
+        remote_list_code(target, &present);
+    else
+        maps_read(pid_of_target(target), &present);
+    if (present.items.count)
+        unload_missing(target, &present);
+    if (present.items.count && tracker->has_exec)
+        announce(target, TRACEMILL_EXEC, NULL);
+    for (size_t i = 0; target->plan->remote && i < present.items.count; i++)
+        load_if_new(target, &present.items.items[i], NULL);
+    if (!target->plan->remote)
+        update_local(target, &present);
+    tracker->has_changed = tracker->has_exec = false;
+    code_list_free(&present);
+}
+
+void modules_before_attaching(struct target *target) {
+    bool is_deleted = false;
+    gdb_send(&target->gdb, "-gdb-set auto-solib-add off");
+    if (!maps_program(target->plan->pid, &target->scratch, &is_deleted) || !is_deleted)
+        return;
+    gdb_send(&target->gdb, "-gdb-set exec-file-mismatch off");
+    gdb_send(&target->gdb, "-file-exec-and-symbols /proc/%d/exe", target->plan->pid);
+    target_settle(target);
+}
+
+void modules_after_attaching(struct target *target) {
+    struct code_list present = {0};
+    library_list libraries = {0};
+    maps_read(pid_of_target(target), &present);
+    list_libraries(target, &libraries);
+    VECTOR_EACH (library, &libraries) {
+        bool is_mapped = false;
+        for (size_t i = 0; !is_mapped && i < present.items.count; i++)
+            is_mapped = maps_file_is(pid_of_target(target), library->path, &present.items.items[i]);
+        target->modules.picks_libraries |= !is_mapped;
+    }
+    if (!target->modules.picks_libraries) {
+        gdb_send(&target->gdb, "-gdb-set auto-solib-add on");
+        target_console(target, 0, "sharedlibrary");
+    }
+    VECTOR_FREE(&libraries);
+    code_list_free(&present);
+}
+
+static bool is_unread(const struct module_tracker *tracker, const struct frame *frame) {
+    VECTOR_EACH (known, &tracker->known) {
+        if (known->is_unread && frame->address - known->code.address < known->code.size)
+            return true;
+    }
+    return false;
+}
+
+bool modules_cut_stack(struct target *target, const struct stack **stack) {
+    VECTOR(const struct frame *) kept = {0};
+    bool is_cut = false;
+    for (const struct stack *at = *stack; target->modules.picks_libraries && at && !is_cut;
+         at = at->caller) {
+        VECTOR_PUSH(&kept, at->frame);
+        is_cut = is_unread(&target->modules, at->frame);
+    }
+    if (is_cut)
+        *stack = tables_stack_of(&target->writer.tables, kept.items, kept.count);
+    VECTOR_FREE(&kept);
+    return is_cut;
+}
+
+void modules_free(struct module_tracker *tracker) {
+    VECTOR_FREE(&tracker->known);
+    pool_free(&tracker->texts);
+}

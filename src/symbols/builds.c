@@ -1,0 +1,92 @@
+/* The library's files by build ID. */
+#include <errno.h>
+
+#include "symbols/debug_file.h"
+#include "symbols/library.h"
+
+struct build {
+    struct candidate *first, *last;
+    bool was_asked_for;
+};
+
+static struct build *build_for(struct symbol_library *library, struct span build_id) {
+    const char *key = pool_add_text(&library->build_ids, build_id);
+    return key ? MEMO(&library->builds, struct build, key) : NULL;
+}
+
+/* ".build-id/ab/cdef.debug" */
+static struct span id_in_path(struct span path, struct buffer *id) {
+    struct span start;
+    id->size = 0;
+    if (span_split_last(path, ".build-id/", NULL, &path) && span_split(path, "/", &start, &path)) {
+        span_take_suffix(&path, ".debug");
+        buffer_printf(id, "%.*s%.*s", SPAN_FORMAT(start), SPAN_FORMAT(path));
+    }
+    return buffer_span(id);
+}
+
+void library_file_build(struct symbol_library *library, struct candidate *candidate,
+                        const char *build_id) {
+    struct span id =
+        build_id ? span_of(build_id) : id_in_path(span_of(candidate->path), &library->scratch);
+    struct build *build = id.size && !candidate->is_filed ? build_for(library, id) : NULL;
+    if (!build)
+        return;
+    *(build->last ? &build->last->next_of_build : &build->first) = candidate;
+    build->last = candidate;
+    candidate->is_filed = true;
+}
+
+static void index_folders(struct symbol_library *library) {
+    for (size_t id = 1; id <= pool_count(&library->modules); id++) {
+        for (struct candidate *file = library_candidates_at(library, id); file; file = file->next) {
+            struct build_id found;
+            if (!file->direct && !file->is_filed && build_id_of_file(file->path, &found))
+                library_file_build(library, file, found.text);
+        }
+    }
+    library->is_indexed = !memory_has_failed();
+}
+
+static void ask_servers(struct symbol_library *library, const char *build_id) {
+    struct buffer path = {0};
+    int failure = debuginfod_fetch(&library->servers, build_id, &path);
+    struct candidate *fetched = failure ? NULL : arena_alloc(&library->arena, sizeof *fetched);
+    if (fetched) {
+        fetched->path = arena_copy(&library->arena, buffer_span(&path));
+        library_file_build(library, fetched, build_id);
+    } else if (failure && failure != ENOENT) {
+        warn(library->warnings, "cannot fetch build %s from a debuginfod server: %s", build_id,
+             strerror(failure));
+    }
+    buffer_free(&path);
+}
+
+struct candidate *library_next_of_build(struct symbol_library *library, const char *build_id,
+                                        const struct candidate *previous) {
+    for (struct build *build; (build = build_for(library, span_of(build_id)));) {
+        struct candidate *next = previous ? previous->next_of_build : build->first;
+        if (next || memory_has_failed())
+            return next;
+        if (!library->is_indexed) {
+            index_folders(library);
+        } else if (library->servers.client && !build->was_asked_for) {
+            build->was_asked_for = true;
+            ask_servers(library, build_id);
+        } else {
+            break;
+        }
+    }
+    return NULL;
+}
+
+static const char *path_of_build(void *library, const char *build_id, size_t index) {
+    const struct candidate *candidate = library_next_of_build(library, build_id, NULL);
+    while (candidate && index--)
+        candidate = library_next_of_build(library, build_id, candidate);
+    return candidate ? candidate->path : NULL;
+}
+
+struct build_finder library_finder(struct symbol_library *library) {
+    return (struct build_finder){path_of_build, library};
+}

@@ -1,0 +1,145 @@
+#include "symbols/debug_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/text.h"
+
+#define SYSTEM_FOLDER "/usr/lib/debug"
+
+struct open_elf {
+    int fd;
+    Elf *elf; /* NULL if the file is no regular ELF file */
+};
+
+static struct open_elf open_elf(const char *path) {
+    struct open_elf file = {.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    struct stat status;
+    char magic[SELFMAG];
+    elf_version(EV_CURRENT);
+    if (file.fd >= 0 && !fstat(file.fd, &status) && S_ISREG(status.st_mode) &&
+        pread(file.fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG))
+        file.elf = elf_begin(file.fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+    return file;
+}
+
+static void close_elf(struct open_elf file) {
+    elf_end(file.elf);
+    if (file.fd >= 0)
+        close(file.fd);
+}
+
+struct build_id build_id_of_bytes(const void *bytes, ssize_t size) {
+    struct build_id id = {{0}};
+    struct buffer digits = {0};
+    if (size > 0 && size <= MAX_BUILD_ID_BYTES)
+        text_add_hex(&digits, (struct span){bytes, (size_t)size});
+    memcpy(id.text, buffer_text(&digits), digits.size);
+    buffer_free(&digits);
+    return id;
+}
+
+struct build_id build_id_of_elf(Elf *elf) {
+    const void *bytes = NULL;
+    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
+    return build_id_of_bytes(bytes, size);
+}
+
+bool build_id_of_file(const char *path, struct build_id *id) {
+    struct open_elf file = open_elf(path);
+    bool is_elf = file.elf;
+    *id = build_id_of_elf(file.elf);
+    close_elf(file);
+    return is_elf;
+}
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name) {
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+            span_is(span_of(elf_strptr(elf, names, header.sh_name)), name))
+            return section;
+    }
+    return NULL;
+}
+
+static bool belongs(Elf *elf, const struct debug_link *link) {
+    if (link->id.text[0])
+        return !strcmp(build_id_of_elf(elf).text, link->id.text);
+    size_t size = 0;
+    const char *bytes = elf_rawfile(elf, &size);
+    return bytes && crc32_z(0, (const Bytef *)bytes, size) == link->checksum;
+}
+
+static bool is_same_file(int fd, const char *path) {
+    struct stat first;
+    struct stat second;
+    return !fstat(fd, &first) && !stat(path, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static int try_path(const struct debug_link *link, const char *path) {
+    static const char *const useful[] = {".debug_info", ".zdebug_info", ".debug_str", ".symtab"};
+    struct open_elf file = open_elf(path);
+    bool is_useful = false;
+    for (size_t i = 0; file.elf && i < COUNT_OF(useful); i++)
+        is_useful |= elf_section_named(file.elf, useful[i]) != NULL;
+    int fd = is_useful && !is_same_file(file.fd, link->from) && belongs(file.elf, link)
+                 ? fcntl(file.fd, F_DUPFD_CLOEXEC, 0)
+                 : -1;
+    close_elf(file);
+    return fd;
+}
+
+static int try_by_name(const struct debug_link *link, struct buffer *path) {
+    static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {SYSTEM_FOLDER, ""}};
+    char *from = realpath(link->from, NULL);
+    struct span folder = span_of(from);
+    folder.size -= span_base_name(folder).size;
+    int fd = link->name[0] == '/' ? try_path(link, link->name) : -1;
+    buffer_set(path, span_of(link->name));
+    for (size_t i = 0; fd < 0 && from && i < COUNT_OF(places); i++) {
+        path->size = 0;
+        buffer_printf(path, "%s%.*s%s%s", places[i][0], SPAN_FORMAT(folder), places[i][1],
+                      link->name);
+        fd = try_path(link, buffer_text(path));
+    }
+    free(from);
+    return fd;
+}
+
+int debug_file_open(const struct debug_link *link, struct build_finder finder,
+                    struct buffer *path) {
+    const char *id = link->id.text;
+    int fd = -1;
+    if (*id) {
+        path->size = 0;
+        buffer_printf(path, SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
+        fd = try_path(link, buffer_text(path));
+    }
+    if (fd < 0 && link->name)
+        fd = try_by_name(link, path);
+    const char *found = NULL;
+    for (size_t i = 0; fd < 0 && *id && finder.path && (found = finder.path(finder.context, id, i));
+         i++) {
+        buffer_set(path, span_of(found));
+        fd = try_path(link, found);
+    }
+    return fd;
+}
+
+bool debug_file_is_unreadable(const char *path) {
+    struct open_elf file = open_elf(path);
+    Elf_Scn *section = file.elf ? elf_section_named(file.elf, ".debug_info") : NULL;
+    GElf_Chdr header;
+    bool is_unreadable = section && gelf_getchdr(section, &header) &&
+                         header.ch_type != ELFCOMPRESS_ZLIB && elf_compress(section, 0, 0) < 0;
+    close_elf(file);
+    return is_unreadable;
+}

@@ -1,0 +1,37 @@
+/* Build IDs, and the separate files that hold an ELF file's debug information. */
+#pragma once
+
+#include <libelf.h>
+
+#include "symbols/file.h"
+
+/* In hex. Empty if there is none. */
+struct build_id {
+    char text[2 * MAX_BUILD_ID_BYTES + 1];
+};
+
+struct build_id build_id_of_bytes(const void *bytes, ssize_t size);
+struct build_id build_id_of_elf(Elf *elf);
+
+/* False if the file cannot be read as ELF. */
+bool build_id_of_file(const char *path, struct build_id *id);
+
+/* The section of that name, if it has contents. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name);
+
+/* What one file says of another that it needs. */
+struct debug_link {
+    const char *from;   /* the path of the first */
+    const char *name;   /* of the second, or NULL */
+    struct build_id id; /* if it is empty, the checksum must agree in its place */
+    uint32_t checksum;
+};
+
+/*
+ * Opens a file with symbols or DWARF that belongs to the link, and sets `path` to it. It tries the
+ * system's folder, the places that GDB does, and the finder. Returns -1 if there is none.
+ */
+int debug_file_open(const struct debug_link *link, struct build_finder finder, struct buffer *path);
+
+/* Whether a file's DWARF is compressed in a way that this libelf cannot undo. */
+bool debug_file_is_unreadable(const char *path);
