@@ -80,7 +80,7 @@ $(BUILD)/fuzz-%: $(call objects,tools/fuzz/%.c) $(LIBRARY_OBJECTS)
 
 fuzzers: $(addprefix $(BUILD)/fuzz-,trace symbols mi)
 
-fuzz: $(BUILD)/tracemill ## each fuzzer for FUZZ_SECONDS, from the fixtures
+fuzz: $(BUILD)/tracemill $(BUILD)/write-trace ## each fuzzer for FUZZ_SECONDS, from the fixtures
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' fuzzers
 	$(PYTHON) -B tools/run_fuzzers.py $(BUILD) $(FUZZ_SECONDS)
 

@@ -16,7 +16,13 @@ from typing import Any, Iterator, NamedTuple, Optional
 
 UNKNOWN = 2**64 - 1
 TYPES = "sample load unload entry exit mark step signal counter fork exec".split()
-TEXT_KEYS = {"load": "path", "unload": "path", "step": "instruction", "signal": "name", "counter": "subject"}
+TEXT_KEYS = {
+    "load": "path",
+    "unload": "path",
+    "step": "instruction",
+    "signal": "name",
+    "counter": "subject",
+}
 EVENTS_BLOCK, FOOTER_BLOCK = 1, 6
 REQUIRED, STARTS_SEGMENT = 1, 2
 COLUMNS, FIRST_REQUIRED_COLUMN = 43, 128
@@ -170,7 +176,9 @@ class Segment:
         if fields & 2**1:
             code, checksum = struct.unpack("<16sI", self.columns[24].take(20))
             event.update(code=code.hex(), checksum=hex(checksum))
-        event.update({key: True for bit, key in ((5, "doubtful"), (14, "partial")) if fields & 2**bit})
+        event.update(
+            {key: True for bit, key in ((5, "doubtful"), (14, "partial")) if fields & 2**bit}
+        )
         if fields & (2**15 + 2**16):
             event["state"] = "running" if fields & 2**15 else "waiting"
         return event
@@ -261,7 +269,10 @@ class Segment:
             time = (self.clocks[detail.clock] + lateness) % 2**64
             event = {**(detail.event or {}), **self.read_values(detail)}
             for repeat in range(count if detail.event else 0):
-                yield event if time == UNKNOWN else {**event, "time_ns": time + repeat * detail.period}
+                yield event if time == UNKNOWN else {
+                    **event,
+                    "time_ns": time + repeat * detail.period,
+                }
             self.clocks[detail.clock] = time if time == UNKNOWN else time + count * detail.period
         require(not any(self.columns), "a column is not used up")
 

@@ -46,6 +46,10 @@ def stored_traces(build: Path) -> Iterator[bytes]:
         command = [str(build / "tracemill"), "convert", "-", "--to", "tmill", "-o", "-"]
         if stored := subprocess.run(command, input=trace[:1500], capture_output=True).stdout:
             yield uncompressed(stored)
+    source = (DATA / "tmill/source-2.txt").read_bytes()
+    subprocess.run([build / "write-trace", build / "seed.tmill"], input=source, check=True)
+    yield uncompressed((build / "seed.tmill").read_bytes())
+    yield from map(uncompressed, files("tmill/*.tmill"))
 
 
 def maps() -> Iterator[bytes]:

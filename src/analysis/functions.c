@@ -34,12 +34,23 @@ static bool may_be_one_file(const char *first, const char *second) {
                              (!extra || strchr("/\\", longer.data[extra - 1])));
 }
 
+/* A debugger may give a function the line of a call that was inlined into it, from a header. */
+static const char *own_file(const struct frame *frame) {
+    static const char *const shared[] = {"h",   "hh",  "hpp", "hxx", "tcc", "inl",
+                                         "inc", "ipp", "cuh", "rs",  NULL};
+    struct span extension;
+    bool may_be_inlined =
+        !span_split_last(span_base_name(pool_span(frame->file)), ".", NULL, &extension) ||
+        span_is_any(extension, shared);
+    return may_be_inlined && !(frame->flags & FRAME_INLINED) ? NULL : frame->file;
+}
+
 /* A symbol table tells its functions apart exactly, even one whose lines span several files. */
 static bool is_in(const struct function *function, const struct frame *frame) {
     bool is_symbol = frame->flags & FRAME_RESOLVED && !(frame->flags & FRAME_INLINED);
     if (is_symbol && (!frame->homonym || function->homonym))
         return frame->homonym == function->homonym;
-    return !frame->function || may_be_one_file(function->file, frame->file);
+    return !frame->function || may_be_one_file(function->own_file, own_file(frame));
 }
 
 static struct function *find_function(struct function_table *table, const struct frame *frame) {
@@ -69,8 +80,10 @@ struct function *function_of(struct function_table *table, const struct frame *f
     if (!known || *known)
         return known ? *known : NULL;
     struct function *function = *known = find_function(table, frame);
-    if (function && !function->file)
-        function->file = frame->file;
+    if (function && !function->own_file)
+        function->own_file = own_file(frame);
+    if (function && (function->own_file || !function->file))
+        function->file = function->own_file ? function->own_file : frame->file;
     if (function && !function->homonym)
         function->homonym = frame->homonym;
     return function;

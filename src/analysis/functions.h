@@ -7,6 +7,7 @@
 struct function {
     const char *name; /* a label, if it has no name */
     const char *module, *file;
+    const char *own_file; /* `file`, if that is sure to be where it is defined */
     uint16_t homonym;
     bool has_namesake;     /* in its module */
     struct function *next; /* of those with its name in its module */

@@ -109,7 +109,7 @@ struct named_bytes named_bytes_unpack(struct cursor *cursor) {
 
 void segment_range_pack(struct buffer *out, const struct segment_range *range) {
     buffer_add_varint(out, range->offset);
-    buffer_add_varint(out, range->earliest);
+    buffer_add_varint(out, range->earliest + 1);
     buffer_add_varint(out, range->latest);
     buffer_add_varint(out, range->only_timed_samples);
     buffer_add_varint(out, range->input);
@@ -118,7 +118,7 @@ void segment_range_pack(struct buffer *out, const struct segment_range *range) {
 struct segment_range segment_range_unpack(struct cursor *cursor, unsigned version) {
     struct segment_range range;
     range.offset = cursor_varint(cursor);
-    range.earliest = cursor_varint(cursor);
+    range.earliest = cursor_varint(cursor) - (version > 1);
     range.latest = cursor_varint(cursor);
     range.only_timed_samples = cursor_bounded(cursor, 1);
     range.input = version > 1 ? cursor_varint(cursor) : 0;

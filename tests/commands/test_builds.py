@@ -81,7 +81,9 @@ class BuildIds(BuildCase):
             (self.folder / folder).mkdir()
             self.build("mill.c", "-no-pie", "-Lold", "-lstone", *flags, name=f"{folder}/mill")
         trace = self.trace_of("fixed", base=0)
-        self.assertEqual(self.frame(trace, self.debug_file("fixed", "1.debug"))["function"], "grind")
+        self.assertEqual(
+            self.frame(trace, self.debug_file("fixed", "1.debug"))["function"], "grind"
+        )
         self.assertNotIn("function", self.frame(trace, self.debug_file("fixed-next", "2.debug")))
         self.assertIn(f"needs the build {build_id(self.folder / 'fixed/mill')}", self.said)
         self.assertNotIn("ROM", self.said)
@@ -100,7 +102,8 @@ class BuildIds(BuildCase):
     def test_a_frame_with_only_a_module_and_an_offset(self):
         offset = address_of(self.folder / "old/mill", "grind")
         trace = self.write_trace(
-            "a.tmill", f"sample frame module=/x/renamed build={build_id(self.mill)} offset={offset}\n"
+            "a.tmill",
+            f"sample frame module=/x/renamed build={build_id(self.mill)} offset={offset}\n",
         )
         self.assert_holds(
             self.frame(trace, "new", "old"),
@@ -138,8 +141,16 @@ class Debuginfod(BuildCase):
         self.assertEqual(requests, [])
         self.assertEqual(leaves(self.dump(trace, "--debuginfod", env=env)), ["grind"])
         self.assertEqual(len(requests), 1)
-        self.assertIn("grind", self.text("resolve", "--debuginfod", "-s", self.mill, address, env=env))
-        self.refused("dump", trace, "--debuginfod", saying="DEBUGINFOD_URLS", env={**env, "DEBUGINFOD_URLS": ""})
+        self.assertIn(
+            "grind", self.text("resolve", "--debuginfod", "-s", self.mill, address, env=env)
+        )
+        self.refused(
+            "dump",
+            trace,
+            "--debuginfod",
+            saying="DEBUGINFOD_URLS",
+            env={**env, "DEBUGINFOD_URLS": ""},
+        )
 
 
 class LoadAddressesInDumps(BuildCase):
@@ -171,7 +182,9 @@ class LoadAddressesInDumps(BuildCase):
         with subprocess.Popen([self.mill]) as process:
             time.sleep(0.3)
             for flags in ["-m", "-b"], ["-b"]:
-                done = subprocess.run(["eu-stack", *flags, "-p", str(process.pid)], capture_output=True)
+                done = subprocess.run(
+                    ["eu-stack", *flags, "-p", str(process.pid)], capture_output=True
+                )
                 self.write("".join(flags), done.stdout)
             process.kill()
         for dump in "./-m-b", "./-b":

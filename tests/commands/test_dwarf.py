@@ -100,7 +100,9 @@ class Lines(DwarfCase):
         dump = self.write("a.folded", f"0x{first} 3\n0x{second} 1\n")
         tool("strip", "--strip-debug", "--keep-file-symbols", program, "-o", self.folder / "plain")
         self.write("listing", tool("nm", program))
-        by_gdb = self.write("bt", "#0  step () at a.c:1\n" * 2 + "#0  step () at ../a.c:1\n#0  step () at b.c:1\n")
+        by_gdb = self.write(
+            "bt", "#0  step () at a.c:1\n" * 2 + "#0  step () at ../a.c:1\n#0  step () at b.c:1\n"
+        )
         for arguments, labels in [
             ([dump, "-s", program], ["a.c", "b.c"]),
             ([dump, "-s", "plain"], ["a.c", "b.c"]),
@@ -109,7 +111,9 @@ class Lines(DwarfCase):
         ]:
             self.run_program("convert", *arguments, "-o", "a.tmill")
             rows = self.json("report", "a.tmill")["functions"]
-            self.assertEqual([(row["function"], row["self"]) for row in rows], [("step", 3), ("step", 1)])
+            self.assertEqual(
+                [(row["function"], row["self"]) for row in rows], [("step", 3), ("step", 1)]
+            )
             text = self.text("report", "a.tmill", "--show", "functions")
             self.assertEqual(re.findall(r"step \[(.*)\]", text), labels)
             self.assertEqual(len(self.json("diff", "a.tmill", "a.tmill")["functions"]), 2)
@@ -125,7 +129,10 @@ class Firmware(DwarfCase):
     def link(self, flash, ram, *flags):
         self.write("layout.ld", LAYOUT % (flash, ram))
         flags = ["-mcpu=cortex-m3", "-mfloat-abi=soft", "-fno-pic", "-nostdlib", "-static", *flags]
-        flags += ["-ffunction-sections", "-Wl,-Tlayout.ld,--gc-sections,--build-id=none,-Map=fw.map"]
+        flags += [
+            "-ffunction-sections",
+            "-Wl,-Tlayout.ld,--gc-sections,--build-id=none,-Map=fw.map",
+        ]
         return self.compile({"fw.c": FIRMWARE}, *flags, compiler=ARM, name="fw")
 
     def test_a_function_at_address_0_has_its_own_lines(self):
@@ -144,8 +151,15 @@ class Firmware(DwarfCase):
             self.write("fw.nm", tool("nm", "-S", firmware))
             for symbols in ["fw", "fw.map"] + ["fw.nm"] * (ram > flash):
                 with self.subTest(ram=ram, symbols=symbols):
-                    addresses = reset - flash + slot + 2, erase + 2, reset + 2, erase + slot - flash + 2
+                    addresses = (
+                        reset - flash + slot + 2,
+                        erase + 2,
+                        reset + 2,
+                        erase + slot - flash + 2,
+                    )
                     rows = self.resolve(f"{symbols}@base={slot:#x}", *addresses)
                     self.assertEqual([row[1] for row in rows], ["reset", "erase_page", "??", "??"])
-        both = self.text("resolve", "-s", "fw", "-s", f"fw@base={slot:#x}", *map(hex, addresses[:3]))
+        both = self.text(
+            "resolve", "-s", "fw", "-s", f"fw@base={slot:#x}", *map(hex, addresses[:3])
+        )
         self.assertEqual(re.findall(r"\t([a-z_]+)\t0x", both), ["reset", "erase_page", "reset"])

@@ -139,7 +139,9 @@ class Fixtures(Case):
         self.run_program("convert", old, "-o", "new.tmill")
         self.assertEqual(self.dump("new.tmill"), self.dump(old))
         for command, status in ("validate", 1), ("report", 0):
-            self.assertEqual(*(self.json(command, path, status=status) for path in (old, "new.tmill")))
+            self.assertEqual(
+                *(self.json(command, path, status=status) for path in (old, "new.tmill"))
+            )
         self.assertEqual(self.json("info", "new.tmill"), {**self.json("info", old), "version": "2"})
 
     def test_version_1_stays_readable(self):

@@ -50,7 +50,9 @@ class Weights(Case):
         self.run_program("convert", slow, fast, "-o", "both.tmill")
         for inputs in [slow, fast], ["both.tmill"]:
             self.assertEqual(self.self_weights(*inputs), {"slow": 10**9, "fast": 10**9})
-            self.assertEqual(self.self_weights(*inputs, "--value", "samples"), {"slow": 20, "fast": 200})
+            self.assertEqual(
+                self.self_weights(*inputs, "--value", "samples"), {"slow": 20, "fast": 200}
+            )
             self.assert_holds(
                 self.json("info", *inputs)["inputs"],
                 [{"input": slow, "period_ns": 50 * MS}, {"input": fast, "period_ns": 5 * MS}],
@@ -78,8 +80,12 @@ class Weights(Case):
         )
         self.assertIn("1 stack whose heap is below 0", self.said)
         self.assertEqual(self.text("convert", trace, "--to", "folded", "-o", "-"), "a 35\nb 70\n")
-        self.assertIn('"cycles=70, heap=-2 bytes"', self.text("convert", trace, "--to", "csv", "-o", "-"))
-        self.refused("report", trace, "--value", "joules", saying="choose from samples, cycles, heap")
+        self.assertIn(
+            '"cycles=70, heap=-2 bytes"', self.text("convert", trace, "--to", "csv", "-o", "-")
+        )
+        self.refused(
+            "report", trace, "--value", "joules", saying="choose from samples, cycles, heap"
+        )
 
     def test_diff_does_not_take_a_large_value_for_many_samples(self):
         def trace(name, first, second):
@@ -113,7 +119,8 @@ class Inputs(Case):
         self.refused("extract", "all.tmill", "power", "-o", "a", saying="--input")
         for which in "1", "copy.dat":
             self.assertEqual(
-                self.run_program("extract", "all.tmill", "power", "--input", which, "-o", "-"), power
+                self.run_program("extract", "all.tmill", "power", "--input", which, "-o", "-"),
+                power,
             )
 
     def test_each_is_named_by_its_own_loads_also_after_merging(self):
@@ -128,15 +135,23 @@ class Inputs(Case):
         self.assertEqual(self.self_weights("both.tmill", "-s", "maps"), {"in_a": 1, "in_b": 1})
 
     def test_a_relative_time_counts_from_the_start_of_each(self):
-        late = self.write_trace("late.tmill", steady("late", 10).replace("time=0", f"time={9 * 10**9}"))
-        self.run_program("convert", self.write_trace("a.tmill", steady("early", 10)), late, "-o", "both.tmill")
-        self.assertEqual(self.self_weights("both.tmill", "--until", "+0.3"), {"early": 3, "late": 3})
+        late = self.write_trace(
+            "late.tmill", steady("late", 10).replace("time=0", f"time={9 * 10**9}")
+        )
+        self.run_program(
+            "convert", self.write_trace("a.tmill", steady("early", 10)), late, "-o", "both.tmill"
+        )
+        self.assertEqual(
+            self.self_weights("both.tmill", "--until", "+0.3"), {"early": 3, "late": 3}
+        )
 
     def test_counters_become_rows_and_tracks(self):
         stored = DATA / "tmill/version-2.tmill"
         self.assertEqual(len(of_type(self.dump(stored, "--function", "none"), "counter")), 2)
         self.assertEqual(len(of_type(self.dump(stored, "--since", "4550ns"), "counter")), 1)
-        events = json.loads(self.text("convert", stored, "--to", "chrome", "-o", "-"))["traceEvents"]
+        events = json.loads(self.text("convert", stored, "--to", "chrome", "-o", "-"))[
+            "traceEvents"
+        ]
         self.assertEqual(
             [(event["name"], event["args"]) for event in events if event["ph"] == "C"],
             [("level of hopper", {"kg": -3}), ("priority of thread 10", {"value": 17})],
@@ -155,7 +170,9 @@ class FilteredFindings(Case):
             self.assertEqual(self.verdict(source, "--until", "50ms"), (49, []))
             self.assertEqual(self.verdict(source, "--until", "+50ms"), (50, []))
             for since in range(1, 800, 37):
-                samples, gaps = self.verdict(source, "--since", f"{since}ms", "--until", f"{since + 100}ms")
+                samples, gaps = self.verdict(
+                    source, "--since", f"{since}ms", "--until", f"{since + 100}ms"
+                )
                 self.assertEqual(samples + sum(gap["missing"] for gap in gaps), 100)
 
     def test_a_cut_at_the_end_does_not_concern_the_start(self):

@@ -75,7 +75,9 @@ class Consumers(Case):
     def test_pprof_has_mappings_values_and_inlined_lines(self):
         program = self.build("shapes.cpp", "-O2", "-no-pie", compiler="c++")
         start = address_of(program, "main") & ~0xFFF
-        rows = self.text("resolve", "-s", program, "--lines", *map(hex, range(start, start + 0x400)))
+        rows = self.text(
+            "resolve", "-s", program, "--lines", *map(hex, range(start, start + 0x400))
+        )
         inner = re.search(r"^(0x\w+)\t.*\n\tsquare.*\n\tnorm", rows, re.M)[1]
         trace = self.write_trace(
             "a.tmill",
@@ -85,8 +87,12 @@ class Consumers(Case):
         self.run_program("convert", trace, "-s", program, "-o", "a.pb.gz")
         raw = tool("go", "tool", "pprof", "-raw", "-symbolize=none", self.folder / "a.pb.gz")
         self.assertRegex(raw, r"samples/count heap/bytes\[dflt\]\n +2 +-16: 1 \n")
-        self.assertRegex(raw, rf"1: {inner} M=1 square\(int\) .*\n +norm\(int, int\) .*\n +\S*shapes::")
-        self.assertIn(f"1: {start:#x}/{start + 4096:#x}/0x1000 /opt/shapes {build_id(program)}", raw)
+        self.assertRegex(
+            raw, rf"1: {inner} M=1 square\(int\) .*\n +norm\(int, int\) .*\n +\S*shapes::"
+        )
+        self.assertIn(
+            f"1: {start:#x}/{start + 4096:#x}/0x1000 /opt/shapes {build_id(program)}", raw
+        )
 
     def test_perfetto_has_mappings_and_counters(self):
         self.run_program("convert", DATA / "tmill/version-2.tmill", "-o", "a.pftrace")
