@@ -13,6 +13,7 @@ enum {
     MAX_TABLE_WEIGHT = 64 * MIB,
     MAX_SEGMENTS = 1 << 16,
     MAX_THREADS = 1 << 18,
+    MAX_STREAMS = 1 << 16,
     MAX_REGISTERS = 1 << 12,
     MAX_VALUES = 256,
     MAX_INPUTS = 1 << 20,

@@ -36,6 +36,10 @@ static const struct option_row rows[] = {
            "list gaps and faults among the events"),
     OPTION(OPTIONS_VERBOSE, 'v', "verbose", VALUE_NONE, NULL, verbose,
            "show the bytes around each fault"),
+    OPTION(OPTIONS_EACH, 0, "each", VALUE_NONE, NULL, each,
+           "work file by file, and end with a table"),
+    OPTION(OPTIONS_VALIDATE, 0, "max-loss", VALUE_FRACTION, "PERCENT", max_loss,
+           "let gaps up to this share of the samples pass"),
     OPTION(OPTIONS_TABLES, 'n', "top", VALUE_COUNT, "N", top,
            "list at most N rows of each table; 0 lists all"),
     OPTION(OPTIONS_TABLES, 0, "full-names", VALUE_NONE, NULL, full_names,
@@ -189,7 +193,8 @@ bool options_parse(struct options *options, const struct command *command, int a
                                 .rate = UNKNOWN,
                                 .duration_ns = UNKNOWN,
                                 .pid = UNKNOWN,
-                                .steps = UNKNOWN};
+                                .steps = UNKNOWN,
+                                .max_loss = UNKNOWN};
     struct option long_options[COUNT_OF(rows) + COUNT_OF(older_short_forms) + 1] = {{0}};
     /* The options of a command to record are its own, so there the first operand ends ours. */
     char letters[2 * COUNT_OF(rows) + 3] = {0};
@@ -220,7 +225,7 @@ static void add_formats(struct buffer *out) {
     for (const struct sink_format *const *format = sink_formats; *format; format++)
         buffer_printf(out, "  %-11s %-17s %s\n", (*format)->name, (*format)->extensions[0],
                       (*format)->description);
-    buffer_add_text(out, "\nInput formats, each of which may be gzipped:\n");
+    buffer_add_text(out, "\nInput formats, plain or in gzip, xz, zstd or bzip2:\n");
     for (const struct reader_format *const *format = reader_formats; *format; format++)
         buffer_printf(out, "  %-11s %s\n", (*format)->name, (*format)->description);
 }

@@ -20,6 +20,8 @@ enum option_group {
     OPTIONS_RECORD = 1 << 12,
     OPTIONS_VALUE = 1 << 13,
     OPTIONS_EXTRACT = 1 << 14,
+    OPTIONS_EACH = 1 << 15,
+    OPTIONS_VALIDATE = 1 << 16,
 };
 
 /* A number that was not given is UNKNOWN. Fractions are in billionths. */
@@ -27,8 +29,8 @@ struct options {
     word_list operands, symbols, breaks;
     struct trace_options trace;
     const char *output, *to, *show, *gdb, *remote, *exe, *value, *input;
-    bool help, json, findings, verbose, full_names, ignore_values, lines, debuginfod;
-    uint64_t top, depth, threshold, rate, duration_ns, pid, steps;
+    bool help, json, findings, verbose, full_names, ignore_values, lines, debuginfod, each;
+    uint64_t top, depth, threshold, rate, duration_ns, pid, steps, max_loss;
 };
 
 struct session;

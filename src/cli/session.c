@@ -15,10 +15,12 @@ enum { FAULTS_TO_TELL = 5 };
 #define PROGRESS_EVERY_NS (200 * NS_PER_MS)
 
 static bool progress_is_shown;
+static bool shares_terminal; /* with a process that shows progress */
+static const char *subject;  /* what messages are about, if others come between them */
 static struct output *unfinished_output;
 
-static void clear_progress(void) {
-    if (progress_is_shown)
+void say_progress_ended(void) {
+    if (progress_is_shown || shares_terminal)
         fputs("\r\033[K", stderr);
     progress_is_shown = false;
 }
@@ -30,8 +32,12 @@ void say(const char *format, ...) {
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     struct buffer line = {0};
+    if (subject && !strstr(message, subject)) {
+        text_add_printable(&line, span_of(subject));
+        buffer_add_text(&line, ": ");
+    }
     text_add_printable(&line, span_of(message));
-    clear_progress();
+    say_progress_ended();
     fprintf(stderr, "tracemill: %s\n", line.size ? buffer_text(&line) : "out of memory");
     buffer_free(&line);
 }
@@ -59,7 +65,8 @@ bool session_start(struct session *session) {
     if (!load_symbols(session))
         return false;
     guard_output(&session->output);
-    if (!output_open(&session->output, options->output ? options->output : "-", &session->error))
+    if (!output_open(&session->output, options->output && !options->each ? options->output : "-",
+                     &session->error))
         return false;
     session->shows_progress = isatty(STDERR_FILENO);
     return true;
@@ -71,15 +78,60 @@ bool session_allow_binary(struct session *session) {
                 "this output is binary; send it to a file or a pipe, not a terminal");
 }
 
-static void show_progress(struct session *session, uint64_t offset, uint64_t size) {
-    uint64_t now = clock_now();
-    if (now - session->started_ns < PROGRESS_AFTER_NS ||
-        now - session->progress_ns < PROGRESS_EVERY_NS)
-        return;
+bool session_progress_is_due(struct session *session) {
+    uint64_t now = session->shows_progress ? clock_now() : 0;
+    if (now < session->started_ns + PROGRESS_AFTER_NS ||
+        now < session->progress_ns + PROGRESS_EVERY_NS)
+        return false;
     session->progress_ns = now;
+    return true;
+}
+
+void say_progress(const char *format, ...) {
+    char message[KIB];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
     progress_is_shown = true;
-    fprintf(stderr, "\rtracemill: read %s MB%s%s\033[K", say_number(offset / 1000000).text,
-            size ? ", " : "", size ? say_share(offset, size).text : "");
+    fprintf(stderr, "\rtracemill: %s\033[K", message);
+}
+
+void session_narrow(struct session *session, const char *path) {
+    session->options.operands.items[0] = path;
+    session->options.operands.count = 1;
+    session->keeps_findings_quiet = true;
+    shares_terminal = session->shows_progress;
+    session->shows_progress = false;
+    subject = input_name(path);
+}
+
+static void take_remark(void *context, const char *input, struct span message) {
+    struct session *session = context;
+    session->tally.remarks++;
+    if (!session->keeps_remarks || session->options.json)
+        say("%s: note: %.*s", input, SPAN_FORMAT(message));
+    if (!session->keeps_remarks || session->remarks.size > MIB)
+        return;
+    if (session->files.paths.count > 1) {
+        text_add_printable(&session->remarks, span_of(input));
+        buffer_add_text(&session->remarks, ": ");
+    }
+    text_add_printable(&session->remarks, message);
+    buffer_add_byte(&session->remarks, '\n');
+}
+
+static void count_events(struct sample_tally *tally, const struct batch *batch) {
+    struct sample_tally sum = *tally;
+    VECTOR_EACH (event, &batch->events) {
+        if (event->detail->type != TRACEMILL_SAMPLE)
+            sum.other_events += event->count;
+        else
+            sum.samples += event->count;
+        if (event->detail->flags & DETAIL_PARTIAL)
+            sum.partial += event->count;
+    }
+    *tally = sum;
 }
 
 static void take_damage(void *context, const struct finding *finding) {
@@ -101,13 +153,23 @@ static void take_batch(void *context, const struct batch *batch, uint64_t offset
     for (size_t i = 0; batch_find_note(batch, NOTE_SOURCE_FORMAT, &source) && reader_formats[i];
          i++)
         session->has_rom |= reader_formats[i]->has_rom && span_is(source, reader_formats[i]->name);
-    if (session->shows_progress)
-        show_progress(session, offset, size);
+    if (session->keeps_findings_quiet)
+        count_events(&session->tally, batch);
+    if (session_progress_is_due(session))
+        say_progress("read %s MB%s%s", say_number(offset / 1000000).text, size ? ", " : "",
+                     size ? say_share(offset, size).text : "");
 }
 
 bool session_open_trace(struct session *session, size_t first, size_t count) {
     struct options *options = &session->options;
-    const char *const *paths = options->operands.items + first;
+    const char *const *operands = options->operands.items + first;
+    session->input = count > 1 ? "the inputs" : input_name(operands[0]);
+    input_list_free(&session->files);
+    for (size_t i = 0; i < count; i++)
+        if (!input_list_add(&session->files, operands[i], NULL, &session->error))
+            return false;
+    const char *const *paths = session->files.paths.items;
+    count = session->files.paths.count;
     const char *output = options->output ? options->output : "-";
     for (size_t i = 0; i < count; i++)
         if (output_is_input(output, paths[i]))
@@ -118,11 +180,13 @@ bool session_open_trace(struct session *session, size_t first, size_t count) {
     options->trace.on_batch = take_batch;
     options->trace.on_damage = take_damage;
     options->trace.context = session;
-    session->input = count > 1 ? "the inputs" : input_name(paths[0]);
+    options->trace.on_remark = take_remark;
     session->findings = (struct finding_totals){0};
     session->damage_count = 0;
     session->trace = trace_open(paths, count, &options->trace, &session->error);
-    if (!session->trace && strstr(session->error.message, NOT_A_TRACE))
+    if (!session->trace && count > 1 && session->error.status != TRACEMILL_USAGE)
+        session->advice = "`tracemill validate --each` goes on past such a file";
+    else if (!session->trace && strstr(session->error.message, NOT_A_TRACE))
         session->advice = "`tracemill convert --help` lists them, and --from names one";
     return session->trace;
 }
@@ -145,7 +209,7 @@ void say_warnings(struct warnings *warnings) {
 }
 
 bool session_close_trace(struct session *session) {
-    clear_progress();
+    say_progress_ended();
     bool read = session->trace && !session->error.status;
     if (read && !session->keeps_findings_quiet)
         say_findings(session);
@@ -176,7 +240,7 @@ int session_finish(struct session *session, int status) {
     say_warnings(&session->warnings);
     if (!output_commit(&session->output, &session->error))
         return EXIT_NOT_DONE;
-    return session->lost_bytes ? EXIT_DONE_BUT : status;
+    return session->lost_bytes ? MAX(status, EXIT_DONE_BUT) : status;
 }
 
 void session_free(struct session *session) {
@@ -186,5 +250,7 @@ void session_free(struct session *session) {
     library_free(&session->symbols);
     warnings_free(&session->warnings);
     buffer_free(&session->notes);
+    buffer_free(&session->remarks);
+    input_list_free(&session->files);
     options_free(&session->options);
 }

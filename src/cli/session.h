@@ -2,9 +2,14 @@
 #pragma once
 
 #include "analysis/summary.h"
+#include "cli/inputs.h"
 #include "cli/options.h"
 
 enum { EXIT_DONE, EXIT_DONE_BUT, EXIT_NOT_DONE };
+
+struct sample_tally {
+    uint64_t samples, partial, other_events, remarks;
+};
 
 struct session {
     struct options options;
@@ -18,10 +23,14 @@ struct session {
     /* Of the trace being read. */
     struct trace *trace;
     const char *input;
+    struct input_list files;
+    struct sample_tally tally;      /* its events are counted only if `keeps_findings_quiet` */
+    struct buffer remarks;          /* as lines, if `keeps_remarks` */
     struct finding_totals findings; /* those that pass the filter */
     uint64_t damage_count;          /* whether they do or not */
     bool has_rom;
     bool keeps_findings_quiet; /* the command prints them itself */
+    bool keeps_remarks;
     struct buffer notes;
     bool lost_bytes; /* in any trace so far */
 
@@ -34,6 +43,14 @@ extern const struct command convert_command, validate_command, info_command, dum
 
 /* Prints a line on standard error, safe for a terminal. */
 void say(const char *format, ...) PRINTF_LIKE(1);
+
+/* The same, for a line that the next one replaces. */
+void say_progress(const char *format, ...) PRINTF_LIKE(1);
+void say_progress_ended(void);
+bool session_progress_is_due(struct session *session);
+
+/* Makes a copy of the session, in a process of its own, about one file. */
+void session_narrow(struct session *session, const char *path);
 
 /* Loads the symbols, and opens the output: the -o file, or else standard output. */
 bool session_start(struct session *session);

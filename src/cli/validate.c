@@ -1,15 +1,17 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/session.h"
+#include "cli/each.h"
 #include "io/spool.h"
 #include "model/json.h"
 
 /* Of each kind, so that thousands of gaps cannot bury the one fault of another. */
 enum { SHOWN_OF_EACH_KIND = 10, SHOWN_WHEN_VERBOSE = 100, BYTES_PER_ROW = 16 };
 
+#define HUNDRED_PERCENT 100e9L /* options are in billionths */
+
 struct verdict {
-    uint64_t samples, other_events;
+    bool has_unmeasured; /* a fault that is no gap of a known size */
     uint64_t shown[FINDING_KINDS];
     struct spool listing; /* the totals are printed first, and are known last */
     struct buffer entry;
@@ -45,13 +47,15 @@ static void take_finding(struct verdict *verdict, const struct options *options,
                          const struct finding *finding) {
     struct buffer *entry = &verdict->entry;
     entry->size = 0;
+    verdict->has_unmeasured |= finding->kind != FINDING_GAP || !finding->missing;
     if (finding_lost_samples(finding) > verdict->largest_missing) {
         verdict->largest_missing = finding->missing;
         verdict->largest_gap.size = 0;
         finding_describe(&verdict->largest_gap, finding);
     }
     if (options->json) {
-        json_break_line(&verdict->findings);
+        if (!options->each)
+            json_break_line(&verdict->findings);
         json_open_object(&verdict->findings, NULL);
         json_finding(&verdict->findings, finding);
         json_close_object(&verdict->findings);
@@ -69,26 +73,55 @@ static void take_finding(struct verdict *verdict, const struct options *options,
     spool_add(&verdict->listing, entry->data, entry->size);
 }
 
+static bool is_tolerated(const struct session *session, const struct verdict *verdict) {
+    long double missing = session->findings.missing;
+    return session->options.max_loss != UNKNOWN && !verdict->has_unmeasured &&
+           missing * HUNDRED_PERCENT <=
+               session->options.max_loss * (missing + session->tally.samples);
+}
+
+static bool take_remark_line(struct span *remarks, struct span *line) {
+    return span_split(*remarks, "\n", line, remarks);
+}
+
+static void add_doubts(struct session *session) {
+    struct buffer *out = &session->output.pending;
+    uint64_t partial = session->tally.partial;
+    if (partial)
+        buffer_printf(out, "%s of the stacks %s partial: the source left out outer frames.\n",
+                      say_number(partial).text, partial == 1 ? "is" : "are");
+    struct span remarks = buffer_span(&session->remarks);
+    for (struct span line; take_remark_line(&remarks, &line);)
+        buffer_printf(out, "Note: %.*s.\n", SPAN_FORMAT(line));
+}
+
 static void add_verdict(struct session *session, const struct verdict *verdict, bool from_source) {
     const struct finding_totals *findings = &session->findings;
     struct buffer *out = &session->output.pending;
     text_add_printable(out, span_of(session->input));
     if (!findings->count) {
-        buffer_printf(out, ": sound. %s", say_count(verdict->samples, "sample").text);
-        if (verdict->other_events)
-            buffer_printf(out, " and %s", say_count(verdict->other_events, "other event").text);
+        buffer_printf(out, ": sound. %s", say_count(session->tally.samples, "sample").text);
+        if (session->tally.other_events)
+            buffer_printf(out, " and %s",
+                          say_count(session->tally.other_events, "other event").text);
         buffer_add_text(out, ", none missing.\n");
+        add_doubts(session);
         return;
     }
     buffer_printf(out, ": %s (", say_count(findings->count, "fault").text);
     finding_totals_describe(out, findings);
-    uint64_t expected = verdict->samples + findings->missing;
+    uint64_t expected = session->tally.samples + findings->missing;
     buffer_printf(out, ")\n%s of %s missing (%s)", say_number(findings->missing).text,
                   say_count(expected, "sample").text, say_share(findings->missing, expected).text);
     bool has_uncounted = findings->by_kind[FINDING_TRUNCATED] ||
                          findings->by_kind[FINDING_CORRUPT] || findings->by_kind[FINDING_MISMATCH];
     buffer_add_text(out,
                     has_uncounted ? ", not counting any that were lost without trace\n" : "\n");
+    if (is_tolerated(session, verdict))
+        buffer_add_text(out, "That is within --max-loss.\n");
+    if (session->files.paths.count > 1)
+        buffer_add_text(out, "That is over all the files; --each shows the loss of each.\n");
+    add_doubts(session);
     if (from_source)
         buffer_add_text(
             out, "Faults that were found in converting have their places in the original.\n");
@@ -126,8 +159,19 @@ static bool print_listing(struct session *session, struct spool *listing) {
 static bool print_json(struct session *session, struct verdict *verdict) {
     struct json json = json_start(&session->output.pending);
     json_open_object(&json, NULL);
-    json_number(&json, "samples", verdict->samples);
+    if (session->options.each)
+        json_text(&json, "input", session->options.operands.items[0]);
+    json_number(&json, "samples", session->tally.samples);
     json_number(&json, "missing", session->findings.missing);
+    if (session->tally.partial)
+        json_number(&json, "partial", session->tally.partial);
+    struct span remarks = buffer_span(&session->remarks);
+    if (remarks.size) {
+        json_open_list(&json, "notes");
+        for (struct span line; take_remark_line(&remarks, &line);)
+            json_span(&json, NULL, line);
+        json_close_list(&json);
+    }
     json_open_list(&json, "findings");
     bool printed = print_listing(session, &verdict->listing);
     json_close_list(&json);
@@ -145,9 +189,6 @@ static bool print_text(struct session *session, struct verdict *verdict, bool fr
 static bool check(struct session *session, struct verdict *verdict) {
     bool from_source = false;
     for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
-        VECTOR_EACH (event, &batch->events)
-            *(event->detail->type == TRACEMILL_SAMPLE ? &verdict->samples
-                                                      : &verdict->other_events) += event->count;
         VECTOR_EACH (finding, &batch->findings) {
             from_source |= finding->inherited && finding->unit != PLACE_NONE;
             take_finding(verdict, &session->options, finding);
@@ -155,21 +196,45 @@ static bool check(struct session *session, struct verdict *verdict) {
     }
     if (!session_close_trace(session))
         return false;
+    if (session->options.each && !session->options.json)
+        return true;
     return session->options.json ? print_json(session, verdict)
                                  : print_text(session, verdict, from_source);
 }
 
-static int run(struct session *session) {
+static int validate(struct session *session) {
     struct verdict verdict = {.findings = json_start(&verdict.entry)};
     session->keeps_findings_quiet = true;
+    session->keeps_remarks = session->options.json || !session->options.each;
     session->options.trace.counts_only = !session_has_symbols(session);
     bool checked =
         session_open_trace(session, 0, session->options.operands.count) && check(session, &verdict);
     spool_free(&verdict.listing);
     buffer_free(&verdict.entry);
     buffer_free(&verdict.largest_gap);
-    return checked ? session_finish(session, session->findings.count ? EXIT_DONE_BUT : EXIT_DONE)
-                   : EXIT_NOT_DONE;
+    bool passes = !session->findings.count || is_tolerated(session, &verdict);
+    return checked ? session_finish(session, passes ? EXIT_DONE : EXIT_DONE_BUT) : EXIT_NOT_DONE;
+}
+
+static int validate_one(struct session *session, size_t index, void *context) {
+    (void)index;
+    (void)context;
+    return validate(session);
+}
+
+static int run(struct session *session) {
+    if (session->options.max_loss != UNKNOWN &&
+        session->options.max_loss > (uint64_t)HUNDRED_PERCENT) {
+        error_set(&session->error, TRACEMILL_USAGE, "--max-loss needs a percentage from 0 to 100");
+        return EXIT_NOT_DONE;
+    }
+    if (!session->options.each)
+        return validate(session);
+    struct input_list files = {0};
+    int status =
+        each_list(session, &files) ? each_run(session, &files, validate_one, NULL) : EXIT_NOT_DONE;
+    input_list_free(&files);
+    return status;
 }
 
 const struct command validate_command = {
@@ -177,9 +242,11 @@ const struct command validate_command = {
     .operands = "INPUT...",
     .summary = "Say what is missing or damaged, and where",
     .details =
-        "The exit status is 1 if anything is. A .tmill file also tells of its source's faults.\n",
+        "The exit status is 1 if anything is. A .tmill file also tells of its source's faults.\n"
+        "An input may be a folder. With --each, the status is the worst of the files'.\n",
     .example = "tracemill validate -v trace.itt",
-    .groups = OPTIONS_JSON | OPTIONS_VERBOSE | OPTIONS_INPUT | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_JSON | OPTIONS_VERBOSE | OPTIONS_INPUT | OPTIONS_SYMBOLS | OPTIONS_EACH |
+              OPTIONS_VALIDATE,
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run,

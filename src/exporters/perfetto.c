@@ -201,6 +201,8 @@ static struct span path_of(const struct module *module) {
 static struct span raw_build_id(const struct module *module, struct buffer *scratch) {
     scratch->size = 0;
     text_add_unhexed(scratch, pool_span(module ? module->build_id : NULL));
+    if (!scratch->size) /* Perfetto ties no source lines to a mapping that has none */
+        buffer_add_byte(scratch, 0);
     return buffer_span(scratch);
 }
 

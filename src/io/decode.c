@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/limits.h"
+#include "io/unpack.h"
 
 enum { STEP_BYTES = 64 * KIB, GZIP_WINDOW = MAX_WBITS + 16 };
 
@@ -28,6 +29,11 @@ static size_t pull_gzip(struct input *input, char *into, size_t room) {
         if (between_members && !packed.data[0]) { /* gzip allows padding */
             input_consume(input->inner, 1);
             continue;
+        }
+        if (between_members && !span_equal(span_first(packed, 2),
+                                           span_first(span_of(gzip_magic), MIN(packed.size, 2)))) {
+            input->has_trailing_bytes = true;
+            break;
         }
         stream->next_in = (Bytef *)packed.data;
         stream->avail_in = (uInt)packed.size;
@@ -114,6 +120,8 @@ static bool is_utf16(struct span head) {
 struct input *input_decode(struct input *input, tracemill_error *error) {
     if (input && span_starts(input_peek(input, 3), gzip_magic))
         input = wrap(input, wrap_gzip, error);
+    else if (input && unpack_recognises(input_peek(input, 16)))
+        input = wrap(input, unpack_wrap, error);
     if (input && is_utf16(input_peek(input, KIB)))
         input = wrap(input, wrap_utf16, error);
     return input;

@@ -1,4 +1,5 @@
-/* Undoes how a file was saved: gzip, and the encoding that a byte-order mark declares. */
+/* Undoes how a file was saved: its compression, and the encoding that a byte-order mark declares.
+ */
 #pragma once
 
 #include "io/input.h"

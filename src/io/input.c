@@ -148,6 +148,10 @@ const char *input_damage(const struct input *input, bool *is_cut) {
     return deepest;
 }
 
+bool input_has_trailing_bytes(const struct input *input) {
+    return input && (input->has_trailing_bytes || input_has_trailing_bytes(input->inner));
+}
+
 const struct input *input_file(const struct input *input) {
     while (input->inner)
         input = input->inner;

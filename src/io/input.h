@@ -36,6 +36,7 @@ struct input {
     tracemill_error failure;
     const char *damage;
     bool damage_is_cut;
+    bool has_trailing_bytes; /* after whole compressed data */
 };
 
 /* Opens a file, or standard input for "-". */
@@ -84,6 +85,8 @@ bool input_check(const struct input *input, tracemill_error *error);
 
 /* Why decoding stopped early, or NULL. */
 const char *input_damage(const struct input *input, bool *is_cut);
+
+bool input_has_trailing_bytes(const struct input *input);
 
 /* The input at the bottom of any decoders: its offset measures progress through the file. */
 const struct input *input_file(const struct input *input);

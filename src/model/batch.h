@@ -15,6 +15,9 @@ enum { BATCH_ITEMS = 1024 };
 #define NOTE_COMMAND "command"
 #define NOTE_ENDED "ended"                 /* "exit 0", "signal SIGSEGV" */
 #define NOTE_DEFAULT_VALUE "default_value" /* what samples weigh by, if not by their first */
+#define NOTE_REMARK                                                                                \
+    "remark." /* starts the key of a doubt that is no fault, for the user to hear                  \
+               */
 
 struct named_bytes {
     struct span name, bytes;
@@ -62,6 +65,14 @@ static inline int64_t batch_value(const struct batch *batch, const struct event 
 /* Interns the detail, and adds one occurrence. */
 static inline void batch_add(struct batch *batch, const struct detail *detail, uint64_t time_ns) {
     batch_add_event(batch, tables_detail(batch->tables, detail), time_ns, 1);
+}
+
+/* Gives an event of the batch another detail, with the same quantities. */
+static inline void batch_change_detail(struct batch *batch, struct event *event,
+                                       const struct detail *detail) {
+    const struct detail *interned = tables_detail(batch->tables, detail);
+    event->detail = interned ? interned : event->detail;
+    event->detail_id = pool_id(event->detail);
 }
 
 /* These copy what they are given. */

@@ -26,20 +26,20 @@ bool reader_refuse(struct reader *reader, const char *what, uint64_t limit) {
                 line ? line : input_offset(reader->input), say_number(limit).text, what);
 }
 
-bool reader_read(struct reader *reader, const struct reader_format *format) {
-    if (format->read)
-        return format->read(reader);
-    while (reader->paused || lines_next(&reader->lines, &reader->line)) {
-        reader->paused = false;
-        if (!format->line(reader, reader->line))
-            return false;
-        if (reader->paused)
-            return true;
-        if (reader->tables->weight > MAX_TABLE_WEIGHT)
-            return reader_refuse(reader, "bytes of names in one record", MAX_TABLE_WEIGHT);
-        if (reader->batch->findings.count > MAX_STACK_DEPTH)
-            return reader_refuse(reader, "faults in one record", MAX_STACK_DEPTH);
-    }
-    reader->done = true;
-    return !format->end || format->end(reader);
+void reader_remark(struct reader *reader, const char *topic, const char *format, ...) {
+    char key[64];
+    char message[KIB];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    snprintf(key, sizeof key, NOTE_REMARK "%s", topic);
+    batch_note(reader->batch, span_of(key), span_of(message));
+}
+
+void reader_miss_sample(struct reader *reader, uint64_t line, const struct thread *thread,
+                        const char *cause) {
+    struct finding finding = finding_in_thread(at_line(FINDING_GAP, line), thread);
+    finding.missing = 1;
+    reader_report(reader, finding, "1 sample missing: %s", cause);
 }

@@ -26,12 +26,26 @@ struct reader {
     char version[48];
     uint32_t input_number; /* in a file that holds several inputs, the one that the batch is of */
     size_t finding_count;
-    struct span line; /* the current one */
     bool paused, done;
+
+    /* For a format that is read line by line. */
+    struct text_reader *text;
+    struct span line;         /* the current one */
+    struct span rest_of_line; /* a format may hand back its end, which then comes as a line */
+    bool passed;              /* see reader_pass() */
 };
 
 /* From a line that any log could hold by chance, to one that only this format writes. */
-enum score { SCORE_NONE, SCORE_POSSIBLE, SCORE_LIKELY, SCORE_CERTAIN };
+enum score {
+    SCORE_NONE,
+    SCORE_POSSIBLE,
+    SCORE_LIKELY,
+    SCORE_CLEAR,   /* a record, if it starts the line */
+    SCORE_CERTAIN, /* a record, whatever stands before it */
+};
+
+/* How much of a text is looked at to tell its format and its layout. */
+enum { LOOK_AHEAD_BYTES = MIB };
 
 /*
  * Files that are pieces of one trace are read together: any number with ROLE_EXTRA, and one with
@@ -46,6 +60,7 @@ struct reader_format {
     /* A binary format recognises the first bytes. A text format scores each line: most wins. */
     bool (*recognise)(struct span head);
     enum score (*score)(struct span line);
+    const char *const *marks; /* a line that scores SCORE_CLEAR has one of these; ends in NULL */
 
     unsigned (*role)(struct input *input); /* NULL if each file stands alone */
 
@@ -58,7 +73,8 @@ struct reader_format {
     bool (*line)(struct reader *reader, struct span line);
     bool (*end)(struct reader *reader);
 
-    bool has_rom;         /* its devices run code from a ROM, which no load tells of */
+    bool has_plain_records; /* nothing tells where in a line one starts */
+    bool has_rom;           /* its devices run code from a ROM, which no load tells of */
     bool holds_inputs;    /* it stores other formats' inputs, and their notes say what they were */
     bool restarts_tables; /* itself; otherwise they may restart between any two batches */
 };
@@ -66,6 +82,14 @@ struct reader_format {
 /* Adds a finding with a formatted message. */
 void reader_report(struct reader *reader, struct finding finding, const char *format, ...)
     PRINTF_LIKE(3);
+
+/* Tells the user of a doubt that is no fault. A later remark on a topic replaces an earlier one. */
+void reader_remark(struct reader *reader, const char *topic, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Reports a thread or a request that has no stack. The thread may be NULL. */
+void reader_miss_sample(struct reader *reader, uint64_t line, const struct thread *thread,
+                        const char *cause);
 
 static inline struct finding at_offset(enum finding_kind kind, uint64_t offset) {
     return (struct finding){.kind = kind, .unit = PLACE_OFFSET, .place = offset};
@@ -94,5 +118,7 @@ static inline bool reader_pause(struct reader *reader) {
     return reader->paused;
 }
 
-/* Fills the batch, in whichever way the format is read. */
-bool reader_read(struct reader *reader, const struct reader_format *format);
+/* Such a format calls this for a line that is none of its own, so that it is accounted for. */
+static inline bool reader_pass(struct reader *reader) {
+    return reader->passed = true;
+}

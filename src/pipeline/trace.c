@@ -2,6 +2,7 @@
 
 #include "pipeline/origin.h"
 #include "readers/formats.h"
+#include "readers/text/text_reader.h"
 
 struct trace {
     struct trace_options options;
@@ -49,6 +50,7 @@ static void close_part(struct trace *trace) {
         trace->format->release(trace->reader.state);
     free(trace->reader.state);
     trace->reader.state = NULL;
+    text_close(&trace->reader);
     lines_free(&trace->reader.lines);
     VECTOR_EACH (origin, &trace->part)
         origin_close(*origin);
@@ -89,6 +91,9 @@ static bool open_part(struct trace *trace, tracemill_error *error) {
 static void report_encoding_damage(struct trace *trace, const struct input *input) {
     bool is_cut = false;
     const char *damage = input_damage(input, &is_cut);
+    if (input_has_trailing_bytes(input))
+        reader_remark(&trace->reader, "trailing_bytes",
+                      "the compressed data is whole, and the bytes after it are not read");
     if (!damage || (is_cut && trace->reported_cut))
         return;
     enum finding_kind kind = is_cut ? FINDING_TRUNCATED : FINDING_CORRUPT;
@@ -134,7 +139,7 @@ static bool read_part(struct trace *trace, tracemill_error *error) {
     reader->error = error;
     if (tables_are_full(&trace->tables) && !trace->format->restarts_tables)
         tables_restart(&trace->tables);
-    if (!reader_read(reader, trace->format))
+    if (!(trace->format->read ? trace->format->read(reader) : text_read(reader, trace->format)))
         return false;
     VECTOR_EACH (input, &trace->inputs) {
         if (!input_check(*input, error))
@@ -256,6 +261,16 @@ static void announce_damage(struct trace *trace) {
     }
 }
 
+static void announce_remarks(struct trace *trace) {
+    const char *name = trace->reader.input->name;
+    VECTOR_EACH (note, &trace->batch.notes) {
+        if (span_starts(note->name, NOTE_REMARK) && trace->options.on_remark)
+            trace->options.on_remark(trace->options.context, name, note->bytes);
+        else if (span_starts(note->name, NOTE_REMARK))
+            warn(&trace->warnings, "%s: %.*s", name, SPAN_FORMAT(note->bytes));
+    }
+}
+
 const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
     error->status = TRACEMILL_OK;
     if (trace->reader.done && !start_part(trace, error)) {
@@ -272,6 +287,7 @@ const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
     if (trace->options.symbols)
         namer_apply(&trace->namer, &trace->batch);
     announce_damage(trace);
+    announce_remarks(trace);
     filter_apply(&trace->filter, &trace->batch, trace->reader.done);
     if (!memory_check(error))
         return NULL;

@@ -18,6 +18,8 @@ struct trace_options {
     void (*on_batch)(void *context, const struct batch *batch, uint64_t offset, uint64_t size);
     /* Called for each loss of the file's own bytes, even one that a filter then cuts. */
     void (*on_damage)(void *context, const struct finding *finding);
+    /* Called for each doubt that is no fault. Without it, they are warnings. */
+    void (*on_remark)(void *context, const char *input, struct span message);
     void *context;
 };
 

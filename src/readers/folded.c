@@ -1,19 +1,79 @@
 /* Folded stacks: "outer;inner count". */
+#include <math.h>
+
 #include "readers/formats.h"
 #include "readers/sample_builder.h"
+#include "readers/text/prefix.h"
 
 struct folded {
     struct sample_builder sample;
-    bool started;
+    bool started, is_differential;
+    double scale;
+    uint64_t rounded;
 };
 
-static bool parse(struct span line, struct span *stack, uint64_t *count) {
-    size_t at = line.size;
-    while (at && is_digit(line.data[at - 1]))
+struct count {
+    uint64_t whole;
+    double fraction;
+};
+
+/* Takes a count from the end. Something must stay before it. */
+static bool take_count(struct span *line, struct count *count) {
+    size_t at = line->size;
+    while (at && (is_digit(line->data[at - 1]) || line->data[at - 1] == '.'))
         at--;
-    *stack = span_trim(span_first(line, at));
-    return stack->size && is_blank(line.data[at - 1]) &&
-           span_to_decimal(span_after(line, at), count);
+    struct span stack = span_trim(span_first(*line, at));
+    struct span number = span_after(*line, at);
+    *count = (struct count){0};
+    if (!stack.size || !is_blank(line->data[at - 1]) ||
+        !span_take_decimal(&number, &count->whole) ||
+        (number.size && (!span_take(&number, ".") || !number.size || span_contains(number, "."))))
+        return false;
+    for (size_t i = number.size; i--;)
+        count->fraction = (count->fraction + (number.data[i] - '0')) / 10;
+    *line = stack;
+    return true;
+}
+
+static bool is_comment(struct span line) {
+    return !line.size || span_starts(line, "# ");
+}
+
+/* Whether there are two counts, and whether they are shares of 1, shows only over many lines. */
+static bool open_folded(struct reader *reader) {
+    struct folded *folded = reader->state;
+    struct span head = input_peek(reader->input, LOOK_AHEAD_BYTES);
+    struct buffer scratch = {0};
+    struct count count;
+    size_t singles = 0;
+    double least = 1;
+    if (head.size == LOOK_AHEAD_BYTES)
+        span_split_last(head, "\n", &head, NULL);
+    for (struct span line; lines_take(&head, &scratch, &line);) {
+        if (is_comment(line) || !take_count(&line, &count))
+            continue;
+        if (!count.whole && count.fraction > 0)
+            least = MIN(least, count.fraction);
+        bool has_two = take_count(&line, &count);
+        singles += !has_two && (head.size || !folded->is_differential); /* the last may be cut */
+        folded->is_differential |= has_two;
+    }
+    folded->is_differential &= !singles;
+    for (folded->scale = 1; least * folded->scale < 0.5 && folded->scale < 1e9;)
+        folded->scale *= 10;
+    if (folded->scale > 1)
+        reader_remark(reader, "scale", "counts are multiplied by %s, so that the least is a sample",
+                      say_number((uint64_t)folded->scale).text);
+    buffer_free(&scratch);
+    return true;
+}
+
+static uint64_t samples_of(struct folded *folded, struct count count) {
+    if (folded->scale <= 1 && count.fraction <= 0)
+        return count.whole;
+    double exact = ((double)count.whole + count.fraction) * folded->scale;
+    folded->rounded += fabs(exact - round(exact)) > 1e-6;
+    return exact < (double)MAX_EVENTS ? (uint64_t)MAX(round(exact), exact > 0) : MAX_EVENTS + 1;
 }
 
 /* Undoes the labels that exports give to frames with no name. */
@@ -27,16 +87,17 @@ static struct frame_text frame_named(struct span name) {
 
 static bool take_line(struct reader *reader, struct span line) {
     struct folded *folded = reader->state;
-    struct span stack;
-    uint64_t count = 0;
-    line = span_trim(line);
-    if (reader_pause(reader) || !line.size || span_starts(line, "# "))
+    struct span stack = span_trim(line);
+    struct count count;
+    struct count before;
+    if (reader_pause(reader) || is_comment(stack))
         return true;
-    if (!parse(line, &stack, &count)) {
+    if (!take_count(&stack, &count) || (folded->is_differential && !take_count(&stack, &before))) {
         if (folded->started || span_contains(line, ";")) /* or else it is a title */
             reader_report(reader, at_bad_line(reader),
-                          "expected a stack and a whole number, as in \"outer;inner 12\"");
-        return true;
+                          "expected a stack and %s, as in \"outer;inner 12\"",
+                          folded->is_differential ? "two counts" : "a count");
+        return reader_pass(reader);
     }
     folded->started = true;
     for (bool more = true; more;) {
@@ -46,19 +107,32 @@ static bool take_line(struct reader *reader, struct span line) {
         if (!sample_add_frame(&folded->sample, reader, frame_text_intern(reader->tables, &frame)))
             return false;
     }
-    sample_end(&folded->sample, reader, count);
+    sample_end(&folded->sample, reader, samples_of(folded, count));
+    return true;
+}
+
+static bool end(struct reader *reader) {
+    const struct folded *folded = reader->state;
+    if (folded->rounded)
+        reader_remark(reader, "rounding", "%s rounded to whole samples",
+                      say_count(folded->rounded, "count").text);
     return true;
 }
 
 static enum score score(struct span line) {
-    struct span stack;
-    uint64_t count = 0;
-    if (!parse(span_trim(line), &stack, &count))
+    struct span stack = span_trim(line);
+    struct count count;
+    prefix_take_by_look(&stack);
+    if (!take_count(&stack, &count))
         return SCORE_NONE;
+    take_count(&stack, &count);
+    bool has_blank = span_contains(stack, " ") || span_contains(stack, "\t");
+    bool has_callers = span_contains(stack, ";");
+    if (has_callers && !has_blank && !span_ends(stack, ";") && !span_contains(stack, "="))
+        return SCORE_CLEAR;
     /* Many a line of a log ends in a number, but what comes before it is a sentence. */
     bool is_sentence =
-        span_contains(stack, "; ") ||
-        (span_contains(stack, " ") && !span_contains(stack, ";") && !span_contains(stack, "::"));
+        span_contains(stack, "; ") || (has_blank && !has_callers && !span_contains(stack, "::"));
     return is_sentence ? SCORE_POSSIBLE : SCORE_LIKELY;
 }
 
@@ -71,6 +145,10 @@ const struct reader_format folded_reader = {
     .description = "folded stacks",
     .state_size = sizeof(struct folded),
     .score = score,
+    .marks = (const char *const[]){";", NULL},
+    .open = open_folded,
     .line = take_line,
+    .end = end,
     .release = release,
+    .has_plain_records = true,
 };

@@ -1,15 +1,32 @@
 #include "readers/formats.h"
 
 #include "readers/pi/capture.h"
+#include "readers/text/records.h"
 #include "tmill/tmill.h"
 
-enum { SHORT_WINDOW = 64 * KIB, WINDOW = MIB };
+enum { SHORT_WINDOW = 64 * KIB, WINDOW = LOOK_AHEAD_BYTES, RECORDS_TO_SEE = 200 };
 
 /* Where two recognise an input, the earlier wins. */
 const struct reader_format *const reader_formats[] = {
-    &tmill_reader,     &pi_container_reader, &itt_reader,    &gpp_reader, &gfc_reader,
-    &pi_stream_reader, &pi_log_reader,       &mi_log_reader, &gdb_reader, &eu_stack_reader,
-    &wallclock_reader, &uftrace_reader,      &folded_reader, NULL,
+    &tmill_reader,
+    &pi_container_reader,
+    &itt_reader,
+    &gpp_reader,
+    &gfc_reader,
+    &pi_stream_reader,
+    &pi_log_reader,
+    &mi_log_reader,
+    &gdb_reader,
+    &eu_stack_reader,
+    &coredump_reader,
+    &lldb_reader,
+    &sanitizer_reader,
+    &tombstone_reader,
+    &esp_idf_reader,
+    &wallclock_reader,
+    &uftrace_reader,
+    &folded_reader,
+    NULL,
 };
 
 enum { FORMATS = COUNT_OF(reader_formats) - 1 };
@@ -32,20 +49,27 @@ const struct reader_format *reader_format_named(const char *name, tracemill_erro
 static const struct reader_format *best_text_format(struct span text, bool is_whole) {
     size_t at_least[FORMATS][SCORE_CERTAIN + 1] = {{0}};
     size_t line_count = 0;
+    size_t record_count = 0;
     struct buffer scratch = {0};
-    for (struct span line; lines_take(&text, &scratch, &line);) {
+    for (struct span line; record_count < RECORDS_TO_SEE && lines_take(&text, &scratch, &line);) {
+        struct found_record record = record_find(line, NULL);
+        record_count += record.format && !record.format->has_plain_records;
         line_count += line.size && !span_starts(line, "# ");
-        for (size_t i = 0; line.size && i < FORMATS; i++)
-            for (unsigned s = reader_formats[i]->score ? reader_formats[i]->score(line) : 0; s; s--)
+        for (size_t i = 0; line.size && i < FORMATS; i++) {
+            const struct reader_format *format = reader_formats[i];
+            bool may_score = format->score && (record.format || format->has_plain_records);
+            for (unsigned s = may_score ? format->score(record.text) : 0; s; s--)
                 at_least[i][s]++;
+        }
     }
     buffer_free(&scratch);
 
     size_t best = 0;
     for (size_t i = 0; i < FORMATS; i++)
-        if (at_least[i][SCORE_CERTAIN] > at_least[best][SCORE_CERTAIN])
+        if (!reader_formats[i]->has_plain_records &&
+            at_least[i][SCORE_CLEAR] > at_least[best][SCORE_CLEAR])
             best = i;
-    if (at_least[best][SCORE_CERTAIN])
+    if (at_least[best][SCORE_CLEAR])
         return reader_formats[best];
     /* Weak evidence counts only in bulk, and the weakest only if nothing can come after it. */
     for (size_t i = 0; i < FORMATS; i++) {
@@ -66,16 +90,18 @@ static size_t count_zeros(struct span bytes) {
 }
 
 static const char *explain_binary(struct span head) {
+    enum { ELF_TYPE_OFFSET = 16, ELF_CORE = 4, TAR_MAGIC_OFFSET = 257 };
     static const char *const signatures[][2] = {
-        {"\xfd"
-         "7zXZ",
-         "compressed with xz; pipe it in through `xz -dc`"},
-        {"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in through `zstd -dc`"},
-        {"BZh9", "compressed with bzip2; pipe it in through `bzip2 -dc`"},
-        {"PK\3\4", "a zip archive; unpack it first"},
+        {"PK\3\4", "a zip archive; unpack it, and give the folder"},
         {"\177ELF", "an ELF file, not a trace; it can serve as symbols"},
         {"Ftrace!", "uftrace's binary data; give the output of `uftrace dump`"},
     };
+    struct span type = span_first(span_after(head, ELF_TYPE_OFFSET), 2); /* in either byte order */
+    if (span_starts(head, "\177ELF") && type.size == 2 && type.data[0] + type.data[1] == ELF_CORE)
+        return "a core file; make a dump of it with "
+               "`gdb -batch -ex 'thread apply all bt' PROGRAM CORE > dump.txt`";
+    if (span_starts(span_after(head, TAR_MAGIC_OFFSET), "ustar"))
+        return "a tar archive; unpack it, and give the folder";
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (span_starts(head, signatures[i][0]))
             return signatures[i][1];

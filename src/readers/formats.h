@@ -3,7 +3,8 @@
 
 #include "model/source.h"
 
-extern const struct reader_format gdb_reader, mi_log_reader, eu_stack_reader, wallclock_reader,
+extern const struct reader_format gdb_reader, mi_log_reader, eu_stack_reader, coredump_reader,
+    lldb_reader, sanitizer_reader, tombstone_reader, esp_idf_reader, wallclock_reader,
     uftrace_reader, folded_reader;
 
 #define NOT_A_TRACE "not a trace: it holds no record of any known format"

@@ -37,13 +37,14 @@ const struct mapping *sample_place_image(struct sample_builder *builder, struct 
 void sample_end(struct sample_builder *builder, struct reader *reader, uint64_t count) {
     if (builder->frames.count && count) {
         struct detail detail = {
-            .period_ns = builder->period_ns,
+            .flags = builder->is_partial ? DETAIL_PARTIAL : 0,
             .thread = builder->thread,
             .stack = tables_stack_of(reader->tables, builder->frames.items, builder->frames.count)};
         batch_add_event(reader->batch, tables_detail(reader->tables, &detail), UNKNOWN, count);
     }
     builder->frames.count = 0;
     builder->thread = NULL;
+    builder->is_partial = false;
 }
 
 bool sample_pause(struct sample_builder *builder, struct reader *reader) {
@@ -52,10 +53,7 @@ bool sample_pause(struct sample_builder *builder, struct reader *reader) {
     bool waits = round && round < LARGEST_ROUND && batch->notes.count < LARGEST_ROUND &&
                  batch->findings.count < LARGEST_ROUND &&
                  reader->tables->weight < RESTART_WEIGHT + RESTART_WEIGHT / 2;
-    if (builder->frames.count || builder->thread || waits || !reader_pause(reader))
-        return false;
-    builder->round_start = 0;
-    return true;
+    return !waits && reader_pause(reader);
 }
 
 bool sample_parse_stamp(struct span line, uint64_t *time_ns) {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "model/source.h"
-#include "readers/gdb/frame_line.h"
+#include "readers/frame_text.h"
 
 struct sample_builder {
     VECTOR(const struct frame *) frames; /* innermost first */
     const struct thread *thread;
-    uint64_t period_ns;
+    bool is_partial;
     struct pool images; /* those that have had their load */
     size_t round_start; /* the first event in the batch that a time stamp would apply to */
 };
@@ -25,7 +25,7 @@ void sample_end(struct sample_builder *builder, struct reader *reader, uint64_t 
 
 /*
  * reader_pause(), for formats that pt-pmp wraps. It writes the time after a round of samples, so
- * the batch must keep the round until then. Never pauses inside a sample.
+ * the batch must keep the round until then. After a pause, set `round_start` to 0.
  */
 bool sample_pause(struct sample_builder *builder, struct reader *reader);
 

@@ -9,9 +9,16 @@ struct record {
     bool has_address, has_depth;
 };
 
+struct open_call {
+    uint64_t depth, address, line;
+    bool never_returns;
+};
+
 struct traced_thread {
     uint64_t tid, time_ns;
-    VECTOR(uint32_t) open_depths;
+    VECTOR(struct open_call) open_calls;
+    uint64_t inherited; /* calls that were open in the parent when this process was forked */
+    bool has_calls;
 };
 
 struct uftrace {
@@ -70,6 +77,46 @@ static struct finding at_record(const struct reader *reader, enum finding_kind k
     return finding_in_thread(finding, &(struct thread){.pid = UNKNOWN, .tid = record->tid});
 }
 
+static bool is_fork(struct span name) {
+    static const char *const names[] = {"fork",   "vfork",   "_Fork", "clone",
+                                        "daemon", "forkpty", NULL};
+    return span_is_any(name, names);
+}
+
+static bool ends_thread(struct span name) {
+    static const char *const names[] = {"exit",         "_exit",     "_Exit", "quick_exit",
+                                        "pthread_exit", "thrd_exit", NULL};
+    return span_is_any(name, names);
+}
+
+/* Closes the calls at the record's depth and below. */
+static void close_calls(struct reader *reader, struct traced_thread *thread,
+                        const struct record *record, bool is_entry) {
+    uint64_t skipped = 0;
+    bool is_matched = is_entry;
+    for (const struct open_call *call;
+         (call = VECTOR_LAST(&thread->open_calls)) && call->depth >= record->depth;) {
+        bool is_its_entry =
+            !is_entry && call->depth == record->depth && call->address == record->address;
+        is_matched |= is_its_entry;
+        skipped += !is_its_entry;
+        thread->open_calls.count--;
+    }
+    if (!thread->has_calls && !is_entry && is_fork(record->function))
+        thread->inherited = record->depth + 1;
+    is_matched |= record->depth < thread->inherited;
+    thread->inherited = MIN(thread->inherited, record->depth);
+    thread->has_calls = true;
+    struct span name = span_first(record->function, 200);
+    if (skipped)
+        reader_report(reader, at_record(reader, FINDING_UNBALANCED, record),
+                      "the %s of %.*s skips %s", is_entry ? "entry" : "exit", SPAN_FORMAT(name),
+                      say_count(skipped, "open call").text);
+    else if (!is_matched)
+        reader_report(reader, at_record(reader, FINDING_UNBALANCED, record),
+                      "the exit of %.*s has no entry", SPAN_FORMAT(name));
+}
+
 static bool check_nesting(struct reader *reader, const struct record *record, bool is_entry) {
     struct uftrace *dump = reader->state;
     struct traced_thread *thread = POOL_ENTRY(&dump->threads, struct traced_thread, record->tid);
@@ -80,22 +127,31 @@ static bool check_nesting(struct reader *reader, const struct record *record, bo
                       "%s s follows %s s in one thread", say_seconds(record->time_ns).text,
                       say_seconds(thread->time_ns).text);
     thread->time_ns = record->time_ns;
-
-    uint64_t skipped = 0;
-    for (const uint32_t *depth;
-         (depth = VECTOR_LAST(&thread->open_depths)) && *depth >= record->depth;) {
-        skipped += is_entry || *depth > record->depth;
-        thread->open_depths.count--;
-    }
-    if (skipped)
-        reader_report(reader, at_record(reader, FINDING_UNBALANCED, record),
-                      "the %s of %.*s skips %s", is_entry ? "entry" : "exit",
-                      SPAN_FORMAT(span_first(record->function, 200)),
-                      say_count(skipped, "open call").text);
+    close_calls(reader, thread, record, is_entry);
     if (is_entry)
-        VECTOR_PUSH(&thread->open_depths, (uint32_t)record->depth);
-    return thread->open_depths.count <= MAX_STACK_DEPTH ||
+        VECTOR_PUSH(&thread->open_calls,
+                    (struct open_call){record->depth, record->address, reader->lines.number,
+                                       ends_thread(record->function)});
+    return thread->open_calls.count <= MAX_STACK_DEPTH ||
            reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
+}
+
+static bool end(struct reader *reader) {
+    struct uftrace *dump = reader->state;
+    for (size_t id = 1; id <= pool_count(&dump->threads); id++) {
+        const struct traced_thread *thread = pool_at(&dump->threads, id);
+        const struct open_call *innermost = VECTOR_LAST(&thread->open_calls);
+        if (!innermost || innermost->never_returns)
+            continue;
+        struct finding finding =
+            finding_during(at_line(FINDING_UNBALANCED, innermost->line), thread->time_ns, 0);
+        reader_report(
+            reader,
+            finding_in_thread(finding, &(struct thread){.pid = UNKNOWN, .tid = thread->tid}),
+            "the dump ends with %s of thread %" PRIu64 "; this is the innermost",
+            say_count(thread->open_calls.count, "open call").text, thread->tid);
+    }
+    return add_pending(reader);
 }
 
 static bool start_event(struct reader *reader, const struct record *record, unsigned type) {
@@ -126,7 +182,7 @@ static bool take_value(struct reader *reader, struct span line) {
     struct span value = span_of("");
     if (!dump->has_pending || !(is_argument || span_starts(line, "retval ")) ||
         !(span_split(line, ": ", NULL, &value) || span_ends(line, ":")))
-        return true;
+        return reader_pass(reader);
     if (is_argument && dump->pending.type != TRACEMILL_EXIT)
         VECTOR_PUSH(&dump->arguments, tables_value(reader->tables, value));
     else if (!is_argument && dump->pending.type == TRACEMILL_EXIT)
@@ -139,7 +195,8 @@ static bool take_line(struct reader *reader, struct span line) {
     struct record record;
     struct span body = line;
     if (!take_head(&body, &record)) {
-        if (reader->lines.unterminated && record.time_ns && record.tid)
+        bool has_bracket = record.tid && span_starts(body, "e");
+        if (record.time_ns && (has_bracket || reader->lines.unterminated))
             reader_report(reader, at_bad_line(reader), "expected \"[entry]\" or \"[exit ]\"");
         return take_value(reader, line);
     }
@@ -169,7 +226,7 @@ static enum score score(struct span line) {
 static void release(void *state) {
     struct uftrace *dump = state;
     for (size_t id = 1; id <= pool_count(&dump->threads); id++)
-        VECTOR_FREE(&((struct traced_thread *)pool_at(&dump->threads, id))->open_depths);
+        VECTOR_FREE(&((struct traced_thread *)pool_at(&dump->threads, id))->open_calls);
     pool_free(&dump->threads);
     VECTOR_FREE(&dump->arguments);
 }
@@ -179,7 +236,8 @@ const struct reader_format uftrace_reader = {
     .description = "uftrace dump",
     .state_size = sizeof(struct uftrace),
     .score = score,
+    .marks = (const char *const[]){"[e", NULL},
     .line = take_line,
-    .end = add_pending,
+    .end = end,
     .release = release,
 };

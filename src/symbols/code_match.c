@@ -24,10 +24,15 @@ struct half {
     uint32_t uses[SITES_PER_HALF]; /* twice the site's place, plus 1 for its second half */
 };
 
+bool e32_has_signature(struct span file) {
+    enum { SIGNATURE_AT = 0x10 };
+    return span_starts(span_after(file, SIGNATURE_AT), "EPOC") && memchr(file.data, 0, file.size);
+}
+
 struct span e32_code(struct span file) {
-    enum { SIGNATURE_AT = 0x10, COMPRESSION_AT = 0x1c, SIZE_AT = 0x30, OFFSET_AT = 0x64 };
+    enum { COMPRESSION_AT = 0x1c, SIZE_AT = 0x30, OFFSET_AT = 0x64 };
     enum { EKA1_HEADER_BYTES = 0x7c };
-    if (file.size < EKA1_HEADER_BYTES || !span_starts(span_after(file, SIGNATURE_AT), "EPOC"))
+    if (file.size < EKA1_HEADER_BYTES || !e32_has_signature(file))
         return span_of("");
     uint32_t offset = load_le32(file.data + OFFSET_AT);
     if (offset > EKA1_HEADER_BYTES && load_le32(file.data + COMPRESSION_AT))

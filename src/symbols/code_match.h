@@ -40,5 +40,7 @@ const struct code_placement *matcher_find(const struct code_matcher *matcher,
 
 void matcher_free(struct code_matcher *matcher);
 
+bool e32_has_signature(struct span file);
+
 /* The plain code in the bytes of an E32 executable. Empty for any other file. */
 struct span e32_code(struct span file);

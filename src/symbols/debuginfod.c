@@ -1,15 +1,9 @@
 #include "symbols/debuginfod.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* ISO C has no conversion from dlsym()'s result to a function. */
-static bool bind(void *library, const char *name, void *function) {
-    void *symbol = library ? dlsym(library, name) : NULL;
-    memcpy(function, (const void *)&symbol, sizeof symbol);
-    return symbol;
-}
+#include "base/dynamic.h"
 
 bool debuginfod_open(struct debuginfod *servers, tracemill_error *error) {
     if (servers->client)
@@ -18,9 +12,9 @@ bool debuginfod_open(struct debuginfod *servers, tracemill_error *error) {
         return fail(error, TRACEMILL_USAGE, "no debuginfod server is known; set DEBUGINFOD_URLS");
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW); /* curl cannot safely be unloaded */
     void *(*begin)(void) = NULL;
-    if (!bind(library, "debuginfod_begin", (void *)&begin) ||
-        !bind(library, "debuginfod_find_debuginfo", (void *)&servers->find) ||
-        !bind(library, "debuginfod_end", (void *)&servers->end))
+    if (!dynamic_bind(library, "debuginfod_begin", (void *)&begin) ||
+        !dynamic_bind(library, "debuginfod_find_debuginfo", (void *)&servers->find) ||
+        !dynamic_bind(library, "debuginfod_end", (void *)&servers->end))
         return fail(error, TRACEMILL_UNSUPPORTED,
                     "cannot load the debuginfod client: %s; install libdebuginfod1", dlerror());
     servers->client = begin();

@@ -13,7 +13,8 @@ static const struct map_format *const formats[] = {&gnu_ld_map, &lld_map,       
 enum { WINDOW = 256 * KIB };
 
 struct span symbol_file_module(struct span path) {
-    static const char *const suffixes[] = {".gz", ".map", ".sym", ".debug", ".dbg", ".nm"};
+    static const char *const suffixes[] = {".gz",  ".xz",    ".zst", ".bz2", ".map",
+                                           ".sym", ".debug", ".dbg", ".nm"};
     struct span name = span_base_name(path);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         size_t size = strlen(suffixes[i]);

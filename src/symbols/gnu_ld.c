@@ -13,16 +13,35 @@ struct gnu_map {
     uint64_t code_bytes, undivided_bytes;
 };
 
+static bool take_numbers(struct span *line, uint64_t *address, uint64_t *size) {
+    return span_to_address(span_take_word(line), address) &&
+           span_to_address(span_take_word(line), size);
+}
+
+static bool is_section_row(struct span line) {
+    uint64_t number = 0;
+    return span_starts(span_take_word(&line), ".") && take_numbers(&line, &number, &number);
+}
+
+/* Headings are in the user's language. The last memory region and the commands are in none. */
+static bool starts_layout(struct span line) {
+    struct span rest = line;
+    uint64_t number = 0;
+    return span_is(line, "Linker script and memory map") || span_is(line, "Memory map") ||
+           (span_take(&rest, "*default*") && take_numbers(&rest, &number, &number)) ||
+           (span_take(&rest, "LOAD ") && (span_ends(rest, ".o") || span_ends(rest, ".obj")));
+}
+
 static bool recognise(struct span line) {
-    return span_is(line, "Linker script and memory map") || span_is(line, "Memory map");
+    return starts_layout(line) || is_section_row(line);
 }
 
 /* `etext=.`, `. += 4` and `PROVIDE (x = .)`, but not `operator+=(int)`. */
 static bool is_statement(struct span text) {
     static const char *const keywords[] = {"PROVIDE (", "PROVIDE_HIDDEN (", "HIDDEN (",
-                                           "ASSERT (",  "(size before",     "[!provide]",
-                                           NULL};
-    if (span_starts_any(text, keywords))
+                                           "ASSERT (",  "[!provide]",       NULL};
+    bool is_remark = span_starts(text, "(") && !span_contains(text, "::"); /* "(size before...)" */
+    if (is_remark || span_starts_any(text, keywords))
         return true;
     size_t length = 0;
     while (length < text.size &&
@@ -67,11 +86,6 @@ static void start_section(struct gnu_map *map, struct span name, bool is_output,
         map->undivided_bytes = saturating_add(map->undivided_bytes, size);
 }
 
-static bool take_numbers(struct span *line, uint64_t *address, uint64_t *size) {
-    return span_to_address(span_take_word(line), address) &&
-           span_to_address(span_take_word(line), size);
-}
-
 static void take_section_row(struct gnu_map *map, struct span line, bool is_output) {
     struct span name = span_take_word(&line);
     struct span numbers = line;
@@ -114,7 +128,11 @@ static void parse(struct map_parser *parser) {
     struct span line;
     while (lines_next(&parser->lines, &line)) {
         map.margin = span_take_blanks(&line);
-        if (recognise(line))
+        if (!map.margin && is_section_row(line)) { /* the discarded ones are indented */
+            take_line(&map, line);
+            break;
+        }
+        if (starts_layout(line))
             break;
     }
     while (lines_next(&parser->lines, &line) && !span_is(span_trim(line), "Cross Reference Table"))

@@ -1,8 +1,11 @@
 #include "symbols/library.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <fts.h>
 #include <sys/stat.h>
+
+#include "symbols/code_match.h"
 
 void library_init(struct symbol_library *library) {
     *library = (struct symbol_library){.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -188,10 +191,47 @@ static bool add_folder(struct symbol_library *library, const char *path, tracemi
     return memory_check(error);
 }
 
+static bool is_e32(const char *path) {
+    tracemill_error error = {0};
+    struct input *input = input_open(path, &error);
+    bool is = input && e32_has_signature(input_peek(input, KIB));
+    input_close(input);
+    return is;
+}
+
+/* An executable has no names. It and its map are taken as a folder of the two would be. */
+static bool add_e32(struct symbol_library *library, const char *path, tracemill_error *error) {
+    struct span name = span_base_name(span_of(path));
+    struct buffer map = {0};
+    buffer_add(&map, path, strlen(path) - name.size);
+    DIR *folder = opendir(map.size ? buffer_text(&map) : ".");
+    const struct dirent *entry = NULL;
+    while (folder && (entry = readdir(folder)))
+        if (!strncasecmp(entry->d_name, name.data, name.size) &&
+            !strcasecmp(entry->d_name + name.size, ".map"))
+            break;
+    bool has_map = entry;
+    if (has_map) {
+        buffer_add_text(&map, entry->d_name);
+        add_found(library, path);
+        add_found(library, buffer_text(&map));
+    }
+    if (folder)
+        closedir(folder);
+    buffer_free(&map);
+    return has_map ? memory_check(error)
+                   : fail(error, TRACEMILL_FOREIGN,
+                          "%s: a Symbian executable has no names; put its map, %s.map, beside it",
+                          path, name.data);
+}
+
 bool library_add(struct symbol_library *library, const char *path, struct placement placement,
                  tracemill_error *error) {
     struct stat status;
-    if (!stat(path, &status) && S_ISDIR(status.st_mode))
+    bool exists = !stat(path, &status);
+    if (exists && S_ISREG(status.st_mode) && placement.of == PLACE_AS_LINKED && is_e32(path))
+        return add_e32(library, path, error);
+    if (exists && S_ISDIR(status.st_mode))
         return placement.of == PLACE_AS_LINKED
                    ? add_folder(library, path, error)
                    : fail(error, TRACEMILL_USAGE, "%s: an address places one file, not a folder",

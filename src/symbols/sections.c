@@ -44,18 +44,19 @@ enum section_kind section_kind_of(struct span name) {
     static const char *const data_endings[] = {"data",  "bss",    "table", "tab",         "heap",
                                                "stack", "noinit", "const", "conststring", NULL};
     static const char *const data_words[] = {
-        "array",   "common",  "scommon",    "ctors", "dtors",   "exidx",   "got",
-        "rel",     "rela",    "eh",         "note",  "literal", "lit",     "vector",
-        "vectors", "intvec",  "dynamic",    "jcr",   "progmem", "context", "initcall",
-        "setup",   "reginfo", "attributes", "gnu",   "list",    NULL};
+        "array",   "common",   "scommon", "ctors",   "dtors",      "exidx",   "got",  "rel",
+        "rela",    "eh",       "note",    "literal", "lit",        "dynamic", "jcr",  "progmem",
+        "context", "initcall", "setup",   "reginfo", "attributes", "gnu",     "list", NULL};
     /* These hold code unless a later word says otherwise, as in ".init.data". */
-    static const char *const code_hints[] = {"init",   "fini",        "iram",     "itcm",
-                                             "plt",    "iplt",        "glue",     "stub",
-                                             "veneer", "trampolines", "critical", NULL};
+    static const char *const code_hints[] = {
+        "init",   "fini",        "iram",     "itcm",    "plt",     "iplt",     "glue",     "stub",
+        "veneer", "trampolines", "critical", "startup", "fastrun", "flashmem", "handlers", NULL};
+    /* And these data, unless one does, as in ".vectors.text". */
+    static const char *const data_hints[] = {"vector", "vectors", "intvec", NULL};
     if (span_starts_any(name, not_loaded))
         return SECTION_NOT_LOADED;
     if (span_starts(name, ".gnu.linkonce.t.") || span_starts(name, ".time_critical.") ||
-        span_starts(name, "i.") || span_starts(name, "t."))
+        span_starts(name, ".after_vectors") || span_starts(name, "i.") || span_starts(name, "t."))
         return SECTION_CODE;
     enum section_kind kind = SECTION_UNKNOWN;
     char letters[32];
@@ -66,8 +67,29 @@ enum section_kind section_kind_of(struct span name) {
             return SECTION_CODE;
         if (span_is_any(word, code_hints))
             kind = SECTION_CODE;
+        if (span_is_any(word, data_hints))
+            kind = SECTION_DATA;
     }
     return kind;
+}
+
+bool section_is_marked_by(struct span symbol) {
+    static const char *const starts[] = {"__start_", "__stop_", "__load_", NULL};
+    static const char *const endings[] = {"_start", "_end", "_begin", "_base", "_load",
+                                          "_lma",   "_vma", "Start",  "End",   NULL};
+    if (span_starts_any(symbol, starts) || span_contains(symbol, "$$"))
+        return true;
+    bool is_reserved = span_starts(symbol, "_");
+    while (span_take(&symbol, "_") || span_take_suffix(&symbol, "_"))
+        continue;
+    /* "_sdata" and "_eramfunc" are a section's name behind one letter. */
+    struct span section = span_after(symbol, span_starts(symbol, "s") || span_starts(symbol, "e"));
+    bool names_section =
+        section_kind_of(section) != SECTION_UNKNOWN || span_contains(section, "ram");
+    return ends_any(symbol, endings) ? is_reserved || names_section
+                                     : is_reserved && names_section && !span_starts(symbol, "Z") &&
+                                           (section.size < symbol.size ||
+                                            span_ends(symbol, "text") || span_ends(symbol, "data"));
 }
 
 /* NAME, from a section ".text.NAME" that -ffunction-sections made. */

@@ -7,6 +7,9 @@ enum section_kind { SECTION_UNKNOWN, SECTION_CODE, SECTION_DATA, SECTION_NOT_LOA
 
 enum section_kind section_kind_of(struct span name);
 
+/* Whether a symbol has a name that linker scripts give to the bounds of a section. */
+bool section_is_marked_by(struct span symbol);
+
 /* Where a GNU ld or lld map has got to. */
 struct linked_section {
     enum section_kind output_kind;

@@ -2,6 +2,7 @@
 
 #include "base/memo.h"
 #include "symbols/elf.h"
+#include "symbols/sections.h"
 
 const struct function_range *table_find(const struct symbol_table *table, uint64_t address) {
     size_t low = VECTOR_COUNT_UP_TO(&table->ranges, address);
@@ -94,6 +95,10 @@ void builder_add_output(struct table_builder *builder, uint64_t address, uint64_
                     (struct section){address, saturating_add(address, size), false});
 }
 
+static bool is_bound(const struct symbol *symbol) {
+    return !symbol->size && section_is_marked_by(span_of(symbol->name));
+}
+
 /* By address; then marks, then functions from the most to the least preferred, then data. */
 static int compare_symbols(const void *left, const void *right) {
     const struct symbol *a = left;
@@ -102,6 +107,8 @@ static int compare_symbols(const void *left, const void *right) {
         return COMPARE(a->address, b->address);
     if (is_function(a) && is_function(b) && !a->size != !b->size)
         return a->size ? -1 : 1;
+    if (is_function(a) && is_function(b) && is_bound(a) != is_bound(b))
+        return is_bound(a) ? 1 : -1;
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->order, b->order);
 }
 

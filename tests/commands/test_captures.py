@@ -62,7 +62,7 @@ class Streams(Case):
             "run", c.chunk(c.GPP, c.gpp([0x8000]) + c.gpp_repeat(5)) + c.chunk(c.ITT, loads)
         )
         self.assertEqual(
-            leaves(self.dump(path), "module"), ["a.dll"] * 2 + [None] * 2 + ["b.dll"] * 2
+            leaves(self.dump(path), "module"), ["a.dll"] * 4 + ["b.dll"] * 2
         )
 
     def test_ticks_may_pass_32_bits(self):

@@ -32,9 +32,9 @@ class Refusals(Case):
         old = self.write("out/a.tmill", "old")
         for source, cause in [
             (self.write("empty", ""), "is empty"),
-            (self.folder, "is a folder"),
+            (self.write("hollow/.hidden", "").parent, "is a folder with no files"),
             ("missing", "No such file"),
-            (self.write("xz", lzma.compress(b"x")), "xz -dc"),
+            (self.write("xz", lzma.compress(b"x")), "not a trace"),
             (self.write("wide", "#0  a ()\n".encode("utf-16-le")), "UTF-16"),
             (DATA / "itt/unknown-version.itt", "3.07"),
             ("/dev/zero", "not a trace"),

@@ -106,10 +106,10 @@ class Consumers(Case):
             ),
         )
         self.assertIn(
-            ["level of hopper", "kg", -3],
+            ["level of hopper", -3],
             perfetto(
                 path,
-                "select json_array(name, unit, value) "
+                "select json_array(name, value) "
                 "from counter join counter_track t on t.id = track_id",
             ),
         )

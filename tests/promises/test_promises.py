@@ -16,7 +16,11 @@ CLIENT_ARGUMENTS = """pi/symbols pi/itt-1.22.dat itt/gaps.itt tmill/version-1.tm
 FREE_KEYS = {"message", "description", "source"}
 
 # Runs whose released result was wrong, with the keys that were corrected.
-CORRECTED = {}
+CORRECTED = {
+    # A segment's second record may be another process mapping it, and is no unload by itself.
+    "dump --json pi/cut-short.dat": {"output"},
+    "info --json pi/cut-short.dat": {"unload"},
+}
 
 
 def without(value, keys):

@@ -7,6 +7,9 @@ struct target_id console_target_id(struct span text) {
     struct span quoted;
     if (span_split(text, "\"", &text, &quoted))
         span_split_last(quoted, "\"", &id.name, NULL);
+    else if (span_split(text, "(Name: ", &text, &quoted) &&
+             !span_split(quoted, ",", &id.name, NULL))
+        span_split(quoted, ")", &id.name, NULL);
     struct span rest = text;
     uint64_t first = 0;
     if (span_split(text, "LWP ", NULL, &rest)) {
@@ -14,21 +17,19 @@ struct target_id console_target_id(struct span text) {
     } else if (span_take(&rest, "process ") && span_take_decimal(&rest, &first)) {
         id.pid = id.tid = first;
     } else if (span_take(&rest, "Thread ") && span_take_decimal(&rest, &first) &&
-               span_take(&rest, ".") && span_take_decimal(&rest, &id.tid)) {
-        id.pid = first; /* as a remote target has it */
+               span_take(&rest, ".") &&
+               (span_take_address(&rest, &id.tid) || span_take_decimal(&rest, &id.tid))) {
+        id.pid = first; /* as Windows or a remote target has it */
     }
     return id;
 }
 
-bool console_thread_header(struct span line, struct target_id *thread) {
+bool console_numbered_thread(struct span text, struct target_id *thread) {
     uint64_t number = 0;
-    if (!span_take(&line, "Thread ") || !span_take_decimal(&line, &number))
+    if (!span_take_decimal(&text, &number) ||
+        (span_take(&text, ".") && !span_take_decimal(&text, &number)) || !span_take(&text, " ("))
         return false;
-    if (span_take(&line, ".") && !span_take_decimal(&line, &number))
-        return false;
-    if (!span_take(&line, " (") || !span_take_suffix(&line, "):"))
-        return false;
-    *thread = console_target_id(line);
+    *thread = console_target_id(text);
     if (thread->tid == UNKNOWN)
         thread->tid = number;
     return true;
@@ -106,7 +107,7 @@ void console_take_pager(struct span *line) {
 
 bool console_take_prompt(struct span *line) {
     bool found = false;
-    while (span_take(line, "(gdb)") || span_take(line, "(cuda-gdb)")) {
+    while (span_take(line, "(gdb)") || span_take(line, "(cuda-gdb)") || span_take(line, "(lldb)")) {
         span_take_blanks(line);
         found = true;
     }

@@ -11,8 +11,8 @@ struct target_id {
 
 struct target_id console_target_id(struct span text);
 
-/* `Thread 2 (Thread 0x7f.. (LWP 7) "name"):`. Without an LWP, GDB's number is the tid. */
-bool console_thread_header(struct span line, struct target_id *thread);
+/* `2 (Thread 0x7f.. (LWP 7) "name")`. Without an LWP, GDB's number is the tid. */
+bool console_numbered_thread(struct span text, struct target_id *thread);
 
 /* `... received signal SIGSEGV, Segmentation fault.` The thread's name may be empty. */
 bool console_signal(struct span line, struct span *signal, struct span *thread_name);

@@ -65,8 +65,10 @@ static bool take_mapping(struct listed_mappings *listed, struct reader *reader,
 static bool take_library(struct listed_mappings *listed, struct reader *reader,
                          struct interval range, struct span rest) {
     static const char *const answers[] = {"Yes", "No", NULL};
-    if (!span_is_any(span_take_word(&rest), answers) &&
-        !span_is_any(span_take_word(&rest), answers))
+    struct span answer = span_take_word(&rest);
+    if (!span_is_any(answer, answers))
+        answer = span_take_word(&rest);
+    if (!span_is_any(answer, answers))
         return false;
     span_take(&rest, "(*)");
     load(listed, reader, span_trim(rest),
@@ -108,9 +110,7 @@ void mappings_bind(struct listed_mappings *listed, struct reader *reader) {
         struct detail detail = *event->detail;
         detail.stack = stack_map_apply(&bound, reader->tables, detail.stack, bind_frame,
                                        &(struct binding){listed, reader->tables});
-        const struct detail *interned = tables_detail(reader->tables, &detail);
-        event->detail = interned ? interned : event->detail;
-        event->detail_id = pool_id(event->detail);
+        batch_change_detail(batch, event, &detail);
     }
     stack_map_free(&bound);
 }

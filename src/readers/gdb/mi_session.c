@@ -1,7 +1,7 @@
 #include "readers/gdb/mi_session.h"
 
+#include "readers/frame_text.h"
 #include "readers/gdb/console.h"
-#include "readers/gdb/frame_line.h"
 
 struct mi_thread *mi_session_thread(struct mi_session *session, uint64_t number) {
     if (pool_count(&session->threads) >= MAX_THREADS)

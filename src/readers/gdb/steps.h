@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/batch.h"
-#include "readers/gdb/frame_line.h"
+#include "readers/frame_text.h"
 
 /* Names and values, each followed by a NUL. */
 struct listing {

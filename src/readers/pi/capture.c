@@ -305,7 +305,8 @@ const struct reader_format pi_container_reader =
 
 const struct reader_format pi_log_reader =
     CAPTURE_FORMAT(.name = "pi-log", .description = "debug log with <PIPROF> lines",
-                   .score = debug_log_score, .open = open_log);
+                   .score = debug_log_score, .marks = (const char *const[]){"<PIPROF>", NULL},
+                   .open = open_log);
 
 const struct reader_format itt_reader =
     CAPTURE_FORMAT(.name = "itt", .description = "Symbian ITT stream", .recognise = recognise_itt,

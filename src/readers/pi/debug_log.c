@@ -4,7 +4,13 @@
 
 #define MARK "<PIPROF>"
 
-enum { LINE_CHARACTERS = 72, LINE_BYTES = 54, CHECK_DIGITS = 10, SHORTEST_RULE = 4 };
+enum {
+    LINE_CHARACTERS = 72,
+    LINE_BYTES = 54,
+    CHECK_DIGITS = 10,
+    SHORTEST_RULE = 4,
+    MOST_PADDING = 2
+};
 
 static bool is_rule(struct span text) {
     size_t length = 0;
@@ -157,14 +163,14 @@ static void take_line(struct debug_log *log, struct demux *demux, struct span te
         characters[MIN(text.size, LINE_CHARACTERS) / 4 * 4] = '\0';
     uint8_t bytes[LINE_BYTES + 1];
     int size = b64_pton(characters, bytes, sizeof bytes);
-    if (size < 0 || (full && size != LINE_BYTES))
+    if (size < 0 || (full && size < LINE_BYTES - MOST_PADDING))
         return; /* a garbled line is a lost line */
     if (full)
         follow_check_digit(log, demux, (unsigned)(text.data[LINE_CHARACTERS] - '0'));
     else if (log->has_last_line)
         end_block(log, demux, false);
     if (add_line(log, demux->reader->lines.number, bytes, (size_t)size))
-        log->has_last_line = !full;
+        log->has_last_line = !full || size < LINE_BYTES; /* a padded full line is the last too */
 }
 
 bool debug_log_read(struct debug_log *log, struct demux *demux, bool *ended) {

@@ -49,13 +49,23 @@ static uint64_t take_sample(struct gfc *gfc, struct cursor *record, const uint8_
     return 1;
 }
 
-static uint64_t take_repeat(struct gfc *gfc, uint64_t count) {
+/* The device writes only the low 16 bits of a count. */
+static uint64_t unwrapped(const struct gfc *gfc, uint64_t count) {
+    enum { WRAP = 1 << 16 };
+    uint64_t end = gfc->tick + count + 1;
+    bool is_behind = (gfc->pc | 1) == (gfc->leading_pc | 1) && gfc->leading_end > end;
+    return count + (is_behind ? (gfc->leading_end - end) / WRAP * WRAP : 0);
+}
+
+static uint64_t take_repeat(struct gfc *gfc, uint64_t count, struct span rest) {
     if (!gfc->started) {
         stream_report(gfc->stream, stream_fault(gfc->stream, FINDING_ORPHAN_REPEAT, INPUT_HISTORY),
                       "no sample comes before this GFC repeat; it claims %s",
                       say_count(count, "repeat").text);
         return 0;
     }
+    if (rest.size && (uint8_t)rest.data[0] != ESCAPE) /* or else the count goes on there */
+        count = unwrapped(gfc, count);
     gfc->tick += count;
     return count;
 }
@@ -74,7 +84,7 @@ void gfc_next(struct gfc *gfc, struct run *run) {
     else if (gfc->tick > MAX_TICK)
         stream_end_corrupt(stream, "the ticks run past any possible time");
     else if (head[0] == ESCAPE)
-        run->count = take_repeat(gfc, (uint64_t)head[1] << 8 | head[2]);
+        run->count = take_repeat(gfc, (uint64_t)head[1] << 8 | head[2], record.rest);
     else if (has_valid_length(head[0]) && has_valid_length(head[1]))
         run->count = take_sample(gfc, &record, head);
     else

@@ -10,6 +10,10 @@ struct gfc {
     bool started;
     uint32_t pc, link;
     uint64_t tick;
+
+    /* The run that the leading stream is in, which shows how long a repeat really was. */
+    uint32_t leading_pc;
+    uint64_t leading_end; /* the tick of its next sample, or 0 */
 };
 
 bool gfc_open(struct gfc *gfc, struct stream *stream);

@@ -27,6 +27,33 @@ static void report_overlap(struct stream *stream, const struct segment *segment,
                   segment_name(segment), segment->from, segment_name(other), other->from);
 }
 
+/* The kernel writes one for each process that maps a segment or unmaps it, and they look alike. */
+struct records {
+    uint64_t count, last_ns; /* since the segment came to its addresses */
+};
+
+static void add_event(struct reader *reader, uint16_t type, const struct segment *segment,
+                      uint64_t time_ns) {
+    struct detail detail = {.type = type,
+                            .mapping = tables_import_mapping(reader->tables, segment->mapping)};
+    batch_add(reader->batch, &detail, time_ns);
+}
+
+/* Only when another segment comes does it show that the last record of one was its end. */
+static void make_room(struct stream *stream, struct itt_loads *loads, const struct segment *segment,
+                      uint64_t time_ns) {
+    for (struct segment *other; (other = address_space_overlap(&loads->space, segment));) {
+        const struct records *records = MEMO(&loads->records, struct records, other);
+        if (records && records->count > 1 && time_ns != UNKNOWN)
+            add_event(stream->reader, TRACEMILL_UNLOAD, other, records->last_ns);
+        else
+            report_overlap(stream, segment, other);
+        if (time_ns == UNKNOWN)
+            return;
+        segment_unload(other, time_ns);
+    }
+}
+
 static bool add_record(struct stream *stream, struct itt_loads *loads, struct span path,
                        struct cursor fields) {
     struct reader *reader = stream->reader;
@@ -42,18 +69,17 @@ static bool add_record(struct stream *stream, struct itt_loads *loads, struct sp
         address_space_segment(&loads->space, tables_mapping(&loads->mappings, mapping));
     if (!segment)
         return reader_refuse(reader, "code segments", MAX_SEGMENTS);
-    struct detail detail = {.type = TRACEMILL_LOAD,
-                            .mapping = tables_import_mapping(reader->tables, segment->mapping)};
-    if (!segment_is_loaded(segment)) {
-        const struct segment *other = address_space_overlap(&loads->space, segment);
-        if (other)
-            report_overlap(stream, segment, other);
+    struct records *records = MEMO(&loads->records, struct records, segment);
+    if (records && segment_is_loaded(segment)) {
+        *records = (struct records){records->count + 1, time_ns};
+    } else if (records) {
+        *records = (struct records){1, time_ns};
+        make_room(stream, loads, segment, time_ns);
         segment_load(segment, time_ns);
-    } else if (time_ns != UNKNOWN) {
-        detail.type = TRACEMILL_UNLOAD;
-        segment_unload(segment, time_ns);
     }
-    batch_add(reader->batch, &detail, time_ns);
+    records = MEMO(&loads->records, struct records, segment);
+    if (records && (records->count == 1 || time_ns == UNKNOWN))
+        add_event(reader, TRACEMILL_LOAD, segment, time_ns);
     return true;
 }
 
@@ -80,5 +106,6 @@ bool itt_segments_next(struct stream *stream, struct itt_loads *loads) {
 
 void itt_loads_free(struct itt_loads *loads) {
     address_space_free(&loads->space);
+    memo_free(&loads->records);
     tables_free(&loads->mappings);
 }

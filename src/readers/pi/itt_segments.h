@@ -1,6 +1,7 @@
 /* ITT 1.22 and later: where code was loaded, and from 2.00 on, when. */
 #pragma once
 
+#include "base/memo.h"
 #include "model/address_space.h"
 #include "readers/pi/stream.h"
 
@@ -8,6 +9,7 @@
 struct itt_loads {
     struct tables mappings;
     struct address_space space;
+    struct memo records; /* for each segment */
 };
 
 /* Reads the header of either kind of ITT stream. */

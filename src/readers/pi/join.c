@@ -94,6 +94,8 @@ static void report_mismatch(struct join *join, size_t slot) {
 static uint64_t follow(struct join *join, size_t slot, struct sample_key *key) {
     const struct run *leading = &join->runs[join->leader];
     struct run *run = &join->runs[slot];
+    join->gfc.leading_pc = leading->pc;
+    join->gfc.leading_end = leading->tick + leading->count * period_of(join, join->leader);
     while (refill(join, slot) && run->tick + run->count <= leading->tick)
         run->count = 0;
     bool covers = run->count && run->tick <= leading->tick;

@@ -1,0 +1,39 @@
+#include "readers/frame_text.h"
+
+static bool take_last_number(struct span *text, uint64_t *number) {
+    struct span before;
+    struct span digits;
+    if (!span_split_last(*text, ":", &before, &digits) || !span_to_decimal(digits, number))
+        return false;
+    *text = before;
+    return true;
+}
+
+bool frame_text_set_position(struct frame_text *frame, struct span position) {
+    uint64_t last = 0;
+    uint64_t before_last = 0;
+    bool has_line = take_last_number(&position, &last);
+    bool has_column = has_line && take_last_number(&position, &before_last);
+    frame->file = position;
+    frame->line = has_column ? before_last : has_line ? last : 0;
+    return has_line;
+}
+
+const struct frame *frame_text_intern(struct tables *tables, const struct frame_text *text) {
+    struct frame frame = {.line = text->line <= UINT32_MAX ? (uint32_t)text->line : 0,
+                          .flags = text->is_inlined ? FRAME_INLINED : 0};
+    if (text->has_address) {
+        frame.address = text->address;
+        frame.flags |= FRAME_HAS_ADDRESS;
+    } else if (text->has_offset && text->library.size) {
+        frame.offset = text->offset;
+        frame.flags |= FRAME_HAS_OFFSET;
+    }
+    frame.function = tables_function(tables, text->function);
+    frame.mapping =
+        text->mapping
+            ? text->mapping
+            : tables_unplaced(tables, tables_module(tables, text->library, text->build_id));
+    frame.file = tables_string(tables, text->file);
+    return tables_frame(tables, &frame);
+}

@@ -1,0 +1,29 @@
+/* What GDB and cuda-gdb print besides backtraces: signals, the focus, stepping and listings. */
+#pragma once
+
+#include "readers/gdb/mappings.h"
+#include "readers/gdb/steps.h"
+
+/* A zeroed transcript is at its start. */
+struct transcript {
+    struct buffer focus, scratch;
+    struct step_tracker steps;
+    struct listed_mappings mappings;
+};
+
+/* Whether the line is one that no stack goes on after. */
+bool transcript_ends_stack(struct span line);
+
+/* Whether it shows an instruction or a value, as `thread apply` can in place of a stack. */
+bool transcript_shows_state(struct span line);
+
+/* False if the line is none of those. */
+bool transcript_take_line(struct transcript *transcript, struct reader *reader, struct span line);
+
+enum score transcript_score(struct span line);
+
+/* The CUDA thread that has the focus, or NULL. */
+const struct thread *transcript_focus(const struct transcript *transcript, struct tables *tables);
+
+void transcript_end(struct transcript *transcript, struct reader *reader);
+void transcript_free(struct transcript *transcript);

@@ -1,0 +1,251 @@
+/* Joins the lines of a frame, and decides whether it is whole. */
+#include "readers/stacks/dump.h"
+
+/* Each piece of a wrapped frame means parsing it again, so that work is bounded. */
+enum { MAX_REPARSED_BYTES = 64 * MIB, CACHE_BYTES = 4 * MIB };
+
+static const struct frame **known_frame(struct stack_dump *dump, struct tables *tables,
+                                        struct span text) {
+    if (dump->known_bytes > CACHE_BYTES) {
+        cache_clear(&dump->known_lines);
+        dump->known_bytes = 0;
+    }
+    const char *line = text.size < CACHE_BYTES
+                           ? pool_add_text(cache_pool(&dump->known_lines, tables), text)
+                           : NULL;
+    const struct frame **known =
+        line ? CACHED(&dump->known_lines, tables, const struct frame *, line) : NULL;
+    if (!known || !*known)
+        dump->known_bytes += text.size + ENTRY_WEIGHT;
+    return known;
+}
+
+/* Whether a line that is not a frame by itself stands where the next one is due. */
+static bool is_due(const struct stack_dump *dump, uint64_t level) {
+    return !level || level == open_stack_next_level(&dump->stack);
+}
+
+static bool is_foreign(const struct stack_dump *dump, const struct parsed_frame *frame,
+                       uint64_t level) {
+    bool goes_on = level == open_stack_next_level(&dump->stack) && (level || dump->header_line);
+    bool is_only_address = frame->form == FRAME_BARE && !frame->text.function.size;
+    return frame->dialect != dump->dialect && !goes_on && !is_only_address;
+}
+
+bool dump_start_frame(struct reader *reader, uint64_t level, struct span text, size_t indent) {
+    struct stack_dump *dump = reader->state;
+    struct pending_frame *pending = &dump->pending;
+    struct numbered_frame frame = {.level = level, .line = reader->lines.number};
+    const struct frame **known =
+        dump->dialect == DIALECT_GDB ? known_frame(dump, reader->tables, text) : NULL;
+    if (known && (frame.frame = *known)) {
+        if (!open_stack_takes(&dump->stack, level, indent))
+            dump_end_stack(reader);
+        dump->stack.has_full_frames = true;
+        return open_stack_add(&dump->stack, reader, frame, indent);
+    }
+
+    size_t length = frame_length(text, level);
+    buffer_set(&pending->text, span_trim(span_first(text, length)));
+    const struct parsed_frame *parsed = &pending->parsed;
+    frame_parse(buffer_span(&pending->text), &pending->parsed);
+    bool is_cut =
+        parsed->form == FRAME_NONE || (reader->lines.unterminated && parsed->form != FRAME_WHOLE);
+    if (parsed->form == FRAME_NONE && !is_due(dump, level))
+        return reader_pass(reader);
+    if (parsed->form != FRAME_NONE && !open_stack_takes(&dump->stack, level, indent))
+        dump_end_stack(reader);
+    if (!is_cut && is_foreign(dump, parsed, level)) {
+        dump_end_stack(reader);
+        return reader_pass(reader);
+    }
+    reader->rest_of_line = span_after(text, length);
+    pending->level = level;
+    pending->line = frame.line;
+    pending->indent = indent;
+    pending->work = pending->position.size = pending->image.size = 0;
+    pending->is_present = true;
+    if (parsed->form != FRAME_WHOLE || parsed->dialect == DIALECT_EU_STACK)
+        return true;
+    bool is_plain = parsed->has_arguments && !parsed->inlined.is_inlined &&
+                    !parsed->has_doubtful_library && length == text.size;
+    size_t count = dump->stack.frames.count;
+    bool added = dump_end_frame(reader, false);
+    if (known && is_plain && dump->stack.frames.count > count)
+        *known = dump->stack.frames.items[count].frame;
+    return added;
+}
+
+/* eu-stack's "[BUILD-ID]@0xBASE+0xOFFSET" */
+static bool is_image(struct span line) {
+    return span_starts(line, "[") && span_contains(line, "]@0x");
+}
+
+static bool starts_place(struct span line, const struct pending_frame *pending, size_t indent) {
+    /* `bt full` indents its locals, and one may be called "at". */
+    return (span_starts(line, "at ") || span_starts(line, "from ") || span_is(line, "at") ||
+            span_is(line, "from")) &&
+           !span_contains(line, " = ") &&
+           (indent > pending->indent || span_contains(line, ":") || span_contains(line, "/"));
+}
+
+bool dump_frame_continues(const struct pending_frame *pending, struct span line, size_t indent) {
+    struct span text = buffer_span(&pending->text);
+    const struct parsed_frame *parsed = &pending->parsed;
+    uint64_t level = 0;
+    if (frame_take_level(&line, &level) || pending->work > MAX_REPARSED_BYTES ||
+        span_starts(line, "Backtrace stopped") || span_starts(line, "(gdb)"))
+        return false;
+    bool has_only_address =
+        parsed->text.has_address && text.size == parsed->address_digits + strlen("0x");
+    /* A mailer wraps at any blank, and does not indent. */
+    if (span_ends(text, " at") || span_ends(text, " from") || span_ends(text, " in"))
+        return true;
+    if (has_only_address && span_starts(line, "in "))
+        return true;
+    if (parsed->dialect == DIALECT_EU_STACK)
+        return is_image(line) ||
+               (indent > pending->indent && !pending->position.size && !span_starts(line, "TID "));
+    switch (parsed->form) {
+    case FRAME_NONE:
+    case FRAME_BARE:
+        return (span_starts(line, "(") && !span_starts(line, "(More")) ||
+               span_starts(line, "<<<") || (indent > pending->indent && span_ends(text, "(")) ||
+               (parsed->form == FRAME_BARE && starts_place(line, pending, indent));
+    case FRAME_OPEN:
+        return indent > pending->indent || span_starts(line, "}") || span_starts(line, ")") ||
+               span_contains(line, ") at ") || span_contains(line, ") from ") ||
+               (span_contains(line, "=") &&
+                (span_ends(text, ",") || span_ends(text, "(") || span_ends(line, ",") ||
+                 span_ends(line, ")") || span_ends(line, " at")));
+    default:
+        return starts_place(line, pending, indent);
+    }
+}
+
+bool dump_continue_frame(struct reader *reader, struct span line) {
+    struct pending_frame *pending = &((struct stack_dump *)reader->state)->pending;
+    if (pending->parsed.dialect == DIALECT_EU_STACK && !span_starts(line, "in ")) {
+        buffer_set(is_image(line) ? &pending->image : &pending->position, line);
+        return true;
+    }
+    buffer_add_byte(&pending->text, ' ');
+    buffer_add_span(&pending->text, line);
+    pending->work += pending->text.size;
+    frame_parse(buffer_span(&pending->text), &pending->parsed);
+    if (reader->lines.unterminated)
+        pending->line = reader->lines.number;
+    return pending->parsed.form != FRAME_WHOLE || dump_end_frame(reader, false);
+}
+
+/* Gives a frame the module that its offset, or eu-stack's next line, shows the place of. */
+static void place_frame(struct reader *reader, struct frame_text *frame) {
+    struct stack_dump *dump = reader->state;
+    const char *name = pool_find(&dump->build_ids, span_base_name(frame->library).data,
+                                 span_base_name(frame->library).size);
+    const char **listed = name ? MEMO(&dump->build_id_of, const char *, name) : NULL;
+    if (listed && !frame->build_id.size)
+        frame->build_id = pool_span(*listed);
+    struct span rest;
+    uint64_t base = 0;
+    /* In a program that is not position-independent, a sanitizer's offset is the address itself. */
+    if (frame->has_address && frame->has_offset && frame->library.size &&
+        frame->offset < frame->address)
+        base = frame->address - frame->offset;
+    else if (!span_split(span_after(buffer_span(&dump->pending.image), 1), "]@", &frame->build_id,
+                         &rest) ||
+             !span_take_address(&rest, &base))
+        return;
+    frame->mapping =
+        sample_place_image(&dump->sample, reader, frame->library, frame->build_id, base);
+}
+
+/* Words that may be a frame cut inside its name, rather than a sentence that starts with "#1". */
+static bool may_be_cut_frame(const struct reader *reader, struct span text) {
+    return !span_contains(text, " ") || span_contains(text, "(") || span_contains(text, "::") ||
+           span_starts(text, "0x") || reader->lines.unterminated;
+}
+
+/* Whether it is known to end too early. It then loses the part that may be wrong. */
+static bool repair_cut(struct reader *reader, struct pending_frame *pending, bool is_last) {
+    struct stack_dump *dump = reader->state;
+    struct parsed_frame *parsed = &pending->parsed;
+    bool ends_in_address = parsed->text.has_address &&
+                           pending->text.size <= parsed->address_digits + strlen(": 0x") &&
+                           !parsed->text.function.size;
+    if (ends_in_address && parsed->address_digits < dump->address_digits &&
+        (dump->pads_addresses || is_last)) {
+        parsed->text.has_address = false;
+        return true;
+    }
+    struct frame_text placed = parsed->text;
+    if (frame_text_set_position(&placed, buffer_span(&pending->position)))
+        parsed->text = placed;
+    else if (pending->position.size && reader->lines.unterminated && is_last)
+        return true;
+    if (parsed->has_doubtful_library && is_last && !dump->had_bare_library) {
+        parsed->text.library.size = 0;
+        return true;
+    }
+    return parsed->form == FRAME_OPEN || parsed->form == FRAME_NONE ||
+           span_ends(buffer_span(&pending->text), " in");
+}
+
+static void learn_style(struct stack_dump *dump, const struct parsed_frame *parsed) {
+    bool is_full = parsed->dialect == DIALECT_GDB ? parsed->has_arguments
+                   : parsed->dialect == DIALECT_EU_STACK
+                       ? parsed->text.library.size && !parsed->text.has_offset
+                       : parsed->dialect != DIALECT_LLDB;
+    dump->stack.has_full_frames |= is_full;
+    dump->had_bare_library |= parsed->has_arguments && parsed->text.library.size &&
+                              span_contains(buffer_span(&dump->pending.text), ") at ");
+    if (parsed->text.has_address) {
+        dump->address_digits = parsed->address_digits;
+        dump->pads_addresses = parsed->address_digits < 17 &&
+                               !(parsed->text.address >> (4 * parsed->address_digits - 4));
+    }
+}
+
+bool dump_end_frame(struct reader *reader, bool is_excused) {
+    struct stack_dump *dump = reader->state;
+    struct pending_frame *pending = &dump->pending;
+    struct parsed_frame *parsed = &pending->parsed;
+    if (!pending->is_present)
+        return true;
+    pending->is_present = false;
+    if (parsed->form == FRAME_NONE && !may_be_cut_frame(reader, buffer_span(&pending->text)))
+        return true;
+    if (!open_stack_takes(&dump->stack, pending->level, pending->indent))
+        dump_end_stack(reader);
+    bool is_last = reader->lines.unterminated &&
+                   (pending->line == reader->lines.number || pending->position.size);
+    bool is_cut = repair_cut(reader, pending, is_last);
+    if (is_cut && span_ends(buffer_span(&pending->text), "="))
+        reader_remark(
+            reader, "mail",
+            "a frame ends in \"=\"; if this is a mail in quoted-printable, decode it first");
+    if (is_cut && !is_excused)
+        report_cut_frame(reader, pending->level, is_last ? reader->lines.number : pending->line);
+    if (!is_cut)
+        learn_style(dump, parsed);
+    place_frame(reader, &parsed->text);
+    /* eu-stack prints an address alone where it knows no more, and gfortran "???". */
+    bool may_stand_alone = dump->dialect == DIALECT_EU_STACK
+                               ? !parsed->text.function.size && !is_last
+                               : span_ends(buffer_span(&pending->text), "???");
+    bool is_bare = parsed->form == FRAME_BARE ||
+                   (dump->dialect == DIALECT_GDB && parsed->text.line && !parsed->has_arguments);
+    struct numbered_frame frame = {
+        .level = pending->level,
+        .line = pending->line,
+        .frame = frame_text_intern(reader->tables, &parsed->text),
+        .inlined =
+            parsed->inlined.is_inlined ? frame_text_intern(reader->tables, &parsed->inlined) : NULL,
+        .is_bare = is_bare && !is_cut && !may_stand_alone && dump->dialect != DIALECT_LLDB};
+    bool is_empty =
+        !parsed->text.has_address && !parsed->text.function.size && !parsed->text.has_offset;
+    bool added = (is_cut && is_last && is_empty) ||
+                 open_stack_add(&dump->stack, reader, frame, pending->indent);
+    dump->stack.is_partial |= is_cut && is_last;
+    return added;
+}

@@ -1,0 +1,71 @@
+#include "readers/stacks/open_stack.h"
+
+#include <inttypes.h>
+
+bool open_stack_add(struct open_stack *stack, struct reader *reader, struct numbered_frame frame,
+                    size_t indent) {
+    if (stack->frames.count == MAX_STACK_DEPTH)
+        return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
+    if (!stack->frames.count)
+        stack->indent = indent;
+    stack->is_shuffled |= frame.level < stack->highest_level;
+    stack->has_bare_frames |= frame.is_bare;
+    stack->highest_level = MAX(stack->highest_level, frame.level);
+    stack->is_partial = false;
+    VECTOR_PUSH(&stack->frames, frame);
+    return true;
+}
+
+void report_cut_frame(struct reader *reader, uint64_t level, uint64_t line) {
+    bool is_last = line == reader->lines.number && reader->lines.unterminated;
+    reader_report(reader, at_line(is_last ? FINDING_TRUNCATED : FINDING_CORRUPT, line),
+                  "frame #%" PRIu64 " is cut short", level);
+}
+
+static int innermost_first(const void *left, const void *right) {
+    const struct numbered_frame *a = left;
+    const struct numbered_frame *b = right;
+    return a->level != b->level ? COMPARE(a->level, b->level) : COMPARE(a->line, b->line);
+}
+
+/* Half a name would be a wrong one. */
+static void drop_cut_names(struct open_stack *stack, struct reader *reader) {
+    VECTOR_EACH (entry, &stack->frames) {
+        if (!entry->is_bare || !entry->frame)
+            continue;
+        report_cut_frame(reader, entry->level, entry->line);
+        struct frame unnamed = *entry->frame;
+        unnamed.function = NULL;
+        entry->frame = tables_frame(reader->tables, &unnamed);
+    }
+}
+
+void open_stack_check(struct open_stack *stack, struct reader *reader) {
+    if (stack->is_shuffled)
+        VECTOR_SORT(&stack->frames, innermost_first);
+    if (stack->has_bare_frames && stack->has_full_frames)
+        drop_cut_names(stack, reader);
+    for (size_t i = 1; i < stack->frames.count; i++) {
+        const struct numbered_frame *entry = &stack->frames.items[i];
+        if (entry->level != entry[-1].level + 1)
+            reader_report(reader, at_line(FINDING_CORRUPT, entry->line),
+                          "expected frame #%" PRIu64 ", found #%" PRIu64 "%s", entry[-1].level + 1,
+                          entry->level,
+                          entry->level > entry[-1].level ? "; the stack lacks those between" : "");
+    }
+}
+
+const struct stack *open_stack_intern(const struct open_stack *stack, struct tables *tables) {
+    const struct stack *interned = NULL;
+    for (size_t i = stack->frames.count; i--;) {
+        const struct numbered_frame *entry = &stack->frames.items[i];
+        interned = tables_stack(tables, entry->frame, interned);
+        if (entry->inlined)
+            interned = tables_stack(tables, entry->inlined, interned);
+    }
+    return interned;
+}
+
+void open_stack_clear(struct open_stack *stack) {
+    *stack = (struct open_stack){.frames = {stack->frames.items, 0, stack->frames.capacity}};
+}

@@ -1,0 +1,51 @@
+/* The stack that is being read: its frames, which may come out of order, and what they lack. */
+#pragma once
+
+#include "model/source.h"
+
+struct numbered_frame {
+    uint64_t level, line;
+    const struct frame *frame;
+    const struct frame *inlined; /* into it, or NULL */
+    bool is_bare; /* it was cut short, if this stack's dialect says more of a frame */
+};
+
+/* A zeroed stack is empty. */
+struct open_stack {
+    VECTOR(struct numbered_frame) frames;
+    uint64_t highest_level;
+    size_t indent; /* of the first frame */
+    bool is_shuffled, has_bare_frames;
+    bool has_full_frames; /* ones that show that a bare frame is not whole here */
+    bool is_partial;
+    bool is_shown; /* its first frame was printed by itself, so `up` may have printed the others */
+    bool may_start_late; /* a crash handler has removed its own frames */
+};
+
+/* Whether a frame belongs here, and does not start another stack. */
+static inline bool open_stack_takes(const struct open_stack *stack, uint64_t level, size_t indent) {
+    bool has_holes = stack->frames.count <= stack->highest_level;
+    if (stack->is_shown && stack->frames.count)
+        return level == stack->highest_level + 1;
+    /* A frame filter indents the frames that it elides, and puts them after their caller. */
+    return !stack->frames.count || level > stack->highest_level ||
+           (has_holes && indent > stack->indent && level < stack->highest_level);
+}
+
+static inline uint64_t open_stack_next_level(const struct open_stack *stack) {
+    return stack->frames.count ? saturating_add(stack->highest_level, 1) : 0;
+}
+
+/* False if the stack is too deep. */
+bool open_stack_add(struct open_stack *stack, struct reader *reader, struct numbered_frame frame,
+                    size_t indent);
+
+/* Puts the frames in order, and reports those that are absent from between them, or cut. */
+void open_stack_check(struct open_stack *stack, struct reader *reader);
+
+const struct stack *open_stack_intern(const struct open_stack *stack, struct tables *tables);
+
+void open_stack_clear(struct open_stack *stack);
+
+/* Reports a frame whose line ends too early. */
+void report_cut_frame(struct reader *reader, uint64_t level, uint64_t line);

@@ -1,0 +1,12 @@
+/*
+ * Feeds a format that is read line by line. It takes prefixes off, sorts out interleaved processes,
+ * and answers for each line that the format passes on.
+ */
+#pragma once
+
+#include "model/source.h"
+
+/* Fills the batch, and sets `done` at the end. */
+bool text_read(struct reader *reader, const struct reader_format *format);
+
+void text_close(struct reader *reader);
