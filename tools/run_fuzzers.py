@@ -78,6 +78,13 @@ def streams() -> Iterator[bytes]:
         )
 
 
+def prefixed_dumps() -> Iterator[bytes]:
+    for dump in files("dumps/*"):
+        lines = dump.splitlines(True)
+        yield b"".join(b"[%9.3f] " % at + line for at, line in enumerate(lines))
+        yield b"".join(b"0: " + line + b"1: " + line for line in lines)
+
+
 def targets(build: Path) -> dict[str, tuple[str, str, list[bytes]]]:
     """For each target: its fuzzer, the format that it forces, and its seeds."""
     mi_lines = sorted({line for log in files("gdb/wcGDBLog.txt") for line in log.splitlines(True)})[
@@ -93,7 +100,15 @@ def targets(build: Path) -> dict[str, tuple[str, str, list[bytes]]]:
         "gdb": (
             "trace",
             "gdb",
-            list(files("gdb/forms/*", "gdb/pmp.txt", "logs/*-steps.txt", "tmill/*.txt")),
+            list(
+                files(
+                    "gdb/forms/*",
+                    "gdb/pmp.txt",
+                    "logs/*-steps.txt",
+                    "tmill/*.txt",
+                    "dumps/core.txt",
+                )
+            ),
         ),
         "gdb-mi": ("trace", "gdb-mi", [*files("gdb/forms/mi-*"), *mi_lines]),
         "other-text": (
@@ -101,6 +116,7 @@ def targets(build: Path) -> dict[str, tuple[str, str, list[bytes]]]:
             "",
             [*files("logs/eu-*", "logs/uftrace-*"), *reports, b"a;b 1\n0x1 2\n"],
         ),
+        "dumps": ("trace", "", [*files("dumps/*"), *prefixed_dumps()]),
         "symbols": ("symbols", "", list(maps())),
         "mi": ("mi", "", [line.strip() for line in mi_lines]),
     }

@@ -88,41 +88,18 @@ bool span_to_address(struct span span, uint64_t *value) {
     return span_take_address(&span, value) && !span.size;
 }
 
-static bool split_at(struct span span, size_t at, size_t width, struct span *before,
-                     struct span *after) {
-    if (before)
-        *before = span_first(span, at);
-    if (after)
-        *after = span_after(span, at + width);
-    return true;
-}
-
-bool span_split(struct span span, const char *separator, struct span *before, struct span *after) {
-    size_t width = strlen(separator);
-    const char *found = span.size ? memmem(span.data, span.size, separator, width) : NULL;
-    return found && split_at(span, (size_t)(found - span.data), width, before, after);
-}
-
-bool span_split_last(struct span span, const char *separator, struct span *before,
-                     struct span *after) {
-    const char *found = span.data + span.size;
-    while (found != span.data &&
-           (found = memrchr(span.data, separator[0], (size_t)(found - span.data)))) {
-        size_t at = (size_t)(found - span.data);
-        if (span_starts(span_after(span, at), separator))
-            return split_at(span, at, strlen(separator), before, after);
-    }
-    return false;
+static bool may_start_with(struct span span, const char *word) {
+    return !word[0] || (span.size && span.data[0] == word[0]);
 }
 
 bool span_is_any(struct span span, const char *const *words) {
-    while (*words && !span_is(span, *words))
+    while (*words && !(may_start_with(span, *words) && span_is(span, *words)))
         words++;
     return *words;
 }
 
 bool span_starts_any(struct span span, const char *const *words) {
-    while (*words && !span_starts(span, *words))
+    while (*words && !(may_start_with(span, *words) && span_starts(span, *words)))
         words++;
     return *words;
 }

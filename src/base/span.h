@@ -8,6 +8,9 @@
 #include <stdint.h>
 #include <string.h>
 
+/* So that the length of a literal is known, and comparing with it costs no call. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 struct span {
     const char *data;
     size_t size;
@@ -45,20 +48,22 @@ static inline bool span_equal(struct span a, struct span b) {
     return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
 }
 
-static inline bool span_is(struct span span, const char *text) {
-    return span_equal(span, span_of(text));
+ALWAYS_INLINE bool span_is(struct span span, const char *text) {
+    size_t size = text ? strlen(text) : 0;
+    return span.size == size && (!size || !memcmp(span.data, text, size));
 }
 
-static inline bool span_starts(struct span span, const char *prefix) {
-    return span_is(span_first(span, strlen(prefix)), prefix);
+ALWAYS_INLINE bool span_starts(struct span span, const char *prefix) {
+    size_t size = strlen(prefix);
+    return size <= span.size && (!size || !memcmp(span.data, prefix, size));
 }
 
-static inline bool span_ends(struct span span, const char *suffix) {
+ALWAYS_INLINE bool span_ends(struct span span, const char *suffix) {
     size_t size = strlen(suffix);
     return size <= span.size && span_is(span_after(span, span.size - size), suffix);
 }
 
-static inline bool span_take(struct span *span, const char *prefix) {
+ALWAYS_INLINE bool span_take(struct span *span, const char *prefix) {
     if (!span_starts(*span, prefix))
         return false;
     *span = span_after(*span, strlen(prefix));
@@ -99,12 +104,43 @@ bool span_to_decimal(struct span span, uint64_t *value);
 bool span_to_hex(struct span span, uint64_t *value);
 bool span_to_address(struct span span, uint64_t *value);
 
-/* Splits around the first or last separator. Either half may be NULL; neither is set on failure. */
-bool span_split(struct span span, const char *separator, struct span *before, struct span *after);
-bool span_split_last(struct span span, const char *separator, struct span *before,
-                     struct span *after);
+/* Lines are short, so a search for one character of the separator beats memmem() and its setup. */
+ALWAYS_INLINE bool span_split_at(struct span span, const char *separator, bool is_last,
+                                 struct span *before, struct span *after) {
+    size_t width = strlen(separator);
+    size_t key = width > 1 && separator[0] == ' ';
+    if (span.size < width)
+        return false;
+    const char *low = span.data + key;
+    const char *high = low + (span.size - width + 1);
+    for (const char *at; (at = is_last ? memrchr(low, separator[key], (size_t)(high - low))
+                                       : memchr(low, separator[key], (size_t)(high - low)));) {
+        size_t start = (size_t)(at - span.data) - key;
+        if (!memcmp(span.data + start, separator, width)) {
+            if (before)
+                *before = span_first(span, start);
+            if (after)
+                *after = span_after(span, start + width);
+            return true;
+        }
+        high = is_last ? at : high;
+        low = is_last ? low : at + 1;
+    }
+    return false;
+}
 
-static inline bool span_contains(struct span span, const char *text) {
+/* Splits around the first or last separator. Either half may be NULL; neither is set on failure. */
+ALWAYS_INLINE bool span_split(struct span span, const char *separator, struct span *before,
+                              struct span *after) {
+    return span_split_at(span, separator, false, before, after);
+}
+
+ALWAYS_INLINE bool span_split_last(struct span span, const char *separator, struct span *before,
+                                   struct span *after) {
+    return span_split_at(span, separator, true, before, after);
+}
+
+ALWAYS_INLINE bool span_contains(struct span span, const char *text) {
     return span_split(span, text, NULL, NULL);
 }
 

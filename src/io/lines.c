@@ -6,7 +6,7 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define DOS_END_OF_FILE "\x1a"
+#define DOS_END_OF_FILE '\x1a'
 #define ESCAPE '\x1b'
 
 /* The length of the terminal escape sequence that the text starts with. */
@@ -41,14 +41,21 @@ static struct span plain_copy(struct span line, struct buffer *scratch) {
     return buffer_span(scratch);
 }
 
+static struct span without_trailing_blanks(struct span line) {
+    for (; line.size; line.size--) {
+        char last = line.data[line.size - 1];
+        if (last && !is_blank(last) && last != DOS_END_OF_FILE)
+            break;
+    }
+    return line;
+}
+
 static struct span tidy(struct span line, struct buffer *scratch) {
     span_take(&line, BYTE_ORDER_MARK); /* files joined with cat have one at each seam */
     if (memchr(line.data, ESCAPE, line.size) ||
         memchr(line.data, (uint8_t)NO_BREAK_SPACE[0], line.size))
         line = plain_copy(line, scratch);
-    while (line.size && strchr(" \t" DOS_END_OF_FILE, line.data[line.size - 1])) /* or NUL */
-        line.size--;
-    return line;
+    return without_trailing_blanks(line);
 }
 
 /* Where the first line ends. The text may be one long line, or have only CRs, so it is cut up. */
@@ -95,8 +102,42 @@ static bool refuse_long_line(struct lines *lines) {
                 input->name, lines->number + 1, MAX_LINE_BYTES / MIB);
 }
 
+/* How many bytes at the start need no cleaning, and have no line ending but LF. */
+static size_t plain_length(struct span text) {
+    const char special[] = {'\r', ESCAPE, NO_BREAK_SPACE[0], BYTE_ORDER_MARK[0]};
+    for (size_t i = 0; i < COUNT_OF(special); i++) {
+        const char *found = memchr(text.data, special[i], text.size);
+        text.size = found ? (size_t)(found - text.data) : text.size;
+    }
+    return text.size;
+}
+
+/* Most text is plain for long stretches, so one search serves many lines. */
+static bool take_plain_line(struct lines *lines, struct span text, struct span *line) {
+    enum { STRETCH = 8 * KIB };
+    uint64_t offset = input_offset(lines->input);
+    if (offset >= lines->searched_to) {
+        lines->plain_to = offset + plain_length(span_first(text, STRETCH));
+        lines->searched_to = offset + MIN(text.size, STRETCH);
+    }
+    const char *feed = offset < lines->plain_to
+                           ? memchr(text.data, '\n', MIN(text.size, lines->plain_to - offset))
+                           : NULL;
+    if (!feed)
+        return false;
+    size_t length = (size_t)(feed - text.data);
+    input_consume(lines->input, length + 1);
+    lines->number += !lines->continues;
+    lines->continues = lines->unterminated = false;
+    lines->seen_line_feed = true;
+    *line = without_trailing_blanks(span_first(text, length));
+    return true;
+}
+
 bool lines_next(struct lines *lines, struct span *line) {
     struct span text = input_at_hand(lines->input, 1);
+    if (take_plain_line(lines, text, line))
+        return true;
     size_t length = line_length(text);
     /* Waits for no more than it must, since the input may be a person typing. */
     while (length <= MAX_LINE_BYTES && !lines->input->ended &&

@@ -9,6 +9,8 @@ struct lines {
     uint64_t number;   /* of the line last returned, from 1 */
     bool unterminated; /* that line ran into the end of the input */
     bool seen_line_feed, continues;
+    uint64_t searched_to,
+        plain_to; /* offsets: how far it has looked for bytes to clean, and found none */
     struct buffer cleaned;
 };
 

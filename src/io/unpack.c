@@ -25,9 +25,10 @@ struct unpacker {
 };
 
 bool unpack_recognises(struct span head) {
+    static const char *const bzip2_block_or_end[] = {"1AY&SY", "\x17rE8P\x90", NULL};
     return span_starts(head, "\3757zXZ") || span_starts(head, "\x28\xb5\x2f\xfd") ||
            span_starts(head, "\x50\x2a\x4d\x18") || /* pzstd starts with a skippable frame */
-           (span_starts(head, "BZh") && span_starts(span_after(head, 4), "1AY&SY"));
+           (span_starts(head, "BZh") && span_starts_any(span_after(head, 4), bzip2_block_or_end));
 }
 
 static la_ssize_t feed(struct archive *archive, void *context, const void **bytes) {

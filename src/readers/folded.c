@@ -49,13 +49,14 @@ static bool open_folded(struct reader *reader) {
     double least = 1;
     if (head.size == LOOK_AHEAD_BYTES)
         span_split_last(head, "\n", &head, NULL);
+    bool may_be_cut = !span_ends(head, "\n");
     for (struct span line; lines_take(&head, &scratch, &line);) {
         if (is_comment(line) || !take_count(&line, &count))
             continue;
         if (!count.whole && count.fraction > 0)
             least = MIN(least, count.fraction);
         bool has_two = take_count(&line, &count);
-        singles += !has_two && (head.size || !folded->is_differential); /* the last may be cut */
+        singles += !has_two && !(may_be_cut && !head.size && folded->is_differential);
         folded->is_differential |= has_two;
     }
     folded->is_differential &= !singles;
@@ -122,6 +123,8 @@ static bool end(struct reader *reader) {
 static enum score score(struct span line) {
     struct span stack = span_trim(line);
     struct count count;
+    if (!stack.size || !is_digit(stack.data[stack.size - 1]))
+        return SCORE_NONE;
     prefix_take_by_look(&stack);
     if (!take_count(&stack, &count))
         return SCORE_NONE;

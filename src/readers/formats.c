@@ -57,7 +57,7 @@ static const struct reader_format *best_text_format(struct span text, bool is_wh
         line_count += line.size && !span_starts(line, "# ");
         for (size_t i = 0; line.size && i < FORMATS; i++) {
             const struct reader_format *format = reader_formats[i];
-            bool may_score = format->score && (record.format || format->has_plain_records);
+            bool may_score = (format == record.format || format->has_plain_records);
             for (unsigned s = may_score ? format->score(record.text) : 0; s; s--)
                 at_least[i][s]++;
         }

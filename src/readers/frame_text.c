@@ -30,10 +30,10 @@ const struct frame *frame_text_intern(struct tables *tables, const struct frame_
         frame.flags |= FRAME_HAS_OFFSET;
     }
     frame.function = tables_function(tables, text->function);
-    frame.mapping =
-        text->mapping
-            ? text->mapping
-            : tables_unplaced(tables, tables_module(tables, text->library, text->build_id));
+    frame.mapping = text->mapping;
+    if (!frame.mapping && text->library.size)
+        frame.mapping =
+            tables_unplaced(tables, tables_module(tables, text->library, text->build_id));
     frame.file = tables_string(tables, text->file);
     return tables_frame(tables, &frame);
 }

@@ -61,9 +61,7 @@ class Streams(Case):
         path = self.write(
             "run", c.chunk(c.GPP, c.gpp([0x8000]) + c.gpp_repeat(5)) + c.chunk(c.ITT, loads)
         )
-        self.assertEqual(
-            leaves(self.dump(path), "module"), ["a.dll"] * 4 + ["b.dll"] * 2
-        )
+        self.assertEqual(leaves(self.dump(path), "module"), ["a.dll"] * 4 + ["b.dll"] * 2)
 
     def test_ticks_may_pass_32_bits(self):
         path = self.write("wrap", c.itt(*(c.itt_sample(2**32 - 2 + i) for i in range(5))))
@@ -145,3 +143,36 @@ class Losses(Case):
         ):
             self.assertIn(part, text)
         self.assertRegex(self.text("validate", "-v", path, status=1), ">00 01 02")
+
+
+class Device(Case):
+    """What the device's own source does."""
+
+    def test_a_segment_has_a_record_for_each_process_that_maps_it(self):
+        for ticks in (1, 3, 4), (1, 2, 3, 4):
+            records = [("a.dll", 0x8000, 16, tick) for tick in ticks] + [("b.dll", 0x8000, 16, 6)]
+            samples = c.chunk(c.GPP, c.gpp([0x8000]) + c.gpp_repeat(6))
+            events = self.dump(self.write("run", samples + c.chunk(c.ITT, c.segments(*records))))
+            self.assertEqual(leaves(events, "module"), ["a.dll"] * 5 + ["b.dll"] * 2)
+            changes = [(e["type"], e["time_ns"] // 10**6) for e in events if "path" in e]
+            self.assertEqual(changes, [("load", 1), ("unload", 4), ("load", 6)])
+            self.assertEqual(self.json("validate", "run")["findings"], [])
+
+    def test_gpp_gives_the_true_count_of_a_gfc_repeat_that_wrapped(self):
+        for count in 65535, 65536, 65543, 3 * 65536 + 9:
+            gpp = c.gpp([0x8000]) + c.gpp_repeat(count) + c.varint(4, True)
+            wrapped = b"\xff" + struct.pack(">H", count % 65536)
+            gfc = c.gfc([0x8000]) + wrapped + b"\x81\x81\x01\x04\x02"
+            path = self.write("idle", c.chunk(c.GPP, gpp) + c.chunk(c.GFC, gfc))
+            self.assertEqual(self.json("validate", path)["samples"], count + 2)
+            last = self.dump(path, "--since", f"{count + 1}ms")
+            self.assertEqual([each["link"] for each in last], ["0x9001", "0x9003"])
+
+    def test_a_blocks_last_full_line_may_be_padded(self):
+        for size in range(100, 110):
+            lines = c.log_lines(*c.chunks(c.GPP, c.gpp(PCS), size))
+            padded = "".join(lines)
+            for line in (each for each in lines if len(each.split(">")[1]) == 73):
+                padded = padded.replace(line, line[:-1] + "1\n12:00 <PIPROF>\n")
+            self.assertEqual(padded != "".join(lines), size in (102, 103))
+            self.assertEqual(leaves(self.dump(self.write("log", padded)), "address"), ADDRESSES)

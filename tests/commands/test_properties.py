@@ -112,14 +112,18 @@ class Properties(Case):
                 own = level(lines[index])
                 if own is None or following == [own + 1]:
                     with self.subTest(name=name, line=index + 1):
-                        self.assertTrue(self.is_doubted("".join(lines[:index] + lines[index + 1 :])))
+                        self.assertTrue(
+                            self.is_doubted("".join(lines[:index] + lines[index + 1 :]))
+                        )
 
     def test_a_line_cut_inside_a_name_never_gives_half_of_it(self):
         """In lldb's layout, a name may be all that there is after the address."""
         for name in "dumps/core.txt", "dumps/coredump.txt", "gdb/pmp.txt", "logs/eu-stack.txt":
             lines, _, chosen = self.frame_lines(name, random.Random(name))
             whole = {f.get("function") for e in self.dump(DATA / name) for f in e.get("frames", [])}
-            for index in (each for each in chosen if "[Current" not in "".join(lines[each + 1 :][:1])):
+            for index in (
+                each for each in chosen if "[Current" not in "".join(lines[each + 1 :][:1])
+            ):
                 start = re.match(r"#\d+ +(0x\w+ (in )?)?[^ ]{2}", lines[index])[0]
                 text = "".join(lines[:index] + [start + "\n"] + lines[index + 1 :]).encode()
                 with self.subTest(name=name, line=index + 1):

@@ -48,7 +48,7 @@ class RealPrograms(Case):
             self.assertEqual(len({each["tid"] for each in samples}), 2, text)
             self.assertEqual([each.get("partial") for each in samples], [None, None], text)
             self.assertEqual(names(self.with_snag(samples)[0])[-2:], ["snag", "main"])
-        limited = self.samples(self.output(*gdb, "-ex", "bt 2"), "gdb")
+        limited = self.samples(self.output("gdb", *gdb[2:], "-ex", "bt 2"), "gdb")
         self.assertEqual([(len(each["frames"]), each["partial"]) for each in limited], [(2, True)])
         self.refused("report", "core", saying="gdb -batch -ex 'thread apply all bt'")
 

@@ -3,6 +3,7 @@ import re
 import select
 import shutil
 import subprocess
+from unittest import mock
 
 from tests.support import DATA, PROGRAM, SDK, Case, leaves, tool
 
@@ -126,6 +127,38 @@ class Linkers(Case):
             )
             self.assertNotIn("warning", self.said)
 
+    def test_a_map_in_any_language_reads_as_the_english_one(self):
+        for linker in "bfd", "gold":
+            functions = self.functions(self.link(linker))
+            addresses = [address for address, _, _ in functions]
+            english = (self.folder / "program.map").read_text()
+            names = [row[1] for row in self.resolve("program.map", addresses)]
+            self.assertNotIn("??", names)
+            for language in "fr", "ja", "uk":
+                with mock.patch.dict(os.environ, LC_ALL="C.UTF-8", LANGUAGE=language):
+                    self.link(linker)
+                self.assertTrue(
+                    linker == "gold" or english != (self.folder / "program.map").read_text()
+                )
+                self.assertEqual([row[1] for row in self.resolve("program.map", addresses)], names)
+
+    def test_code_after_the_vectors_is_named_and_a_marker_gives_way(self):
+        rows = [
+            "LOAD start.o",
+            ".text 0x100 0x60",
+            " .vectors 0x100 0x20 start.o",
+            "       0x100   table",
+            " .after_vectors 0x120 0x20 start.o",
+            "       0x120   __boot_start__",
+            "       0x120   on_reset",
+            " .ramfunc 0x140 0x20 start.o",
+            "       0x140   _sramfunc",
+            "       0x140   _setup",
+        ]
+        path = self.write("a.map", "\n".join(rows) + "\n")
+        names = [row[1] for row in self.resolve(path, [0x104, 0x124, 0x144])]
+        self.assertEqual(names, ["??", "on_reset", "_setup"])
+
     def test_a_map_that_hides_statics_is_warned_of(self):
         self.build("workload.c", "-Wl,-Map=program.map")
         self.resolve("program.map", [0])
@@ -153,6 +186,15 @@ class Folders(Case):
             re.findall(r"looked for (\S+)", self.said),
             ["racer.exe.map", "codec.dll.map", "crypto.dll.map"],
         )
+
+    def test_an_executable_named_directly_is_matched_by_code(self):
+        folder, trace = SDK / "epoc32/release/gcce/urel", DATA / "itt/v1.10.itt"
+        named = leaves(self.dump(trace, "-s", folder / "Racer.exe"))
+        self.assertEqual(sum(name is not None for name in named), 313)
+        both = "-s", folder / "Racer.exe.map", "-s", folder / "Racer.exe"
+        self.assertEqual(leaves(self.dump(trace, *both)), named)
+        alone = self.write("alone/Racer.exe", (folder / "Racer.exe").read_bytes())
+        self.refused("dump", trace, "-s", alone, saying="put its map, Racer.exe.map, beside it")
 
     def test_urel_wins_over_udeb_with_a_warning(self):
         self.write(

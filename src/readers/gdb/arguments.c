@@ -12,7 +12,7 @@ static bool starts_arguments(struct span text) {
     if (span_take(&text, ")") || span_take(&text, "...)"))
         return !text.size || starts_place(text);
     span_take_blanks(&text);
-    if (span_starts(text, "<error reading"))
+    if (!text.size || span_starts(text, "<error reading"))
         return true;
     size_t length = 0;
     while (length < text.size && !strchr("= ,()<>*&:", text.data[length]))

@@ -3,8 +3,10 @@
 #include <ctype.h>
 
 bool step_parse(struct span line, struct frame_text *place, struct span *instruction) {
+    if (!span_take(&line, "=> "))
+        return false;
     *place = (struct frame_text){.has_address = true};
-    if (!span_take(&line, "=> ") || !span_take_address(&line, &place->address))
+    if (!span_take_address(&line, &place->address))
         return false;
     if (span_take(&line, " <")) {
         struct span name;

@@ -68,6 +68,11 @@ static bool take_step(struct transcript *transcript, struct reader *reader, stru
     return true;
 }
 
+bool transcript_take_row(struct transcript *transcript, struct reader *reader, struct span line) {
+    return mappings_take_line(&transcript->mappings, reader, line) ||
+           take_step(transcript, reader, line);
+}
+
 bool transcript_take_line(struct transcript *transcript, struct reader *reader, struct span line) {
     struct span name;
     struct span thread_name;
@@ -84,8 +89,7 @@ bool transcript_take_line(struct transcript *transcript, struct reader *reader, 
         set_focus(transcript, reader, span_of(""));
         return false; /* a frame may follow on its line */
     } else {
-        return mappings_take_line(&transcript->mappings, reader, line) ||
-               take_step(transcript, reader, line);
+        return transcript_take_row(transcript, reader, line);
     }
     return true;
 }

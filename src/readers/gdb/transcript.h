@@ -20,6 +20,9 @@ bool transcript_shows_state(struct span line);
 /* False if the line is none of those. */
 bool transcript_take_line(struct transcript *transcript, struct reader *reader, struct span line);
 
+/* The same, but only for an instruction or a row of a listing. */
+bool transcript_take_row(struct transcript *transcript, struct reader *reader, struct span line);
+
 enum score transcript_score(struct span line);
 
 /* The CUDA thread that has the focus, or NULL. */

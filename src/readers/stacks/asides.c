@@ -79,7 +79,7 @@ static bool was_seen(const struct pool *sightings, const struct aside *aside,
 }
 
 static void judge(struct aside *aside, struct pool *sightings, struct reader *reader) {
-    aside->is_repeated = aside->is_announced || stack_depth(aside->stack) == 1;
+    aside->is_repeated = true;
     for (const struct stack *stack = aside->stack; stack; stack = stack->caller)
         aside->is_repeated = aside->is_repeated && was_seen(sightings, aside, stack);
     if (!aside->level && !aside->is_repeated)
@@ -116,6 +116,12 @@ static void drop_marked(struct batch *batch, size_t first, size_t *const marks[2
     batch->events.count = kept;
 }
 
+static int by_line(const void *left, const void *right) {
+    const struct finding *a = left;
+    const struct finding *b = right;
+    return a->place != b->place ? COMPARE(a->place, b->place) : COMPARE(a->kind, b->kind);
+}
+
 void asides_settle(struct asides *asides, struct reader *reader, size_t *const marks[2]) {
     struct batch *batch = reader->batch;
     if (asides->pending.count) {
@@ -127,8 +133,11 @@ void asides_settle(struct asides *asides, struct reader *reader, size_t *const m
             if (batch->events.items[i].count &&
                 batch->events.items[i].detail->type == TRACEMILL_SAMPLE)
                 see_sample(&sightings, batch->events.items[i].detail);
+        size_t finding_count = batch->findings.count;
         VECTOR_EACH (aside, &asides->pending)
             judge(aside, &sightings, reader);
+        if (batch->findings.count > finding_count)
+            VECTOR_SORT(&batch->findings, by_line);
         mark_events(asides, batch, true);
         drop_marked(batch, asides->first_event, marks);
         pool_free(&sightings);

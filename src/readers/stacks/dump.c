@@ -1,6 +1,7 @@
 /* Dumps of numbered frames, line by line: whose stack each is, and where it ends. */
 #include "readers/stacks/dump.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "readers/formats.h"
@@ -29,7 +30,7 @@ static void add_stack(struct reader *reader) {
     if (stack->is_partial || is_shown_frame ||
         (dump->dialect == DIALECT_COREDUMP && stack->frames.count == COREDUMP_DEPTH_LIMIT))
         sample.flags = DETAIL_PARTIAL;
-    if (aside.level && dump->header_line && !aside.is_announced) {
+    if (aside.level && (dump->header_line || !is_alone) && !aside.is_announced) {
         reader_report(reader, at_line(FINDING_CORRUPT, first->line),
                       "expected frame #0, found #%" PRIu64 "; the stack is dropped", first->level);
         return;
@@ -82,6 +83,7 @@ static bool take_header(struct reader *reader, const struct thread_header *heade
                             NULL, tables_string(reader->tables, header->id.name)};
     dump->sample.thread = tables_thread(reader->tables, &thread);
     dump->header_line = reader->lines.number;
+    reader->rest_of_line = header->rest;
     dump->header_needs_stack = !header->may_be_listing;
     if (dump->dialect != DIALECT_LLDB)
         dump->announcement = NOT_ANNOUNCED;
@@ -151,8 +153,8 @@ static void take_source_line(struct stack_dump *dump, struct span line) {
     span_take(&line, "warning: ");
     if (dump->stack.frames.count == 1 && !dump->header_line && frame && frame->frame &&
         span_take_decimal(&line, &number) && number == frame->frame->line &&
-        span_take_blanks(&line) && dump->announcement == NOT_ANNOUNCED)
-        dump->announcement = ANNOUNCED_FRAME;
+        span_take_blanks(&line) && (frame->level || dump->announcement == ANNOUNCED_FRAME))
+        dump->stack.is_shown = true;
 }
 
 static bool take_process_notice(struct reader *reader, struct span line) {
@@ -181,8 +183,26 @@ static bool take_process_notice(struct reader *reader, struct span line) {
     return true;
 }
 
+/* "12<TAB>code", perhaps behind an address. With a "#" in it, it may be a numbered listing of a
+ * dump. */
+static bool is_source_line(struct span line) {
+    return is_digit(line.data[0]) && span_contains(line, "\t") && !span_contains(line, "#");
+}
+
+/* What `bt full` adds. */
+static bool is_local(struct span line) {
+    size_t length = 0;
+    while (length < line.size && (is_letter(line.data[length]) || is_digit(line.data[length]) ||
+                                  line.data[length] == '_'))
+        length++;
+    return span_starts(span_after(line, length), " = ") || span_is(line, "No locals.") ||
+           span_is(line, "No symbol table info available.");
+}
+
 static bool take_other_line(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
+    if (is_local(line))
+        return true;
     if (span_starts(line, "[New ") || span_starts(line, "[Thread "))
         return span_ends(line, "]") || reader_pass(reader);
     if (reader->lines.unterminated && (span_is(line, "#") || span_is(line, "frame #")))
@@ -190,6 +210,13 @@ static bool take_other_line(struct reader *reader, struct span line) {
     take_source_line(dump, line);
     if (dump->header_line && !dump->stack.frames.count && transcript_shows_state(line))
         dump->header_needs_stack = false;
+    /* Notices start otherwise. These are registers and source lines, of which there are
+     * many. */
+    if (dump->dialect == DIALECT_GDB && line.size &&
+        (islower((uint8_t)line.data[0]) || is_digit(line.data[0])) &&
+        !span_starts(line, "process "))
+        return transcript_take_row(&dump->transcript, reader, line) ||
+               (is_source_line(line) || reader_pass(reader));
     if (transcript_ends_stack(line))
         dump_end_stack(reader);
     if (console_parts_sessions(line)) {

@@ -33,6 +33,7 @@ struct stack_dump {
     struct pending_frame {
         struct buffer text, position, image;
         struct parsed_frame parsed;
+        const struct frame *known; /* in place of `parsed`, if its line has come before */
         uint64_t level, line;
         size_t indent, work;
         bool is_present;

@@ -24,18 +24,22 @@ bool frame_take_level(struct span *line, uint64_t *level) {
 }
 
 size_t frame_length(struct span text, uint64_t level) {
+    static const char *const notices[] = {"Backtrace stopped: ", "(More stack frames follow"};
     struct span before;
     for (struct span rest = text; span_split(rest, "#", &before, &rest);) {
         struct span after = rest;
         uint64_t next = 0;
         before = span_first(text, text.size - rest.size - 1);
-        if (span_take_decimal(&after, &next) && next == level + 1 && span_take_blanks(&after) &&
-            (span_starts(after, "0x") || span_contains(after, " (")) &&
-            !arguments_end_in_string(before))
-            return before.size;
+        bool is_next = span_take_decimal(&after, &next) && next == level + 1 &&
+                       span_take_blanks(&after) &&
+                       (span_starts(after, "0x") || span_contains(after, " ("));
+        if (is_next || span_starts(rest, "012#")) /* as syslog writes a line break */
+            return arguments_end_in_string(before) ? text.size : before.size;
     }
-    bool has_notice = span_split(text, "Backtrace stopped: ", &before, NULL);
-    return has_notice && !arguments_end_in_string(before) ? before.size : text.size;
+    for (size_t i = 0; i < COUNT_OF(notices); i++)
+        if (span_split(text, notices[i], &before, NULL) && !arguments_end_in_string(before))
+            return before.size;
+    return text.size;
 }
 
 /* Takes "(INSIDE)" from the end, if a blank or nothing is before it. */

@@ -32,17 +32,46 @@ static bool is_foreign(const struct stack_dump *dump, const struct parsed_frame 
     return frame->dialect != dump->dialect && !goes_on && !is_only_address;
 }
 
+/* Whether it has the part that a frame which is cut inside its name would lack. */
+static bool is_full(const struct parsed_frame *frame) {
+    return frame->dialect == DIALECT_GDB ? frame->has_arguments
+           : frame->dialect == DIALECT_EU_STACK
+               ? frame->text.library.size && !frame->text.has_offset
+               : frame->dialect != DIALECT_LLDB;
+}
+
+static void hold(struct pending_frame *pending, struct numbered_frame frame, size_t indent) {
+    pending->level = frame.level;
+    pending->line = frame.line;
+    pending->known = frame.frame;
+    pending->indent = indent;
+    pending->work = pending->position.size = pending->image.size = 0;
+    pending->is_present = true;
+}
+
+/* Whether the same line gives the same frame wherever it stands. */
+static bool needs_no_context(const struct parsed_frame *frame, enum dialect dialect) {
+    return frame->form == FRAME_WHOLE && frame->dialect == dialect && is_full(frame) &&
+           !frame->inlined.is_inlined && !frame->has_doubtful_library;
+}
+
 bool dump_start_frame(struct reader *reader, uint64_t level, struct span text, size_t indent) {
     struct stack_dump *dump = reader->state;
     struct pending_frame *pending = &dump->pending;
     struct numbered_frame frame = {.level = level, .line = reader->lines.number};
-    const struct frame **known =
-        dump->dialect == DIALECT_GDB ? known_frame(dump, reader->tables, text) : NULL;
-    if (known && (frame.frame = *known)) {
+    const struct frame **known = dump->dialect & (DIALECT_GDB | DIALECT_EU_STACK)
+                                     ? known_frame(dump, reader->tables, text)
+                                     : NULL;
+    if (known && *known) {
         if (!open_stack_takes(&dump->stack, level, indent))
             dump_end_stack(reader);
         dump->stack.has_full_frames = true;
-        return open_stack_add(&dump->stack, reader, frame, indent);
+        frame.frame = *known;
+        if (dump->dialect == DIALECT_GDB)
+            return open_stack_add(&dump->stack, reader, frame, indent);
+        buffer_set(&pending->text, text);
+        hold(pending, frame, indent);
+        return true;
     }
 
     size_t length = frame_length(text, level);
@@ -60,25 +89,22 @@ bool dump_start_frame(struct reader *reader, uint64_t level, struct span text, s
         return reader_pass(reader);
     }
     reader->rest_of_line = span_after(text, length);
-    pending->level = level;
-    pending->line = frame.line;
-    pending->indent = indent;
-    pending->work = pending->position.size = pending->image.size = 0;
-    pending->is_present = true;
-    if (parsed->form != FRAME_WHOLE || parsed->dialect == DIALECT_EU_STACK)
-        return true;
-    bool is_plain = parsed->has_arguments && !parsed->inlined.is_inlined &&
-                    !parsed->has_doubtful_library && length == text.size;
-    size_t count = dump->stack.frames.count;
-    bool added = dump_end_frame(reader, false);
-    if (known && is_plain && dump->stack.frames.count > count)
-        *known = dump->stack.frames.items[count].frame;
-    return added;
+    hold(pending, frame, indent);
+    if (known && length == text.size && needs_no_context(parsed, dump->dialect))
+        *known = frame_text_intern(reader->tables, &parsed->text);
+    return parsed->form != FRAME_WHOLE || parsed->dialect == DIALECT_EU_STACK ||
+           dump_end_frame(reader, false);
 }
 
 /* eu-stack's "[BUILD-ID]@0xBASE+0xOFFSET" */
 static bool is_image(struct span line) {
     return span_starts(line, "[") && span_contains(line, "]@0x");
+}
+
+static bool continues_eu_stack(const struct pending_frame *pending, struct span line,
+                               size_t indent) {
+    return is_image(line) ||
+           (indent > pending->indent && !pending->position.size && !span_starts(line, "TID "));
 }
 
 static bool starts_place(struct span line, const struct pending_frame *pending, size_t indent) {
@@ -96,6 +122,8 @@ bool dump_frame_continues(const struct pending_frame *pending, struct span line,
     if (frame_take_level(&line, &level) || pending->work > MAX_REPARSED_BYTES ||
         span_starts(line, "Backtrace stopped") || span_starts(line, "(gdb)"))
         return false;
+    if (pending->known)
+        return continues_eu_stack(pending, line, indent);
     bool has_only_address =
         parsed->text.has_address && text.size == parsed->address_digits + strlen("0x");
     /* A mailer wraps at any blank, and does not indent. */
@@ -104,8 +132,7 @@ bool dump_frame_continues(const struct pending_frame *pending, struct span line,
     if (has_only_address && span_starts(line, "in "))
         return true;
     if (parsed->dialect == DIALECT_EU_STACK)
-        return is_image(line) ||
-               (indent > pending->indent && !pending->position.size && !span_starts(line, "TID "));
+        return continues_eu_stack(pending, line, indent);
     switch (parsed->form) {
     case FRAME_NONE:
     case FRAME_BARE:
@@ -125,7 +152,8 @@ bool dump_frame_continues(const struct pending_frame *pending, struct span line,
 
 bool dump_continue_frame(struct reader *reader, struct span line) {
     struct pending_frame *pending = &((struct stack_dump *)reader->state)->pending;
-    if (pending->parsed.dialect == DIALECT_EU_STACK && !span_starts(line, "in ")) {
+    if (pending->known ||
+        (pending->parsed.dialect == DIALECT_EU_STACK && !span_starts(line, "in "))) {
         buffer_set(is_image(line) ? &pending->image : &pending->position, line);
         return true;
     }
@@ -192,11 +220,7 @@ static bool repair_cut(struct reader *reader, struct pending_frame *pending, boo
 }
 
 static void learn_style(struct stack_dump *dump, const struct parsed_frame *parsed) {
-    bool is_full = parsed->dialect == DIALECT_GDB ? parsed->has_arguments
-                   : parsed->dialect == DIALECT_EU_STACK
-                       ? parsed->text.library.size && !parsed->text.has_offset
-                       : parsed->dialect != DIALECT_LLDB;
-    dump->stack.has_full_frames |= is_full;
+    dump->stack.has_full_frames |= is_full(parsed);
     dump->had_bare_library |= parsed->has_arguments && parsed->text.library.size &&
                               span_contains(buffer_span(&dump->pending.text), ") at ");
     if (parsed->text.has_address) {
@@ -206,6 +230,36 @@ static void learn_style(struct stack_dump *dump, const struct parsed_frame *pars
     }
 }
 
+static bool is_bare(const struct stack_dump *dump, bool is_last) {
+    const struct parsed_frame *parsed = &dump->pending.parsed;
+    switch (dump->dialect) {
+    case DIALECT_LLDB:
+        return false;
+    case DIALECT_EU_STACK: /* which prints an address alone where it knows no more */
+        return parsed->form == FRAME_BARE && (parsed->text.function.size || is_last);
+    case DIALECT_GDB: /* and gfortran prints "???" there */
+        return parsed->form == FRAME_BARE ? !span_ends(buffer_span(&dump->pending.text), "???")
+                                          : parsed->text.line && !parsed->has_arguments;
+    default:
+        return parsed->form == FRAME_BARE;
+    }
+}
+
+static bool add_known(struct reader *reader) {
+    struct stack_dump *dump = reader->state;
+    const struct pending_frame *pending = &dump->pending;
+    struct numbered_frame entry = {
+        .level = pending->level, .line = pending->line, .frame = pending->known};
+    struct frame_text position;
+    if (frame_text_set_position(&position, buffer_span(&pending->position))) {
+        struct frame frame = *pending->known;
+        frame.file = tables_string(reader->tables, position.file);
+        frame.line = position.line <= UINT32_MAX ? (uint32_t)position.line : 0;
+        entry.frame = tables_frame(reader->tables, &frame);
+    }
+    return open_stack_add(&dump->stack, reader, entry, pending->indent);
+}
+
 bool dump_end_frame(struct reader *reader, bool is_excused) {
     struct stack_dump *dump = reader->state;
     struct pending_frame *pending = &dump->pending;
@@ -213,6 +267,10 @@ bool dump_end_frame(struct reader *reader, bool is_excused) {
     if (!pending->is_present)
         return true;
     pending->is_present = false;
+    if (pending->known && !pending->image.size && !reader->lines.unterminated)
+        return add_known(reader);
+    if (pending->known)
+        frame_parse(buffer_span(&pending->text), parsed);
     if (parsed->form == FRAME_NONE && !may_be_cut_frame(reader, buffer_span(&pending->text)))
         return true;
     if (!open_stack_takes(&dump->stack, pending->level, pending->indent))
@@ -229,19 +287,13 @@ bool dump_end_frame(struct reader *reader, bool is_excused) {
     if (!is_cut)
         learn_style(dump, parsed);
     place_frame(reader, &parsed->text);
-    /* eu-stack prints an address alone where it knows no more, and gfortran "???". */
-    bool may_stand_alone = dump->dialect == DIALECT_EU_STACK
-                               ? !parsed->text.function.size && !is_last
-                               : span_ends(buffer_span(&pending->text), "???");
-    bool is_bare = parsed->form == FRAME_BARE ||
-                   (dump->dialect == DIALECT_GDB && parsed->text.line && !parsed->has_arguments);
     struct numbered_frame frame = {
         .level = pending->level,
         .line = pending->line,
         .frame = frame_text_intern(reader->tables, &parsed->text),
         .inlined =
             parsed->inlined.is_inlined ? frame_text_intern(reader->tables, &parsed->inlined) : NULL,
-        .is_bare = is_bare && !is_cut && !may_stand_alone && dump->dialect != DIALECT_LLDB};
+        .is_bare = !is_cut && is_bare(dump, is_last)};
     bool is_empty =
         !parsed->text.has_address && !parsed->text.function.size && !parsed->text.has_offset;
     bool added = (is_cut && is_last && is_empty) ||

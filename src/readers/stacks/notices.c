@@ -3,13 +3,22 @@
 /* `Thread 2 (Thread 0x7f.. (LWP 7) "name"):` */
 static bool parse_gdb(struct span line, struct thread_header *header) {
     static const char *const targets[] = {"Thread", "LWP", "process", "Process", "Remote", NULL};
+    struct span before;
     if (!span_take(&line, "Thread "))
         return false;
-    bool is_whole = span_ends(line, "):") || span_ends(line, "\":");
+    if (span_split(line, "): #", &before, NULL) || span_split(line, "):#", &before, NULL)) {
+        header->rest = span_after(line, before.size + strlen("):"));
+        line.size -= header->rest.size;
+    }
+    int depth = 0;
+    for (size_t i = 0; i < line.size; i++)
+        depth += (line.data[i] == '(') - (line.data[i] == ')');
+    bool has_colon = span_ends(line, "):") || span_ends(line, "\":");
+    bool is_whole = has_colon || (!depth && span_ends(line, ")"));
     if (!console_numbered_thread(line, &header->id) || !span_split(line, " (", NULL, &line))
         return false;
     header->is_cut = !is_whole;
-    return is_whole || span_starts_any(line, targets);
+    return has_colon || ((is_whole || depth > 0) && span_starts_any(line, targets));
 }
 
 /* `==== THREAD 1 (TCB: 0x3ffb1000, name: 'main') ====` */
@@ -79,7 +88,10 @@ bool notice_thread_header(struct span line, struct thread_header *header) {
 
 bool notice_process(struct span line, uint64_t *pid) {
     uint64_t number = 0;
-    span_take(&line, "Message: ");
+    struct span before;
+    /* The journal has its prefix on this line only, and indents those after it. */
+    if (span_ends(line, " dumped core.") && span_split(line, "Process ", &before, NULL))
+        line = span_after(line, before.size);
     bool is_listed = span_take(&line, "PID ");
     if ((!is_listed && !span_take(&line, "Process ")) || !span_take_decimal(&line, &number) ||
         !(is_listed || span_is(line, " stopped") || span_starts(line, " launched") ||

@@ -7,6 +7,7 @@
 struct thread_header {
     struct target_id id;
     enum dialect dialect;
+    struct span rest;    /* a frame that follows on its line */
     bool is_cut;         /* it starts as a header does, and does not end so */
     bool may_be_listing; /* a row of a list of threads looks the same */
 };
