@@ -26,8 +26,8 @@ TEST(base_names_follow_either_slash_or_a_drive) {
 }
 
 TEST(the_last_separator_is_found) {
-    struct span before;
-    struct span after;
+    struct span before = {0};
+    struct span after = {0};
     assert_true(span_split_last(span_of("a - b - c -"), " - ", &before, &after));
     assert_span(before, "a - b");
     assert_span(after, "c -");

@@ -41,7 +41,8 @@ enum score {
     SCORE_POSSIBLE,
     SCORE_LIKELY,
     SCORE_CLEAR,   /* a record, if it starts the line */
-    SCORE_CERTAIN, /* a record, whatever stands before it */
+    SCORE_EVIDENT, /* a record, whatever stands before it, but perhaps part of another format's */
+    SCORE_CERTAIN,
 };
 
 /* How much of a text is looked at to tell its format and its layout. */

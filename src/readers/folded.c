@@ -125,12 +125,15 @@ static enum score score(struct span line) {
     struct count count;
     if (!stack.size || !is_digit(stack.data[stack.size - 1]))
         return SCORE_NONE;
-    prefix_take_by_look(&stack);
+    bool has_stamp = prefix_take_by_look(&stack);
     if (!take_count(&stack, &count))
         return SCORE_NONE;
-    take_count(&stack, &count);
-    bool has_blank = span_contains(stack, " ") || span_contains(stack, "\t");
     bool has_callers = span_contains(stack, ";");
+    if (!has_callers && (has_stamp || count.fraction > 0))
+        return SCORE_POSSIBLE;
+    if (has_callers)
+        take_count(&stack, &count);
+    bool has_blank = span_contains(stack, " ") || span_contains(stack, "\t");
     if (has_callers && !has_blank && !span_ends(stack, ";") && !span_contains(stack, "="))
         return SCORE_CLEAR;
     /* Many a line of a log ends in a number, but what comes before it is a sentence. */

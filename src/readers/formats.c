@@ -57,20 +57,21 @@ static const struct reader_format *best_text_format(struct span text, bool is_wh
         line_count += line.size && !span_starts(line, "# ");
         for (size_t i = 0; line.size && i < FORMATS; i++) {
             const struct reader_format *format = reader_formats[i];
-            bool may_score = (format == record.format || format->has_plain_records);
+            bool may_score = format->has_plain_records || format == record.format;
             for (unsigned s = may_score ? format->score(record.text) : 0; s; s--)
                 at_least[i][s]++;
         }
     }
     buffer_free(&scratch);
 
-    size_t best = 0;
-    for (size_t i = 0; i < FORMATS; i++)
-        if (!reader_formats[i]->has_plain_records &&
-            at_least[i][SCORE_CLEAR] > at_least[best][SCORE_CLEAR])
-            best = i;
-    if (at_least[best][SCORE_CLEAR])
-        return reader_formats[best];
+    for (unsigned score = SCORE_CERTAIN; score >= SCORE_CLEAR; score--) {
+        size_t best = 0;
+        for (size_t i = 0; i < FORMATS; i++)
+            if (!reader_formats[i]->has_plain_records && at_least[i][score] > at_least[best][score])
+                best = i;
+        if (at_least[best][score])
+            return reader_formats[best];
+    }
     /* Weak evidence counts only in bulk, and the weakest only if nothing can come after it. */
     for (size_t i = 0; i < FORMATS; i++) {
         size_t likely = at_least[i][SCORE_LIKELY];

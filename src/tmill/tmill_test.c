@@ -197,7 +197,7 @@ static void check_damaged(struct span tmill, struct maker *maker) {
     assert_true(reading.error.status || reading.findings.size);
     struct span truth = buffer_span(&maker->jsonl);
     struct span rest = buffer_span(&reading.jsonl);
-    for (struct span line, true_line; span_split(rest, "\n", &line, &rest);) {
+    for (struct span line, true_line = {0}; span_split(rest, "\n", &line, &rest);) {
         do
             assert_true(span_split(truth, "\n", &true_line, &truth));
         while (!span_equal(line, true_line));

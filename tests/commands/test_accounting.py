@@ -144,6 +144,11 @@ class Accounting(Case):
         self.check(BT.replace(" at ", " at\n").replace("main ", "main\n"), ["beat main"])
         self.check("Thread 1 (LWP 7): " + BT.replace("\n", " ") + "\n", ["beat main"])
         self.assertEqual(self.samples[0]["tid"], 7)
+        self.check(
+            f"{TOP}#1  0x1200 in f<int,\nlong> (a=1,\nb=2) at a.c:1\n", ["beat f<int, long>"]
+        )
+        self.check("#0 0x1010 f (a.so + 0x10)\n#1 0x1020 g\n(a.so +\n0x20)\n", ["f g"])
+        self.check("#0  f ()\nat least it ran: 3 times\n", ["f"])
         self.check(BT.replace("#", "#\u200b"), ["beat main"])
         self.check(
             "".join(f"> {line}" for line in (TOP, CALLER)) + f"Mine:\n{BT}", ["beat main"] * 2

@@ -35,12 +35,13 @@ def clock(n):
 
 PREFIXES = {
     "journal": lambda n, r: f"Mar {9 + n // 40:2} {clock(n // 7)} mill-3 loom.sh[{99 + n // 50}]: ",
+    "syslog": lambda n, r: f"Mar 19 {clock(n)} mill {r.choice(['kernel', 'loom[7]'])}: ",
     "dmesg": lambda n, r: f"[{9990 + n * 0.7:12.6f}] ",
     "CI": lambda n, r: f"2026-03-09T{clock(n // 3)}.{r.randrange(10**7):07}Z ",
     "serial": lambda n, r: f"{clock(n)}.{r.randrange(1000):03} -> ",
     "ticks": lambda n, r: f"{r.choice('IWE')} ({n * 13}) loom: ",
     "mail": lambda n, r: "> > ",
-    "rank": lambda n, r: "[1,0]<stdout>: ",
+    "rank": lambda n, r: "[1,0]<stdout>:",
     "compose": lambda n, r: "loom_1  | ",
     "IDE": lambda n, r: f"1: ({800 + n // 2}) ",
     "logcat": lambda n, r: f"03-09 {clock(n)}.{r.randrange(1000):03}  600  612 F DEBUG   : ",

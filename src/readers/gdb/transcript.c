@@ -47,7 +47,7 @@ bool transcript_ends_stack(struct span line) {
 bool transcript_shows_state(struct span line) {
     struct span name;
     struct span value;
-    return span_starts(line, "=> 0x") || span_starts(line, "$") ||
+    return span_starts(line, "=> 0x") || (span_starts(line, "$") && span_contains(line, " = ")) ||
            span_starts(line, "Traceback (most") || step_parse_register(line, &name, &value);
 }
 

@@ -46,12 +46,23 @@ struct stack_dump {
     struct transcript transcript;
 };
 
+bool dump_take_line(struct reader *reader, struct span line);
+bool dump_end(struct reader *reader);
+void dump_release(void *state);
+
+/* Takes a line that is neither a frame nor a header, or passes on it. */
+bool dump_take_other_line(struct reader *reader, struct span line);
+
+void dump_settle_asides(struct reader *reader);
+
 /* Takes a line after its level, or passes on it. */
 bool dump_start_frame(struct reader *reader, uint64_t level, struct span text, size_t indent);
 
 /* Whether the line is more of the pending frame. */
 bool dump_frame_continues(const struct pending_frame *pending, struct span line, size_t indent);
-bool dump_continue_frame(struct reader *reader, struct span line);
+bool dump_continue_frame(struct reader *reader, struct span line, size_t indent);
+
+bool ends_in_dangling_word(struct span text);
 
 /* Adds the pending frame, if there is one. With `is_excused`, the text has said that it is cut. */
 bool dump_end_frame(struct reader *reader, bool is_excused);

@@ -1,8 +1,7 @@
-/* Joins the lines of a frame, and decides whether it is whole. */
+/* Turns the text of a frame into an entry of the open stack, and decides whether it is whole. */
 #include "readers/stacks/dump.h"
 
-/* Each piece of a wrapped frame means parsing it again, so that work is bounded. */
-enum { MAX_REPARSED_BYTES = 64 * MIB, CACHE_BYTES = 4 * MIB };
+enum { CACHE_BYTES = 4 * MIB };
 
 static const struct frame **known_frame(struct stack_dump *dump, struct tables *tables,
                                         struct span text) {
@@ -28,8 +27,9 @@ static bool is_due(const struct stack_dump *dump, uint64_t level) {
 static bool is_foreign(const struct stack_dump *dump, const struct parsed_frame *frame,
                        uint64_t level) {
     bool goes_on = level == open_stack_next_level(&dump->stack) && (level || dump->header_line);
-    bool is_only_address = frame->form == FRAME_BARE && !frame->text.function.size;
-    return frame->dialect != dump->dialect && !goes_on && !is_only_address;
+    bool may_be_any = frame->form == FRAME_BARE &&
+                      (!frame->text.function.size || dump->dialect == DIALECT_SANITIZER);
+    return frame->dialect != dump->dialect && !goes_on && !may_be_any;
 }
 
 /* Whether it has the part that a frame which is cut inside its name would lack. */
@@ -66,6 +66,7 @@ bool dump_start_frame(struct reader *reader, uint64_t level, struct span text, s
         if (!open_stack_takes(&dump->stack, level, indent))
             dump_end_stack(reader);
         dump->stack.has_full_frames = true;
+        dump->stack.has_arguments = dump->dialect == DIALECT_GDB;
         frame.frame = *known;
         if (dump->dialect == DIALECT_GDB)
             return open_stack_add(&dump->stack, reader, frame, indent);
@@ -96,76 +97,6 @@ bool dump_start_frame(struct reader *reader, uint64_t level, struct span text, s
            dump_end_frame(reader, false);
 }
 
-/* eu-stack's "[BUILD-ID]@0xBASE+0xOFFSET" */
-static bool is_image(struct span line) {
-    return span_starts(line, "[") && span_contains(line, "]@0x");
-}
-
-static bool continues_eu_stack(const struct pending_frame *pending, struct span line,
-                               size_t indent) {
-    return is_image(line) ||
-           (indent > pending->indent && !pending->position.size && !span_starts(line, "TID "));
-}
-
-static bool starts_place(struct span line, const struct pending_frame *pending, size_t indent) {
-    /* `bt full` indents its locals, and one may be called "at". */
-    return (span_starts(line, "at ") || span_starts(line, "from ") || span_is(line, "at") ||
-            span_is(line, "from")) &&
-           !span_contains(line, " = ") &&
-           (indent > pending->indent || span_contains(line, ":") || span_contains(line, "/"));
-}
-
-bool dump_frame_continues(const struct pending_frame *pending, struct span line, size_t indent) {
-    struct span text = buffer_span(&pending->text);
-    const struct parsed_frame *parsed = &pending->parsed;
-    uint64_t level = 0;
-    if (frame_take_level(&line, &level) || pending->work > MAX_REPARSED_BYTES ||
-        span_starts(line, "Backtrace stopped") || span_starts(line, "(gdb)"))
-        return false;
-    if (pending->known)
-        return continues_eu_stack(pending, line, indent);
-    bool has_only_address =
-        parsed->text.has_address && text.size == parsed->address_digits + strlen("0x");
-    /* A mailer wraps at any blank, and does not indent. */
-    if (span_ends(text, " at") || span_ends(text, " from") || span_ends(text, " in"))
-        return true;
-    if (has_only_address && span_starts(line, "in "))
-        return true;
-    if (parsed->dialect == DIALECT_EU_STACK)
-        return continues_eu_stack(pending, line, indent);
-    switch (parsed->form) {
-    case FRAME_NONE:
-    case FRAME_BARE:
-        return (span_starts(line, "(") && !span_starts(line, "(More")) ||
-               span_starts(line, "<<<") || (indent > pending->indent && span_ends(text, "(")) ||
-               (parsed->form == FRAME_BARE && starts_place(line, pending, indent));
-    case FRAME_OPEN:
-        return indent > pending->indent || span_starts(line, "}") || span_starts(line, ")") ||
-               span_contains(line, ") at ") || span_contains(line, ") from ") ||
-               (span_contains(line, "=") &&
-                (span_ends(text, ",") || span_ends(text, "(") || span_ends(line, ",") ||
-                 span_ends(line, ")") || span_ends(line, " at")));
-    default:
-        return starts_place(line, pending, indent);
-    }
-}
-
-bool dump_continue_frame(struct reader *reader, struct span line) {
-    struct pending_frame *pending = &((struct stack_dump *)reader->state)->pending;
-    if (pending->known ||
-        (pending->parsed.dialect == DIALECT_EU_STACK && !span_starts(line, "in "))) {
-        buffer_set(is_image(line) ? &pending->image : &pending->position, line);
-        return true;
-    }
-    buffer_add_byte(&pending->text, ' ');
-    buffer_add_span(&pending->text, line);
-    pending->work += pending->text.size;
-    frame_parse(buffer_span(&pending->text), &pending->parsed);
-    if (reader->lines.unterminated)
-        pending->line = reader->lines.number;
-    return pending->parsed.form != FRAME_WHOLE || dump_end_frame(reader, false);
-}
-
 /* Gives a frame the module that its offset, or eu-stack's next line, shows the place of. */
 static void place_frame(struct reader *reader, struct frame_text *frame) {
     struct stack_dump *dump = reader->state;
@@ -194,6 +125,11 @@ static bool may_be_cut_frame(const struct reader *reader, struct span text) {
            span_starts(text, "0x") || reader->lines.unterminated;
 }
 
+static bool is_padded(const struct parsed_frame *frame) {
+    size_t digits = frame->address_digits;
+    return digits && (digits > 16 || !(frame->text.address >> (4 * digits - 4)));
+}
+
 /* Whether it is known to end too early. It then loses the part that may be wrong. */
 static bool repair_cut(struct reader *reader, struct pending_frame *pending, bool is_last) {
     struct stack_dump *dump = reader->state;
@@ -201,8 +137,10 @@ static bool repair_cut(struct reader *reader, struct pending_frame *pending, boo
     bool ends_in_address = parsed->text.has_address &&
                            pending->text.size <= parsed->address_digits + strlen(": 0x") &&
                            !parsed->text.function.size;
-    if (ends_in_address && parsed->address_digits < dump->address_digits &&
-        (dump->pads_addresses || is_last)) {
+    size_t digits = parsed->address_digits;
+    bool is_short = (digits < dump->address_digits && (dump->pads_addresses || is_last)) ||
+                    (is_padded(parsed) && digits > 1 && digits != 8 && digits != 16);
+    if (ends_in_address && is_short) {
         parsed->text.has_address = false;
         return true;
     }
@@ -215,18 +153,23 @@ static bool repair_cut(struct reader *reader, struct pending_frame *pending, boo
         parsed->text.library.size = 0;
         return true;
     }
-    return parsed->form == FRAME_OPEN || parsed->form == FRAME_NONE ||
-           span_ends(buffer_span(&pending->text), " in");
+    struct span text = buffer_span(&pending->text);
+    bool dangles =
+        !parsed->has_arguments && (ends_in_dangling_word(text) || span_ends(text, " + 0x"));
+    if (dangles)
+        parsed->text.function.size = 0;
+    return parsed->form == FRAME_OPEN || parsed->form == FRAME_NONE || dangles;
 }
 
 static void learn_style(struct stack_dump *dump, const struct parsed_frame *parsed) {
-    dump->stack.has_full_frames |= is_full(parsed);
+    dump->stack.has_full_frames |=
+        is_full(parsed) || (parsed->dialect == DIALECT_GDB && parsed->text.library.size);
+    dump->stack.has_arguments |= parsed->has_arguments;
     dump->had_bare_library |= parsed->has_arguments && parsed->text.library.size &&
                               span_contains(buffer_span(&dump->pending.text), ") at ");
     if (parsed->text.has_address) {
         dump->address_digits = parsed->address_digits;
-        dump->pads_addresses = parsed->address_digits < 17 &&
-                               !(parsed->text.address >> (4 * parsed->address_digits - 4));
+        dump->pads_addresses = is_padded(parsed);
     }
 }
 
@@ -238,8 +181,9 @@ static bool is_bare(const struct stack_dump *dump, bool is_last) {
     case DIALECT_EU_STACK: /* which prints an address alone where it knows no more */
         return parsed->form == FRAME_BARE && (parsed->text.function.size || is_last);
     case DIALECT_GDB: /* and gfortran prints "???" there */
-        return parsed->form == FRAME_BARE ? !span_ends(buffer_span(&dump->pending.text), "???")
-                                          : parsed->text.line && !parsed->has_arguments;
+        return parsed->form == FRAME_BARE
+                   ? !span_ends(buffer_span(&dump->pending.text), "???")
+                   : parsed->text.line && !parsed->has_arguments && dump->stack.has_arguments;
     default:
         return parsed->form == FRAME_BARE;
     }

@@ -17,6 +17,7 @@ struct open_stack {
     size_t indent; /* of the first frame */
     bool is_shuffled, has_bare_frames;
     bool has_full_frames; /* ones that show that a bare frame is not whole here */
+    bool has_arguments;
     bool is_partial;
     bool is_shown; /* its first frame was printed by itself, so `up` may have printed the others */
     bool may_start_late; /* a crash handler has removed its own frames */

@@ -45,8 +45,7 @@ void prefix_learn(struct prefix *prefix, struct span example) {
     prefix->size = example.size;
 }
 
-bool prefix_take(const struct prefix *prefix, struct span *line) {
-    struct span example = {prefix->example, prefix->size};
+static bool take_shape(struct span example, struct span *line) {
     struct span rest = *line;
     bool is_same_text = true;
     bool has_shape = false; /* any line starts with a few words, so those alone are not one */
@@ -68,6 +67,21 @@ bool prefix_take(const struct prefix *prefix, struct span *line) {
     return true;
 }
 
+bool prefix_take(const struct prefix *prefix, struct span *line) {
+    struct span example = {prefix->example, prefix->size};
+    struct span rest = *line;
+    if (take_shape(example, line))
+        return true;
+    /* The last field may name the writer, and so vary in shape too: "kernel:", "mill[7]:". */
+    if (!span_ends(example, ":") || !span_split_last(example, " ", &example, NULL) ||
+        !has_digit(example) || !take_shape(span_trim(example), &rest))
+        return false;
+    struct span writer = span_take_word(&rest);
+    if (span_ends(writer, ":"))
+        *line = span_after(*line, (size_t)(writer.data + writer.size - line->data));
+    return span_ends(writer, ":");
+}
+
 static bool is_made_of(struct span text, const char *characters) {
     for (size_t i = 0; i < text.size; i++)
         if (!text.data[i] || !strchr(characters, text.data[i]))
@@ -77,30 +91,49 @@ static bool is_made_of(struct span text, const char *characters) {
 
 /* "12:00:01", "9287.73]", "(820)", "0:", ">", "|": no function's name starts with one of these. */
 static bool is_stamp(struct span field) {
-    return is_made_of(field, ">|-") || (has_digit(field) && !is_made_of(field, "0123456789") &&
-                                        is_made_of(field, "0123456789.,:+-/TZ[]()<>"));
+    enum { DIGITS_OF_UNIX_TIME = 10 };
+    if (is_made_of(field, "0123456789"))
+        return field.size >= DIGITS_OF_UNIX_TIME;
+    return is_made_of(field, ">|-") ||
+           (has_digit(field) && is_made_of(field, "0123456789.,:+-/TZ[]()<>"));
+}
+
+/* Takes quote marks, "[12:00:01]" and mpirun's "[1,0]<stdout>:", which need no blank after them. */
+static bool take_joined_stamp(struct span *line) {
+    struct span rest = span_trim(*line);
+    struct span inside;
+    while (span_take(&rest, ">"))
+        span_take_blanks(&rest);
+    struct span after = rest;
+    if (span_take(&after, "[") && span_split(after, "]", &inside, &after) &&
+        is_stamp(span_trim(inside)) && !span_starts(after, ";")) {
+        rest = after;
+        if (!span_take(&rest, "<stdout>:") && !span_take(&rest, "<stderr>:"))
+            span_take(&rest, ":");
+    }
+    bool is_taken = rest.size < span_trim(*line).size;
+    *line = is_taken ? span_trim(rest) : *line;
+    return is_taken;
 }
 
 bool prefix_take_by_look(struct span *line) {
-    struct span rest = *line;
-    bool has_stamp = false;
-    bool is_taken = false;
-    for (size_t fields = 0; rest.size; fields++) {
+    bool is_taken = take_joined_stamp(line);
+    struct span rest = span_trim(*line);
+    for (struct span previous = span_of(""); rest.size;) {
         struct span field = span_take_word(&rest);
-        bool is_last_name = rest.size && is_made_of(rest, "0123456789. \t");
-        if (span_contains(field, ";") || is_last_name || (!rest.size && !is_taken && fields))
+        bool is_last_name =
+            rest.size ? is_made_of(rest, "0123456789. \t") : is_digit(field.data[field.size - 1]);
+        if (span_contains(field, ";") || is_last_name)
             break;
         /* "Thread 1: main" and "worker (7) main" may well be names. */
-        bool is_label = fields == 1 && !has_stamp && is_letter(span_trim(*line).data[0]) &&
-                        span_take_word(&(struct span){line->data, line->size}).size > 1 &&
-                        !is_made_of(field, ">|-");
-        bool stamps = (is_stamp(field) && !is_label) ||
-                      (!fields && field.data[0] == '[' && span_ends(field, ":"));
-        has_stamp |= stamps;
-        if (stamps || (has_stamp && (span_ends(field, ":") || span_ends(field, "]")))) {
+        bool is_label = previous.size > 1 && is_letter(previous.data[0]) && !has_digit(previous) &&
+                        has_digit(field);
+        if ((is_stamp(field) && !is_label) ||
+            (is_taken && (span_ends(field, ":") || span_ends(field, "]")))) {
             *line = rest;
             is_taken = true;
         }
+        previous = field;
     }
     return is_taken;
 }

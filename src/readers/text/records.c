@@ -39,7 +39,7 @@ static size_t record_offset(const struct reader_format *format, struct span line
         size_t offset = line.size - rest.size;
         if (offset > furthest)
             break;
-        if (format->score(rest) == SCORE_CERTAIN && prefix_is_plausible(span_first(line, offset)))
+        if (format->score(rest) >= SCORE_EVIDENT && prefix_is_plausible(span_first(line, offset)))
             return offset;
     }
     return SIZE_MAX;

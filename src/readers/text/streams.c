@@ -61,7 +61,7 @@ static size_t best_word(const struct survey *survey) {
             continue;
         varying = word;
         varying_count++;
-        if (word->returns && word->breaks < best->breaks)
+        if (word->returns && word->breaks < best->breaks && 4 * word->breaks < survey->whole.breaks)
             best = word;
     }
     if (best == &survey->whole && varying_count == 1 && !varying->is_no_rank &&

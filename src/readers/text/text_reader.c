@@ -120,7 +120,7 @@ static bool look_again(struct reader *reader) {
 
 /* Whether a line that is no record has the ending of a prompt, a notice or a sentence. */
 static bool looks_whole(struct span line) {
-    return !line.size || strchr(")].`", line.data[line.size - 1]);
+    return line.size && strchr(")].`", line.data[line.size - 1]);
 }
 
 static void doubt_ending(struct reader *reader) {
@@ -139,7 +139,7 @@ static bool offer_line(struct reader *reader) {
             return false;
     } while (reader->passed && !reader->paused && reader->line.size && look_again(reader));
     if (reader->lines.unterminated)
-        text->may_be_cut = reader->line.size && !(reader->passed && looks_whole(reader->line));
+        text->may_be_cut = text->whole.size && !(reader->passed && looks_whole(reader->line));
     if (reader->tables->weight > MAX_TABLE_WEIGHT)
         return reader_refuse(reader, "bytes of names in one record", MAX_TABLE_WEIGHT);
     return reader->batch->findings.count <= MAX_STACK_DEPTH ||
