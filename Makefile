@@ -80,4 +80,4 @@ clean: ## remove all that was built
 
 include tools/install.mk
 include tools/checks.mk
--include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))
+-include $(patsubst %.o,%.d,$(call objects,$(SOURCES) $(wildcard tools/fuzz/*.c tests/*.c)))

@@ -68,6 +68,7 @@ class Consumers(Case):
                 *unit,
                 path,
             )
+            text = re.sub(r" \((partial-)?inline\)$", "", text, flags=re.M)
             rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*)$", text, re.M)
             self.assertEqual(summed((name, flat) for flat, _, name in rows), own)
             self.assertEqual(summed((name, cumulative) for _, cumulative, name in rows), total)
