@@ -1,8 +1,8 @@
 """usage: bench.py BUILD [GROUP...]
 
 Measures each target beside its baseline, and prints the ratios as a Markdown table.
-The groups are itt, sizes, long-tail, backtraces, symbols, page and record; the default is all.
-$BACKTRACES may name a GDB dump to repeat in place of the bundled one.
+The groups are itt, sizes, long-tail, backtraces, archive, symbols, page and record; the default
+is all. $BACKTRACES may name a GDB dump to repeat in place of the bundled one.
 """
 
 import gzip
@@ -220,6 +220,28 @@ def backtraces(bench: Bench) -> None:
         "cat $(yes bt.txt | head -10)",
         "convert - --to folded -o -",
     )
+    bench.run("sed 's/^/Mar 19 09:15:02 mill loom[2210]: /' bt.txt > journal.txt")
+    bench.race(
+        "The same behind a journal's prefix",
+        "tracemill convert journal.txt --to folded -o -",
+        "`sed` takes it off",
+        "sed 's/^[^]]*]: //' journal.txt | tracemill convert - --to folded -o -",
+        1,
+        3,
+    )
+
+
+def archive(bench: Bench) -> None:
+    (bench.folder / "archive").mkdir(exist_ok=True)
+    for number in range(300):
+        shutil.copy(DATA / "pi/itt-2.01.dat", bench.folder / f"archive/{number}.dat")
+    bench.race(
+        "`convert --each` of 300 small captures",
+        "tracemill convert --each archive -o converted",
+        "a shell loop",
+        "for file in archive/*; do tracemill convert $file -o converted/loop.tmill; done",
+        1,
+    )
 
 
 def write_rom_symbols(path: Path) -> None:
@@ -308,7 +330,16 @@ def record(bench: Bench) -> None:
         )
 
 
-GROUPS: list[Callable[[Bench], None]] = [itt, sizes, long_tail, backtraces, symbols, page, record]
+GROUPS: list[Callable[[Bench], None]] = [
+    itt,
+    sizes,
+    long_tail,
+    backtraces,
+    archive,
+    symbols,
+    page,
+    record,
+]
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ struct reader {
     char version[48];
     uint32_t input_number; /* in a file that holds several inputs, the one that the batch is of */
     size_t finding_count;
+    size_t foreign_count; /* of those findings, the ones that tell of another format */
     bool paused, done;
 
     /* For a format that is read line by line. */

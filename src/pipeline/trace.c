@@ -108,7 +108,8 @@ static bool end_part(struct trace *trace, tracemill_error *error) {
     struct reader *reader = &trace->reader;
     VECTOR_EACH (input, &trace->inputs)
         report_encoding_damage(trace, *input);
-    if (!trace->has_content && !trace->batch.findings.count && trace->format->score)
+    if (!trace->has_content && reader->finding_count == reader->foreign_count &&
+        trace->format->score)
         return fail(error, TRACEMILL_FOREIGN, "%s: holds no record of the format %s (%s)",
                     reader->input->name, trace->format->name, trace->format->description);
     return true;
@@ -149,7 +150,8 @@ static bool read_part(struct trace *trace, tracemill_error *error) {
     if (batch->input >= MAX_INPUTS)
         return reader_refuse(reader, "inputs", MAX_INPUTS);
     note_input(trace);
-    trace->has_content |= batch->events.count || batch->findings.count || batch->attachments.count;
+    trace->has_content |= batch->events.count || batch->attachments.count ||
+                          (batch->findings.count && !reader->foreign_count);
     VECTOR_EACH (finding, &batch->findings) {
         trace->reported_cut |= finding->kind == FINDING_TRUNCATED && !finding->inherited;
         if (trace->origin_count > 1 && !finding->input.size)

@@ -1,7 +1,7 @@
 /* Turns the text of a frame into an entry of the open stack, and decides whether it is whole. */
 #include "readers/stacks/dump.h"
 
-enum { CACHE_BYTES = 4 * MIB };
+enum { CACHE_BYTES = 4 * MIB, LONGEST_CACHED_LINE = 16 * KIB };
 
 static const struct frame **known_frame(struct stack_dump *dump, struct tables *tables,
                                         struct span text) {
@@ -14,7 +14,7 @@ static const struct frame **known_frame(struct stack_dump *dump, struct tables *
                            : NULL;
     const struct frame **known =
         line ? CACHED(&dump->known_lines, tables, const struct frame *, line) : NULL;
-    if (!known || !*known)
+    if (known && !*known)
         dump->known_bytes += text.size + ENTRY_WEIGHT;
     return known;
 }

@@ -119,7 +119,8 @@ static bool take_joined_stamp(struct span *line) {
 bool prefix_take_by_look(struct span *line) {
     bool is_taken = take_joined_stamp(line);
     struct span rest = span_trim(*line);
-    for (struct span previous = span_of(""); rest.size;) {
+    size_t whole = rest.size;
+    for (struct span previous = span_of(""); rest.size && whole - rest.size < LONGEST_PREFIX;) {
         struct span field = span_take_word(&rest);
         bool is_last_name =
             rest.size ? is_made_of(rest, "0123456789. \t") : is_digit(field.data[field.size - 1]);

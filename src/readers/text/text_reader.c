@@ -92,12 +92,14 @@ static bool next_line(struct reader *reader) {
 
 static void report_foreign(struct reader *reader, const struct reader_format *format) {
     struct pool *reported = &reader->text->foreign;
-    size_t count = pool_count(reported);
-    if (pool_add_text(reported, span_of(format->name)) && pool_count(reported) > count)
-        reader_report(reader, at_line(FINDING_CORRUPT, reader->lines.number),
-                      "records of a second format start here, %s (%s), and none of them is read; "
-                      "put them in a file of their own",
-                      format->name, format->description);
+    pool_add_text(reported, span_of(format->name));
+    if (pool_count(reported) == reader->foreign_count)
+        return;
+    reader->foreign_count++;
+    reader_report(reader, at_line(FINDING_CORRUPT, reader->lines.number),
+                  "records of a second format start here, %s (%s), and none of them is read; "
+                  "put them in a file of their own",
+                  format->name, format->description);
 }
 
 /* For a line that the format passed on. True if that has to see it again, cut differently. */
