@@ -5,7 +5,7 @@
 
 #include "readers/stacks/notices.h"
 
-enum { COREDUMP_DEPTH_LIMIT = 64 };
+enum { COREDUMP_DEPTH_LIMIT = 64, MOST_ASIDES = 1 << 16 };
 
 static void add_stack(struct reader *reader) {
     struct stack_dump *dump = reader->state;
@@ -88,9 +88,19 @@ static bool take_header(struct reader *reader, const struct thread_header *heade
     return true;
 }
 
+/* Any other number may yet turn out to start a sentence, which ends no backtrace. */
+static bool starts_stack(const struct open_stack *stack, uint64_t level, size_t indent) {
+    return !open_stack_takes(stack, level, indent) &&
+           (!level || (stack->frames.items->level && !stack->may_start_late));
+}
+
 static bool pause_between_stacks(struct reader *reader) {
     struct stack_dump *dump = reader->state;
-    if (dump->stack.frames.count || dump->header_line || !sample_pause(&dump->sample, reader))
+    if (dump->stack.frames.count || dump->header_line)
+        return false;
+    if (dump->asides.pending.count >= MOST_ASIDES)
+        dump_settle_asides(reader);
+    if (!sample_pause(&dump->sample, reader))
         return false;
     dump_settle_asides(reader);
     mappings_bind(&dump->transcript.mappings, reader);
@@ -115,8 +125,7 @@ bool dump_take_line(struct reader *reader, struct span line) {
     bool prompted = console_take_prompt(&line);
     bool is_frame = frame_take_level(&line, &level);
     bool is_header = !is_frame && notice_thread_header(line, &header);
-    if (prompted || is_header ||
-        (is_frame && !level && !open_stack_takes(&dump->stack, level, indent)))
+    if (prompted || is_header || (is_frame && starts_stack(&dump->stack, level, indent)))
         dump_end_stack(reader);
     if (prompted) {
         dump->announcement = notice_command_shows_frame(line) ? ANNOUNCED_FRAME : NOT_ANNOUNCED;

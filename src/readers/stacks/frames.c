@@ -9,7 +9,7 @@ static const struct frame **known_frame(struct stack_dump *dump, struct tables *
         cache_clear(&dump->known_lines);
         dump->known_bytes = 0;
     }
-    const char *line = text.size < CACHE_BYTES
+    const char *line = text.size < LONGEST_CACHED_LINE
                            ? pool_add_text(cache_pool(&dump->known_lines, tables), text)
                            : NULL;
     const struct frame **known =

@@ -4,7 +4,7 @@
 #include "readers/stacks/frame_grammar.h"
 #include "readers/text/records.h"
 
-enum { RECORDS_TO_SEE = 2000, MOST_TOKENS = 64 };
+enum { CALLERS_TO_SEE = 2000, MOST_TOKENS = 64 };
 
 /* How a token of the prefix behaves, over the records that were looked at. */
 struct candidate {
@@ -17,7 +17,7 @@ struct candidate {
 
 struct survey {
     struct candidate tokens[MOST_TOKENS], whole;
-    bool has_callers; /* without frames past #0, a count of lines would pass for ranks */
+    size_t callers; /* without frames past #0, a count of lines would pass for ranks */
 };
 
 static void observe(struct candidate *candidate, struct span value, uint64_t level) {
@@ -41,7 +41,7 @@ static void observe_record(struct survey *survey, struct found_record record) {
     uint64_t level = 0;
     if (!frame_take_level(&record.text, &level))
         level = UNKNOWN;
-    survey->has_callers |= level && level != UNKNOWN;
+    survey->callers += level && level != UNKNOWN;
     observe(&survey->whole, span_of(""), level);
     for (size_t i = 0; i < MOST_TOKENS && record.prefix.size; i++)
         observe(&survey->tokens[i], prefix_take_token(&record.prefix), level);
@@ -66,7 +66,7 @@ static size_t best_word(const struct survey *survey) {
     }
     if (best == &survey->whole && varying_count == 1 && !varying->is_no_rank &&
         varying->breaks <= best->breaks &&
-        (varying->returns || (varying->has_zero && survey->has_callers)))
+        (varying->returns || (varying->has_zero && survey->callers)))
         best = varying;
     return best == &survey->whole ? SIZE_MAX : (size_t)(best - survey->tokens);
 }
@@ -82,7 +82,7 @@ bool streams_find(struct streams *streams, struct span text, const struct reader
     size_t seen = 0;
     size_t bare = 0;
     for (struct span line;
-         seen < RECORDS_TO_SEE && bare < 8 && lines_take(&text, &scratch, &line);) {
+         survey.callers < CALLERS_TO_SEE && bare < 8 && lines_take(&text, &scratch, &line);) {
         struct found_record record = record_find(line, format);
         bare += record.format == format && !record.prefix.size;
         if (record.format != format || !record.prefix.size)
