@@ -9,7 +9,8 @@ MS = 10**6
 
 
 def steady(function, hz, seconds=1, thread="tid=1"):
-    return f"sample time=0 period={10**9 // hz} count={hz * seconds} {thread} frame function={function}\n"
+    rate = f"period={10**9 // hz} count={hz * seconds}"
+    return f"sample time=0 {rate} {thread} frame function={function}\n"
 
 
 class Threads(Case):

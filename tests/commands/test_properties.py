@@ -104,7 +104,7 @@ class Properties(Case):
                     self.assertTrue(self.is_doubted("".join(lines[:index]) + line[:kept]))
 
     def test_a_deleted_frame_shows_wherever_something_counts_on_it(self):
-        """Nothing does on an outermost frame, on a shown one, or on a line that is a whole stack."""
+        """Nothing does on an outermost or a shown frame, or on a line that is a whole stack."""
         standalone = {"dumps/esp-idf.txt", "dumps/stacks.folded", "pi/debug.log"}
         for name in (each for each in DUMPS if each not in standalone and "steps" not in each):
             lines, places, chosen = self.frame_lines(name, random.Random(name))

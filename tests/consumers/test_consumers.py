@@ -82,7 +82,8 @@ class Consumers(Case):
         inner = re.search(r"^(0x\w+)\t.*\n\tsquare.*\n\tnorm", rows, re.M)[1]
         trace = self.write_trace(
             "a.tmill",
-            f"load text=/opt/shapes build={build_id(program)} address={start} size=4096 offset=4096\n"
+            f"load text=/opt/shapes build={build_id(program)} "
+            f"address={start} size=4096 offset=4096\n"
             f"sample count=2 measure=heap:bytes:-8 frame address={inner}\n",
         )
         self.run_program("convert", trace, "-s", program, "-o", "a.pb.gz")
