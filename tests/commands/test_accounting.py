@@ -164,6 +164,11 @@ class Accounting(Case):
             ["? weave main"],
         )
 
+    def test_stray_text_after_a_module_never_becomes_a_name(self):
+        self.check("#0 0x1010 f (a.so + 0x10)`\n", ["f"])
+        self.check("#0 0x1010 f (a.so + 0x1=\n0)=0A=\n", ["?"], ("corrupt", 1))
+        self.assertIn("quoted-printable", self.verdict["notes"][0])
+
     def test_values_never_reach_the_trace(self):
         for place in " at a.c:1", "\n    at a.c:1", " from a.so", "":
             text = f"#0  f (a=(<Tray(b='no...(truncated), c=2){place}\n"

@@ -242,12 +242,19 @@ static bool has_open_group(struct span text) {
     return span_split_last(text, "(", NULL, &last) && !span_contains(last, ")");
 }
 
+/* As a name would if stray text after the module hid where that ends. */
+static bool holds_module(struct span name) {
+    return span_contains(name, "+0x") || span_contains(name, "+ 0x") || span_contains(name, " (/");
+}
+
 /* What follows the address in the dialects that show no arguments. Parts come off from the end. */
 static void parse_without_arguments(struct span text, struct parsed_frame *frame, bool has_in) {
     struct span name;
     struct span place;
     frame->dialect = has_in ? DIALECT_GDB : DIALECT_EU_STACK;
     frame->form = FRAME_WHOLE;
+    while (span_take_suffix(&text, "`")) /* the end of a quote in Markdown */
+        continue;
     take_build_id(&text, &frame->text);
     span_split(text, " (discriminator ", &text, NULL);
     bool has_place = take_module_group(&text, frame, has_in);
@@ -269,11 +276,11 @@ static void parse_without_arguments(struct span text, struct parsed_frame *frame
             frame->form = FRAME_BARE;
         }
     }
-    if (has_open_group(text) || span_ends(text, " -")) {
-        frame->form = FRAME_OPEN;
-        text.size = 0;
-    }
     set_name(&frame->text, text);
+    if (has_open_group(text) || span_ends(text, " -") || holds_module(frame->text.function)) {
+        frame->form = FRAME_OPEN;
+        frame->text.function.size = 0;
+    }
 }
 
 /* lldb's "NAME(ARGUMENTS)". Without debug information, the parentheses are a signature. */
