@@ -102,8 +102,10 @@ class Archives(Case):
                 time.sleep(1.2)
                 slow.write("main;work 1\n")
             self.assertIn(b"2 sound", run.stdout.read())
-        self.assertIn(b" of 2 files", os.read(outer, 1000))
-        os.close(outer)
+        # A terminal hands over its text in pieces, so read up to a mark that was written last.
+        os.write(inner, b"\n")
+        with open(outer, "rb") as terminal:
+            self.assertIn(b" of 2 files", terminal.readline())
         os.close(inner)
 
     def test_each_packing_reads_as_the_plain_file_and_tells_of_damage(self):
