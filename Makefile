@@ -24,7 +24,9 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
 PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc -I$(BUILD)/generated \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 
-SOURCES := $(sort $(shell find src -name '*.c'))
+# The native recorder knows one architecture. On others, GDB does its work.
+UNSUPPORTED := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),,src/record/native/%)
+SOURCES := $(filter-out $(UNSUPPORTED),$(sort $(shell find src -name '*.c')))
 TEST_SOURCES := $(filter %_test.c,$(SOURCES))
 SUPPORT_SOURCES := $(filter src/testing/%,$(SOURCES))
 PRODUCT_SOURCES := $(filter-out $(TEST_SOURCES) $(SUPPORT_SOURCES),$(SOURCES))

@@ -58,7 +58,10 @@ static const struct option_row rows[] = {
            "compare no arguments, results or registers"),
     OPTION(OPTIONS_RESOLVE, 0, "lines", VALUE_NONE, NULL, lines,
            "add source lines and inlined calls, from DWARF"),
-    OPTION(OPTIONS_RECORD, 'p', "pid", VALUE_COUNT, "PID", pid, "attach to a running process"),
+    OPTION(OPTIONS_RECORD, 'p', "pid", VALUE_LIST, "PID", pids,
+           "attach to a running process; may be repeated"),
+    OPTION(OPTIONS_RECORD, 0, "no-children", VALUE_NONE, NULL, no_children,
+           "record only the process itself"),
     OPTION(OPTIONS_RECORD, 0, "remote", VALUE_TEXT, "TARGET", remote,
            "connect to gdbserver, QEMU or OpenOCD"),
     OPTION(OPTIONS_RECORD, 0, "exe", VALUE_TEXT, "FILE", exe,
@@ -66,12 +69,19 @@ static const struct option_row rows[] = {
     OPTION(OPTIONS_RECORD, 0, "rate", VALUE_FRACTION, "HZ", rate, "samples a second (default 100)"),
     OPTION(OPTIONS_RECORD, 0, "duration", VALUE_SECONDS, "SECONDS", duration_ns,
            "stop after this long"),
+    OPTION(OPTIONS_RECORD, 0, "pc-only", VALUE_NONE, NULL, pc_only,
+           "sample addresses, and unwind no stacks"),
     OPTION(OPTIONS_RECORD, 0, "break", VALUE_LIST, "FUNCTION", breaks,
            "record its calls, not samples; may be repeated"),
+    OPTION(OPTIONS_RECORD, 0, "count", VALUE_COUNT, "N", count, "stop after N calls"),
     OPTION(OPTIONS_RECORD, 0, "steps", VALUE_COUNT, "N", steps,
            "record N instructions from the first call"),
+    OPTION(OPTIONS_RECORD, 0, "engine", VALUE_TEXT, "native|gdb", engine,
+           "what samples (default native, where it can)"),
     OPTION(OPTIONS_RECORD, 0, "gdb", VALUE_TEXT, "PROGRAM", gdb,
            "the debugger to drive (default gdb)"),
+    OPTION(OPTIONS_RECORD, 0, "gdb-command", VALUE_LIST, "COMMAND", gdb_commands,
+           "run it after connecting; may be repeated"),
     OPTION(OPTIONS_INPUT, 0, "from", VALUE_TEXT, "FORMAT", trace.format,
            "the input's format, if its content does not say"),
     OPTION(OPTIONS_SYMBOLS, 's', "symbols", VALUE_LIST, "PATH[@ADDRESS]", symbols,
@@ -159,7 +169,9 @@ static bool take_option(struct options *options, int code, char **argv, tracemil
 }
 
 /* getopt_long() takes the start of a name, so a new option could make an older short form vague. */
-static const char *const older_short_forms[][2] = {{"d", "depth"}, {"de", "depth"}};
+static const char *const older_short_forms[][2] = {
+    {"d", "depth"}, {"de", "depth"}, {"d", "duration"}, {"e", "exe"},
+    {"g", "gdb"},   {"gd", "gdb"},   {"p", "pid"},      {"s", "steps"}};
 
 static void add_older_short_forms(const struct option *first, struct option *end) {
     const struct option *last = end;
@@ -192,7 +204,7 @@ bool options_parse(struct options *options, const struct command *command, int a
                                 .threshold = UNKNOWN,
                                 .rate = UNKNOWN,
                                 .duration_ns = UNKNOWN,
-                                .pid = UNKNOWN,
+                                .count = UNKNOWN,
                                 .steps = UNKNOWN,
                                 .max_loss = UNKNOWN};
     struct option long_options[COUNT_OF(rows) + COUNT_OF(older_short_forms) + 1] = {{0}};
@@ -253,5 +265,7 @@ void options_free(struct options *options) {
     VECTOR_FREE(&options->operands);
     VECTOR_FREE(&options->symbols);
     VECTOR_FREE(&options->breaks);
+    VECTOR_FREE(&options->pids);
+    VECTOR_FREE(&options->gdb_commands);
     VECTOR_FREE(&options->trace.filter.threads);
 }

@@ -26,11 +26,12 @@ enum option_group {
 
 /* A number that was not given is UNKNOWN. Fractions are in billionths. */
 struct options {
-    word_list operands, symbols, breaks;
+    word_list operands, symbols, breaks, pids, gdb_commands;
     struct trace_options trace;
-    const char *output, *to, *show, *gdb, *remote, *exe, *value, *input;
+    const char *output, *to, *show, *gdb, *remote, *exe, *value, *input, *engine;
     bool help, json, findings, verbose, full_names, ignore_values, lines, debuginfod, each;
-    uint64_t top, depth, threshold, rate, duration_ns, pid, steps, max_loss;
+    bool no_children, pc_only;
+    uint64_t top, depth, threshold, rate, duration_ns, count, steps, max_loss;
 };
 
 struct session;

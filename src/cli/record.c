@@ -5,106 +5,168 @@
 
 #include "cli/session.h"
 #include "exporters/formats.h"
+#include "record/launch.h"
+#include "record/process.h"
+#include "symbols/debug_file.h"
 
 enum { USUAL_HZ = 100, FASTEST_HZ = 10000, LONGEST_TARGET = 900 };
 
-static const char *problem_with(const struct options *options) {
-    const uint64_t billion = NS_PER_SECOND;
-    if ((options->operands.count > 0) + (options->pid != UNKNOWN) + (options->remote != NULL) != 1)
+static bool needs_gdb(const struct options *options) {
+    return options->gdb || options->remote || options->breaks.count || options->gdb_commands.count;
+}
+
+static const char *problem_with_target(const struct options *options) {
+    if ((options->operands.count > 0) + (options->pids.count > 0) + (options->remote != NULL) != 1)
         return "expected one of: -- COMMAND, --pid PID, or --remote TARGET --exe FILE";
     if (options->exe && !options->remote)
         return "--exe goes with --remote";
     for (const char *c = options->remote; c && *c; c++)
         if (iscntrl((uint8_t)*c) || c - options->remote > LONGEST_TARGET)
             return "--remote must be one short line";
-    if (!options->pid)
-        return "--pid must be above 0";
+    if (options->operands.count && !strcmp(options->output, "-"))
+        return "standard output is the command's; give -o a file";
+    bool is_native = span_is(span_of(options->engine), "native");
+    if (options->engine && !is_native && !span_is(span_of(options->engine), "gdb"))
+        return "--engine must be native or gdb";
+    return is_native && needs_gdb(options)
+               ? "--gdb, --gdb-command, --remote and --break need the GDB engine"
+               : NULL;
+}
+
+static const char *problem_with_amounts(const struct options *options) {
+    const uint64_t billion = NS_PER_SECOND;
     if (options->rate != UNKNOWN &&
         (options->rate < billion / 1000 || options->rate > FASTEST_HZ * billion))
         return "--rate must be from 0.001 to 10000";
-    if (!options->duration_ns || !options->steps)
-        return "--duration and --steps must be above 0";
+    if (!options->duration_ns || !options->steps || !options->count)
+        return "--duration, --count and --steps must be above 0";
     if (options->steps != UNKNOWN && !options->breaks.count)
         return "--steps needs --break FUNCTION, where to start";
-    if (options->operands.count && !strcmp(options->output, "-"))
-        return "standard output is the command's; give -o a file";
+    if (options->count != UNKNOWN && (!options->breaks.count || options->steps != UNKNOWN))
+        return "--count goes with --break, and without --steps";
+    return options->pc_only && options->breaks.count ? "--pc-only is for samples, not for --break"
+                                                     : NULL;
+}
+
+static const char *read_pids(const struct options *options, pid_list *pids) {
+    VECTOR_EACH (word, &options->pids) {
+        uint64_t pid = 0;
+        if (!span_to_decimal(span_of(*word), &pid) || !pid || pid > INT32_MAX)
+            return "--pid needs a whole number above 0";
+        VECTOR_PUSH(pids, (pid_t)pid);
+    }
     return NULL;
+}
+
+/* A wrapper such as env hides which program it is, so no ELF file is ever overwritten. */
+static const char *problem_with_output(const struct options *options) {
+    struct buffer path = {0};
+    struct build_id id;
+    bool is_program =
+        (strcmp(options->output, "-") != 0 && build_id_of_file(options->output, &id)) ||
+        (options->exe && output_is_input(options->output, options->exe)) ||
+        (options->operands.count && launch_find(options->operands.items[0], &path) &&
+         output_is_input(options->output, buffer_text(&path))) ||
+        (options->operands.count && output_is_input(options->output, options->operands.items[0]));
+    buffer_free(&path);
+    return is_program ? "the output is the program itself, or another; choose a new name" : NULL;
 }
 
 static void say_result(const struct record_plan *plan, const struct record_result *result) {
     struct phrase paused =
         say_share(MIN(result->paused_ns, result->elapsed_ns), result->elapsed_ns);
     struct phrase elapsed = say_duration(result->elapsed_ns);
-    if (result->lost_gdb)
-        say("GDB ended or stopped answering; the trace holds what came before");
-    if (plan->function_count)
+    if (plan->functions.count)
         say("recorded %s in %s; the program was paused %s of the time",
             plan->steps ? say_count(result->steps, "step").text
                         : say_count(result->calls, "call").text,
             elapsed.text, paused.text);
     else
-        say("took %s of %s asked for (%s) in %s, %s in all; the program was paused %s of the time, "
-            "%s a sample",
+        say("took %s of %s asked for (%s) in %s, %s in all; %s paused %s of the time, %s a sample",
             say_number(result->ticks_taken).text, say_count(result->ticks_asked, "sample").text,
             say_share(result->ticks_taken, result->ticks_asked).text, elapsed.text,
-            say_count(result->samples, "stack").text, paused.text,
-            say_duration(result->paused_ns / MAX(result->ticks_taken, 1)).text);
+            say_count(result->samples, "stack").text,
+            result->engine == ENGINE_NATIVE ? "running threads were" : "the program was",
+            paused.text, say_duration(result->paused_ns / MAX(result->ticks_taken, 1)).text);
 }
 
 static void relay(struct span text) {
     write_fully(STDERR_FILENO, text);
 }
 
-static int run(struct session *session) {
+static struct record_plan plan_for(struct session *session, const pid_list *pids) {
     struct options *options = &session->options;
-    const char *problem = problem_with(options);
-    const char *program = options->operands.count ? options->operands.items[0] : options->exe;
-    if (!problem && program && output_is_input(options->output, program))
-        problem = "the output is the program itself; choose another";
-    if (problem) {
-        error_set(&session->error, TRACEMILL_USAGE, "%s", problem);
-        return EXIT_NOT_DONE;
-    }
     tracemill_error ignored;
     const struct sink_format *format = sink_format_for(NULL, options->output, &ignored);
-    struct sink sink = {.output = &session->output,
-                        .error = &session->error,
-                        .title = program ? span_base_name(span_of(program)).data : "recording"};
+    const char *program = options->operands.count ? options->operands.items[0] : options->exe;
     bool has_command = options->operands.count;
     VECTOR_PUSH(&options->operands, NULL);
-    struct record_plan plan = {
-        .gdb = options->gdb ? options->gdb : "gdb",
+    return (struct record_plan){
         .command = has_command ? options->operands.items : NULL,
-        .pid = options->pid == UNKNOWN ? 0 : (int)options->pid,
+        .pids = pids->items,
+        .pid_count = pids->count,
+        .follows_children = !options->no_children,
+        .engine = needs_gdb(options) || span_is(span_of(options->engine), "gdb") ? ENGINE_GDB
+                  : options->engine                                              ? ENGINE_NATIVE
+                                                                                 : ENGINE_ANY,
+        .gdb = options->gdb ? options->gdb : "gdb",
         .remote = options->remote,
         .exe = options->exe,
+        .gdb_commands = {options->gdb_commands.items, options->gdb_commands.count},
         .period_ns = options->rate == UNKNOWN ? NS_PER_SECOND / USUAL_HZ
                                               : NS_PER_SECOND * NS_PER_SECOND / options->rate,
+        .may_slow_down = options->rate == UNKNOWN,
+        .pc_only = options->pc_only,
         .duration_ns = options->duration_ns,
-        .functions = options->breaks.items,
-        .function_count = options->breaks.count,
+        .functions = {options->breaks.items, options->breaks.count},
+        .most_calls = options->count,
         .steps = options->steps == UNKNOWN ? 0 : options->steps,
+        .symbols = session_has_symbols(session) ? &session->symbols : NULL,
         .format = format ? format : sink_formats[0],
-        .sink = sink,
+        .sink = {.output = &session->output,
+                 .error = &session->error,
+                 .title = program ? span_base_name(span_of(program)).data : "recording"},
         .say = say,
         .relay = relay,
     };
+}
+
+static int record_as_asked(struct session *session, const pid_list *pids) {
+    struct record_plan plan = plan_for(session, pids);
     struct record_result result = {0};
     if (!memory_check(&session->error) || !session_allow_binary(session) ||
         !record(&plan, &result, &session->error))
         return EXIT_NOT_DONE;
     say_result(&plan, &result);
-    return result.exit_status ? result.exit_status : result.lost_gdb ? EXIT_DONE_BUT : EXIT_DONE;
+    return result.exit_status     ? result.exit_status
+           : result.was_cut_short ? EXIT_DONE_BUT
+                                  : EXIT_DONE;
+}
+
+static int run(struct session *session) {
+    const struct options *options = &session->options;
+    pid_list pids = {0};
+    const char *problem = problem_with_target(options);
+    problem = problem ? problem : problem_with_amounts(options);
+    problem = problem ? problem : read_pids(options, &pids);
+    problem = problem ? problem : problem_with_output(options);
+    if (problem)
+        error_set(&session->error, TRACEMILL_USAGE, "%s", problem);
+    int status = problem ? EXIT_NOT_DONE : record_as_asked(session, &pids);
+    VECTOR_FREE(&pids);
+    return status;
 }
 
 const struct command record_command = {
     .name = "record",
     .operands = "-o OUTPUT (-- COMMAND... | --pid PID | --remote TARGET --exe FILE)",
-    .summary = "Make a trace of a live program through GDB",
-    .details = "Samples every thread by wall-clock time, so waiting shows as well as computing.\n"
-               "Ctrl-C ends the recording. The exit status is that of a command that it started.\n",
-    .example = "tracemill record -o run.tmill -- ./server --port 8080",
-    .groups = OPTIONS_OUTPUT | OPTIONS_RECORD,
+    .summary = "Make a trace of a live program",
+    .details =
+        "Samples every thread of it and its children by wall-clock time, so waiting shows as\n"
+        "well as computing. Remote targets, calls and steps are recorded through GDB.\n"
+        "Ctrl-C ends the recording. The exit status is that of a command that it started.\n",
+    .example = "tracemill record -o run.tmill --rate 1000 -- ./server --port 8080",
+    .groups = OPTIONS_OUTPUT | OPTIONS_RECORD | OPTIONS_SYMBOLS,
     .most_operands = SIZE_MAX,
     .run = run,
 };

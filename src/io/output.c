@@ -92,6 +92,11 @@ bool output_commit(struct output *output, tracemill_error *error) {
     return output_publish(output, error);
 }
 
+void output_withdraw(struct output *output) {
+    if (output->final_path && !output->temporary_path)
+        unlink(output->final_path);
+}
+
 void output_close(struct output *output) {
     if (output->name && output->fd >= 0)
         close(output->fd);

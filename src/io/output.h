@@ -24,6 +24,9 @@ bool output_publish(struct output *output, tracemill_error *error);
 /* Flushes, publishes and closes. */
 bool output_commit(struct output *output, tracemill_error *error);
 
+/* Removes a file that has been published. */
+void output_withdraw(struct output *output);
+
 /* Frees the output, and removes the file unless it was published. */
 void output_close(struct output *output);
 

@@ -24,6 +24,10 @@ void trace_writer_gap(struct trace_writer *writer, struct finding gap, const cha
 }
 
 static bool hand_on(struct trace_writer *writer) {
+    if (writer->namer && writer->batch.events.count) {
+        namer_survey(writer->namer, &writer->batch);
+        namer_apply(writer->namer, &writer->batch);
+    }
     bool written =
         memory_check(writer->sink.error) && writer->format->write(&writer->sink, &writer->batch);
     batch_clear(&writer->batch);

@@ -3,6 +3,7 @@
 
 #include "model/processes.h"
 #include "model/sink.h"
+#include "symbols/namer.h"
 
 /* Fill the batch, and call trace_writer_pause() now and then. A zeroed writer is closed. */
 struct trace_writer {
@@ -11,6 +12,7 @@ struct trace_writer {
     struct process_table processes;
     const struct sink_format *format;
     struct sink sink;
+    struct namer *namer; /* for what has no name yet, or NULL */
 };
 
 /* Events may be added from here on. They wait in the batch until the sink is opened. */

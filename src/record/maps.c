@@ -25,10 +25,11 @@ static bool parse_row(struct span line, struct mapped_code *row, struct span *pa
     span_to_decimal(span_take_word(&line), &row->inode);
     row->is_deleted = span_take_suffix(&line, DELETED);
     *path = line;
-    return row->inode || span_is(line, "[vdso]");
+    row->has_file = row->inode || span_is(line, VDSO_PATH);
+    return true;
 }
 
-void maps_read(pid_t pid, struct code_list *list) {
+void maps_read(pid_t pid, bool with_anonymous, struct code_list *list) {
     char name[PROC_PATH_BYTES];
     snprintf(name, sizeof name, "/proc/%d/maps", pid);
     tracemill_error ignored;
@@ -40,20 +41,20 @@ void maps_read(pid_t pid, struct code_list *list) {
         bool is_code = false;
         if (!parse_row(line, &row, &path, &is_code))
             continue;
-        if (row.inode != first.inode)
+        if (row.has_file && row.inode != first.inode)
             first = row;
-        if (!first.offset)
+        if (row.has_file && !first.offset)
             row.header = (struct interval){first.address, first.address + first.size};
         row.path = is_code ? arena_copy(&list->paths, path) : NULL;
-        if (is_code)
+        if (is_code && (row.has_file || with_anonymous))
             VECTOR_PUSH(&list->items, row);
     }
     input_close(lines.input);
     lines_free(&lines);
 }
 
-/* Section headers are never mapped, and without them libelf goes by the program headers. */
-static void drop_section_headers(char *image) {
+/* Without them, libelf goes by the program headers. */
+void drop_section_headers(char *image) {
     if (image[EI_CLASS] == ELFCLASS64) {
         Elf64_Ehdr *header = (void *)image;
         header->e_shoff = header->e_shnum = header->e_shstrndx = 0;

@@ -7,12 +7,15 @@
 #include "base/vector.h"
 #include "symbols/debug_file.h"
 
+#define VDSO_PATH "[vdso]"
+
 struct mapped_code {
     const char *path;
     uint64_t address, size, offset; /* the offset is UNKNOWN if only GDB told of it */
     uint64_t inode;
     struct interval header; /* where the start of its file is mapped, or else its build ID's note */
     bool is_deleted;        /* its path now leads to another file, or to none */
+    bool has_file;          /* or is the vDSO; otherwise the program made the code itself */
 };
 
 /* A zeroed list is empty. */
@@ -22,7 +25,10 @@ struct code_list {
 };
 
 /* Leaves the list empty if the process has ended. */
-void maps_read(pid_t pid, struct code_list *list);
+void maps_read(pid_t pid, bool with_anonymous, struct code_list *list);
+
+/* For an ELF header from memory, where section headers are never mapped. */
+void drop_section_headers(char *image);
 
 /* From the process's own memory where it can, since the file may have been replaced. */
 struct build_id maps_build_id(pid_t pid, const struct mapped_code *code);

@@ -1,102 +1,99 @@
 #include "record/process.h"
 
-#include <errno.h>
+#include <dirent.h>
 #include <fcntl.h>
-#include <glob.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <sys/personality.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/limits.h"
 #include "base/units.h"
-#include "base/vector.h"
-#include "io/lines.h"
 
-enum { EXIT_CANNOT_RUN = 127, PATH_BYTES = 96 };
+struct proc_path thread_path(pid_t tid, const char *name) {
+    struct proc_path path;
+    snprintf(path.text, sizeof path.text, "/proc/%d/task/%d/%s", tid, tid, name);
+    return path;
+}
 
-static _Noreturn void run_child(int fd, const char *const *command, pid_t debugger,
-                                bool fixed_addresses, const sigset_t *mask) {
-    prctl(PR_SET_PTRACER, debugger); /* GDB is our sibling, which Yama would not let attach */
-    if (fixed_addresses)
-        personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
-    char go = 0;
-    if (write(fd, &go, 1) == 1 && TEMP_FAILURE_RETRY(read(fd, &go, 1)) == 1) {
-        sigprocmask(SIG_SETMASK, mask, NULL);
-        execvp(command[0], (char *const *)command);
-        int failure = errno;
-        send(fd, &failure, sizeof failure, MSG_NOSIGNAL);
+bool thread_read(pid_t tid, const char *name, struct buffer *text) {
+    enum { PIECE = 4 * KIB };
+    text->size = 0;
+    int fd = open(thread_path(tid, name).text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    for (ssize_t size = 1; size > 0 && buffer_reserve(text, PIECE);) {
+        size = read(fd, text->data + text->size, PIECE);
+        text->size += (size_t)MAX(size, 0);
     }
-    _exit(EXIT_CANNOT_RUN);
+    close(fd);
+    return text->size;
 }
 
-bool launch_fork(struct launch *launch, const char *const *command, pid_t debugger,
-                 bool fixed_addresses, const sigset_t *mask, tracemill_error *error) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-        return fail_system(error, command[0], "start");
-    pid_t pid = fork();
-    if (!pid) {
-        close(ends[0]);
-        run_child(ends[1], command, debugger, fixed_addresses, mask);
-    }
-    close(ends[1]);
-    *launch = (struct launch){MAX(pid, 0), ends[0]};
-    char ready = 0;
-    return (pid > 0 && read(launch->fd, &ready, 1) == 1) || fail_system(error, command[0], "start");
+uint64_t thread_number(pid_t tid, const char *name, const char *key, int base) {
+    char label[32];
+    snprintf(label, sizeof label, "\n%s:", key);
+    struct buffer text = {0};
+    const char *line = thread_read(tid, name, &text) ? strstr(buffer_text(&text), label) : NULL;
+    uint64_t number = line ? strtoull(line + strlen(label), NULL, base) : UINT64_MAX;
+    buffer_free(&text);
+    return number;
 }
 
-void launch_release(struct launch *launch) {
-    send(launch->fd, "", 1, MSG_NOSIGNAL);
+bool thread_has_signal(pid_t tid, const char *mask, int signal) {
+    uint64_t signals = thread_number(tid, "status", mask, 16);
+    return signals != UINT64_MAX && signals >> (signal - 1) & 1;
 }
 
-int launch_failure(struct launch *launch) {
-    int failure = 0;
-    return recv(launch->fd, &failure, sizeof failure, MSG_DONTWAIT) == sizeof failure ? failure : 0;
+char thread_state(pid_t tid) {
+    struct buffer text = {0};
+    struct span rest = {0};
+    char state = 0;
+    if (thread_read(tid, "stat", &text) && span_split_last(buffer_span(&text), ") ", NULL, &rest) &&
+        rest.size)
+        state = rest.data[0];
+    buffer_free(&text);
+    return state;
 }
 
-static _Noreturn void guard(int fd, pid_t pid) {
-    enum { CHECKS = 500 };
-    dup2(fd, STDIN_FILENO);
-    closefrom(STDOUT_FILENO);
-    char dismissal = 0;
-    if (TEMP_FAILURE_RETRY(read(STDIN_FILENO, &dismissal, 1)) == 1)
-        _exit(0);
-    struct buffer tracer = {0};
-    for (int i = 0; i < CHECKS && process_status(pid, "TracerPid", &tracer) &&
-                    !span_is(buffer_span(&tracer), "0");
-         i++)
-        nanosleep(&(struct timespec){0, 10 * NS_PER_MS}, NULL);
-    kill(pid, SIGCONT);
-    _exit(0);
+bool process_thread_name(pid_t tid, struct buffer *name) {
+    bool found = thread_read(tid, "comm", name);
+    name->size -= found; /* the line break */
+    return found;
 }
 
-int guardian_start(pid_t pid) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-        return -1;
-    pid_t child = fork();
-    if (!child) { /* out of our session and our family, so that what kills us spares it */
-        setsid();
-        if (!fork())
-            guard(ends[1], pid);
-        _exit(0);
-    }
-    close(ends[1]);
-    if (child > 0)
-        waitpid(child, NULL, 0);
-    return ends[0];
-}
-
-void guardian_dismiss(int guardian) {
-    if (guardian < 0)
+void process_list_threads(pid_t pid, pid_list *threads) {
+    DIR *folder = opendir(thread_path(pid, "..").text);
+    if (!folder)
         return;
-    send(guardian, "", 1, MSG_NOSIGNAL);
-    close(guardian);
+    uint64_t tid = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (span_to_decimal(span_of(entry->d_name), &tid))
+            VECTOR_PUSH(threads, (pid_t)tid);
+    closedir(folder);
+}
+
+void thread_list_children(pid_t tid, pid_list *children) {
+    struct buffer text = {0};
+    thread_read(tid, "children", &text);
+    uint64_t pid = 0;
+    for (struct span rest = buffer_span(&text); span_to_decimal(span_take_word(&rest), &pid);)
+        VECTOR_PUSH(children, (pid_t)pid);
+    buffer_free(&text);
+}
+
+void process_list_children(pid_t pid, pid_list *children) {
+    pid_list threads = {0};
+    process_list_threads(pid, &threads);
+    VECTOR_EACH (tid, &threads)
+        thread_list_children(*tid, children);
+    VECTOR_FREE(&threads);
+}
+
+bool process_has_ended(pid_t pid) {
+    char state = thread_state(pid);
+    uint64_t threads = state == 'Z' ? thread_number(pid, "status", "Threads", 10) : 0;
+    return !state || state == 'X' || threads == 1 || threads == UINT64_MAX;
 }
 
 bool process_wait(pid_t pid, uint64_t deadline_ns, int *status) {
@@ -108,109 +105,37 @@ bool process_wait(pid_t pid, uint64_t deadline_ns, int *status) {
     return true;
 }
 
-static bool read_small_file(const char *path, struct buffer *text) {
-    enum { LARGEST = 8 * KIB };
-    text->size = 0;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    ssize_t size = buffer_reserve(text, LARGEST) ? read(fd, text->data, LARGEST) : 0;
-    close(fd);
-    text->size = (size_t)MAX(size, 0);
-    return text->size;
+bool fail_to_attach(tracemill_error *error, pid_t pid, const char *cause) {
+    uint64_t tracer = thread_number(pid, "status", "TracerPid", 10);
+    if (process_has_ended(pid))
+        return fail(error, TRACEMILL_IO, "there is no process %d; find its id with pgrep or ps",
+                    pid);
+    if (tracer && tracer != UINT64_MAX)
+        return fail(error, TRACEMILL_IO,
+                    "cannot attach to process %d: process %d is tracing it already; end that first",
+                    pid, (pid_t)tracer);
+    if (strstr(cause, "not permitted") || strstr(cause, "denied"))
+        return fail(error, TRACEMILL_IO,
+                    "no permission to attach to process %d; run as root, or as its user with "
+                    "kernel.yama.ptrace_scope set to 0; a container needs --cap-add=SYS_PTRACE",
+                    pid);
+    return fail(error, TRACEMILL_IO, "cannot attach to process %d: %s", pid,
+                *cause ? cause : "it has ended");
 }
 
-bool process_status(pid_t pid, const char *key, struct buffer *value) {
-    char path[PATH_BYTES];
-    char label[PATH_BYTES];
-    snprintf(path, sizeof path, "/proc/%d/status", pid);
-    snprintf(label, sizeof label, "\n%s:\t", key);
-    struct span rest;
-    if (!read_small_file(path, value) || !span_split(buffer_span(value), label, NULL, &rest) ||
-        !span_split(rest, "\n", &rest, NULL))
-        return false;
-    memmove(value->data, rest.data, rest.size);
-    value->size = rest.size;
-    return true;
+void signal_add_name(struct buffer *out, int signal) {
+    const char *name = signal == SIGIO ? "IO" : sigabbrev_np(signal);
+    if (name)
+        buffer_printf(out, "SIG%s", name);
+    else
+        buffer_printf(out, "SIG%d", signal);
 }
 
-bool process_was_killed(pid_t pid) {
-    struct buffer pending = {0};
-    uint64_t signals = 0;
-    if (process_status(pid, "ShdPnd", &pending))
-        span_to_hex(buffer_span(&pending), &signals);
-    buffer_free(&pending);
-    return signals >> (SIGKILL - 1) & 1;
-}
-
-bool process_thread_name(uint64_t pid, uint64_t tid, struct buffer *name) {
-    char path[PATH_BYTES];
-    snprintf(path, sizeof path, "/proc/%" PRIu64 "/task/%" PRIu64 "/comm", pid, tid);
-    bool found = read_small_file(path, name);
-    name->size -= found; /* the line break */
-    return found;
-}
-
-/* Adds "socket:[INODE]" for each established TCP connection at a local port. */
-static void find_sockets(const char *table, uint64_t port, struct buffer *sockets) {
-    enum { LOCAL_ADDRESS = 1, STATE = 3, INODE = 9 };
-    tracemill_error ignored;
-    struct lines lines = {.input = input_open(table, &ignored)};
-    for (struct span line; lines.input && lines_next(&lines, &line);) {
-        struct span columns[INODE + 1];
-        for (size_t i = 0; i < COUNT_OF(columns); i++)
-            columns[i] = span_take_word(&line);
-        uint64_t local_port = 0;
-        if (span_split(columns[LOCAL_ADDRESS], ":", NULL, &line) &&
-            span_to_hex(line, &local_port) && local_port == port && span_is(columns[STATE], "01"))
-            buffer_printf(sockets, "socket:[%.*s]", SPAN_FORMAT(columns[INODE]));
+void process_add_ending(struct buffer *out, int status) {
+    if (WIFSIGNALED(status)) {
+        buffer_add_text(out, "signal ");
+        signal_add_name(out, WTERMSIG(status));
+    } else {
+        buffer_printf(out, "exit %d", WEXITSTATUS(status));
     }
-    input_close(lines.input);
-    lines_free(&lines);
-}
-
-static bool holds_socket(uint64_t pid, struct span sockets) {
-    char text[PATH_BYTES];
-    snprintf(text, sizeof text, "/proc/%" PRIu64 "/fd/*", pid);
-    glob_t links = {0};
-    bool holds = false;
-    glob(text, GLOB_NOSORT, NULL, &links);
-    for (size_t i = 0; i < links.gl_pathc; i++) {
-        ssize_t size = readlink(links.gl_pathv[i], text, sizeof text - 1);
-        text[MAX(size, 0)] = '\0';
-        holds |= span_starts(span_of(text), "socket:[") && span_contains(sockets, text);
-    }
-    globfree(&links);
-    return holds;
-}
-
-pid_t process_find_qemu_user(const char *target) {
-    static const char *const this_machine[] = {"", "localhost", "127.0.0.1", "[::1]", NULL};
-    struct span host = span_of(target);
-    struct span number;
-    uint64_t port = 0;
-    span_take(&host, "tcp:");
-    if (!span_split_last(host, ":", &host, &number) || !span_to_decimal(number, &port) ||
-        !span_is_any(host, this_machine))
-        return 0;
-    struct buffer sockets = {0};
-    struct buffer name = {0};
-    find_sockets("/proc/net/tcp", port, &sockets);
-    find_sockets("/proc/net/tcp6", port, &sockets);
-    glob_t processes = {0};
-    glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &processes);
-    pid_t found = 0;
-    for (size_t i = 0; i < processes.gl_pathc && !found; i++) {
-        uint64_t pid = 0;
-        if (span_to_decimal(span_base_name(span_of(processes.gl_pathv[i])), &pid) &&
-            process_thread_name(pid, pid, &name) && span_starts(buffer_span(&name), "qemu-") &&
-            !span_starts(buffer_span(&name), "qemu-system") &&
-            !span_starts(buffer_span(&name), "qemu-kvm") &&
-            holds_socket(pid, buffer_span(&sockets)))
-            found = (pid_t)pid;
-    }
-    globfree(&processes);
-    buffer_free(&sockets);
-    buffer_free(&name);
-    return found;
 }

@@ -1,42 +1,51 @@
-/* The processes of this machine, as the recorder deals with them. */
+/* The processes and threads of this machine, as /proc shows them. */
 #pragma once
 
-#include <signal.h>
+#include <sys/types.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/vector.h"
 
-/* A command that is forked, and waits to be let go so that a debugger can attach first. */
-struct launch {
-    pid_t pid;
-    int fd;
+typedef VECTOR(pid_t) pid_list;
+
+struct proc_path {
+    char text[96];
 };
 
-/* `fixed_addresses` turns off address randomisation. The command gets the signal mask `mask`. */
-bool launch_fork(struct launch *launch, const char *const *command, pid_t debugger,
-                 bool fixed_addresses, const sigset_t *mask, tracemill_error *error);
-void launch_release(struct launch *launch);
+/* Of one of a thread's files, such as "stat". It lives until the end of the calling expression. */
+struct proc_path thread_path(pid_t tid, const char *name);
 
-/* Why the command could not be run, as an errno, or 0. Ask once it has started or ended. */
-int launch_failure(struct launch *launch);
+/* False if it is empty or cannot be read. */
+bool thread_read(pid_t tid, const char *name, struct buffer *text);
 
-/*
- * Starts a guardian that wakes the process if we die, since a SIGSTOP of ours may then outlive GDB.
- * Returns a descriptor for guardian_dismiss(), or -1.
- */
-int guardian_start(pid_t pid);
-void guardian_dismiss(int guardian);
+/* A number in a file of "Key: value" lines, or UINT64_MAX. A mask of signals has the base 16. */
+uint64_t thread_number(pid_t tid, const char *name, const char *key, int base);
+
+/* Whether a mask in a thread's status, such as "SigCgt", has the signal. */
+bool thread_has_signal(pid_t tid, const char *mask, int signal);
+
+/* Its letter, as ps shows it, or 0 if there is no such thread. */
+char thread_state(pid_t tid);
+
+bool process_thread_name(pid_t tid, struct buffer *name);
+
+/* These add to the list. */
+void process_list_threads(pid_t pid, pid_list *threads);
+void thread_list_children(pid_t tid, pid_list *children);
+void process_list_children(pid_t pid, pid_list *children);
+
+/* Also true of a zombie, unless some of its threads go on. */
+bool process_has_ended(pid_t pid);
 
 /* Waits for a child until the deadline on clock_now(). False if it is still running. */
 bool process_wait(pid_t pid, uint64_t deadline_ns, int *status);
 
-/* The value of a line of /proc/PID/status. False if there is no such process. */
-bool process_status(pid_t pid, const char *key, struct buffer *value);
+/* Says why a debugger could not attach, and what to do. Returns false. */
+bool fail_to_attach(tracemill_error *error, pid_t pid, const char *cause);
 
-bool process_was_killed(pid_t pid);
+/* "SIGTERM", as GDB has it. */
+void signal_add_name(struct buffer *out, int signal);
 
-/* The name of a thread, or of the process if `tid` is its pid. */
-bool process_thread_name(uint64_t pid, uint64_t tid, struct buffer *name);
-
-/* The user-mode QEMU on this machine that holds a connection to the GDB target, or 0. */
-pid_t process_find_qemu_user(const char *target);
+/* The value of NOTE_ENDED for a status from wait(). */
+void process_add_ending(struct buffer *out, int status);

@@ -1,20 +1,35 @@
-/* Records a live program through GDB. docs/recording.md describes the behaviour. */
+/* Records a live program. docs/recording.md describes the behaviour. */
 #pragma once
 
 #include "model/sink.h"
+#include "symbols/library.h"
+
+enum engine { ENGINE_ANY, ENGINE_NATIVE, ENGINE_GDB };
+
+struct words {
+    const char *const *items;
+    size_t count;
+};
 
 struct record_plan {
-    const char *gdb;
-    const char *const *command; /* ends in NULL; or else `pid` or `remote` is set */
-    int pid;
-    const char *remote, *exe;
+    const char *const *command; /* ends in NULL; or else `pids` or `remote` is set */
+    const pid_t *pids;
+    size_t pid_count;
+    bool follows_children;
+
+    enum engine engine;
+    const char *gdb, *remote, *exe;
+    struct words gdb_commands;
 
     uint64_t period_ns;
-    uint64_t duration_ns;         /* or UNKNOWN */
-    const char *const *functions; /* with any, their calls are recorded in place of samples */
-    size_t function_count;
-    uint64_t steps; /* if not 0, instructions are recorded in place of calls */
+    bool may_slow_down;
+    bool pc_only;
+    uint64_t duration_ns;   /* or UNKNOWN */
+    struct words functions; /* with any, their calls are recorded in place of samples */
+    uint64_t most_calls;    /* or UNKNOWN */
+    uint64_t steps;         /* if not 0, instructions are recorded in place of calls */
 
+    struct symbol_library *symbols; /* the user's, or NULL */
     const struct sink_format *format;
     struct sink sink; /* not yet open */
     void (*say)(const char *format, ...) PRINTF_LIKE(1);
@@ -22,9 +37,10 @@ struct record_plan {
 };
 
 struct record_result {
+    enum engine engine;
     uint64_t ticks_asked, ticks_taken, samples, calls, steps;
     uint64_t elapsed_ns, paused_ns;
-    bool lost_gdb;
+    bool was_cut_short;
     int exit_status; /* of a command that ended of itself or by the user's signal; else 0 */
 };
 

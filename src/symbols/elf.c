@@ -34,6 +34,19 @@ static void add_sections(struct table_builder *builder, Elf *elf) {
     }
 }
 
+/* An image that was copied from a process's memory has no sections, so its segments stand in. */
+static bool find_code(Elf *elf, GElf_Word section, uint64_t address, GElf_Shdr *header) {
+    if (elf_nextscn(elf, NULL))
+        return gelf_getshdr(elf_getscn(elf, section), header) && header->sh_flags & SHF_EXECINSTR;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        *header = (GElf_Shdr){.sh_addr = segment.p_vaddr, .sh_size = segment.p_memsz};
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz)
+            return segment.p_flags & PF_X;
+    }
+    return false;
+}
+
 static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int index) {
     GElf_Sym entry;
     GElf_Addr address = 0;
@@ -42,8 +55,7 @@ static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int i
     const char *name =
         dwfl_module_getsym_info(module, index, &entry, &address, &section, &elf, NULL);
     GElf_Shdr header;
-    if (!name || !*name || !section || !gelf_getshdr(elf_getscn(elf, section), &header) ||
-        !(header.sh_flags & SHF_EXECINSTR))
+    if (!name || !*name || !section || !find_code(elf, section, address, &header))
         return;
     unsigned type = GELF_ST_TYPE(entry.st_info);
     unsigned binding = GELF_ST_BIND(entry.st_info);
@@ -57,7 +69,11 @@ static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int i
                                     : binding == STB_LOCAL ? SYMBOL_LOCAL
                                     : binding == STB_WEAK  ? SYMBOL_WEAK
                                                            : SYMBOL_GLOBAL};
-    builder_add(builder, symbol, span_of(name));
+    /* A version follows as "@@NAME_1.2" or "@NAME_1.2". Go's names may have an "@" of their own. */
+    struct span unversioned = span_of(name);
+    if (!span_contains(unversioned, "/"))
+        span_split(unversioned, "@", &unversioned, NULL);
+    builder_add(builder, symbol, unversioned);
 }
 
 static int compare_sources(const void *a, const void *b) {

@@ -76,12 +76,8 @@ static const struct mapping *mapping_for(struct tables *tables, const struct fra
                            tables_module(tables, span_of(location.table->module), span_of("")));
 }
 
-static struct naming name_frame(struct namer *namer, const struct frame *original,
-                                struct location location) {
-    struct tables *tables = namer->tables;
-    struct frame frame = *original;
-    frame.mapping = mapping_for(tables, original, location);
-    struct naming naming = {.found = location.function, .has_symbols = location.table};
+const struct stack *name_at(struct tables *tables, struct frame frame, struct location location,
+                            struct warnings *warnings) {
     struct source_positions positions = {0};
     if (location.function) {
         frame.function = tables_function(tables, span_of(location.function->name));
@@ -94,10 +90,9 @@ static struct naming name_frame(struct namer *namer, const struct frame *origina
             frame.file =
                 tables_string(tables, span_of(table_source(location.table, location.function)));
         frame.flags |= FRAME_RESOLVED;
-        positions = debug_info_find(location.table, location.link_address, namer->warnings);
+        positions = debug_info_find(location.table, location.link_address, warnings);
     }
-    if (!positions.count)
-        naming.frames = tables_push(tables, &frame, NULL);
+    const struct stack *frames = positions.count ? NULL : tables_push(tables, &frame, NULL);
     for (size_t i = positions.count; i--;) {
         const struct source_position *position = &positions.items[i];
         if (position->function) {
@@ -107,9 +102,18 @@ static struct naming name_frame(struct namer *namer, const struct frame *origina
         }
         frame.file = tables_string(tables, span_of(position->file));
         frame.line = position->line;
-        naming.frames = tables_push(tables, &frame, naming.frames);
+        frames = tables_push(tables, &frame, frames);
     }
-    return naming;
+    return frames;
+}
+
+static struct naming name_frame(struct namer *namer, const struct frame *original,
+                                struct location location) {
+    struct frame frame = *original;
+    frame.mapping = mapping_for(namer->tables, original, location);
+    return (struct naming){.frames = name_at(namer->tables, frame, location, namer->warnings),
+                           .found = location.function,
+                           .has_symbols = location.table};
 }
 
 static struct query query_of(const struct frame *frame, const struct event *event) {

@@ -39,3 +39,7 @@ void namer_survey(struct namer *namer, const struct batch *batch);
 void namer_apply(struct namer *namer, struct batch *batch);
 
 void namer_free(struct namer *namer);
+
+/* The frame under the name of its location, at the root, and on it those that are inlined there. */
+const struct stack *name_at(struct tables *tables, struct frame frame, struct location location,
+                            struct warnings *warnings);

@@ -1,4 +1,4 @@
-#include "record/gdb.h"
+#include "record/gdb/link.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -68,6 +68,12 @@ void gdb_send(struct gdb *gdb, const char *format, ...) {
 void gdb_send_quoted(struct gdb *gdb, const char *command, const char *argument) {
     buffer_printf(&gdb->unsent, "%" PRIu64 "%s ", ++gdb->sent, command);
     mi_add_quoted(&gdb->unsent, span_of(argument));
+    buffer_add_byte(&gdb->unsent, '\n');
+}
+
+void gdb_send_aside(struct gdb *gdb, const char *command) {
+    buffer_add_text(&gdb->unsent, "-interpreter-exec console ");
+    mi_add_quoted(&gdb->unsent, span_of(command));
     buffer_add_byte(&gdb->unsent, '\n');
 }
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "readers/gdb/steps.h"
-#include "record/modes.h"
+#include "record/gdb/modes.h"
 
 /* GDB shows a vector register as every type that it could hold. The last is the widest. */
 static struct span widest_view(struct span value) {
@@ -20,7 +20,7 @@ static void list_registers(struct target *target, struct step_tracker *steps, ui
         struct span name;
         struct span value;
         if (step_parse_register(line, &name, &value))
-            steps_register(steps, &target->writer.batch, owner, name, widest_view(value));
+            steps_register(steps, &target->writer->batch, owner, name, widest_view(value));
     }
 }
 
@@ -30,30 +30,24 @@ static bool show_instruction(struct target *target, struct step_tracker *steps, 
     struct span instruction;
     if (!span_split(line, "\n", &line, NULL) || !step_parse(line, &place, &instruction))
         return false;
-    steps_instruction(steps, &target->writer.batch, target_intern_thread(target, thread), &place,
-                      instruction, target_time(target, clock_now()));
+    steps_instruction(steps, &target->writer->batch, target_intern_thread(target, thread), &place,
+                      instruction, recording_time(target->recording, clock_now()));
     return true;
 }
 
-/* False if the thread did not stop again, or stopped for a signal that is yet to be delivered. */
-static bool step(struct target *target, uint64_t number) {
-    gdb_send(&target->gdb, "-exec-step-instruction --thread %" PRIu64, number);
-    target->running = true;
-    if (!target_settle(target)) {
-        target->running = false;
-        return false;
-    }
-    while (target_goes_on(target) && target->running) {
-        target_save(target);
-        target_listen(target, clock_now() + IDLE_WAKE_NS);
-    }
-    return target_goes_on(target) && !target->stop.signal[0];
+static bool await_first_call(struct target *target, struct breakpoints *breakpoints) {
+    for (; breakpoints_await(breakpoints); target_resume(target))
+        if (target->stop.cause == STOPPED_AT_BREAKPOINT &&
+            breakpoints_site(breakpoints, target->stop.address).roles & SITE_ENTRY)
+            return true;
+    return false;
 }
 
-void record_steps(struct target *target) {
+void record_steps(struct target *target, struct breakpoints *breakpoints) {
     target_begin(target);
-    if (!target_run_until(target, UNKNOWN, true))
+    if (!await_first_call(target, breakpoints))
         return;
+    target->recording->is_provisional = false;
     uint64_t thread = target->stop.thread;
     uint64_t start_ns = clock_now();
     struct step_tracker steps = {0};
@@ -64,12 +58,11 @@ void record_steps(struct target *target) {
            show_instruction(target, &steps, thread)) {
         list_registers(target, &steps, thread);
         target->result->steps++;
-        stopped = step(target, thread);
-        target_save(target);
+        stopped = target_step(target, thread);
     }
     if (stopped)
         list_registers(target, &steps, thread);
-    steps_finish(&steps, &target->writer.batch, target_intern_thread(target, thread));
+    steps_finish(&steps, &target->writer->batch, target_intern_thread(target, thread));
     steps_free(&steps);
     target->result->paused_ns = clock_now() - start_ns;
     if (target->plan->command) /* on to its end, which `diff` compares too */

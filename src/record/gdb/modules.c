@@ -1,9 +1,9 @@
-#include "record/modules.h"
+#include "record/gdb/modules.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "record/target.h"
+#include "record/gdb/target.h"
 
 /* A library as GDB knows it: by the path that the program's loader opened. */
 struct library {
@@ -20,7 +20,7 @@ static pid_t pid_of_target(const struct target *target) {
 void modules_note_change(struct target *target, bool is_exec) {
     struct module_tracker *tracker = &target->modules;
     if (!tracker->has_changed)
-        tracker->changed_ns = target_time(target, clock_now());
+        tracker->changed_ns = recording_time(target->recording, clock_now());
     tracker->has_changed = true;
     tracker->has_exec |= is_exec;
 }
@@ -38,7 +38,7 @@ static void list_libraries(struct target *target, library_list *libraries) {
 }
 
 static void announce(struct target *target, unsigned type, const struct known_code *known) {
-    struct tables *tables = &target->writer.tables;
+    struct tables *tables = &target->writer->tables;
     struct thread process = {.pid = mi_session_pid(&target->session), .tid = UNKNOWN};
     struct detail change = {.type = (uint16_t)type, .thread = tables_thread(tables, &process)};
     if (known) {
@@ -50,7 +50,7 @@ static void announce(struct target *target, unsigned type, const struct known_co
                 (code->offset == UNKNOWN ? 0U : MAPPING_HAS_OFFSET)};
         change.mapping = tables_mapping(tables, mapping);
     }
-    trace_writer_change(&target->writer, &change, target->modules.changed_ns);
+    trace_writer_change(target->writer, &change, target->modules.changed_ns);
 }
 
 static bool is_same_code(const struct mapped_code *a, const struct mapped_code *b) {
@@ -81,7 +81,7 @@ static void read_library(struct target *target, const char *path) {
         buffer_add_byte(&command,
                         isalnum((uint8_t)*path) || strchr("/_-", *path) ? (uint8_t)*path : '.');
     buffer_add_byte(&command, '$');
-    target_console(target, 0, buffer_text(&command));
+    target_console(target, 0, "%s", buffer_text(&command));
     buffer_free(&command);
 }
 
@@ -97,7 +97,7 @@ static bool read_mapped_file(struct target *target, const struct mapped_code *co
         command.size = 0;
         buffer_printf(&command, "add-symbol-file %s -o 0x%" PRIx64, buffer_text(&target->scratch),
                       code->header.from);
-        is_read = target_console(target, 0, buffer_text(&command)).size;
+        is_read = target_console(target, 0, "%s", buffer_text(&command)).size;
     }
     buffer_free(&command);
     return is_read;
@@ -169,7 +169,7 @@ void modules_update(struct target *target) {
     if (target->plan->remote)
         remote_list_code(target, &present);
     else
-        maps_read(pid_of_target(target), &present);
+        maps_read(pid_of_target(target), false, &present);
     if (present.items.count)
         unload_missing(target, &present);
     if (present.items.count && tracker->has_exec)
@@ -185,17 +185,17 @@ void modules_update(struct target *target) {
 void modules_before_attaching(struct target *target) {
     bool is_deleted = false;
     gdb_send(&target->gdb, "-gdb-set auto-solib-add off");
-    if (!maps_program(target->plan->pid, &target->scratch, &is_deleted) || !is_deleted)
+    if (!maps_program(target->plan->pids[0], &target->scratch, &is_deleted) || !is_deleted)
         return;
     gdb_send(&target->gdb, "-gdb-set exec-file-mismatch off");
-    gdb_send(&target->gdb, "-file-exec-and-symbols /proc/%d/exe", target->plan->pid);
+    gdb_send(&target->gdb, "-file-exec-and-symbols /proc/%d/exe", target->plan->pids[0]);
     target_settle(target);
 }
 
 void modules_after_attaching(struct target *target) {
     struct code_list present = {0};
     library_list libraries = {0};
-    maps_read(pid_of_target(target), &present);
+    maps_read(pid_of_target(target), false, &present);
     list_libraries(target, &libraries);
     VECTOR_EACH (library, &libraries) {
         bool is_mapped = false;
@@ -228,7 +228,7 @@ bool modules_cut_stack(struct target *target, const struct stack **stack) {
         is_cut = is_unread(&target->modules, at->frame);
     }
     if (is_cut)
-        *stack = tables_stack_of(&target->writer.tables, kept.items, kept.count);
+        *stack = tables_stack_of(&target->writer->tables, kept.items, kept.count);
     VECTOR_FREE(&kept);
     return is_cut;
 }

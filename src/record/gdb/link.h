@@ -24,6 +24,9 @@ void gdb_send(struct gdb *gdb, const char *format, ...) PRINTF_LIKE(2);
 /* The same for a command with a last argument that may hold any text. */
 void gdb_send_quoted(struct gdb *gdb, const char *command, const char *argument);
 
+/* Queues a console command with no token, whose answer nobody waits for. */
+void gdb_send_aside(struct gdb *gdb, const char *command);
+
 enum gdb_news { GDB_RECORD, GDB_OTHER_LINE, GDB_TIMEOUT, GDB_WOKEN, GDB_GONE };
 
 /* Waits for a line, until the deadline on clock_now(), or until `wake_fd` can be read. */

@@ -1,7 +1,10 @@
-#include "record/connect.h"
+#include "record/gdb/connect.h"
 
 #include <errno.h>
 #include <inttypes.h>
+
+#include "record/gdb/qemu_user.h"
+#include "record/process.h"
 
 #define LOADER_PATIENCE_NS (5 * NS_PER_SECOND)
 
@@ -19,6 +22,7 @@ static const char *const settings[] = {
     "print entry-values no",
     "print frame-info short-location",
     "print asm-demangle on",
+    "print elements 64",
 };
 
 static bool configure(struct target *target) {
@@ -31,8 +35,8 @@ static bool configure(struct target *target) {
     }
     target_console(target, 0, "handle SIG32 SIG33 nostop noprint pass"); /* the C library's own */
     return !target->lost_gdb ||
-           fail(target->error, TRACEMILL_IO, "%s ended without answering; --gdb must name a GDB",
-                target->plan->gdb);
+           fail(target->recording->error, TRACEMILL_IO,
+                "%s ended without answering; --gdb must name a GDB", target->plan->gdb);
 }
 
 static bool await_stop(struct target *target) {
@@ -41,43 +45,33 @@ static bool await_stop(struct target *target) {
     return target_goes_on(target);
 }
 
-static bool refuse_attach(struct target *target, pid_t pid) {
-    const char *failure = buffer_text(&target->failure);
-    if (process_status(pid, "TracerPid", &target->scratch) &&
-        !span_is(buffer_span(&target->scratch), "0"))
-        return fail(target->error, TRACEMILL_IO,
-                    "cannot attach to process %d: process %s is tracing it already; end that first",
-                    pid, buffer_text(&target->scratch));
-    if (strstr(failure, "not permitted") || strstr(failure, "denied"))
-        return fail(target->error, TRACEMILL_IO,
-                    "no permission to attach to process %d; run as root, or as its user with "
-                    "kernel.yama.ptrace_scope set to 0; a container needs --cap-add=SYS_PTRACE",
-                    pid);
-    return fail(target->error, TRACEMILL_IO, "cannot attach to process %d: %s", pid,
-                *failure ? failure : "it has ended");
-}
-
 static bool attach(struct target *target, pid_t pid) {
     target->session.pid = (uint64_t)pid;
     target->failure.size = 0;
     gdb_send(&target->gdb, "-target-attach %d", pid);
-    return (target_settle(target) && await_stop(target)) || refuse_attach(target, pid);
+    return (target_settle(target) && await_stop(target)) ||
+           fail_to_attach(target->recording->error, pid, buffer_text(&target->failure));
 }
 
 static bool attach_to_running(struct target *target) {
+    pid_t pid = target->plan->pids[0];
+    bool is_suspended = thread_state(pid) == 'T';
     modules_before_attaching(target);
-    if (!attach(target, target->plan->pid))
+    if (!attach(target, pid))
         return false;
+    target->is_suspended = is_suspended;
     modules_after_attaching(target);
     return true;
 }
 
 /* Forking it ourselves gives it its exact arguments, our terminal, and us its exit status. */
-static bool start_command(struct target *target, struct launch *launch, const sigset_t *mask) {
+static bool start_command(struct target *target) {
+    struct launch *launch = &target->recording->launch;
     const struct record_plan *plan = target->plan;
     gdb_send(&target->gdb,
              "-gdb-set auto-solib-add off"); /* until the exec, the libraries are ours */
-    if (!launch_fork(launch, plan->command, target->gdb.pid, plan->steps, mask, target->error) ||
+    if (!launch_fork(launch, plan->command, target->gdb.pid, plan->functions.count,
+                     target->recording->error) ||
         !attach(target, launch->pid))
         return false;
     target_console(target, 0, "tcatch exec");
@@ -86,9 +80,9 @@ static bool start_command(struct target *target, struct launch *launch, const si
     bool started = target_run_until(target, UNKNOWN, true);
     errno = launch_failure(launch);
     if (errno)
-        return fail_system(target->error, plan->command[0], "run");
+        return fail_system(target->recording->error, plan->command[0], "run");
     if (!started)
-        return fail(target->error, TRACEMILL_IO, "%s: stopped before it had started",
+        return fail(target->recording->error, TRACEMILL_IO, "%s: stopped before it had started",
                     plan->command[0]);
     target->is_ours = true;
     gdb_send(&target->gdb, "-gdb-set auto-solib-add on");
@@ -101,37 +95,52 @@ static bool connect_remote(struct target *target) {
     if (plan->exe) {
         gdb_send_quoted(&target->gdb, "-file-exec-and-symbols", plan->exe);
         if (!target_settle(target))
-            return fail(target->error, TRACEMILL_IO, "GDB cannot read %s: %s", plan->exe,
+            return fail(target->recording->error, TRACEMILL_IO, "GDB cannot read %s: %s", plan->exe,
                         buffer_text(&target->failure));
     }
     gdb_send(&target->gdb, "-target-select remote %s", plan->remote);
     if (!target_settle(target) || !await_stop(target))
-        return fail(target->error, TRACEMILL_IO,
+        return fail(target->recording->error, TRACEMILL_IO,
                     "cannot connect to %s: %s; check that the server is waiting, and for another "
                     "architecture add --gdb gdb-multiarch",
                     plan->remote, buffer_text(&target->failure));
-    target->qemu = process_find_qemu_user(plan->remote);
+    target->qemu = qemu_user_find(plan->remote);
     return true;
 }
 
-bool connect_to_program(struct target *target, struct launch *launch, const sigset_t *mask) {
+/* One may set the program running, as `continue` does, or behind GDB's back, as a reset may. */
+static bool run_user_commands(struct target *target) {
+    const struct words *commands = &target->plan->gdb_commands;
+    for (size_t i = 0; i < commands->count; i++) {
+        gdb_send_quoted(&target->gdb, "-interpreter-exec console", commands->items[i]);
+        if (!target_settle(target))
+            return fail(target->recording->error, TRACEMILL_IO, "--gdb-command '%s' failed: %s",
+                        commands->items[i], buffer_text(&target->failure));
+        while (target->running && target_goes_on(target))
+            target_listen(target, UNKNOWN);
+    }
+    if (commands->count)
+        target_console(target, 0, "flushregs");
+    target->stop.cause = STOPPED_OTHERWISE;
+    return true;
+}
+
+bool connect_to_program(struct target *target) {
     const struct record_plan *plan = target->plan;
-    if (plan->pid && kill(plan->pid, 0) && errno == ESRCH)
-        return fail(target->error, TRACEMILL_IO,
-                    "there is no process %d; find its id with pgrep or ps", plan->pid);
     target->is_ours = !plan->command;
-    if (!gdb_start(&target->gdb, plan->gdb, target->error) || !configure(target) ||
-        !(plan->command  ? start_command(target, launch, mask)
+    if (!gdb_start(&target->gdb, plan->gdb, target->recording->error) || !configure(target) ||
+        !(plan->command  ? start_command(target)
           : plan->remote ? connect_remote(target)
-                         : attach_to_running(target)))
+                         : attach_to_running(target)) ||
+        !run_user_commands(target))
         return false;
     modules_note_change(target, false);
     target_describe(target);
-    return true;
+    return !plan->exe || check_exe(target);
 }
 
 void connect_skip_loader(struct target *target) {
-    struct frame stop = {.mapping = mi_session_mapping(&target->session, &target->writer.tables,
+    struct frame stop = {.mapping = mi_session_mapping(&target->session, &target->writer->tables,
                                                        target->stop.address)};
     if (!span_starts(pool_span(frame_module_name(&stop)), "ld-"))
         return;

@@ -1,0 +1,96 @@
+/* A recording under GDB from start to end, and the state that it leaves the program in. */
+#include "record/gdb/engine.h"
+
+#include <unistd.h>
+
+#include "record/gdb/connect.h"
+#include "record/gdb/modes.h"
+#include "record/guardian.h"
+#include "record/process.h"
+
+enum { MOST_TRIES = 20 };
+
+/* A SIGSTOP of ours may outlive GDB. */
+static void wake_when_free(void *context) {
+    enum { CHECKS = 500, CHECK_US = 10000 };
+    pid_t pid = *(const pid_t *)context;
+    for (int i = 0;
+         i < CHECKS && thread_state(pid) && thread_number(pid, "status", "TracerPid", 10); i++)
+        usleep(CHECK_US);
+    kill(pid, SIGCONT);
+}
+
+static bool run_mode(struct target *target) {
+    const struct record_plan *plan = target->plan;
+    struct breakpoints breakpoints = {.target = target};
+    bool ran = recording_open(target->recording) && breakpoints_set(&breakpoints);
+    if (ran && plan->steps)
+        record_steps(target, &breakpoints);
+    else if (ran && plan->functions.count)
+        record_calls(target, &breakpoints);
+    else if (ran)
+        record_samples(target);
+    target->result->elapsed_ns = recording_time(target->recording, clock_now());
+    target_hear_out(target);
+    ran = ran && !target->recording->failed && breakpoints_were_found(&breakpoints);
+    breakpoints_free(&breakpoints);
+    return ran;
+}
+
+/* Hands back any signal that a stop took from the program, and detaches with it running. */
+static void let_go(struct target *target, pid_t pid) {
+    bool was_suspended = target->is_suspended && !thread_has_signal(pid, "ShdPnd", SIGCONT);
+    target->is_ours = target->is_suspended = false;
+    target->recording->end_ns = clock_now();
+    if (target_interrupt(target))
+        gdb_send(&target->gdb, "-break-delete");
+    /* A stop for another reason leaves our interrupt pending, and it must not outlive GDB. */
+    for (int tries = 0; !target->running && target_is_there(target) && tries < MOST_TRIES &&
+                        (target->owes_interrupt || target->stop.signal[0]);
+         tries++) {
+        target_resume(target);
+        target_settle(target);
+        target_interrupt(target);
+    }
+    if (target_is_there(target) && target->threads.count) {
+        gdb_send(&target->gdb, "-target-detach");
+        target_settle(target);
+    }
+    gdb_close(&target->gdb);
+    if (!pid || target->exited)
+        return;
+    /* A GDB that died may have left a SIGSTOP on its way, which SIGCONT discards. */
+    if (was_suspended && !target->plan->command)
+        kill(pid, SIGSTOP);
+    else if (target->lost_gdb || target->owes_interrupt || thread_state(pid) == 'T')
+        kill(pid, SIGCONT);
+}
+
+/* We know better than GDB how a command ended, and know it even if GDB never said. */
+static void note_ending(struct target *target) {
+    struct launch *launch = &target->recording->launch;
+    if (!launch->pid || !target->exited || !launch_wait(launch, clock_now() + NS_PER_SECOND))
+        return;
+    target->scratch.size = 0;
+    process_add_ending(&target->scratch, launch->status);
+    batch_note(&target->writer->batch, span_of(NOTE_ENDED), buffer_span(&target->scratch));
+}
+
+bool gdb_record(struct recording *recording) {
+    struct target target = {
+        .recording = recording,
+        .plan = recording->plan,
+        .result = recording->result,
+        .writer = &recording->writer,
+        .session = {.processes = &recording->writer.processes, .full_paths = true}};
+    bool recorded = connect_to_program(&target);
+    pid_t pid = recording->plan->remote ? 0 : (pid_t)target.session.pid;
+    int guardian =
+        recorded && pid && !target.is_suspended ? guardian_start(wake_when_free, &pid) : -1;
+    recorded = recorded && run_mode(&target);
+    let_go(&target, guardian >= 0 || target.is_suspended || recording->launch.pid ? pid : 0);
+    guardian_dismiss(guardian);
+    note_ending(&target);
+    target_free(&target);
+    return recorded;
+}

@@ -1,0 +1,188 @@
+/* Samples every thread on a schedule. */
+#include <inttypes.h>
+
+#include "record/gdb/connect.h"
+#include "record/gdb/modes.h"
+#include "record/gdb/side_effects.h"
+#include "record/schedule.h"
+
+enum { RUNS_PER_PAUSE = 5 };
+
+struct request {
+    uint64_t thread, token;
+    const struct stack *stack;
+};
+
+struct sampler {
+    struct target *target;
+    struct schedule schedule;
+    struct side_effects effects;
+    VECTOR(struct request) requests;
+    uint64_t pauses_ns[3]; /* the latest */
+    uint64_t stopped_ns;   /* when the program last stopped on request */
+    uint64_t held;         /* ticks at which GDB was holding it */
+};
+
+static void add_gap(struct sampler *sampler, uint64_t ticks, uint64_t threads, const char *cause) {
+    if (ticks)
+        trace_writer_gap(sampler->target->writer, schedule_gap(&sampler->schedule, ticks, threads),
+                         cause);
+}
+
+/* All the requests and the command to resume go out together, so GDB never waits for us. */
+static void read_stacks(struct sampler *sampler, bool then_resume) {
+    struct target *target = sampler->target;
+    sampler->requests.count = 0;
+    VECTOR_EACH (thread, &target->threads) {
+        gdb_send(&target->gdb, "-stack-list-frames --thread %" PRIu64 " 0 %d", thread->number,
+                 target->plan->pc_only ? 0 : DEEPEST_STACK - 1);
+        VECTOR_PUSH(&sampler->requests, (struct request){thread->number, target->gdb.sent, NULL});
+    }
+    uint64_t last_request = target->gdb.sent;
+    if (then_resume)
+        target_resume(target);
+    VECTOR_EACH (request, &sampler->requests) {
+        const struct mi_value *answer = target_answer(target, request->token);
+        mi_session_stack(&target->session, &target->writer->tables, mi_find(answer, "stack"),
+                         &request->stack);
+    }
+    if (target->gdb.sent > last_request)
+        target_settle(target);
+}
+
+static void take_refusal_to_stop(struct sampler *sampler) {
+    struct target *target = sampler->target;
+    if (!target_is_there(target) || target_has_ended(target))
+        return;
+    add_gap(sampler, 1, target->threads.count, "the program would not stop");
+    if (target->plan->remote && clock_now() - sampler->stopped_ns > PATIENCE_NS)
+        target_give_up(target, "the remote target does not stop when it is interrupted");
+    if (target->plan->remote && !target->result->ticks_taken)
+        recording_warn(target->recording,
+                       "the remote target does not stop when it is interrupted; `gdbserver "
+                       "--attach` can interrupt only a process group's leader");
+}
+
+/* Returns how many it added. */
+static uint64_t add_samples(struct sampler *sampler) {
+    struct target *target = sampler->target;
+    uint64_t taken = 0;
+    VECTOR_EACH (request, &sampler->requests) {
+        if (is_held_by_gdb(&sampler->effects, request->stack)) {
+            add_gap(sampler, 1, sampler->requests.count, "GDB was reading a library");
+            if (++sampler->held > 1)
+                recording_warn(target->recording,
+                               "GDB holds the program while it reads each library that is loaded, "
+                               "and samples are lost then");
+            return 0;
+        }
+    }
+    VECTOR_EACH (request, &sampler->requests) {
+        struct detail detail = {.period_ns = sampler->schedule.period_ns};
+        if (!request->stack)
+            continue;
+        detail.stack = without_starting_handler(target, request->stack);
+        if (modules_cut_stack(target, &detail.stack) || stack_depth(detail.stack) >= DEEPEST_STACK)
+            detail.flags |= DETAIL_PARTIAL;
+        detail.thread = target_intern_thread(target, request->thread);
+        batch_add(&target->writer->batch, &detail, sampler->schedule.start_ns);
+        taken++;
+    }
+    if (taken < sampler->requests.count && target_is_there(target) && !target_has_ended(target))
+        add_gap(sampler, 1, sampler->requests.count - taken, "GDB could not read a stack");
+    return taken;
+}
+
+static void take_sample(struct sampler *sampler) {
+    struct target *target = sampler->target;
+    struct record_result *result = target->result;
+    uint64_t start_ns = clock_now();
+    if (!target_interrupt(target)) {
+        take_refusal_to_stop(sampler);
+        return;
+    }
+    bool has_new_program = target->modules.has_exec;
+    target_describe(target);
+    if (has_new_program)
+        side_effects_learn(&sampler->effects, target);
+    side_effects_of_stop(&sampler->effects, target);
+    read_stacks(sampler, true);
+    sampler->stopped_ns = clock_now();
+    uint64_t taken = add_samples(sampler);
+    if (!taken)
+        return;
+    uint64_t pause_ns = sampler->stopped_ns - start_ns;
+    sampler->pauses_ns[result->ticks_taken++ % COUNT_OF(sampler->pauses_ns)] = pause_ns;
+    result->samples += taken;
+    result->paused_ns += pause_ns;
+}
+
+/* It goes by the middle one of three pauses, since a single slow one tells nothing. */
+static void keep_pauses_short(struct sampler *sampler) {
+    const uint64_t *pauses = sampler->pauses_ns;
+    uint64_t usual_ns = MAX(MIN(pauses[0], pauses[1]), MIN(MAX(pauses[0], pauses[1]), pauses[2]));
+    const struct record_result *result = sampler->target->result;
+    uint64_t *period_ns = &sampler->schedule.period_ns;
+    if (usual_ns * RUNS_PER_PAUSE <= *period_ns ||
+        result->paused_ns * (RUNS_PER_PAUSE + 1) <= sampler->schedule.start_ns)
+        return;
+    while (usual_ns * (RUNS_PER_PAUSE + 1) > *period_ns)
+        *period_ns *= 2;
+    schedule_advance(&sampler->schedule, 0);
+    sampler->target->plan->say(
+        "note: a sample pauses the program for %s, so to keep that under a fifth of the time, the "
+        "rate is slowed to %.3g a second; --rate fixes it",
+        say_duration(usual_ns).text, (double)NS_PER_SECOND / (double)*period_ns);
+}
+
+/* A program that has ended owes no samples, however late GDB is to say so. */
+static void skip_missed(struct sampler *sampler) {
+    struct target *target = sampler->target;
+    uint64_t missed =
+        schedule_missed(&sampler->schedule, recording_time(target->recording, clock_now()));
+    if (!missed || !target_is_there(target) || target_has_ended(target))
+        return;
+    add_gap(sampler, missed, target->threads.count, "GDB was busy");
+    schedule_advance(&sampler->schedule, missed);
+}
+
+/* The last tick may be taken a moment after the end of --duration. */
+static bool can_sample(const struct target *target) {
+    return target_is_there(target) && !target->has_refused && !target->recording->failed &&
+           !target->recording->user_signal && !target->result->was_cut_short;
+}
+
+void record_samples(struct target *target) {
+    const struct record_plan *plan = target->plan;
+    struct recording *recording = target->recording;
+    struct sampler sampler = {.target = target};
+    struct schedule *schedule = &sampler.schedule;
+    if (plan->command || plan->remote)
+        connect_skip_loader(target);
+    if (target_interrupt(target)) {
+        target_describe(target);
+        side_effects_learn(&sampler.effects, target);
+        side_effects_of_stop(&sampler.effects, target);
+        read_stacks(&sampler, false); /* the first is slow: GDB reads debug information for it */
+    }
+    target_begin(target);
+    schedule_start(schedule, plan->period_ns, plan->duration_ns);
+    sampler.stopped_ns = clock_now();
+    while (schedule->due_ns != UNKNOWN && can_sample(target)) {
+        /* When samples take longer than the period, the program must still get to run. */
+        uint64_t rested_ns = sampler.stopped_ns + MIN(schedule->period_ns / 2, NS_PER_MS);
+        target_run_until(target, MAX(recording->origin_ns + schedule->due_ns, rested_ns), false);
+        skip_missed(&sampler);
+        if (!can_sample(target) || schedule->due_ns > recording_time(recording, clock_now()))
+            continue;
+        take_sample(&sampler);
+        schedule_advance(schedule, target_is_there(target));
+        if (plan->may_slow_down)
+            keep_pauses_short(&sampler);
+        recording_save_if_due(recording);
+    }
+    target->result->ticks_asked = schedule->ticks;
+    target_run_until(target, UNKNOWN, false);
+    side_effects_free(&sampler.effects);
+    VECTOR_FREE(&sampler.requests);
+}

@@ -1,0 +1,127 @@
+#include "record/launch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/personality.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "record/process.h"
+
+#define EXIT_GRACE_NS (2 * NS_PER_SECOND)
+
+enum { EXIT_CANNOT_RUN = 127 };
+
+bool launch_find(const char *name, struct buffer *path) {
+    const char *folders = strchr(name, '/') ? "" : getenv("PATH");
+    struct span rest = span_of(folders ? folders : "/bin:/usr/bin");
+    for (bool has_more = true; has_more;) {
+        struct span folder = rest;
+        struct stat status;
+        has_more = span_split(rest, ":", &folder, &rest);
+        path->size = 0;
+        buffer_printf(path, "%.*s%s%s", SPAN_FORMAT(folder), folder.size ? "/" : "", name);
+        if (!access(buffer_text(path), X_OK) && !stat(buffer_text(path), &status) &&
+            S_ISREG(status.st_mode))
+            return true;
+    }
+    return false;
+}
+
+static _Noreturn void run_child(int fd, const char *const *command, pid_t debugger,
+                                bool fixed_addresses, const sigset_t *mask) {
+    prctl(PR_SET_PTRACER, debugger); /* GDB is our sibling, which Yama would not let attach */
+    if (fixed_addresses)
+        personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+    char go = 0;
+    if (write(fd, &go, 1) == 1 && TEMP_FAILURE_RETRY(read(fd, &go, 1)) == 1) {
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        execvp(command[0], (char *const *)command);
+        int failure = errno;
+        send(fd, &failure, sizeof failure, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_CANNOT_RUN);
+}
+
+bool launch_fork(struct launch *launch, const char *const *command, pid_t debugger,
+                 bool fixed_addresses, tracemill_error *error) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return fail_system(error, command[0], "start");
+    pid_t pid = fork();
+    if (!pid) {
+        close(ends[0]);
+        run_child(ends[1], command, debugger, fixed_addresses, &launch->mask);
+    }
+    signal(SIGCHLD, SIG_DFL); /* if it was ignored, the command's status would be lost */
+    close(ends[1]);
+    launch->pid = MAX(pid, 0);
+    launch->fd = ends[0];
+    char ready = 0;
+    return (pid > 0 && read(launch->fd, &ready, 1) == 1) || fail_system(error, command[0], "start");
+}
+
+void launch_release(struct launch *launch) {
+    send(launch->fd, "", 1, MSG_NOSIGNAL);
+}
+
+int launch_failure(struct launch *launch) {
+    int failure = 0;
+    return recv(launch->fd, &failure, sizeof failure, MSG_DONTWAIT) == sizeof failure ? failure : 0;
+}
+
+bool launch_wait(struct launch *launch, uint64_t deadline_ns) {
+    launch->has_ended =
+        launch->has_ended || process_wait(launch->pid, deadline_ns, &launch->status);
+    return launch->has_ended;
+}
+
+/* A daemon has left the process group, and is spared as it would be by Ctrl-C. */
+static void find_offspring(struct launch *launch) {
+    pid_list family = {0};
+    pid_t group = getpgid(launch->pid);
+    process_list_children(launch->pid, &family);
+    for (size_t i = 0; i < family.count; i++) {
+        pid_t pid = family.items[i];
+        int fd = getpgid(pid) == group ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+        if (fd < 0)
+            continue;
+        VECTOR_PUSH(&launch->offspring, fd);
+        process_list_children(pid, &family);
+    }
+    VECTOR_FREE(&family);
+}
+
+static void signal_offspring(const struct launch *launch, int signal) {
+    VECTOR_EACH (fd, &launch->offspring)
+        syscall(SYS_pidfd_send_signal, *fd, signal, NULL, 0);
+}
+
+void launch_end(struct launch *launch, int signal) {
+    if (launch_wait(launch, 0))
+        return;
+    find_offspring(launch);
+    kill(launch->pid, signal);
+    signal_offspring(launch, signal);
+    uint64_t deadline_ns = clock_now() + EXIT_GRACE_NS;
+    if (!launch_wait(launch, deadline_ns))
+        kill(launch->pid, SIGKILL);
+    VECTOR_EACH (fd, &launch->offspring) {
+        uint64_t left_ns = deadline_ns - MIN(clock_now(), deadline_ns);
+        poll(&(struct pollfd){*fd, POLLIN, 0}, 1, (int)(left_ns / NS_PER_MS));
+    }
+    signal_offspring(launch, SIGKILL);
+    launch_wait(launch, UINT64_MAX);
+}
+
+void launch_free(struct launch *launch) {
+    if (launch->fd >= 0)
+        close(launch->fd);
+    VECTOR_EACH (fd, &launch->offspring)
+        close(*fd);
+    VECTOR_FREE(&launch->offspring);
+}

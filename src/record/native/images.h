@@ -1,0 +1,44 @@
+/* The files that processes run code from, each opened once, as the process has it. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "record/maps.h"
+#include "record/native/frame_rules.h"
+
+/* The first members never change, so the scribe may read them. */
+struct image {
+    struct image_key {
+        uint64_t device, inode, size, modified_ns;
+        uint64_t header_hash; /* only of one that was copied from memory */
+    } key;
+    int fd;
+    pid_t first_user; /* under whose root its debug file may be */
+    struct build_id build_id;
+
+    Elf *elf;
+    struct frame_rules rules;
+};
+
+/* A zeroed set is empty. */
+struct images {
+    struct pool by_key;
+};
+
+/* NULL if the code is not from an ELF file, or that cannot be read. */
+struct image *images_find(struct images *images, pid_t tid, const struct mapped_code *code,
+                          const struct build_id *id);
+
+/* What to take from an address in the mapping to get its link address. False if it has no code. */
+bool image_bias(Elf *elf, const struct mapped_code *code, uint64_t *bias);
+
+/* Whether its file still has the bytes that were mapped. */
+bool image_is_intact(const struct image *image);
+
+/* Of the page that starts a mapped file, which tells it from another that took its place. */
+uint64_t header_hash(pid_t tid, uint64_t address);
+
+void images_free(struct images *images);
+
+/* In image_copy.c: a file rebuilt from the process's memory, or -1. */
+int image_copy(pid_t tid, const struct mapped_code *code);

@@ -1,0 +1,39 @@
+/*
+ * A blocking write that is stopped halfway comes back short, and nothing shows beforehand that a
+ * running thread is in one. So the thread is made to transfer the rest, and is then given the
+ * result that it would have had.
+ */
+#pragma once
+
+#include "record/native/registers.h"
+#include "record/peek.h"
+
+struct transfer {
+    _Atomic pid_t tid;           /* 0 while the slot is free */
+    struct user_regs_struct cut; /* as the call came back; its result grows */
+    struct user_regs_struct piece;
+    bool is_in_piece;
+};
+
+enum { MOST_TRANSFERS = 256 };
+
+/* In memory that a guardian shares, since a program that is left in a piece would miscount. */
+struct transfers {
+    struct transfer slots[MOST_TRANSFERS];
+};
+
+/*
+ * If the stopped thread's call was cut short, sets it to go on: resume it with PTRACE_SYSCALL.
+ * Otherwise NULL. `signal` is the one that it is about to get, or 0.
+ */
+struct transfer *transfer_resume(struct transfers *transfers, pid_t pid, pid_t tid,
+                                 const struct user_regs_struct *state, int signal);
+
+/* At a system call stop. False once it is over, and has been ended. */
+bool transfer_goes_on(struct transfer *transfer);
+
+/* At any other stop: the call returns what is done so far. This frees the slot. */
+void transfer_end(struct transfer *transfer);
+
+/* For a guardian: ends those that the recorder's death has left. */
+void transfers_rescue(void *transfers);

@@ -1,0 +1,75 @@
+#include "record/peek.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "record/process.h"
+
+enum { LINE_BYTES = 256, SPARE_DESCRIPTORS = 400 };
+
+struct peephole peephole_for(pid_t tid) {
+    return (struct peephole){tid, -1, -1};
+}
+
+/* Empty, with errno set, on failure. */
+static struct span read_line(pid_t tid, const char *name, int *kept, char line[LINE_BYTES]) {
+    int fd = *kept >= 0 ? *kept : open(thread_path(tid, name).text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd >= 0 ? pread(fd, line, LINE_BYTES, 0) : 0;
+    int failure = errno;
+    if (fd >= 0 && *kept < 0 && fd >= getdtablesize() - SPARE_DESCRIPTORS)
+        close(fd);
+    else
+        *kept = fd;
+    errno = failure;
+    return (struct span){line, size > 0 ? (size_t)size - 1 : 0};
+}
+
+/* "RUN_NS WAIT_NS TURNS" */
+uint64_t peek_turns(struct peephole *peephole) {
+    char line[LINE_BYTES];
+    struct span text = read_line(peephole->tid, "schedstat", &peephole->schedstat, line);
+    uint64_t turns = 0;
+    return span_split_last(text, " ", NULL, &text) && span_to_decimal(text, &turns) ? turns : 0;
+}
+
+/* "running", "-1 SP PC", or "NUMBER ARGUMENTS... SP PC" */
+enum activity peek_activity(struct peephole *peephole, struct blocked *blocked) {
+    char line[LINE_BYTES];
+    struct span text = read_line(peephole->tid, "syscall", &peephole->syscall, line);
+    if (!text.size)
+        return errno == ESRCH || !thread_state(peephole->tid) ? THREAD_HAS_ENDED : THREAD_IS_HIDDEN;
+    if (span_is(text, "running"))
+        return THREAD_RUNS;
+    uint64_t number = 0;
+    *blocked = (struct blocked){
+        .call = span_to_decimal(span_take_word(&text), &number) ? (long)number : -1};
+    for (size_t i = 0; blocked->call >= 0 && i < CALL_ARGUMENTS; i++)
+        span_to_address(span_take_word(&text), &blocked->arguments[i]);
+    span_to_address(span_take_word(&text), &blocked->sp);
+    span_to_address(span_take_word(&text), &blocked->pc);
+    return blocked->pc ? THREAD_IS_BLOCKED : THREAD_HAS_ENDED;
+}
+
+void peephole_close(struct peephole *peephole) {
+    if (peephole->schedstat >= 0)
+        close(peephole->schedstat);
+    if (peephole->syscall >= 0)
+        close(peephole->syscall);
+    *peephole = peephole_for(peephole->tid);
+}
+
+size_t peek_memory(pid_t tid, uint64_t address, void *into, size_t size) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process */
+    struct iovec from = {(void *)address, size};
+    ssize_t read = process_vm_readv(tid, &(struct iovec){into, size}, 1, &from, 1, 0);
+    return (size_t)MAX(read, 0);
+}
+
+bool peek_is_blocking(pid_t tid, uint64_t fd) {
+    char name[32];
+    snprintf(name, sizeof name, "fdinfo/%u", (unsigned)fd);
+    return !(thread_number(tid, name, "flags", 8) & O_NONBLOCK);
+}

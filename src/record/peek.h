@@ -1,0 +1,40 @@
+/* Looks at a thread, and at its memory, without its noticing. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+enum {
+    CALL_ARGUMENTS = 6,
+    ERESTARTNOHAND = 514, /* the result with which the kernel restarts a call, if no handler runs */
+};
+
+/* A thread that is off the processor, and not ready to run. */
+struct blocked {
+    long call; /* the system call that it is in, or -1 */
+    uint64_t arguments[CALL_ARGUMENTS];
+    uint64_t sp, pc;
+};
+
+enum activity { THREAD_RUNS, THREAD_IS_BLOCKED, THREAD_HAS_ENDED, THREAD_IS_HIDDEN };
+
+/* Its files in /proc, kept open as long as there are descriptors to spare. */
+struct peephole {
+    pid_t tid;
+    int schedstat, syscall;
+};
+
+struct peephole peephole_for(pid_t tid);
+
+/* How often it has been given a processor, or 0 if that is not known. */
+uint64_t peek_turns(struct peephole *peephole);
+
+enum activity peek_activity(struct peephole *peephole, struct blocked *blocked);
+
+void peephole_close(struct peephole *peephole);
+
+/* Returns how many bytes it read: it stops where the memory does. */
+size_t peek_memory(pid_t tid, uint64_t address, void *into, size_t size);
+
+bool peek_is_blocking(pid_t tid, uint64_t fd);

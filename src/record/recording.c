@@ -1,0 +1,115 @@
+#include "record/recording.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+void recording_init(struct recording *recording, const struct record_plan *plan,
+                    struct record_result *result, tracemill_error *error) {
+    *recording = (struct recording){
+        .plan = plan, .result = result, .error = error, .end_ns = UNKNOWN, .launch.fd = -1};
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGINT);
+    sigaddset(&blocked, SIGTERM);
+    sigaddset(&blocked, SIGHUP);
+    recording->signal_fd = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+    /* With these blocked, a write fails, and we live to let the program go. */
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    /* They stay blocked afterwards: one that came late must not cut short the closing message. */
+    sigprocmask(SIG_BLOCK, &blocked, &recording->launch.mask);
+
+    trace_writer_init(&recording->writer);
+    if (plan->symbols) {
+        namer_open(&recording->namer, plan->symbols, false, &recording->warnings);
+        recording->writer.namer = &recording->namer;
+    }
+}
+
+bool recording_open(struct recording *recording) {
+    const struct record_plan *plan = recording->plan;
+    struct buffer text = {0};
+    for (const char *const *word = plan->command; word && *word; word++)
+        buffer_printf(&text, "%s%s", text.size ? " " : "", *word);
+    if (text.size)
+        batch_note(&recording->writer.batch, span_of(NOTE_COMMAND), buffer_span(&text));
+    buffer_free(&text);
+    return trace_writer_open(&recording->writer, plan->format, plan->sink, "record");
+}
+
+void recording_begin(struct recording *recording) {
+    recording->origin_ns = clock_now();
+    recording->end_ns =
+        MIN(recording->end_ns, saturating_add(recording->origin_ns, recording->plan->duration_ns));
+}
+
+uint64_t recording_time(const struct recording *recording, uint64_t now_ns) {
+    return recording->origin_ns ? now_ns - MIN(now_ns, recording->origin_ns) : 0;
+}
+
+void recording_take_signal(struct recording *recording) {
+    struct signalfd_siginfo info;
+    if (read(recording->signal_fd, &info, sizeof info) != sizeof info)
+        return;
+    recording->user_signal = (int)info.ssi_signo;
+    recording->user_signal_was_typed = info.ssi_code == SI_KERNEL;
+    recording->end_ns = MIN(recording->end_ns, clock_now());
+}
+
+static void say_new_warnings(struct recording *recording) {
+    for (const char *message; (message = warnings_next(&recording->warnings));)
+        recording->plan->say("warning: %s", message);
+}
+
+void recording_warn(struct recording *recording, const char *format, ...) {
+    char message[KIB];
+    char key[KIB];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    size_t earlier = pool_count(&recording->warnings.messages);
+    warn(&recording->warnings, "%s", message);
+    snprintf(key, sizeof key, NOTE_REMARK "recording.%zu", earlier);
+    if (pool_count(&recording->warnings.messages) > earlier)
+        batch_note(&recording->writer.batch, span_of(key), span_of(message));
+    say_new_warnings(recording);
+}
+
+void recording_save(struct recording *recording) {
+    recording->failed = recording->failed || !trace_writer_checkpoint(&recording->writer);
+    recording->saved_ns = clock_now();
+    say_new_warnings(recording);
+}
+
+void recording_save_if_due(struct recording *recording) {
+    if (!trace_writer_is_open(&recording->writer) || recording->failed)
+        return;
+    if (clock_now() - recording->saved_ns >= SAVE_EVERY_NS && !recording->is_provisional)
+        recording_save(recording);
+    else
+        recording->failed = !trace_writer_pause(&recording->writer);
+}
+
+bool signals_are_too_many(uint64_t *debt_ns) {
+    enum { COST_MS = 20, LONGEST_BURST = 100 };
+    uint64_t now_ns = clock_now();
+    *debt_ns = MAX(*debt_ns, now_ns) + COST_MS * NS_PER_MS;
+    return *debt_ns > now_ns + LONGEST_BURST * (COST_MS * NS_PER_MS);
+}
+
+bool recording_finish(struct recording *recording) {
+    recording->failed = recording->failed || !trace_writer_finish(&recording->writer);
+    say_new_warnings(recording);
+    return !recording->failed;
+}
+
+void recording_free(struct recording *recording) {
+    close(recording->signal_fd);
+    launch_free(&recording->launch);
+    trace_writer_free(&recording->writer);
+    namer_free(&recording->namer);
+    warnings_free(&recording->warnings);
+}
