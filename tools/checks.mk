@@ -8,7 +8,7 @@ UNITTEST := TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONPATH=tools PYTHONDONTW
 	$(PYTHON) -m unittest
 
 .PHONY: test test-unit test-commands test-record test-promises test-install
-.PHONY: test-threads test-sanitized test-consumers lint format strict fuzz fuzzers bench
+.PHONY: test-newest-gdb test-threads test-sanitized test-consumers lint format strict fuzz fuzzers bench
 
 test: test-unit test-commands test-record test-promises test-install ## all tests that need no analyzer
 
@@ -43,6 +43,10 @@ test-threads: ## the unit tests that start threads, under ThreadSanitizer
 test-consumers: $(BUILD)/tracemill ## load the exports in the real analyzers, which it installs
 	tools/bootstrap consumers
 	$(UNITTEST) discover -t . -s tests/consumers
+
+test-newest-gdb: $(BUILD)/tracemill ## the recorder's tests again, with conda-forge's GDB, which it installs
+	tools/bootstrap newest-gdb
+	PATH="$(CURDIR)/build/newest-gdb/alone:$$PATH" $(UNITTEST) discover -t . -s tests/record
 
 strict: ## compile with gcc and with clang, warnings as errors
 	$(MAKE) BUILD=$(BUILD)/strict-gcc CC=gcc CFLAGS='-O2 -Werror' all

@@ -56,3 +56,8 @@ uint64_t clock_now(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
+
+uint64_t clock_left(uint64_t deadline_ns) {
+    uint64_t now_ns = clock_now();
+    return deadline_ns > now_ns ? deadline_ns - now_ns : 0;
+}

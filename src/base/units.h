@@ -36,3 +36,6 @@ static inline uint64_t saturating_multiply(uint64_t a, uint64_t b) {
 
 /* Nanoseconds on the monotonic clock. */
 uint64_t clock_now(void);
+
+/* Until a time on that clock, or 0 if it has passed. */
+uint64_t clock_left(uint64_t deadline_ns);

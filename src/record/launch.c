@@ -110,10 +110,8 @@ void launch_end(struct launch *launch, int signal) {
     uint64_t deadline_ns = clock_now() + EXIT_GRACE_NS;
     if (!launch_wait(launch, deadline_ns))
         kill(launch->pid, SIGKILL);
-    VECTOR_EACH (fd, &launch->offspring) {
-        uint64_t left_ns = deadline_ns - MIN(clock_now(), deadline_ns);
-        poll(&(struct pollfd){*fd, POLLIN, 0}, 1, (int)(left_ns / NS_PER_MS));
-    }
+    VECTOR_EACH (fd, &launch->offspring)
+        poll(&(struct pollfd){*fd, POLLIN, 0}, 1, (int)(clock_left(deadline_ns) / NS_PER_MS));
     signal_offspring(launch, SIGKILL);
     launch_wait(launch, UINT64_MAX);
 }

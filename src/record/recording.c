@@ -49,13 +49,18 @@ uint64_t recording_time(const struct recording *recording, uint64_t now_ns) {
     return recording->origin_ns ? now_ns - MIN(now_ns, recording->origin_ns) : 0;
 }
 
+void recording_end_now(struct recording *recording) {
+    uint64_t now_ns = clock_now();
+    recording->end_ns = MIN(recording->end_ns, now_ns);
+}
+
 void recording_take_signal(struct recording *recording) {
     struct signalfd_siginfo info;
     if (read(recording->signal_fd, &info, sizeof info) != sizeof info)
         return;
     recording->user_signal = (int)info.ssi_signo;
     recording->user_signal_was_typed = info.ssi_code == SI_KERNEL;
-    recording->end_ns = MIN(recording->end_ns, clock_now());
+    recording_end_now(recording);
 }
 
 static void say_new_warnings(struct recording *recording) {

@@ -37,8 +37,9 @@ void recording_init(struct recording *recording, const struct record_plan *plan,
 
 bool recording_open(struct recording *recording);
 
-/* Starts the clock. */
+/* These start the clock, and make it time to stop. */
 void recording_begin(struct recording *recording);
+void recording_end_now(struct recording *recording);
 
 /* A time of clock_now() on the trace's clock. */
 uint64_t recording_time(const struct recording *recording, uint64_t now_ns);

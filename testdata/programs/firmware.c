@@ -5,9 +5,8 @@
 #include <stdint.h>
 
 #define KEEP __attribute__((noinline))
-#define REGISTER(address)                                                                          \
-    (*(volatile uint32_t *)(address)) /* NOLINT(performance-no-int-to-ptr)                         \
-                                       */
+/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+#define REGISTER(address) (*(volatile uint32_t *)(address))
 
 #define SYSTICK_CONTROL REGISTER(0xe000e010)
 #define SYSTICK_RELOAD REGISTER(0xe000e014)

@@ -5,13 +5,11 @@ import shutil
 import time
 from pathlib import Path
 
-from tests.record.test_record import RecorderCase, wait_until
-from tests.support import PROGRAM, build_id, of_type, tool
-
-NOBODY = 65534
+from tests.record.support import RecorderCase, wait_until
+from tests.support import build_id
 
 
-class Builds(RecorderCase):
+class BothEngines:
     def setUp(self):
         super().setUp()
         self.mill = self.build_mill("old")
@@ -42,11 +40,6 @@ class Builds(RecorderCase):
             self.assertEqual(self.names("--symbols", symbols), {"[mill]", "stone_turn"})
             self.assertIn(f"needs the build {build_id(self.mill)}", self.said)
 
-    def test_a_remote_program_has_its_build_id_too(self):
-        self.record("--remote", f"| gdbserver - {self.mill} 0.6", "--exe", self.mill)
-        self.assertEqual(self.names("--symbols", "new"), {"[mill]", "stone_turn"})
-        self.assertEqual(self.names("--symbols", "old"), {"grind", "stone_turn"})
-
     def test_a_library_that_was_replaced_on_disk(self):
         process = self.start_mill(self.folder / "old/mill")
         old_id = build_id(self.folder / "old/libstone.so")
@@ -57,19 +50,12 @@ class Builds(RecorderCase):
         self.assertIn(old_id, [load.get("build_id") for load in self.dump("run.tmill")])
         self.assert_runs_free(process)
 
-    def test_without_root_stacks_end_in_such_a_library(self):
-        program = shutil.copy(PROGRAM, self.folder)
+    def record_replaced_library_without_root(self):
         self.folder.chmod(0o777)
-        user = {"user": NOBODY} if os.getuid() == 0 else {}
-        process = self.start_mill(self.mill, **user)
+        process = self.start_mill(self.mill, **self.plain_user)
         self.replace("libstone.so")
-        command = ["record", "-o", "run.tmill", "--pid", process.pid, "--duration", 0.6]
-        tool(program, *command, cwd=self.folder, **user)
-        self.assertEqual(self.names(), {"[mill]", "[libstone.so]"})
+        self.record_without_root("--pid", process.pid, "--duration", 0.6)
         self.assertEqual(self.names("--symbols", "old"), {"grind", "stone_turn"})
-        for sample in of_type(self.dump("run.tmill"), "sample"):
-            in_library = sample["frames"][0].get("module") == "libstone.so"
-            self.assertEqual(sample.get("partial", False), in_library)
 
     def test_a_library_whose_link_was_moved_on(self):
         old = self.folder / "old"
@@ -106,3 +92,25 @@ class Builds(RecorderCase):
         )
         self.assertEqual(self.names("-s", "old", "-s", "new"), {"grind", "stone_turn"})
         self.assertEqual(self.names("-s", "old"), {"grind", "[mill]", "stone_turn"})
+
+
+class Native(BothEngines, RecorderCase):
+    def test_without_root_a_replaced_library_is_read_from_memory(self):
+        self.record_replaced_library_without_root()
+        self.assertFalse([sample for sample in self.samples() if "partial" in sample])
+
+
+class Gdb(BothEngines, RecorderCase):
+    engine = "--engine", "gdb"
+
+    def test_a_remote_program_has_its_build_id_too(self):
+        self.record("--remote", f"| gdbserver - {self.mill} 0.6", "--exe", self.mill)
+        self.assertEqual(self.names("--symbols", "new"), {"[mill]", "stone_turn"})
+        self.assertEqual(self.names("--symbols", "old"), {"grind", "stone_turn"})
+
+    def test_without_root_stacks_end_in_a_replaced_library(self):
+        self.record_replaced_library_without_root()
+        self.assertEqual(self.names(), {"[mill]", "[libstone.so]"})
+        for sample in self.samples():
+            in_library = sample["frames"][0].get("module") == "libstone.so"
+            self.assertEqual(sample.get("partial", False), in_library)

@@ -106,8 +106,7 @@ enum gdb_news gdb_wait(struct gdb *gdb, uint64_t deadline_ns, int wake_fd) {
     send_some(gdb);
     while (!span_split(span_after(buffer_span(&gdb->received), gdb->consumed), "\n", &gdb->line,
                        NULL)) {
-        uint64_t now = clock_now();
-        uint64_t left = deadline_ns - MIN(now, deadline_ns);
+        uint64_t left = clock_left(deadline_ns);
         struct timespec timeout = {(time_t)(left / NS_PER_SECOND), (long)(left % NS_PER_SECOND)};
         struct pollfd fds[] = {{gdb->fd, (short)(POLLIN | (gdb->unsent.size ? POLLOUT : 0)), 0},
                                {wake_fd, POLLIN, 0}};

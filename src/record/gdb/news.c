@@ -20,7 +20,7 @@ void target_give_up(struct target *target, const char *why) {
     if (target->is_ours && target->recording->origin_ns && !target->result->was_cut_short)
         recording_warn(target->recording, "%s; the trace holds what came before", why);
     target->result->was_cut_short |= target->is_ours;
-    target->recording->end_ns = MIN(target->recording->end_ns, clock_now());
+    recording_end_now(target->recording);
 }
 
 static void add_signal(struct target *target, uint64_t thread, struct span name) {

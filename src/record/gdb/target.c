@@ -116,8 +116,8 @@ bool target_run_until(struct target *target, uint64_t deadline_ns, bool to_break
             return true;
         target_resume(target);
         recording_save_if_due(target->recording);
-        target_listen(target,
-                      MIN(deadline_ns, MIN(target->recording->end_ns, clock_now() + IDLE_WAKE_NS)));
+        uint64_t wake_ns = clock_now() + IDLE_WAKE_NS;
+        target_listen(target, MIN(deadline_ns, MIN(target->recording->end_ns, wake_ns)));
     }
     return false;
 }

@@ -90,8 +90,7 @@ void code_map_read(const struct look *look) {
     map->regions = next.regions;
 }
 
-/* A process that has just ended has no memory to check, and what it last had is the best there is.
- */
+/* A process that has just ended has no memory to check, so what it last had stands. */
 const struct code *look_up(const struct look *look, uint64_t address, bool is_sure) {
     struct code_map *map = look->map;
     struct region *region = region_at(map, address);

@@ -51,8 +51,7 @@ static void run_tracer(struct tracer *tracer, struct scribe *scribe) {
     pthread_join(thread, NULL);
 }
 
-/* Ctrl-Z stops us only once nothing is traced, since a thread would wait for us at its next signal.
- */
+/* Ctrl-Z stops us only once nothing is traced: a thread would wait for us at its next signal. */
 static void suspend(void) {
     sigset_t stop;
     sigemptyset(&stop);

@@ -111,6 +111,13 @@ static bool is_return_from_signal(Elf *elf, uint64_t address) {
     return false;
 }
 
+/* The dynamic loader's has no rule to say that nothing calls it. */
+static bool is_entry_stub(Elf *elf, uint64_t address) {
+    enum { STUB_BYTES = 64 };
+    GElf_Ehdr header;
+    return gelf_getehdr(elf, &header) && header.e_entry && address - header.e_entry < STUB_BYTES;
+}
+
 static struct frame_rule signal_frame(program_draft *program) {
     static const size_t slots[REGISTERS] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
                                             REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
@@ -135,6 +142,8 @@ static struct frame_rule read_rule(struct frame_rules *rules, Elf *elf, uint64_t
         rule = signal_frame(&program);
     else if ((row = find_row(rules, elf, address - is_return)))
         rule = translate(row, address, &program);
+    else
+        rule.is_outermost = is_entry_stub(elf, address);
     if (program.count)
         rule.program =
             pool_add(&rules->programs, program.items, program.count * sizeof *program.items, 0);

@@ -156,6 +156,8 @@ bool stops_take(struct tracer *tracer, pid_t tid) {
         return true;
     }
     struct stop stop = stop_of(news.si_status);
+    if (stop.event == PTRACE_EVENT_EXEC) /* the tid may have changed, which we must show we know */
+        waitpid(news.si_pid, NULL, __WALL | WNOHANG);
     struct tracee *tracee = tracee_find(tracer, news.si_pid);
     if (tracee || (tracee = tracee_adopt(tracer, news.si_pid)))
         take_stop(tracer, tracee, stop);

@@ -35,7 +35,7 @@ static void ask_for_punctuality(void) {
 /* Waits for news until a time on clock_now(), and deals with it until then too. */
 static void serve(struct tracer *tracer, uint64_t until_ns) {
     struct recording *recording = tracer->recording;
-    uint64_t left_ns = tracer->has_more_stops ? 0 : until_ns - MIN(clock_now(), until_ns);
+    uint64_t left_ns = tracer->has_more_stops ? 0 : clock_left(until_ns);
     struct timespec timeout = {(time_t)(left_ns / NS_PER_SECOND), (long)(left_ns % NS_PER_SECOND)};
     struct pollfd fds[] = {{tracer->signal_fd, POLLIN, 0}, {recording->signal_fd, POLLIN, 0}};
     ppoll(fds, COUNT_OF(fds), &timeout, NULL);
@@ -139,7 +139,7 @@ static bool is_unsettled(const struct tracer *tracer) {
 static void settle(struct tracer *tracer) {
     uint64_t deadline_ns = clock_now() + LEAVING_NS;
     while (is_unsettled(tracer) && clock_now() < deadline_ns)
-        serve(tracer, MIN(deadline_ns, clock_now() + NS_PER_MS));
+        serve(tracer, clock_now() + NS_PER_MS);
 }
 
 /* A stop that we have asked for must be answered, and a transfer must end or be ended. */

@@ -79,7 +79,8 @@ struct tracer {
 
 /* The time for a change in a process: no later than the first sample that can show it. */
 static inline uint64_t tracer_change_time(const struct tracer *tracer) {
-    return MIN(recording_time(tracer->recording, clock_now()), tracer->schedule.start_ns);
+    uint64_t time_ns = recording_time(tracer->recording, clock_now());
+    return MIN(time_ns, tracer->schedule.start_ns);
 }
 
 static inline void tracee_set_interrupted(struct tracer *tracer, struct tracee *tracee, bool is) {

@@ -1,0 +1,83 @@
+"""The native engine follows threads, forks and execs."""
+
+import os
+import signal
+
+from tests.record.support import (
+    RecorderCase,
+    children_of,
+    functions,
+    has_ended,
+    status_of,
+    wait_until,
+)
+from tests.support import of_type
+
+
+class Family(RecorderCase):
+    def processes(self):
+        return {sample["process"] for sample in self.samples()}
+
+    def test_a_pipeline_shows_its_members(self):
+        pipeline = "./program alternate 0 0.5 | cat"
+        self.record("--", "sh", "-c", pipeline)
+        self.assertLessEqual({"program", "cat"}, self.processes())
+        self.assertGreater(self.totals()["compute"], 0)
+        forks = of_type(self.dump("run.tmill"), "fork")
+        self.assertEqual(len({fork["pid"] for fork in forks}), 2)
+        self.record("--no-children", "--", "sh", "-c", pipeline)
+        self.assertEqual(len({sample["pid"] for sample in self.samples()}), 1)
+
+    def test_hundreds_of_short_children_all_run(self):
+        script = "for i in $(seq 200); do /bin/echo $i; done"
+        output = self.record("--rate", 2000, "--", "sh", "-c", script)
+        self.assertEqual(output.split(), [b"%d" % number for number in range(1, 201)])
+        verdict = self.json("validate", "run.tmill", "--max-loss", 100)
+        self.assertLess(verdict.get("partial", 0), verdict["samples"] / 10)
+
+    def test_pid_may_be_repeated(self):
+        targets = [self.start(self.program) for _ in range(2)]
+        self.record("--pid", targets[0].pid, "--pid", targets[1].pid, "--duration", 0.4)
+        self.assertEqual({each["pid"] for each in self.samples()}, {each.pid for each in targets})
+        for target in targets:
+            self.assert_runs_free(target)
+
+    def test_attaching_finds_the_children_that_are_there(self):
+        shell = self.start("sh", "-c", "./program alternate 0 2; true")
+        wait_until(lambda: children_of(shell.pid))
+        self.record("--pid", shell.pid)
+        self.assertGreater(self.totals()["compute"], 0)
+
+    def test_children_end_with_a_command_that_is_ended(self):
+        self.record("--duration", 0.4, "--", "sh", "-c", "./program | ./program deaf")
+        pids = {sample["pid"] for sample in self.samples()}
+        self.assertEqual([has_ended(pid) for pid in pids], [True] * 3)
+
+    def test_a_daemon_outlives_its_command(self):
+        script = "setsid ./program >/dev/null 2>&1 & echo $!; sleep 0.3"
+        daemon = int(self.record("--", "sh", "-c", script))
+        self.addCleanup(os.kill, daemon, signal.SIGKILL)
+        self.assertIn("program", self.processes())
+        self.assertEqual(status_of(daemon, "TracerPid"), "0")
+        self.assertIn(status_of(daemon, "State"), "RS")
+
+
+class Threads(RecorderCase):
+    source = "habits.c", "-O1"
+
+    def test_short_threads_are_sampled(self):
+        self.record("--rate", 1000, "--", self.program, "short_threads")
+        seen = {each["tid"] for each in self.samples() if "run_briefly" in functions(each)}
+        self.assertGreater(len(seen), 60)
+
+    def test_a_thread_outlives_the_first(self):
+        self.record("--", self.program, "main_leaves")
+        self.assertGreater(self.share("outlive_main"), 0.9)
+        self.assertEqual(self.json("info", "run.tmill")["ended"], "exit 0")
+
+    def test_an_exec_that_is_not_plain_is_followed(self):
+        for habit in "exec_in_thread", "fast_timer_and_exec":
+            self.record("--", self.program, habit)
+            late = self.samples()[-5]
+            self.assertEqual((late["process"], late["tid"]), ("sleep", late["pid"]))
+            self.assertIn("sleep", [frame["module"] for frame in late["frames"]])

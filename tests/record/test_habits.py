@@ -1,0 +1,129 @@
+"""The recorder neither changes what a program does, nor is misled about where its time goes."""
+
+import os
+import signal
+import subprocess
+import time
+
+from tests.record.support import RecorderCase, functions, status_of, wait_until
+from tests.support import of_type
+
+
+class BothEngines:
+    source = "habits.c", "-O1"
+
+    def test_a_trivial_handler_gets_few_samples(self):
+        self.record("--rate", 200, "--", self.program, "timer")
+        self.assertLess(self.share("on_tick"), 0.03)
+
+    def test_a_long_handler_is_unwound_through_the_vdso_and_its_own_stack(self):
+        self.record("--", self.program, "handler")
+        stacks = [functions(each) for each in self.samples() if "on_request" in functions(each)]
+        self.assertGreater(len(stacks), 10)
+        for stack in stacks:
+            self.assertLessEqual({"<signal handler called>", "handler", "main"}, set(stack))
+        self.assertIn("[vdso]", {each["frames"][0].get("module") for each in self.samples()})
+
+    def test_sigstop_holds_until_sigcont(self):
+        recorder = self.start_recording("--", self.program, "stop", stdout=subprocess.PIPE)
+        time.sleep(0.7)
+        self.assertIsNone(recorder.poll())
+        os.kill(self.child_of(recorder, "program"), signal.SIGCONT)
+        self.finish(recorder, 0)
+        self.assertEqual(recorder.stdout.read(), b"continued\n")
+        self.assertGreater(self.share("stop"), 0.8)
+
+    def test_a_stopped_process_is_left_stopped(self):
+        target = self.start(self.program, "stop")
+        wait_until(lambda: status_of(target.pid, "State") == "T")
+        self.record("--pid", target.pid, "--duration", 0.3)
+        self.assertEqual(self.share("stop"), 1)
+        wait_until(lambda: status_of(target.pid, "State") == "T")
+
+    def test_a_stack_past_the_limit_is_partial(self):
+        target = self.start(self.program, "deep")
+        wait_until(
+            lambda: status_of(target.pid, "State") == "S"
+            and int(status_of(target.pid, "VmStk")) > 700
+        )
+        target.send_signal(signal.SIGSTOP)
+        self.record("--pid", target.pid, "--rate", 1, "--duration", 1)
+        [sample] = self.samples()
+        self.assertTrue(sample["partial"])
+        self.assertAlmostEqual(len(sample["frames"]), 10000, delta=5)
+
+    def test_an_endless_wait_does_not_fail(self):
+        output = self.record("--rate", 50, "--", self.build("crowd.c"), 3, 0.6)
+        self.assertEqual(output.split()[1], b"0")
+
+
+class Native(BothEngines, RecorderCase):
+    def test_a_storm_of_signals_leaves_the_program_its_time(self):
+        self.record("--rate", 500, "--", self.program, "fast_timer")
+        self.assertGreater(self.share("work"), 0.9)
+        self.assertIn("too many signals", self.said)
+
+    def test_loading_libraries_is_not_inflated(self):
+        self.record("--rate", 500, "--", self.program, "plugins")
+        self.assertGreater(self.share("usleep"), 0.6)
+        self.assertLess(self.share("_dl_debug_state"), 0.02)
+
+    def test_short_bursts_get_their_share(self):
+        share = float(self.record("--rate", 1000, "--", self.program, "bursts"))
+        self.assertAlmostEqual(self.share("read_clock"), share, delta=0.25)
+
+    def test_a_blocking_write_comes_back_whole(self):
+        for habit in "slow_pipe", "slow_socket":
+            self.assertEqual(
+                self.record("--rate", 5000, "--", self.program, habit), b"1048576 whole\n"
+            )
+
+    def test_a_timed_wait_is_not_woken(self):
+        self.assertEqual(self.record("--rate", 1000, "--", self.program, "timed_wait"), b"0 1\n")
+        self.assertGreater(self.share("timed_wait"), 0.8)
+
+    def test_a_wait_that_needs_a_frame_pointer_is_partial_and_still_not_woken(self):
+        self.build("habits.c", "-O0")
+        self.assertEqual(self.record("--", self.program, "timed_wait"), b"0 1\n")
+        waits = [
+            each
+            for each in self.samples()
+            if each["state"] == "waiting" and "timed_wait" in functions(each)
+        ]
+        self.assertEqual({each.get("partial") for each in waits}, {True})
+
+    def test_an_ignored_signal_neither_ends_a_wait_nor_keeps_it_going(self):
+        self.assertEqual(self.record("--", self.program, "ignored_signals").split()[0], b"0")
+
+    def test_no_byte_is_lost_or_repeated_as_recorders_come_and_go(self):
+        target = self.start(self.program, "slow_pipes", stdout=subprocess.PIPE)
+        for _ in range(5):
+            self.record("--pid", target.pid, "--rate", 5000, "--duration", 0.2)
+        self.assertEqual({target.stdout.readline() for _ in range(3)}, {b"1048576 whole\n"})
+
+
+class Gdb(BothEngines, RecorderCase):
+    engine = "--engine", "gdb"
+
+    def assert_warned(self, text):
+        """At the time, and whenever the trace is read."""
+        self.assertIn(text, self.said)
+        self.assertIn(text, self.text("info", "run.tmill") + self.said)
+
+    def test_a_storm_of_signals_is_warned_of(self):
+        self.record("--duration", 2, "--", self.program, "fast_timer")
+        self.assert_warned("SIGALRM comes too often")
+
+    def test_its_own_breakpoint_gets_no_samples(self):
+        self.record("--duration", 2, "--", self.program, "plugins")
+        self.assertEqual(self.share("_dl_debug_state"), 0)
+        self.assertTrue(of_type(self.dump("run.tmill", "--findings"), "finding"))
+        self.assert_warned("GDB holds the program while it reads each library")
+
+    def test_a_short_write_is_warned_of(self):
+        self.assertTrue(self.record("--", self.program, "slow_pipe").endswith(b"lost\n"))
+        self.assert_warned("made a blocking write come back short")
+
+    def test_a_failed_wait_is_warned_of(self):
+        self.assertTrue(self.record("--", self.program, "timed_wait").startswith(b"-1"))
+        self.assert_warned("fail with EINTR")

@@ -1,0 +1,144 @@
+"""Samples of one process, in both engines."""
+
+import os
+import shutil
+from itertools import pairwise
+
+from tests.record.support import RecorderCase, functions
+from tests.support import PROGRAM, of_type
+
+
+class Sampling(RecorderCase):
+    def test_waiting_and_computing_get_their_halves(self):
+        self.record("--", self.program, "alternate", 1, 3)
+        self.assertRegex(
+            self.said, r"took \d+ of \d+ samples asked for .* paused [\d.]+% of the time"
+        )
+        totals = self.totals()
+        self.assertAlmostEqual(totals["compute"] / totals["main"], 0.5, delta=0.1)
+        self.assertAlmostEqual(totals["rest"] / totals["main"], 0.5, delta=0.1)
+        self.assertAlmostEqual(totals["sleeper"], totals["main"], delta=5)
+        info = self.json("info", "run.tmill")
+        self.assertLessEqual(
+            {"program", "sleeper"}, {thread["thread"] for thread in info["threads"]}
+        )
+        self.assertLessEqual(
+            {"program", "libc.so.6"}, {module["module"] for module in info["modules"]}
+        )
+        self.assertEqual(info["ended"], "exit 0")
+
+    def test_every_tick_is_a_sample_or_a_gap(self):
+        self.record("--rate", 5000, "--duration", 0.5, "--", self.program)
+        verdict = self.json("validate", "run.tmill", "--max-loss", 100)
+        self.assertEqual(verdict["samples"] + verdict["missing"], 2500)
+
+    def test_a_command_keeps_its_arguments_streams_and_status(self):
+        words = ["a b", "", '"; $HOME `x` *', "--rate", "two\nlines"]
+        output = self.record(
+            "--", "sh", "-c", 'printf "[%s]" "$@"; cat; exit 7', "sh", *words, stdin=b"in", status=7
+        )
+        self.assertEqual(output.decode(), "".join(f"[{word}]" for word in words) + "in")
+
+    def test_its_own_signals_are_delivered_and_stored(self):
+        self.record("--", self.program, "signals", status=4)
+        names = [event["name"] for event in of_type(self.dump("run.tmill"), "signal")]
+        self.assertEqual(names, ["SIGUSR1", "SIGINT", "SIGTRAP", "SIGTERM"])
+
+    def test_a_program_that_blocks_signals_behind_a_wrapper_is_sampled(self):
+        self.record("--", "env", self.program, "deaf", 0, 0.5)
+        self.assertGreater(self.totals()["compute"], 0)
+
+    def test_attaching_and_detaching(self):
+        target = self.start(self.program, "alternate", 2)
+        self.record("--pid", target.pid, "--duration", 0.6)
+        self.assert_valid()
+        self.assertEqual(len(self.json("report", "run.tmill")["threads"]), 3)
+        self.assert_runs_free(target)
+
+    def test_pc_only_takes_one_frame(self):
+        self.record("--pc-only", "--", self.program, "alternate", 0, 0.4)
+        self.assertEqual(
+            {len(sample["frames"]) for sample in self.samples() if "inlined" not in str(sample)},
+            {1},
+        )
+        self.assertGreater(self.totals()["compute"], 0)
+
+    def test_symbols_name_a_stripped_program_as_it_is_recorded(self):
+        self.record("--symbols", "old", "--", self.build_mill("old"), 0.4)
+        self.assertGreater(self.totals()["grind"], 0)
+
+    def test_the_output_never_replaces_the_program(self):
+        script = self.write("bin/script", "#!/bin/sh\n")
+        script.chmod(0o755)
+        target = self.start(self.program)
+        before = self.program.read_bytes()
+        path = {"PATH": f"{self.folder}:{script.parent}:{os.environ['PATH']}"}
+        for output, *arguments in [
+            ("program", "--", "program"),
+            ("program", "--", "env", "./program"),
+            ("program", "--pid", target.pid),
+            (script, "--", "script"),
+        ]:
+            self.refused("record", "-o", output, *arguments, env=path, saying="the program itself")
+        self.assertEqual(self.program.read_bytes(), before)
+
+
+class SamplingWithGdb(Sampling):
+    engine = "--engine", "gdb"
+
+    def shortest_interval(self, *options):
+        times = sorted({sample["time_ns"] for sample in self.samples(*options)})
+        return min(later - earlier for earlier, later in pairwise(times))
+
+    def test_it_slows_down_unless_it_has_a_rate(self):
+        self.record("--duration", 2, "--", self.program, "alternate", 64)
+        self.assertIn("the rate is slowed", self.said)
+        self.assertGreater(self.shortest_interval("--since", "1s"), 10e6)
+        self.record("--duration", 0.5, "--rate", 100, "--", self.program, "alternate", 64)
+        self.assertEqual(self.json("info", "run.tmill")["period_ns"], 10e6)
+
+    def test_a_second_pid_is_refused(self):
+        pids = [word for _ in range(2) for word in ("--pid", self.start(self.program).pid)]
+        self.refused(
+            "record", "-o", "run.tmill", *self.engine, *pids, saying="one process at a time"
+        )
+
+
+class NativeSampling(RecorderCase):
+    def test_it_needs_neither_gdb_nor_root(self):
+        self.record("--", self.program, "alternate", 0, 0.2, env={"PATH": "/none"})
+        self.assert_valid()
+        (self.folder / "run.tmill").unlink()
+        self.record_without_root("--", self.program, "alternate", 1, 0.4)
+        self.assert_valid()
+
+    def test_each_sample_has_its_state(self):
+        self.record("--", self.program, "alternate", 1, 1)
+        for function, state in ("compute", "running"), ("sleeper", "waiting"), ("rest", "waiting"):
+            states = [each["state"] for each in self.samples() if function in functions(each)]
+            self.assertGreater(states.count(state), 0.8 * len(states), function)
+
+    def test_a_crowd_is_never_woken(self):
+        crowd = self.build("crowd.c", "-O2")
+        output = self.record("--rate", 1000, "--", crowd, 64, 0.5)
+        self.assertEqual(output.split()[1], b"0")
+        last = {sample["tid"]: sample for sample in self.samples("--until", "400ms")}
+        self.assertEqual(sum("await_events" in functions(each) for each in last.values()), 64)
+        self.assertFalse([each for each in last.values() if each.get("partial")])
+
+    def test_gdb_takes_over_for_another_architecture(self):
+        self.write("spin.c", "void _start(void) { for (;;) {} }")
+        program = self.build(self.folder / "spin.c", "-m32", "-nostdlib", "-static", name="spin")
+        self.record("--duration", 0.3, "--", program)
+        self.assertIn("so GDB takes over", self.said)
+        self.assertGreater(self.totals()["_start"], 0)
+        self.refused(
+            "record", "-o", "a.tmill", "--engine", "native", "--", program, saying="x86-64"
+        )
+
+    def test_files_are_read_in_the_programs_own_mount_namespace(self):
+        (self.folder / "private").mkdir()
+        script = "mount -t tmpfs none private && mv program private && exec private/program alternate 0 0.5"
+        shutil.copy(PROGRAM, self.folder / "private/program")  # what the path leads to outside
+        self.record("--", "unshare", "--map-root-user", "--mount", "sh", "-c", script)
+        self.assertGreater(self.totals()["compute"], 0)
