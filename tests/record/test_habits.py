@@ -19,7 +19,7 @@ class BothEngines:
     def test_a_long_handler_is_unwound_through_the_vdso_and_its_own_stack(self):
         self.record("--", self.program, "handler")
         stacks = [functions(each) for each in self.samples() if "on_request" in functions(each)]
-        self.assertGreater(len(stacks), 10)
+        self.assertGreater(len(stacks), 0.6 * len(self.samples()))
         for stack in stacks:
             self.assertLessEqual({"<signal handler called>", "handler", "main"}, set(stack))
         self.assertIn("[vdso]", {each["frames"][0].get("module") for each in self.samples()})

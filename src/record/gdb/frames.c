@@ -30,6 +30,8 @@ bool find_return(struct target *target, uint64_t thread, struct return_point *po
         text = target_console(target, thread, "info frame level %u", ++level);
         may_be_made_up = span_contains(text, " tail call frame");
         address_after(text, " = ", &point->address);
+        if (may_be_made_up) /* a newer GDB has the true one only here */
+            address_after(text, "Previous frame's sp is ", &point->sp);
     }
     if (is_exception_return(point->address))
         point->callers_top = 0;

@@ -139,6 +139,9 @@ static void load_if_new(struct target *target, const struct mapped_code *code,
                                           : maps_build_id(pid_of_target(target), code);
     if (libraries)
         meet_library(target, &known, libraries);
+    bool follows_exec = target->plan->command || tracker->has_exec;
+    if (follows_exec && !strcmp(code->path, "[vdso]")) /* GDB reads only a process's first */
+        target_console(target, 0, "add-symbol-file-from-memory 0x%" PRIx64, code->address);
     VECTOR_PUSH(&tracker->known, known);
     announce(target, TRACEMILL_LOAD, &known);
 }
