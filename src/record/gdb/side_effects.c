@@ -89,7 +89,7 @@ const struct stack *without_starting_handler(struct target *target, const struct
     const struct stack *handler = stack;
     while (handler && handler->caller && handler->caller->frame->address == stack->frame->address)
         handler = handler->caller; /* past what is inlined there */
-    if (stack_depth(handler) < 3 ||
+    if (!handler || !handler->caller || !handler->caller->caller ||
         !span_is(pool_span(handler->caller->frame->function), SIGNAL_FRAME))
         return stack;
     struct span place = target_console(target, 0, "info symbol 0x%" PRIx64, stack->frame->address);

@@ -39,7 +39,7 @@ static struct image *add_image(struct images *images, struct image_key key, int 
     struct image *image = fd >= 0 ? POOL_ENTRY(&images->by_key, struct image, key) : NULL;
     Elf *elf =
         image && elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL) : NULL;
-    if (elf_kind(elf) != ELF_K_ELF) {
+    if (!image || elf_kind(elf) != ELF_K_ELF) {
         elf_end(elf);
         if (fd >= 0)
             close(fd);

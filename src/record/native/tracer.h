@@ -150,4 +150,4 @@ void tick_take(struct tracer *tracer);
 void tick_skip(struct tracer *tracer, uint64_t ticks, const char *cause);
 
 /* tracer.c: the body of the thread. It returns early to let the recorder be suspended. */
-void *tracer_run(void *tracer);
+void *tracer_run(void *context);
