@@ -54,13 +54,23 @@ $(BUILD)/objects/%.o: %.c | dependencies
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
-# The page's template, style and script are ordinary files, embedded as lists of bytes.
-$(BUILD)/generated/%.bytes: src/exporters/html/%
+# The page's template, style and script are ordinary files, embedded as lists of bytes. The script's
+# modules are joined into one, each after those that it imports.
+PAGE := src/exporters/html/page
+PAGE_MODULES := dom trace words state totals changes palette plots tracks lanes timeline layout \
+	graph search table details findings header main
+AS_BYTES := od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
+
+$(BUILD)/generated/%.bytes: $(PAGE)/%
 	@mkdir -p $(@D)
-	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' > $@
+	< $< $(AS_BYTES) > $@
+
+$(BUILD)/generated/page.js.bytes: $(PAGE_MODULES:%=$(PAGE)/%.js)
+	@mkdir -p $(@D)
+	sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' $^ | $(AS_BYTES) > $@
 
 PAGE_BYTES := $(addprefix $(BUILD)/generated/page.,html.bytes css.bytes js.bytes)
-$(call objects,src/exporters/html/html.c): $(PAGE_BYTES)
+$(call objects,src/exporters/html/document.c): $(PAGE_BYTES)
 
 $(BUILD)/tracemill: $(call objects,$(PROGRAM_SOURCES)) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@

@@ -122,7 +122,9 @@ class Case(unittest.TestCase):
 
     def write_trace(self, name, script):
         """See write_trace.c for the script."""
-        tool(Path(PROGRAM).parent / "write-trace", name, input=script, cwd=self.folder)
+        written = name if Path(name).suffix else f"{name}.tmill"
+        tool(Path(PROGRAM).parent / "write-trace", written, input=script, cwd=self.folder)
+        (self.folder / written).rename(self.folder / name)
         return name
 
     def self_weights(self, *arguments, **options):

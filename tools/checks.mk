@@ -54,7 +54,7 @@ strict: ## compile with gcc and with clang, warnings as errors
 
 C_FILES = $(shell find src include tools tests testdata docs -name node_modules -prune -o -name '*.[ch]' -print)
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
-WEB_FILES = src/exporters/html/page.* tools/web/*.mjs
+WEB_FILES = $(PAGE)/* tools/web/*.mjs
 WEB_TOOLS := tools/web/node_modules/.bin
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h) | $(PAGE_BYTES)

@@ -1,9 +1,5 @@
 #include "analysis/breakdown.h"
 
-#include <sys/stat.h>
-
-#include "io/lines.h"
-
 static const struct mapping *module_by_name(struct tables *tables, const struct frame *frame) {
     struct span name = pool_span(frame_module_name(frame));
     return tables_unplaced(tables, tables_module(tables, name, span_of("")));
@@ -24,6 +20,14 @@ static const void *source_stack(void *tables, const struct stack *stack, const v
     return tables_stack(tables, source_place(tables, stack->frame), caller);
 }
 
+/* A pool's threads are numbered: "worker-3", "ThreadPool 12". */
+static const struct thread *kin_of(struct tables *tables, const struct thread *thread) {
+    struct span name = span_of(thread->name);
+    while (name.size > 1 && strchr("0123456789-_/:# ", name.data[name.size - 1]))
+        name.size--;
+    return tables_thread(tables, &(struct thread){0, UNKNOWN, NULL, tables_string(tables, name)});
+}
+
 static const void *key_of(struct tables *tables, struct stack_map *stacks,
                           const struct profile_row *row, enum breakdown_kind kind) {
     const struct thread *thread = row->key.thread;
@@ -31,6 +35,8 @@ static const void *key_of(struct tables *tables, struct stack_map *stacks,
     switch (kind) {
     case BY_THREAD:
         return thread;
+    case BY_THREAD_NAME:
+        return thread ? kin_of(tables, thread) : NULL;
     case BY_PROCESS:
         return thread ? tables_import_thread(
                             tables, &(struct thread){thread->pid, UNKNOWN, thread->process, NULL})
@@ -55,16 +61,24 @@ static int heaviest_first(const void *left, const void *right) {
 void breakdown_build(struct breakdown *breakdown, struct profile *profile,
                      enum breakdown_kind kind) {
     struct stack_map stacks = {0};
+    struct pool threads = {0};
     for (size_t i = 0; i < profile_row_count(profile); i++) {
         const struct profile_row *row = profile_row_at(profile, i);
         if (!row->weight)
             continue;
         const void *key = key_of(&profile->copier.tables, &stacks, row, kind);
         struct part *part =
-            key || kind < BY_LINE ? POOL_ENTRY(&breakdown->parts, struct part, key) : NULL;
-        if (part)
-            part->weight += row->weight;
+            key || kind != BY_LINE ? POOL_ENTRY(&breakdown->parts, struct part, key) : NULL;
+        if (!part)
+            continue;
+        part->weight += row->weight;
+        if (kind == BY_THREAD_NAME && !pool_find(&threads, &row->key.thread, sizeof(void *))) {
+            pool_add(&threads, &row->key.thread, sizeof(void *), 0);
+            part->thread = row->key.thread;
+            part->threads++;
+        }
     }
+    pool_free(&threads);
     stack_map_free(&stacks);
     breakdown->ranked = rank_entries(&breakdown->parts, heaviest_first);
 }
@@ -72,24 +86,4 @@ void breakdown_build(struct breakdown *breakdown, struct profile *profile,
 void breakdown_free(struct breakdown *breakdown) {
     pool_free(&breakdown->parts);
     VECTOR_FREE(&breakdown->ranked);
-}
-
-bool source_line_text(const struct frame *frame, struct buffer *text) {
-    enum { LONGEST_TEXT = 400, LARGEST_SOURCE = 64 * MIB };
-    /* The path comes from the trace, and opening a device or a pipe could block. */
-    struct stat status;
-    if (!frame->file || !frame->line || !strcmp(frame->file, "-") || stat(frame->file, &status) ||
-        !S_ISREG(status.st_mode) || !status.st_size || status.st_size > LARGEST_SOURCE)
-        return false;
-    tracemill_error ignored;
-    struct lines lines = {.input = input_open(frame->file, &ignored)};
-    bool found = false;
-    for (struct span line; lines.input && !found && lines_next(&lines, &line);) {
-        found = lines.number == frame->line;
-        if (found)
-            buffer_set(text, span_first(span_trim(line), LONGEST_TEXT));
-    }
-    input_close(lines.input);
-    lines_free(&lines);
-    return found;
 }

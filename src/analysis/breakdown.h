@@ -3,13 +3,22 @@
 
 #include "analysis/functions.h"
 
-enum breakdown_kind { BY_THREAD, BY_PROCESS, BY_MODULE, BY_LINE, BY_STACK, BREAKDOWNS };
+enum breakdown_kind {
+    BY_THREAD,
+    BY_PROCESS,
+    BY_MODULE,
+    BY_LINE,
+    BY_STACK,
+    BY_THREAD_NAME,
+    BREAKDOWNS
+};
 
 struct part {
-    /* A thread; one with only its process; a frame with only a module, or with no address; a stack.
-     */
+    /* A thread, or one with only its process or name; a frame with no address; or a stack. */
     const void *key;
     uint64_t weight;
+    size_t threads;              /* by name: how many have it */
+    const struct thread *thread; /* and one of them */
 };
 
 /* A zeroed breakdown is empty. Modules and lines are those of the innermost frame. */
@@ -21,6 +30,3 @@ struct breakdown {
 void breakdown_build(struct breakdown *breakdown, struct profile *profile,
                      enum breakdown_kind kind);
 void breakdown_free(struct breakdown *breakdown);
-
-/* Adds the text of a frame's source line. False if its file is not at hand. */
-bool source_line_text(const struct frame *frame, struct buffer *text);

@@ -1,20 +1,20 @@
 #include "analysis/filter.h"
 
-#include <fnmatch.h>
-
 #include "analysis/calls.h"
+#include "analysis/names.h"
 #include "model/label.h"
 
 struct verdict {
     const struct detail *detail; /* what passes in its place; NULL if nothing does */
-    bool known, matches;
+    bool known, matches, is_excluded;
+    struct idle_tally *idle; /* set if it is to be dropped as idle */
 };
 
 /* A call that is open. Its entry may have to be made up again, at the start of the window. */
 struct held_call {
     const struct frame *frame; /* in the filter's own tables */
     uint32_t depth;
-    bool wanted, shown;
+    bool wanted, excluded, shown;
 };
 
 struct caller {
@@ -48,7 +48,13 @@ static void start_input(struct filter *filter, uint32_t input) {
 void filter_open(struct filter *filter, const struct filter_options *options) {
     *filter = (struct filter){.options = options};
     filter->active = options->threads.count || options->function || options->since.given ||
-                     options->until.given || options->no_idle || options->thread_roots;
+                     options->until.given || options->no_idle || options->thread_roots ||
+                     options->excluded.count || options->has_cpu;
+    if (options->function)
+        VECTOR_PUSH(&filter->functions, options->function);
+    filter->wanted.patterns = &filter->functions;
+    filter->excluded.patterns = &options->excluded;
+    idleness_open(&filter->idleness, &options->idle_rules);
     start_input(filter, 0);
 }
 
@@ -59,10 +65,6 @@ void filter_survey(struct filter *filter, const struct batch *batch) {
         if (seen && !*seen && !is_process_change(event->detail))
             *seen = roster_add(&filter->roster, batch->input, thread);
     }
-}
-
-static bool name_matches(const char *pattern, const char *name) {
-    return name && (span_is(span_of(pattern), name) || !fnmatch(pattern, name, 0));
 }
 
 /* Any of its names counts, but not those that it had as another program. */
@@ -96,15 +98,20 @@ static bool thread_is_wanted(struct filter *filter, const struct detail *detail)
                                          thread->process);
 }
 
-/* The result is any pointer if the function is on the stack. Its parameters may be left out. */
-static const void *match_frame(void *context, const struct stack *stack, const void *caller) {
-    struct filter *filter = context;
-    const char *pattern = filter->options->function;
-    struct span name = frame_label(stack->frame, &filter->scratch);
-    if (caller || (span_take(&name, pattern) && span_starts(name, "(")))
-        return stack;
-    const char *label = stack->frame->function;
-    return name_matches(pattern, label ? label : buffer_text(&filter->scratch)) ? stack : NULL;
+bool filter_has_met_thread(const struct filter *filter, const char *pattern) {
+    for (size_t id = 1; id <= pool_count(&filter->roster.by_key); id++)
+        if (member_matches(pattern, roster_keyed(pool_at(&filter->roster.by_key, id)), NULL))
+            return true;
+    return false;
+}
+
+static bool cpu_is_wanted(struct filter *filter, const struct detail *detail) {
+    bool has_cpu = detail->flags & DETAIL_HAS_CPU;
+    bool is_wanted = has_cpu && detail->cpu == filter->options->cpu;
+    filter->tally.has_seen_cpu |= has_cpu;
+    filter->tally.has_seen_wanted_cpu |= is_wanted;
+    return !filter->options->has_cpu || is_wanted ||
+           (!has_cpu && detail->type == TRACEMILL_COUNTER);
 }
 
 static const struct detail *with_thread_root(struct filter *filter, const struct detail *detail) {
@@ -125,15 +132,22 @@ static const struct detail *with_thread_root(struct filter *filter, const struct
     return tables_detail(tables, &rooted);
 }
 
+static struct idle_tally *idle_tally_for(struct filter_tally *tally, const struct detail *sample) {
+    const char *place = pool_add_text(&tally->idle_names, pool_span(idle_place(sample)));
+    return POOL_ENTRY(&tally->idle_places, struct idle_tally, place);
+}
+
 static struct verdict judge(struct filter *filter, const struct detail *detail) {
+    const struct tables *tables = filter->batch->tables;
     struct verdict verdict = {.known = true, .matches = true};
     if (filter->options->function && detail->type != TRACEMILL_SIGNAL &&
         detail->type != TRACEMILL_COUNTER)
-        verdict.matches = stack_map_apply(&filter->matches, filter->batch->tables, detail->stack,
-                                          match_frame, filter);
-    bool idle =
-        filter->options->no_idle && detail->type == TRACEMILL_SAMPLE && sample_is_idle(detail);
-    if (!idle && thread_is_wanted(filter, detail))
+        verdict.matches = stack_matcher_finds(&filter->wanted, tables, detail->stack);
+    verdict.is_excluded = stack_matcher_finds(&filter->excluded, tables, detail->stack);
+    if (filter->options->no_idle && detail->type == TRACEMILL_SAMPLE &&
+        sample_is_idle(&filter->idleness, tables, detail))
+        verdict.idle = idle_tally_for(&filter->tally, detail);
+    if (cpu_is_wanted(filter, detail) && thread_is_wanted(filter, detail))
         verdict.detail = with_thread_root(filter, detail);
     return verdict;
 }
@@ -151,13 +165,14 @@ static void add_edge(struct filter *filter, const struct held_call *call, unsign
     const struct detail *interned = tables_detail(tables, &detail);
     batch_add_event(filter->batch, interned ? with_thread_root(filter, interned) : NULL,
                     type == TRACEMILL_ENTRY ? filter->window.from : filter->window.to, 1);
+    filter->tally.events_kept++;
 }
 
 static void cross_edges(struct filter *filter, struct caller *caller, const struct event *event) {
     const struct held_call *top = VECTOR_LAST(&caller->open);
     if (event->time_ns == UNKNOWN || event->time_ns < filter->window.from || !top)
         return;
-    if (top->wanted && !top->shown) {
+    if ((top->wanted && !top->shown) || top->excluded) {
         VECTOR_EACH (call, &caller->open) {
             if (call->wanted && !call->shown)
                 add_edge(filter, call, TRACEMILL_ENTRY, event->detail->thread);
@@ -171,8 +186,8 @@ static void cross_edges(struct filter *filter, struct caller *caller, const stru
     }
 }
 
-/* A call passes if it matches, or if it is made from one that does. */
-static bool take_call(struct filter *filter, const struct event *event, bool matches,
+/* A call passes if it matches, or if it is made from one that does. So too for exclusion. */
+static bool take_call(struct filter *filter, const struct event *event, struct verdict verdict,
                       bool in_window) {
     const struct detail *detail = event->detail;
     struct thread_ids ids = thread_ids_of(detail->thread);
@@ -184,7 +199,8 @@ static bool take_call(struct filter *filter, const struct event *event, bool mat
     while ((top = VECTOR_LAST(&caller->open)) && top->depth >= detail->call.depth)
         caller->open.count--;
     struct held_call call = {.depth = detail->call.depth,
-                             .wanted = matches || (top && top->wanted)};
+                             .excluded = verdict.is_excluded || (top && top->excluded)};
+    call.wanted = !call.excluded && (verdict.matches || (top && top->wanted));
     call.shown = call.wanted && in_window;
     bool is_past = filter->window.to != UNKNOWN && event->time_ns >= filter->window.to;
     if (detail->type == TRACEMILL_ENTRY && detail->stack && !is_past) {
@@ -211,6 +227,20 @@ static void clip(struct filter *filter, struct event *event) {
     event->count = until_end - MIN(early, until_end);
 }
 
+static bool take_plain(struct filter_tally *tally, const struct event *event,
+                       struct verdict verdict) {
+    uint64_t samples = event->detail->type == TRACEMILL_SAMPLE ? event->count : 0;
+    tally->samples_seen += samples;
+    if (!verdict.matches || verdict.is_excluded)
+        return false;
+    tally->samples_judged += samples;
+    if (verdict.idle) {
+        verdict.idle->samples += samples;
+        tally->samples_idle += samples;
+    }
+    return event->count && !verdict.idle;
+}
+
 static void take_event(struct filter *filter, const struct event *event) {
     struct event kept = *event;
     if (!is_process_change(event->detail)) {
@@ -219,12 +249,14 @@ static void take_event(struct filter *filter, const struct event *event) {
         if (verdict && !verdict->known)
             *verdict = judge(filter, event->detail);
         clip(filter, &kept);
+        filter->tally.events_seen += kept.count;
         if (!verdict || !verdict->detail)
             return;
         kept.detail = verdict->detail;
-        if (is_entry_or_exit(kept.detail) ? !take_call(filter, event, verdict->matches, kept.count)
-                                          : !verdict->matches || !kept.count)
+        if (is_entry_or_exit(kept.detail) ? !take_call(filter, event, *verdict, kept.count)
+                                          : !take_plain(&filter->tally, &kept, *verdict))
             return;
+        filter->tally.events_kept += kept.count;
     }
     batch_add_as(filter->batch, kept.detail, kept);
 }
@@ -256,7 +288,12 @@ void filter_free(struct filter *filter) {
     batch_free(&filter->waiting);
     cache_free(&filter->surveyed);
     cache_free(&filter->verdicts);
-    stack_map_free(&filter->matches);
+    VECTOR_FREE(&filter->functions);
+    stack_matcher_free(&filter->wanted);
+    stack_matcher_free(&filter->excluded);
+    idleness_free(&filter->idleness);
+    pool_free(&filter->tally.idle_names);
+    pool_free(&filter->tally.idle_places);
     VECTOR_FREE(&filter->events);
     VECTOR_FREE(&filter->frames);
     buffer_free(&filter->scratch);

@@ -1,12 +1,10 @@
 /* Keeps the part of a trace that the user asked about, and cuts its findings to match. */
 #pragma once
 
+#include "analysis/idle.h"
 #include "base/error.h"
 #include "model/batch.h"
 #include "model/roster.h"
-#include "model/stack_map.h"
-
-typedef VECTOR(const char *) word_list;
 
 struct time_bound {
     bool given;
@@ -18,9 +16,29 @@ struct time_bound {
 struct filter_options {
     word_list threads; /* any of these: ids, or patterns for threads or processes */
     const char *function;
+    word_list excluded;
+    bool has_cpu;
+    uint64_t cpu;
     struct time_bound since, until;
     bool no_idle;
+    struct idle_rules idle_rules;
     bool thread_roots;
+};
+
+/* The samples that were dropped as idle in one function. Its name is the key. */
+struct idle_tally {
+    const char *place;
+    uint64_t samples;
+};
+
+/* What came and went, within the range of time. */
+struct filter_tally {
+    uint64_t events_seen, events_kept;
+    uint64_t samples_seen;   /* of the wanted threads and CPU */
+    uint64_t samples_judged; /* of those, with the wanted functions */
+    uint64_t samples_idle;
+    bool has_seen_cpu, has_seen_wanted_cpu;
+    struct pool idle_names, idle_places;
 };
 
 struct filter {
@@ -40,7 +58,10 @@ struct filter {
 
     struct batch *batch;
     struct cache verdicts;
-    struct stack_map matches;
+    word_list functions;
+    struct stack_matcher wanted, excluded;
+    struct idleness idleness;
+    struct filter_tally tally;
     VECTOR(struct event) events;
     VECTOR(const struct frame *) frames;
     struct buffer scratch;
@@ -67,10 +88,10 @@ bool filter_finish(const struct filter *filter, const char *input, tracemill_err
 
 void filter_free(struct filter *filter);
 
+/* Whether any thread so far has fitted a pattern. */
+bool filter_has_met_thread(const struct filter *filter, const char *pattern);
+
 /* For filter_findings.c. */
 bool filter_wants_member(const struct filter *filter, const struct member *member,
                          const char *process);
 void filter_findings(struct filter *filter, struct batch *batch, bool ends_file);
-
-/* Whether a sample is of a system's idle thread, or of a thread blocked in a known wait. */
-bool sample_is_idle(const struct detail *sample);

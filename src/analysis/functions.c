@@ -1,5 +1,6 @@
 #include "analysis/functions.h"
 
+#include "analysis/names.h"
 #include "model/label.h"
 
 struct ranking rank_entries(const struct pool *pool, int (*compare)(const void *, const void *)) {
@@ -57,8 +58,8 @@ static struct function *find_function(struct function_table *table, const struct
     enum { MOST_NAMESAKES = 1000 };
     struct namesakes_key key = {frame->function, frame_module_name(frame)};
     if (!key.name)
-        key.name =
-            tables_value(&table->profile->copier.tables, frame_label(frame, &table->scratch));
+        key.name = tables_value(&table->profile->copier.tables,
+                                patch_label(table->patches, frame, &table->scratch));
     struct namesakes *namesakes =
         key.name ? POOL_ENTRY(&table->by_name, struct namesakes, key) : NULL;
     if (!namesakes)
@@ -70,6 +71,10 @@ static struct function *find_function(struct function_table *table, const struct
         return *link;
     struct function function = {.name = key.name, .module = key.module};
     function.has_namesake = namesakes->first;
+    function.is_unnamed = !frame->function;
+    function.is_thread = frame->flags & FRAME_THREAD;
+    function.is_runtime = !function.is_thread && (frame->function || key.module) &&
+                          is_runtime_code(frame->function, key.module, frame->file);
     if (namesakes->first)
         namesakes->first->has_namesake = true;
     return *link = pool_append(&table->functions, &function, sizeof function, 0);
@@ -167,22 +172,26 @@ static int lightest_first(const void *left, const void *right) {
     return a->total != b->total ? COMPARE(a->total, b->total) : COMPARE(pool_id(b), pool_id(a));
 }
 
-void functions_build(struct function_table *table, struct profile *profile) {
-    table->profile = profile;
-    for (size_t i = 0; i < profile_row_count(profile); i++)
-        add_row(table, i);
-    for (size_t id = pool_count(&table->nodes); id; id--) {
-        const struct tree_node *node = pool_at(&table->nodes, id);
+void tree_link(const struct pool *nodes) {
+    for (size_t id = pool_count(nodes); id; id--) {
+        const struct tree_node *node = pool_at(nodes, id);
         node->key.parent->total += node->total;
         node->key.parent->call_ns += node->call_ns;
     }
-    struct ranking nodes = rank_entries(&table->nodes, lightest_first);
-    VECTOR_EACH (each, &nodes) {
+    struct ranking ranked = rank_entries(nodes, lightest_first);
+    VECTOR_EACH (each, &ranked) {
         struct tree_node *node = (struct tree_node *)*each;
         node->next_sibling = node->key.parent->first_child;
         node->key.parent->first_child = node;
     }
-    VECTOR_FREE(&nodes);
+    VECTOR_FREE(&ranked);
+}
+
+void functions_build(struct function_table *table, struct profile *profile) {
+    table->profile = profile;
+    for (size_t i = 0; i < profile_row_count(profile); i++)
+        add_row(table, i);
+    tree_link(&table->nodes);
     add_totals(table);
 }
 

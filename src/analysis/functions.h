@@ -1,6 +1,7 @@
 /* A profile by function: a table of them, and the tree of their calls. */
 #pragma once
 
+#include "analysis/patches.h"
 #include "analysis/profile.h"
 
 /* Functions of one name in two modules, or in two source files, are two functions. */
@@ -9,7 +10,8 @@ struct function {
     const char *module, *file;
     const char *own_file; /* `file`, if that is sure to be where it is defined */
     uint16_t homonym;
-    bool has_namesake;     /* in its module */
+    bool has_namesake; /* in its module */
+    bool is_unnamed, is_runtime, is_thread;
     struct function *next; /* of those with its name in its module */
     uint64_t self, total;  /* recursion counts once towards the total */
     uint64_t calls, calls_ns, longest_ns;
@@ -29,6 +31,7 @@ struct tree_node {
 
 /* A zeroed table is empty. A parent is numbered before its children. */
 struct function_table {
+    const patch_list *patches; /* if this is NULL, a module's unnamed code is one function */
     struct profile *profile;
     struct pool functions, by_name, nodes;
     struct tree_node root;
@@ -46,6 +49,9 @@ struct tree_node *tree_node_of(struct function_table *table, const struct stack 
 
 /* Its name; with its file, as in "init [codec.c]", if its module has another of that name. */
 struct span function_label(const struct function *function, struct buffer *scratch);
+
+/* Links the nodes of a pool, whose totals are only their own so far, into a tree. */
+void tree_link(const struct pool *nodes);
 
 /* The node after `node` in a walk of the tree, with or without its children; it tracks `depth`. */
 const struct tree_node *tree_next(const struct tree_node *node, bool descend, size_t *depth);

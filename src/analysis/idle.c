@@ -1,71 +1,275 @@
-/* What counts as idle. docs/analyzing.md describes the rule. */
-#include "analysis/filter.h"
+#include "analysis/idle.h"
 
-/* Symbian, Linux, FreeRTOS and Zephyr. With several CPUs, the name ends in the CPU's number. */
-static bool is_idle_thread(struct span name) {
-    static const char *const names[] = {"Null", "NULL", "swapper", "IDLE", "idle", NULL};
+#include <ctype.h>
+
+#include "analysis/names.h"
+
+enum {
+    NEAR_CALLERS = 4, /* of the program's own, whose names may say what a wait is for */
+    SHALLOW_STACK =
+        5, /* a thread waits for work near its start, and for a lock in the midst of it */
+    FRAMES_TO_READ = 64
+};
+
+/* What one frame says. */
+enum trait {
+    IS_KNOWN = 1 << 0,
+    IS_RUNTIME = 1 << 1,
+    IS_STUB = 1 << 2, /* a waiting call may be stopped in it */
+    IS_IDLE_LOOP = 1 << 3,
+    IS_INTERRUPT = 1 << 4,
+    AWAITS_EVENT = 1 << 5,
+    AWAITS_ANYTHING = 1 << 6,
+    READS = 1 << 7,
+    SAYS_LOCK = 1 << 8,
+    SLEEPS = 1 << 9,
+    SAYS_DISK = 1 << 10,
+    SAYS_WORK = 1 << 11,
+    SAYS_CONNECTION = 1 << 12,
+    SAYS_THREAD = 1 << 13, /* as in lock_monitor_thread, whose job is locks */
+    SAYS_WAIT = 1 << 14,   /* a wrapper, which takes a thread no deeper into its work */
+};
+
+/* Symbian, Linux, FreeRTOS, ESP-IDF, Zephyr, RTX, ThreadX, RT-Thread, uC/OS, NuttX and ChibiOS. */
+static const char *const idle_loops[] = {"NKern::Idle",
+                                         "do_idle",
+                                         "cpu_idle",
+                                         "default_idle",
+                                         "prvIdleTask",
+                                         "prvPassiveIdleTask",
+                                         "vApplicationIdleHook",
+                                         "esp_vApplicationIdleHook",
+                                         "vPortSuppressTicksAndSleep",
+                                         "k_cpu_idle",
+                                         "arch_cpu_idle",
+                                         "osRtxIdleThread",
+                                         "os_idle_demon",
+                                         "tx_ts_wait",
+                                         "rt_thread_idle_entry",
+                                         "OS_TaskIdle",
+                                         "OS_IdleTask",
+                                         "up_idle",
+                                         "idle_thread",
+                                         NULL};
+
+static const char *const interrupts[] = {
+    "asm_sysvec_", "asm_common_interrupt", "do_IRQ", "do_softirq", "irq_exit", NULL};
+
+static const char *const event_waits[] = {"poll",
+                                          "ppoll",
+                                          "select",
+                                          "pselect",
+                                          "pselect6",
+                                          "epoll_wait",
+                                          "epoll_pwait",
+                                          "epoll_pwait2",
+                                          "kevent",
+                                          "accept",
+                                          "accept4",
+                                          "recv",
+                                          "recvfrom",
+                                          "recvmsg",
+                                          "recvmmsg",
+                                          "msgrcv",
+                                          "mq_timedreceive",
+                                          "pause",
+                                          "sigwait",
+                                          "do_sigwait",
+                                          "sigwaitinfo",
+                                          "sigtimedwait",
+                                          "sigsuspend",
+                                          "wait4",
+                                          "waitpid",
+                                          "waitid",
+                                          "pthread_join",
+                                          "pthread_clockjoin_ex",
+                                          "runtime.epollwait",
+                                          "runtime.netpoll",
+                                          "syscall.EpollWait",
+                                          "runtime/internal/syscall.EpollWait",
+                                          "internal/runtime/syscall.EpollWait",
+                                          NULL};
+
+/* These are the starts of names. */
+static const char *const other_waits[] = {"futex_",
+                                          "do_futex_wait",
+                                          "pthread_cond_wait",
+                                          "pthread_cond_timedwait",
+                                          "pthread_cond_clockwait",
+                                          "psynch_cvwait",
+                                          "sem_wait",
+                                          "sem_timedwait",
+                                          "sem_clockwait",
+                                          "new_sem_wait",
+                                          "nanosleep",
+                                          "clock_nanosleep",
+                                          "usleep",
+                                          "io_getevents",
+                                          "io_pgetevents",
+                                          "io_uring_enter",
+                                          "sys_io_uring_enter",
+                                          "io_uring_get_cqe",
+                                          "io_uring_wait_cqe",
+                                          "io_uring_submit_and_wait",
+                                          "runtime.futex",
+                                          "runtime.usleep",
+                                          "runtime.gopark",
+                                          NULL};
+
+static const struct {
+    enum trait trait;
+    const char *words[16];
+} vocabulary[] = {
+    {SAYS_LOCK,
+     {"lock", "rwlock", "rdlock", "wrlock", "spinlock", "mutex", "latch", "barrier", "semacquire",
+      NULL}},
+    {SAYS_DISK, {"fsync", "flush", "disk", "commit", NULL}},
+    {SAYS_WORK,
+     {"idle", "park", "poll", "task", "tasks", "job", "jobs", "dequeue", "recv", "receive",
+      "chanrecv", "selectgo", "netpollblock", "sysmon", NULL}},
+    {SAYS_CONNECTION,
+     {"net", "sock", "socket", "vio", "pipe", "tty", "stdin", "getchar", "readline", NULL}},
+    {SAYS_WAIT, {"wait", "timedwait", "sleep", NULL}},
+    {SAYS_THREAD, {"thread", "monitor", "cleaner", NULL}},
+};
+
+void idleness_open(struct idleness *idleness, const struct idle_rules *rules) {
+    *idleness = (struct idleness){.idle.patterns = rules ? &rules->idle : NULL,
+                                  .busy.patterns = rules ? &rules->busy : NULL};
+}
+
+/* With several CPUs, the name ends in the CPU's number. */
+static bool is_idle_thread(const struct thread *thread) {
+    static const char *const names[] = {"Null", "NULL",  "swapper",   "IDLE", "idle",
+                                        "Idle", "tidle", "Idle Task", NULL};
+    struct span name = pool_span(thread ? thread->name : NULL);
     while (name.size && strchr("0123456789/ ", name.data[name.size - 1]))
         name.size--;
     return span_is_any(name, names);
 }
 
-/* The C library has many names for each call: __GI___poll, __libc_accept, poll@GLIBC_2.2.5. */
-static struct span plain_name(struct span name) {
-    span_split(name, "@", &name, NULL);
-    while (span_take(&name, "_") || span_take(&name, "GI_") || span_take(&name, "libc_"))
-        continue;
-    return name;
-}
-
-static bool is_wait(struct span name) {
-    static const char *const calls[] = {"poll",
-                                        "ppoll",
-                                        "select",
-                                        "pselect",
-                                        "epoll_wait",
-                                        "epoll_pwait",
-                                        "epoll_pwait2",
-                                        "accept",
-                                        "accept4",
-                                        "sleep",
-                                        "usleep",
-                                        "nanosleep",
-                                        "clock_nanosleep",
-                                        "pause",
-                                        "sigwait",
-                                        "sigwaitinfo",
-                                        "sigtimedwait",
-                                        "sigsuspend",
-                                        "wait4",
-                                        "waitpid",
-                                        "waitid",
-                                        "io_getevents",
-                                        "pthread_join",
-                                        "pthread_clockjoin_ex",
-                                        "sem_wait",
-                                        "sem_timedwait",
-                                        "do_futex_wait",
-                                        "pthread_cond_wait",
-                                        "pthread_cond_timedwait",
-                                        "NKern::Idle()",
-                                        NULL};
-    return span_is_any(name, calls) || span_starts(name, "futex_abstimed_wait") ||
-           span_starts(name, "futex_wait_cancelable");
-}
-
-/* What a waiting call may be stopped in. */
-static bool is_system_call_stub(struct span name) {
-    return span_is(name, "kernel_vsyscall") || span_is(name, "syscall") ||
-           span_contains(name, "syscall_cancel") || span_is(name, "do_syscall");
-}
-
-bool sample_is_idle(const struct detail *sample) {
-    if (sample->thread && is_idle_thread(pool_span(sample->thread->name)))
-        return true;
-    for (const struct stack *stack = sample->stack; stack; stack = stack->caller) {
-        struct span name = plain_name(pool_span(stack->frame->function));
-        if (!is_system_call_stub(name))
-            return is_wait(name);
+/* A word ends at anything but a letter, and before a capital that follows a small one. */
+static unsigned traits_of_words(struct span name) {
+    unsigned traits = 0;
+    for (size_t at = 0; at < name.size;) {
+        char word[16];
+        size_t size = 0;
+        for (; at < name.size && is_letter(name.data[at]) &&
+               !(size && isupper(name.data[at]) && islower(name.data[at - 1]));
+             at++)
+            if (size < sizeof word)
+                word[size++] = (char)tolower(name.data[at]);
+        at += !size;
+        for (size_t i = 0; size && i < COUNT_OF(vocabulary); i++)
+            traits |= span_is_any((struct span){word, size}, vocabulary[i].words)
+                          ? vocabulary[i].trait
+                          : 0;
     }
-    return false;
+    return traits & SAYS_THREAD ? traits & ~(unsigned)(SAYS_LOCK | SAYS_DISK) : traits;
+}
+
+static unsigned traits_of_name(struct span name) {
+    if (span_is_any(name, idle_loops))
+        return IS_IDLE_LOOP;
+    if (span_is(name, SIGNAL_FRAME) || span_starts_any(name, interrupts))
+        return IS_INTERRUPT;
+    if (span_is_any(name, event_waits))
+        return AWAITS_EVENT | IS_RUNTIME;
+    if (span_starts_any(name, other_waits) || span_is(name, "sleep") ||
+        span_ends(name, "::futex_wait"))
+        return AWAITS_ANYTHING | IS_RUNTIME | (span_ends(name, "sleep") ? SLEEPS : 0);
+    if (span_is(name, "read") || span_is(name, "read_nocancel"))
+        return READS | IS_RUNTIME;
+    if (span_contains(name, "syscall") || span_contains(name, "Syscall") ||
+        span_starts(name, "cp_"))
+        return IS_STUB | IS_RUNTIME;
+    return traits_of_words(name);
+}
+
+static bool is_runtime(const struct frame *frame) {
+    return frame->flags & FRAME_THREAD ||
+           is_runtime_code(frame->function, frame_module_name(frame), frame->file);
+}
+
+static unsigned traits_of(struct idleness *idleness, const struct tables *tables,
+                          const struct frame *frame) {
+    uint16_t *known = CACHED(&idleness->traits, tables, uint16_t, frame);
+    if (!known || *known)
+        return known ? *known : 0;
+    unsigned traits = is_runtime(frame) ? IS_RUNTIME : 0;
+    idleness->scratch.size = 0;
+    name_add_bare(&idleness->scratch, pool_span(frame->function));
+    if (frame->function && !(frame->flags & FRAME_THREAD))
+        traits |= traits_of_name(name_without_aliasing(buffer_span(&idleness->scratch)));
+    if (traits & IS_RUNTIME &&
+        (!frame->function || span_starts(pool_span(frame_module_name(frame)), "[kernel")))
+        traits |= IS_STUB;
+    return *known = (uint16_t)(traits | IS_KNOWN);
+}
+
+/* What a stack says, from its innermost frames. */
+struct evidence {
+    unsigned call; /* the traits of the first frame that is no stub, or 0 if it is unnamed */
+    unsigned near; /* those of the frames near it */
+    size_t own_frames;
+    bool is_in_idle_loop, is_interrupted;
+};
+
+static struct evidence gather(struct idleness *idleness, const struct tables *tables,
+                              const struct stack *stack) {
+    struct evidence evidence = {0};
+    bool is_past_stubs = false;
+    for (size_t read = 0; stack && read < FRAMES_TO_READ; stack = stack->caller, read++) {
+        unsigned traits = traits_of(idleness, tables, stack->frame);
+        evidence.is_interrupted |= traits & IS_INTERRUPT && !evidence.is_in_idle_loop;
+        evidence.is_in_idle_loop |= traits & IS_IDLE_LOOP;
+        if (!is_past_stubs && traits & IS_STUB)
+            continue;
+        if (!is_past_stubs && stack->frame->function)
+            evidence.call = traits;
+        is_past_stubs = true;
+        evidence.near |= evidence.own_frames < NEAR_CALLERS ? traits : 0;
+        evidence.own_frames +=
+            !(traits & (IS_RUNTIME | SAYS_WAIT)) && !(stack->frame->flags & FRAME_INLINED);
+    }
+    return evidence;
+}
+
+bool sample_is_idle(struct idleness *idleness, const struct tables *tables,
+                    const struct detail *sample) {
+    bool is_called_idle = stack_matcher_finds(&idleness->idle, tables, sample->stack);
+    if (stack_matcher_finds(&idleness->busy, tables, sample->stack))
+        return false;
+    struct evidence evidence = gather(idleness, tables, sample->stack);
+    if (is_called_idle || evidence.is_in_idle_loop || is_idle_thread(sample->thread))
+        return is_called_idle || !evidence.is_interrupted;
+    bool is_blocked =
+        evidence.near & SAYS_LOCK || (evidence.near & SAYS_DISK && !(evidence.call & SLEEPS));
+    if (sample->flags & DETAIL_RUNNING || is_blocked)
+        return false;
+    if (evidence.call & (AWAITS_EVENT | READS))
+        return evidence.call & AWAITS_EVENT || evidence.near & (SAYS_CONNECTION | SAYS_WORK);
+    bool waits =
+        evidence.call & AWAITS_ANYTHING || (!evidence.call && sample->flags & DETAIL_WAITING);
+    return waits && (evidence.near & SAYS_WORK ||
+                     (evidence.own_frames <= SHALLOW_STACK && !(sample->flags & DETAIL_PARTIAL)));
+}
+
+const char *idle_place(const struct detail *sample) {
+    const char *call = NULL;
+    for (const struct stack *stack = sample->stack; stack; stack = stack->caller) {
+        const char *name = stack->frame->function;
+        unsigned traits = traits_of_name(name_without_aliasing(pool_span(name)));
+        if (name && !is_runtime(stack->frame) && !(traits & IS_RUNTIME))
+            return name;
+        call = traits & (AWAITS_EVENT | AWAITS_ANYTHING) ? name : call;
+    }
+    return call ? call : sample->thread ? sample->thread->name : NULL;
+}
+
+void idleness_free(struct idleness *idleness) {
+    stack_matcher_free(&idleness->idle);
+    stack_matcher_free(&idleness->busy);
+    cache_free(&idleness->traits);
+    buffer_free(&idleness->scratch);
 }

@@ -11,12 +11,29 @@ struct known_detail {
     enum measure measure;
 };
 
-static struct profile_row *row_for(struct profile *profile, const struct thread *thread,
-                                   const struct stack *stack) {
-    struct row_key key = {thread, stack};
-    if (!stack)
+static struct profile_row *row_for(struct profile *profile, struct row_key key) {
+    if (!key.stack)
         key.stack = tables_push(&profile->copier.tables, &(struct frame){0}, NULL);
+    key.input = profile->tells_states ? key.input : 0;
     return key.stack ? POOL_ENTRY(&profile->rows, struct profile_row, key) : NULL;
+}
+
+static struct profile_row *row_for_call(struct profile *profile, const struct call_lane *lane,
+                                        const struct call *call) {
+    return row_for(profile,
+                   (struct row_key){lane->thread, call->stack, .input = profile->calls.input});
+}
+
+static struct profile_row *row_for_sample(struct profile *profile, const struct batch *batch,
+                                          const struct detail *detail) {
+    struct row_key key = {copy_thread(&profile->copier, batch, detail->thread),
+                          copy_stack(&profile->copier, batch, detail->stack),
+                          .input = batch->input};
+    if (profile->tells_states && detail->type == TRACEMILL_SAMPLE) {
+        key.is_idle = sample_is_idle(&profile->idleness, batch->tables, detail);
+        key.is_waiting = (detail->flags & DETAIL_WAITING) != 0;
+    }
+    return row_for(profile, key);
 }
 
 static void keep_stretch(struct profile *profile, struct stretch stretch) {
@@ -63,7 +80,7 @@ bool profile_replay(struct profile *profile, void (*visit)(void *context, const 
 
 static void on_elapse(void *context, const struct call_lane *lane, const struct call *call,
                       uint64_t from_ns) {
-    struct profile_row *row = row_for(context, lane->thread, call->stack);
+    struct profile_row *row = row_for_call(context, lane, call);
     uint64_t duration = lane->now_ns - from_ns;
     if (!row)
         return;
@@ -75,13 +92,15 @@ static void on_leave(void *context, const struct call_lane *lane, const struct c
                      const struct detail *exit) {
     (void)exit;
     struct profile *profile = context;
-    struct profile_row *row = row_for(profile, lane->thread, call->stack);
+    struct profile_row *row = row_for_call(profile, lane, call);
     if (!row)
         return;
     profile->has[MEASURE_CALL_TIME] = true;
     row->calls++;
     row->calls_ns = saturating_add(row->calls_ns, lane->now_ns - call->start_ns);
     row->longest_ns = MAX(row->longest_ns, lane->now_ns - call->start_ns);
+    if (profile->on_call)
+        profile->on_call(profile->context, row, (struct interval){call->start_ns, lane->now_ns});
 }
 
 static void take_mark(struct profile *profile, const struct event *event) {
@@ -116,8 +135,7 @@ static void take_unknown(struct profile *profile, const struct batch *batch,
     } else if (detail->type == TRACEMILL_SAMPLE || detail->type == TRACEMILL_STEP) {
         known->measure = detail->type == TRACEMILL_SAMPLE ? MEASURE_SAMPLES : MEASURE_STEPS;
         known->period_ns = detail->period_ns;
-        known->row = row_for(profile, copy_thread(&profile->copier, batch, detail->thread),
-                             copy_stack(&profile->copier, batch, detail->stack));
+        known->row = row_for_sample(profile, batch, detail);
         if (known->measure == MEASURE_SAMPLES)
             learn_sample(profile, detail);
         profile->has[known->measure] = true;
@@ -211,6 +229,14 @@ void profile_add(struct profile *profile, const struct batch *batch) {
     }
 }
 
+void profile_add_weight(struct profile *profile, struct row_key key, uint64_t weight) {
+    struct profile_row *row = row_for(profile, key);
+    weight = MIN(weight, UNKNOWN - 1 - profile->total);
+    if (row)
+        row->weight += weight;
+    profile->total += weight;
+}
+
 static int compare_switches(const void *left, const void *right) {
     const struct switch_mark *a = left;
     const struct switch_mark *b = right;
@@ -255,6 +281,7 @@ bool profile_finish(struct profile *profile, struct warnings *warnings, tracemil
 
 void profile_free(struct profile *profile) {
     copier_free(&profile->copier);
+    idleness_free(&profile->idleness);
     pool_free(&profile->rows);
     for (size_t id = 1; id <= pool_count(&profile->quantities); id++)
         memo_free(&((struct quantity *)pool_at(&profile->quantities, id))->sums);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/calls.h"
+#include "analysis/idle.h"
 #include "base/json.h"
 #include "base/warnings.h"
 #include "io/spool.h"
@@ -27,6 +28,8 @@ struct profile_row {
     struct row_key {
         const struct thread *thread;
         const struct stack *stack; /* never NULL */
+        uint32_t input;            /* these are 0 unless the profile `tells_states` */
+        uint16_t is_idle, is_waiting;
     } key;
     uint64_t amounts[MEASURES]; /* call time is that of the innermost call itself */
     uint64_t sampled_ns;
@@ -52,11 +55,15 @@ struct switch_mark {
     bool out;
 };
 
-/* A zeroed profile is empty. Set the first three members as needed before adding to it. */
+/* A zeroed profile is empty. Set the first group of members as needed before adding to it. */
 struct profile {
     struct copier copier;
     bool keeps_order;        /* of samples and steps too, for profile_replay() */
     const char *asked_value; /* a quantity, "samples", "time", "calls" or "steps"; or NULL */
+    bool tells_states;       /* by `idleness` */
+    struct idleness idleness;
+    void (*on_call)(void *context, const struct profile_row *row, struct interval time);
+    void *context;
 
     struct pool rows, quantities;
     bool has[MEASURES];
@@ -82,7 +89,15 @@ struct profile {
     VECTOR(struct switch_mark) switches;
 };
 
+static inline void profile_tell_states(struct profile *profile, const struct idle_rules *rules) {
+    profile->tells_states = true;
+    idleness_open(&profile->idleness, rules);
+}
+
 void profile_add(struct profile *profile, const struct batch *batch);
+
+/* For a profile that is made from others, not from events. It needs no finishing. */
+void profile_add_weight(struct profile *profile, struct row_key key, uint64_t weight);
 
 /* Fails if the trace lacks the value that was asked for. Says what the weights leave out. */
 bool profile_finish(struct profile *profile, struct warnings *warnings, tracemill_error *error);
@@ -130,7 +145,7 @@ static inline bool profile_weighs_time(const struct profile *profile) {
 const char *profile_unit(const struct profile *profile);
 
 /* Adds the JSON members that say what the weights are, and their total. */
-void json_weights(struct json *json, const struct profile *profile);
+void json_weights(struct json *json, const struct profile *profile, uint64_t total);
 
 /* How many samples of equal weight would say as much as the profile's do. */
 double profile_effective_samples(const struct profile *profile);

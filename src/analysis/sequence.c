@@ -1,5 +1,6 @@
 #include "analysis/sequence.h"
 
+#include "analysis/names.h"
 #include "base/cursor.h"
 #include "model/label.h"
 
@@ -25,7 +26,7 @@ struct known_register {
     struct buffer value;
 };
 
-struct comparison {
+struct matching {
     struct replay sides[SIDES];
     struct pool names, registers;
     bool ignore_values;
@@ -37,7 +38,9 @@ static void pack(struct sequence *sequence, struct buffer *out, const struct det
     buffer_add_varint(out, detail->type);
     buffer_add_varint(out, sequence->events++);
     buffer_add_varint(out, frame ? frame->address : 0);
-    buffer_add_sized(out, pool_span(frame ? frame->function : NULL));
+    sequence->scratch.size = 0;
+    name_add_stable(&sequence->scratch, pool_span(frame ? frame->function : NULL));
+    buffer_add_sized(out, buffer_span(&sequence->scratch));
     buffer_add_sized(out, pool_span(detail_text(detail)));
     buffer_add_varint(out, list != NULL);
     sequence->scratch.size = 0;
@@ -97,15 +100,14 @@ static struct compared_event next_event(struct replay *replay) {
 
 /* Code may be loaded elsewhere in another run: names count, and a step's distance from the first.
  */
-static bool same_flow(const struct comparison *comparison,
-                      const struct compared_event events[SIDES]) {
+static bool same_flow(const struct matching *matching, const struct compared_event events[SIDES]) {
     const struct compared_event *a = &events[BEFORE];
     const struct compared_event *b = &events[AFTER];
     if (a->type != b->type || !span_equal(a->function, b->function))
         return false;
     if (a->type != TRACEMILL_STEP)
         return a->function.size || (a->address - b->address) % ((uint64_t)4 * KIB) == 0;
-    uint64_t shift = comparison->sides[BEFORE].first_step - comparison->sides[AFTER].first_step;
+    uint64_t shift = matching->sides[BEFORE].first_step - matching->sides[AFTER].first_step;
     struct span a_text = a->text;
     struct span b_text = b->text;
     if (a->address == b->address && !shift)
@@ -124,9 +126,9 @@ static bool find_value(struct span pairs, struct span name, struct span *value) 
     return false;
 }
 
-static struct known_register *known_register(struct comparison *comparison, struct span name) {
-    const char *key = pool_add_text(&comparison->names, name);
-    return key ? POOL_ENTRY(&comparison->registers, struct known_register, key) : NULL;
+static struct known_register *known_register(struct matching *matching, struct span name) {
+    const char *key = pool_add_text(&matching->names, name);
+    return key ? POOL_ENTRY(&matching->registers, struct known_register, key) : NULL;
 }
 
 static struct span keep(struct divergence *divergence, struct span text) {
@@ -134,15 +136,14 @@ static struct span keep(struct divergence *divergence, struct span text) {
 }
 
 /* A register that only one run changed still has its earlier value in the other. */
-static void compare_registers(struct comparison *comparison,
-                              const struct compared_event events[SIDES],
+static void compare_registers(struct matching *matching, const struct compared_event events[SIDES],
                               struct divergence *divergence) {
     for (size_t side = 0; side < SIDES; side++) {
         for (struct cursor pairs = cursor_over(events[side].values); pairs.rest.size;) {
             struct span name = cursor_sized(&pairs);
             struct span value = cursor_sized(&pairs);
             struct span other;
-            struct known_register *known = known_register(comparison, name);
+            struct known_register *known = known_register(matching, name);
             bool in_both = find_value(events[!side].values, name, &other);
             if (!known || (in_both && side == AFTER))
                 continue;
@@ -159,20 +160,20 @@ static void compare_registers(struct comparison *comparison,
     }
 }
 
-static const char *cause_of_parting(struct comparison *comparison,
+static const char *cause_of_parting(struct matching *matching,
                                     const struct compared_event events[SIDES],
                                     struct divergence *divergence) {
     const struct compared_event *a = &events[BEFORE];
     const struct compared_event *b = &events[AFTER];
     if (!a->present || !b->present)
         return "length";
-    if (!same_flow(comparison, events))
+    if (!same_flow(matching, events))
         return "flow";
-    if (comparison->ignore_values)
+    if (matching->ignore_values)
         return NULL;
     bool both_have_values = a->has_values && b->has_values;
     if (a->type == TRACEMILL_STEP && both_have_values)
-        compare_registers(comparison, events, divergence);
+        compare_registers(matching, events, divergence);
     bool differ = a->type == TRACEMILL_STEP
                       ? divergence->registers.count
                       : (both_have_values && !span_equal(a->values, b->values)) ||
@@ -180,19 +181,22 @@ static const char *cause_of_parting(struct comparison *comparison,
     return differ ? "values" : NULL;
 }
 
-static void compare_thread(struct comparison *comparison, struct divergence *divergence) {
+static void compare_thread(struct matching *matching, struct divergence *divergence) {
     struct compared_event *events = divergence->events;
     while (!divergence->cause) {
-        events[BEFORE] = next_event(&comparison->sides[BEFORE]);
-        events[AFTER] = next_event(&comparison->sides[AFTER]);
+        events[BEFORE] = next_event(&matching->sides[BEFORE]);
+        events[AFTER] = next_event(&matching->sides[AFTER]);
         if (!events[BEFORE].present && !events[AFTER].present)
             return;
+        for (size_t side = 0; side < SIDES; side++)
+            if (!events[side].present && matching->sides[side].sequence->was_cut)
+                return;
         divergence->index++;
-        divergence->cause = cause_of_parting(comparison, events, divergence);
+        divergence->cause = cause_of_parting(matching, events, divergence);
     }
     divergence->found = true;
     const struct thread_sequence *thread =
-        comparison->sides[events[BEFORE].present ? BEFORE : AFTER].thread;
+        matching->sides[events[BEFORE].present ? BEFORE : AFTER].thread;
     divergence->thread = keep(divergence, thread ? buffer_span(&thread->label) : span_of(""));
     for (size_t side = 0; side < SIDES; side++) {
         events[side].function = keep(divergence, events[side].function);
@@ -201,35 +205,35 @@ static void compare_thread(struct comparison *comparison, struct divergence *div
     }
 }
 
-static void comparison_free(struct comparison *comparison) {
-    for (size_t id = 1; id <= pool_count(&comparison->registers); id++)
-        buffer_free(&((struct known_register *)pool_at(&comparison->registers, id))->value);
-    pool_free(&comparison->registers);
-    pool_free(&comparison->names);
-    buffer_free(&comparison->sides[BEFORE].piece);
-    buffer_free(&comparison->sides[AFTER].piece);
+static void matching_free(struct matching *matching) {
+    for (size_t id = 1; id <= pool_count(&matching->registers); id++)
+        buffer_free(&((struct known_register *)pool_at(&matching->registers, id))->value);
+    pool_free(&matching->registers);
+    pool_free(&matching->names);
+    buffer_free(&matching->sides[BEFORE].piece);
+    buffer_free(&matching->sides[AFTER].piece);
 }
 
 static uint64_t earliest_order(const struct divergence *divergence) {
     return MIN(divergence->events[BEFORE].order, divergence->events[AFTER].order);
 }
 
-bool sequences_compare(struct sequence sequences[SIDES], bool ignore_values,
+bool sequences_compare(struct sequence *const sequences[SIDES], bool ignore_values,
                        struct divergence *divergence, tracemill_error *error) {
     size_t threads =
-        MAX(pool_count(&sequences[BEFORE].threads), pool_count(&sequences[AFTER].threads));
+        MAX(pool_count(&sequences[BEFORE]->threads), pool_count(&sequences[AFTER]->threads));
     for (size_t id = 1; id <= threads; id++) {
-        struct comparison comparison = {.ignore_values = ignore_values};
+        struct matching matching = {.ignore_values = ignore_values};
         for (size_t side = 0; side < SIDES; side++) {
-            const struct pool *own = &sequences[side].threads;
-            comparison.sides[side] =
-                (struct replay){.sequence = &sequences[side],
+            const struct pool *own = &sequences[side]->threads;
+            matching.sides[side] =
+                (struct replay){.sequence = sequences[side],
                                 .thread = id <= pool_count(own) ? pool_at(own, id) : NULL,
                                 .first_step = UNKNOWN};
         }
         struct divergence found = {0};
-        compare_thread(&comparison, &found);
-        comparison_free(&comparison);
+        compare_thread(&matching, &found);
+        matching_free(&matching);
         if (found.found &&
             (!divergence->found || earliest_order(&found) < earliest_order(divergence))) {
             divergence_free(divergence);
@@ -238,8 +242,8 @@ bool sequences_compare(struct sequence sequences[SIDES], bool ignore_values,
             divergence_free(&found);
         }
     }
-    return spool_check(&sequences[BEFORE].spool, error) &&
-           spool_check(&sequences[AFTER].spool, error) && memory_check(error);
+    return spool_check(&sequences[BEFORE]->spool, error) &&
+           spool_check(&sequences[AFTER]->spool, error) && memory_check(error);
 }
 
 bool register_difference_bits(const struct register_difference *difference, uint64_t *bits) {

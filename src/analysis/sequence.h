@@ -1,15 +1,18 @@
-/* The calls and steps of two runs, compared thread by thread for the first event where they part.
- */
+/* The calls and steps of two runs, compared thread by thread until they part. */
 #pragma once
 
 #include "analysis/calls.h"
-#include "analysis/shares.h"
+#include "base/error.h"
+#include "io/spool.h"
+
+enum side { BEFORE, AFTER, SIDES };
 
 /* A zeroed sequence is empty. Its events wait in a spool, so runs of any length compare. */
 struct sequence {
     struct pool threads; /* in order of first appearance, which is how two runs' are matched */
     struct spool spool;
     uint64_t events;
+    bool was_cut; /* its recording stopped early, so it may end anywhere */
     struct buffer scratch;
 };
 
@@ -43,7 +46,7 @@ struct divergence {
 };
 
 /* With `ignore_values`, only the flow of control counts. */
-bool sequences_compare(struct sequence sequences[SIDES], bool ignore_values,
+bool sequences_compare(struct sequence *const sequences[SIDES], bool ignore_values,
                        struct divergence *divergence, tracemill_error *error);
 
 /* The bits in which a register differs. False unless both values are known numbers. */

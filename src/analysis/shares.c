@@ -2,128 +2,199 @@
 
 #include <math.h>
 
-#include "model/label.h"
+#include "analysis/wobble.h"
 
 /* The chance that two runs of one program are said to differ anywhere at all. */
 #define FALSE_ALARM_RATE 0.01
 
-static void find_shared_names(struct share_comparison *comparison,
-                              const struct function_table *table) {
-    for (size_t id = 1; id <= pool_count(&table->functions); id++) {
-        const struct function *function = pool_at(&table->functions, id);
-        if (function->has_namesake)
-            pool_add_text(&comparison->shared_names, pool_span(function->name));
+/* A function in the run that is being added. */
+struct tally {
+    struct share_change *change;
+    uint64_t self, total;
+    size_t counted_row;
+    struct course *courses; /* of those two; NULL for one too rare to matter */
+};
+
+struct tallying {
+    struct share_comparison *comparison;
+    struct run *run;
+    struct wobble wobble;
+    struct pool tallies;
+    struct memo by_function;
+};
+
+struct share_change *shares_change_of(struct share_comparison *comparison,
+                                      const struct function *function) {
+    struct counterpart key = counterpart_of(&comparison->counterparts, function);
+    struct share_change *change =
+        key.name && key.label ? POOL_ENTRY(&comparison->changes, struct share_change, key) : NULL;
+    if (change && !change->module)
+        change->module = function->module;
+    return change;
+}
+
+static struct tally *tally_of(struct tallying *tallying, const struct function *function) {
+    enum { RAREST = 4 };
+    const struct profile *profile = &tallying->run->profile;
+    struct tally **known = MEMO(&tallying->by_function, struct tally *, function);
+    if (!known || *known)
+        return known ? *known : NULL;
+    struct share_change *change = shares_change_of(tallying->comparison, function);
+    struct tally *tally = *known =
+        change ? POOL_ENTRY(&tallying->tallies, struct tally, change) : NULL;
+    uint64_t usual_weight = profile->total / MAX(profile->events[MEASURE_SAMPLES], 1);
+    if (tally && !tally->courses && tallying->wobble.blocks &&
+        function->total / RAREST >= usual_weight)
+        tally->courses = memory_new(2, sizeof *tally->courses);
+    return tally;
+}
+
+static void add_row(struct tallying *tallying, const struct profile_row *row) {
+    const struct tree_node *leaf = tree_node_of(&tallying->run->table, row->key.stack);
+    const struct course *course =
+        tallying->wobble.blocks ? MEMO(&tallying->wobble.by_row, struct course, row) : NULL;
+    for (const struct tree_node *node = leaf; node && node->key.parent; node = node->key.parent) {
+        struct tally *tally = tally_of(tallying, node->key.function);
+        if (tally && tally->counted_row != pool_id(row)) {
+            tally->counted_row = pool_id(row);
+            tally->total += row->weight;
+            tally->self += node == leaf ? row->weight : 0;
+            for (size_t i = node != leaf; course && tally->courses && i < 2; i++)
+                course_add(&tally->courses[i], course);
+        }
+        if (shares_start_at(tallying->comparison, node->key.function))
+            break;
     }
 }
 
-static struct share_change *change_for(struct share_comparison *comparison, struct memo *known,
-                                       const struct function *function) {
-    struct share_change **change = function ? MEMO(known, struct share_change *, function) : NULL;
-    if (change && !*change) {
-        struct span name = pool_span(function->name);
-        struct function labelled = *function;
-        struct buffer scratch = {0};
-        labelled.has_namesake = pool_find(&comparison->shared_names, name.data, name.size) &&
-                                (function->file || function->homonym);
-        struct change_key key = {.name = pool_add_text(&comparison->names, name)};
-        key.label = pool_add_text(&comparison->names, function_label(&labelled, &scratch));
-        *change = key.name && key.label ? POOL_ENTRY(&comparison->changes, struct share_change, key)
-                                        : NULL;
-        buffer_free(&scratch);
-    }
-    return change ? *change : NULL;
+/* Nothing is known of the machine's noise in a run's whole time, so that is taken as exact. */
+static void add_to_change(struct change *change, enum side side, const struct run *run,
+                          uint64_t weight, double variance) {
+    double share = (double)weight / (double)MAX(run->profile.total, 1);
+    double whole = run_amount(run, run->profile.total);
+    double samples =
+        run->profile.measure == MEASURE_SAMPLES ? profile_effective_samples(&run->profile) : 0;
+    double of_sampling = samples > 0 ? fmax(share * (1 - share), 1 / samples) / samples : 0;
+    change->weights[side] = saturating_add(change->weights[side], weight);
+    series_add(&change->shares[side], share, variance);
+    series_add(&change->amounts[side], share * whole, fmax(variance, of_sampling) * whole * whole);
 }
 
-static void add_side(struct share_comparison *comparison, struct function_table *table,
-                     enum side side) {
-    const struct profile *profile = table->profile;
-    struct memo known = {0};
-    comparison->totals[side] = profile->total;
-    for (size_t i = 0; i < profile_row_count(profile); i++) {
-        const struct profile_row *row = profile_row_at(profile, i);
-        uint64_t weight = row->weight;
-        size_t stamp = SIDES * i + side + 1;
-        for (const struct stack *stack = row->key.stack; weight && stack; stack = stack->caller) {
-            struct share_change *change =
-                change_for(comparison, &known, function_of(table, stack->frame));
-            if (!change || change->counted_row == stamp)
-                continue;
-            change->counted_row = stamp;
-            change->total[side] += weight;
-            change->self[side] += stack == row->key.stack ? weight : 0;
+static bool add_run(struct share_comparison *comparison, struct run *run, enum side side,
+                    tracemill_error *error) {
+    struct tallying tallying = {comparison, .run = run};
+    bool measured = wobble_measure(&tallying.wobble, run, error);
+    for (size_t i = 0; measured && i < profile_row_count(&run->profile); i++)
+        if (profile_row_at(&run->profile, i)->weight)
+            add_row(&tallying, profile_row_at(&run->profile, i));
+    for (size_t id = 1; id <= pool_count(&tallying.tallies); id++) {
+        const struct tally *tally = pool_at(&tallying.tallies, id);
+        const struct course *courses = tally->courses;
+        add_to_change(&tally->change->self, side, run, tally->self,
+                      courses ? wobble_variance(&tallying.wobble, &courses[0]) : 0);
+        add_to_change(&tally->change->total, side, run, tally->total,
+                      courses ? wobble_variance(&tallying.wobble, &courses[1]) : 0);
+        free(tally->courses);
+    }
+    add_to_change(&comparison->whole, side, run, run->profile.total, 0);
+    wobble_free(&tallying.wobble);
+    pool_free(&tallying.tallies);
+    memo_free(&tallying.by_function);
+    return measured;
+}
+
+/* GDB stops at main, and other unwinders go on. */
+static bool differ_beyond_main(const run_list sides[SIDES]) {
+    bool has_main[2] = {false}; /* as a root, and below one */
+    for (size_t side = 0; side < SIDES; side++) {
+        VECTOR_EACH (run, &sides[side]) {
+            const struct function_table *table = &(*run)->table;
+            for (size_t id = 1; id <= pool_count(&table->nodes); id++) {
+                const struct tree_key *node = pool_at(&table->nodes, id);
+                const struct function *caller = node->parent->key.function;
+                if (!strcmp(node->function->name, "main") && (!caller || caller->is_runtime))
+                    has_main[caller != NULL] = true;
+            }
         }
     }
-    memo_free(&known);
+    return has_main[0] && has_main[1];
 }
 
-static double points(const uint64_t counts[SIDES], const uint64_t totals[SIDES]) {
-    return 100 * ((double)counts[AFTER] / (double)MAX(totals[AFTER], 1) -
-                  (double)counts[BEFORE] / (double)MAX(totals[BEFORE], 1));
-}
+struct test {
+    size_t runs[SIDES];
+    double samples[SIDES];
+    bool of_samples;
+    double limit;
+};
 
-/* One cell's part of the G statistic. Yates's correction keeps small counts from crying wolf. */
-static double cell_term(double observed, double expected) {
-    double corrected = observed + fmax(-0.5, fmin(0.5, expected - observed));
-    return corrected > 0 ? 2 * corrected * log(corrected / expected) : 0;
-}
-
-/* A G-test of the 2x2 table; unlike a z-test, it holds when the two runs differ greatly in length.
- */
-static double chance_of(const uint64_t weights[SIDES], const uint64_t totals[SIDES],
-                        const double samples[SIDES]) {
-    double counts[SIDES];
-    for (size_t side = 0; side < SIDES; side++)
-        counts[side] = (double)weights[side] / (double)totals[side] * samples[side];
-    double pooled = (counts[BEFORE] + counts[AFTER]) / (samples[BEFORE] + samples[AFTER]);
-    double g = 0;
-    for (size_t side = 0; side < SIDES; side++)
-        g += cell_term(counts[side], pooled * samples[side]) +
-             cell_term(samples[side] - counts[side], (1 - pooled) * samples[side]);
-    return erfc(sqrt(fmax(g, 0) / 2));
+static void test_change(struct change *change, const struct change *whole,
+                        const struct test *test) {
+    double shares[SIDES];
+    for (size_t side = 0; side < SIDES; side++) {
+        shares[side] = (double)change->weights[side] / (double)MAX(whole->weights[side], 1);
+        change->means[side] = change->amounts[side].sum / (double)test->runs[side];
+    }
+    change->points = 100 * (shares[AFTER] - shares[BEFORE]);
+    change->growth =
+        100 * (change->means[AFTER] - change->means[BEFORE]) / fmax(whole->means[BEFORE], 1);
+    bool is_testable = test->of_samples ? whole->weights[BEFORE] && whole->weights[AFTER]
+                                        : test->runs[BEFORE] + test->runs[AFTER] > SIDES;
+    change->is_real = is_testable && chance_of_means(change->shares, test->runs) < test->limit &&
+                      (!test->of_samples || chance_of_shares(shares, test->samples) < test->limit);
+    change->growth_is_real =
+        is_testable && chance_of_means(change->amounts, test->runs) < test->limit;
 }
 
 static int most_changed_first(const void *left, const void *right) {
-    const struct share_change *a = RANKED(struct share_change, left);
-    const struct share_change *b = RANKED(struct share_change, right);
-    const double a_keys[] = {a->self_is_real, a->total_is_real && !a->self_is_real,
-                             a->self_is_real ? fabs(a->self_points) : 0, fabs(a->total_points)};
-    const double b_keys[] = {b->self_is_real, b->total_is_real && !b->self_is_real,
-                             b->self_is_real ? fabs(b->self_points) : 0, fabs(b->total_points)};
-    for (size_t i = 0; i < COUNT_OF(a_keys); i++)
-        if (COMPARE(a_keys[i], b_keys[i]))
-            return COMPARE(b_keys[i], a_keys[i]);
-    return strcmp(a->key.label, b->key.label);
+    const struct share_change *pair[] = {RANKED(struct share_change, left),
+                                         RANKED(struct share_change, right)};
+    double keys[2][4];
+    for (size_t i = 0; i < 2; i++) {
+        keys[i][0] = pair[i]->self.is_real;
+        keys[i][1] = pair[i]->total.is_real && !pair[i]->self.is_real;
+        keys[i][2] = pair[i]->self.is_real ? fabs(pair[i]->self.points) : 0;
+        keys[i][3] = fabs(pair[i]->total.points);
+    }
+    for (size_t i = 0; i < COUNT_OF(keys[0]); i++)
+        if (COMPARE(keys[0][i], keys[1][i]))
+            return COMPARE(keys[1][i], keys[0][i]);
+    return strcmp(pair[0]->key.label, pair[1]->key.label);
 }
 
-void shares_compare(struct share_comparison *comparison, struct profile profiles[SIDES]) {
-    struct function_table tables[SIDES] = {{0}};
-    double samples[SIDES];
-    for (size_t side = 0; side < SIDES; side++) {
-        functions_build(&tables[side], &profiles[side]);
-        find_shared_names(comparison, &tables[side]);
-        samples[side] = profile_effective_samples(&profiles[side]);
-    }
+bool shares_compare(struct share_comparison *comparison, const run_list sides[SIDES],
+                    tracemill_error *error) {
+    struct test test = {.runs = {sides[BEFORE].count, sides[AFTER].count},
+                        .of_samples = true,
+                        .limit = FALSE_ALARM_RATE};
+    comparison->has_time = true;
     for (unsigned side = 0; side < SIDES; side++) {
-        add_side(comparison, &tables[side], side);
-        functions_free(&tables[side]);
+        VECTOR_EACH (run, &sides[side]) {
+            functions_build(&(*run)->table, &(*run)->profile);
+            counterparts_learn(&comparison->counterparts, &(*run)->table, side);
+            test.samples[side] += profile_effective_samples(&(*run)->profile);
+            test.of_samples &= (*run)->profile.measure == MEASURE_SAMPLES;
+            comparison->has_time &= run_has_time(*run);
+        }
     }
-    const uint64_t *totals = comparison->totals;
-    bool testable = profiles[BEFORE].measure == MEASURE_SAMPLES && totals[BEFORE] && totals[AFTER];
+    comparison->starts_at_main = differ_beyond_main(sides);
+    for (unsigned side = 0; side < SIDES; side++)
+        for (size_t i = 0; i < sides[side].count; i++)
+            if (!add_run(comparison, sides[side].items[i], side, error))
+                return false;
+    test_change(&comparison->whole, &comparison->whole, &test);
     /* Bonferroni's correction, for two tests of each function. */
-    double limit = FALSE_ALARM_RATE / (double)MAX(2 * pool_count(&comparison->changes), 1);
+    test.limit /= (double)MAX(2 * pool_count(&comparison->changes), 1);
     for (size_t id = 1; id <= pool_count(&comparison->changes); id++) {
         struct share_change *change = pool_at(&comparison->changes, id);
-        change->self_points = points(change->self, totals);
-        change->total_points = points(change->total, totals);
-        change->self_is_real = testable && chance_of(change->self, totals, samples) < limit;
-        change->total_is_real = testable && chance_of(change->total, totals, samples) < limit;
+        test_change(&change->self, &comparison->whole, &test);
+        test_change(&change->total, &comparison->whole, &test);
     }
     comparison->ranked = rank_entries(&comparison->changes, most_changed_first);
+    return memory_check(error);
 }
 
 void shares_free(struct share_comparison *comparison) {
-    pool_free(&comparison->names);
+    counterparts_free(&comparison->counterparts);
     pool_free(&comparison->changes);
-    pool_free(&comparison->shared_names);
     VECTOR_FREE(&comparison->ranked);
 }

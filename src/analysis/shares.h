@@ -1,30 +1,48 @@
-/* How the share of each function changed between two profiles, and whether chance explains it. */
+/* How each function's share and time changed between two sides, and whether chance explains it. */
 #pragma once
 
-#include "analysis/functions.h"
+#include "analysis/chance.h"
+#include "analysis/counterparts.h"
 
-enum side { BEFORE, AFTER, SIDES };
+/* A function's self, its total, or the whole. */
+struct change {
+    uint64_t weights[SIDES]; /* over all runs */
+    struct series shares[SIDES], amounts[SIDES];
+    double points;       /* how its share changed */
+    double means[SIDES]; /* its amount in a run: see run_amount() */
+    double growth;       /* of that, in percent of the whole before */
+    bool is_real, growth_is_real;
+};
 
-/* Functions are matched by name, since the module may be another build's; namesakes by file too. */
 struct share_change {
-    struct change_key {
-        const char *name;
-        const char
-            *label; /* differs from the name only for one of several functions of that name */
-    } key;
-    uint64_t self[SIDES], total[SIDES];
-    double self_points, total_points; /* the change, in percentage points */
-    bool self_is_real, total_is_real;
-    size_t counted_row;
+    struct counterpart key;
+    struct change self, total;
+    const char *module; /* where it was first met */
+    bool fails;         /* for the verdict to set */
 };
 
 /* A zeroed comparison is empty. */
 struct share_comparison {
-    struct pool names, changes, shared_names;
-    uint64_t totals[SIDES];
+    struct counterparts counterparts;
+    struct pool changes;
+    struct change whole;
+    bool has_time;         /* amounts are nanoseconds */
+    bool starts_at_main;   /* some runs lack its callers, so all are taken to */
     struct ranking ranked; /* real changes first, then by size */
 };
 
-/* Only counts of samples can be told from noise; with any other measure no change is "real". */
-void shares_compare(struct share_comparison *comparison, struct profile profiles[SIDES]);
+/* Each side has a run or more. Single runs of calls have no known noise, so nothing is "real". */
+bool shares_compare(struct share_comparison *comparison, const run_list sides[SIDES],
+                    tracemill_error *error);
+
+/* The change of a function of one of the runs. NULL if there is no memory. */
+struct share_change *shares_change_of(struct share_comparison *comparison,
+                                      const struct function *function);
+
+/* Whether the comparison ignores the callers of this function. */
+static inline bool shares_start_at(const struct share_comparison *comparison,
+                                   const struct function *function) {
+    return comparison->starts_at_main && !strcmp(function->name, "main");
+}
+
 void shares_free(struct share_comparison *comparison);

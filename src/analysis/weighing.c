@@ -121,10 +121,10 @@ const char *profile_unit(const struct profile *profile) {
     return profile_weighs_time(profile) ? "nanoseconds" : measure_names[profile->measure];
 }
 
-void json_weights(struct json *json, const struct profile *profile) {
+void json_weights(struct json *json, const struct profile *profile, uint64_t total) {
     json_text(json, "unit", profile_unit(profile));
     json_text(json, "value", profile->weighing == BY_VALUE ? profile->counted->key.name : NULL);
-    json_number(json, "total", profile->total);
+    json_number(json, "total", total);
 }
 
 /* Kish's effective sample size. */

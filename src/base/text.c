@@ -58,16 +58,28 @@ void text_add_latin1(struct buffer *out, struct span bytes) {
     iconv_close(converter);
 }
 
+/* Controls, and what turns the direction of text or breaks its line. Otherwise 0. */
+static uint32_t unprintable_code(struct span character) {
+    const uint8_t *at = (const uint8_t *)character.data;
+    uint32_t code = at[0] & 0x7fU >> character.size;
+    for (size_t i = 1; i < character.size; i++)
+        code = code << 6 | (at[i] & 0x3fU);
+    bool is_unprintable = code < 0xa0 || code == 0x61c || code == 0x200e || code == 0x200f ||
+                          (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return is_unprintable ? code : 0;
+}
+
 void text_add_printable(struct buffer *out, struct span text) {
     while (text.size) {
         size_t length = character_length(text);
         uint8_t first = (uint8_t)text.data[0];
+        uint32_t code = length > 1 ? unprintable_code(span_first(text, length)) : 0;
         if (first == '\t') /* disassembly is full of them */
             buffer_add_byte(out, ' ');
         else if (!length || first < 0x20 || first == 0x7f)
             buffer_printf(out, "\\x%02x", first);
-        else if (first == 0xc2 && (uint8_t)text.data[1] < 0xa0) /* C1 controls */
-            buffer_printf(out, "\\u%04x", (uint8_t)text.data[1]);
+        else if (code)
+            buffer_printf(out, "\\u%04x", code);
         else
             buffer_add(out, text.data, length);
         text = span_after(text, MAX(length, 1));

@@ -1,105 +1,90 @@
 #include "cli/diff.h"
 
-bool diff_change_fails(const struct diff *diff, const struct share_change *change) {
-    uint64_t threshold = diff->session->options.threshold;
-    if (threshold == UNKNOWN)
-        return change->self_is_real || change->total_is_real;
-    double least = (double)threshold / 1e9 - 1e-9;
-    /* Call times are measured, not sampled, so there the threshold alone decides. */
-    return ((change->self_is_real || !diff->of_samples) && change->self_points > 0 &&
-            change->self_points >= least) ||
-           ((change->total_is_real || !diff->of_samples) && change->total_points > 0 &&
-            change->total_points >= least);
+#include "exporters/html/diff_page.h"
+
+const char *const side_names[SIDES] = {"before", "after"};
+
+size_t diff_rows(const struct diff *diff, size_t usual) {
+    uint64_t top = diff->session->options.top;
+    return (size_t)MIN(diff->comparison.shares.ranked.count, top == UNKNOWN ? usual
+                                                             : top          ? top
+                                                                            : SIZE_MAX);
 }
 
-static bool read_side(struct diff *diff, enum side side) {
+static bool read_run(struct diff *diff, enum side side, const char *path) {
     struct session *session = diff->session;
-    diff->profiles[side].copier.names_only = true;
-    diff->profiles[side].asked_value = session->options.value;
-    if (!session_open_trace(session, side, 1))
+    struct run *run = runs_add(&diff->comparison.sides[side], session->options.value);
+    if (!run)
+        return fail_memory(&session->error);
+    if (!session_open_trace(session, &path, 1))
         return false;
     for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
         summary_add(&diff->summaries[side], batch);
-        profile_add(&diff->profiles[side], batch);
-        sequence_add(&diff->sequences[side], batch);
+        run_take(run, batch);
     }
-    diff->endings[side] = summary_ending(&diff->summaries[side], &diff->scratch[side]);
+    uint64_t seen = trace_filter(session->trace)->tally.samples_seen;
+    uint64_t kept = run->summary.all.events[TRACEMILL_SAMPLE];
     return session_close_trace(session) &&
-           profile_finish(&diff->profiles[side], &session->warnings, &session->error);
+           run_finish(run, seen - MIN(kept, seen), &session->warnings, &session->error);
 }
 
-static bool choose_comparison(struct diff *diff) {
-    struct session *session = diff->session;
-    const char *const *paths = session->options.operands.items;
-    bool has_samples[SIDES] = {diff->profiles[BEFORE].has[MEASURE_SAMPLES],
-                               diff->profiles[AFTER].has[MEASURE_SAMPLES]};
-    bool has_sequence[SIDES] = {diff->sequences[BEFORE].events, diff->sequences[AFTER].events};
-    /* A stepping log may end in a backtrace, which does not make it a profile. */
-    diff->of_samples =
-        !(has_sequence[BEFORE] && has_sequence[AFTER]) && has_samples[BEFORE] && has_samples[AFTER];
-    bool of_sequences = (has_sequence[BEFORE] || has_sequence[AFTER]) &&
-                        (has_sequence[BEFORE] || !has_samples[BEFORE]) &&
-                        (has_sequence[AFTER] || !has_samples[AFTER]);
-    return diff->of_samples || of_sequences ||
-           fail(&session->error, TRACEMILL_FOREIGN,
-                "%s has no samples, so it cannot be compared with %s",
-                input_name(paths[has_samples[BEFORE]]), input_name(paths[!has_samples[BEFORE]]));
+/* Each file of a folder is a run. */
+static bool read_side(struct diff *diff, enum side side) {
+    const char *operand = diff->session->options.operands.items[side];
+    struct input_list files = {0};
+    bool is_read = input_list_add(&files, operand, NULL, &diff->session->error);
+    for (size_t i = 0; is_read && i < files.paths.count; i++)
+        is_read = read_run(diff, side, files.paths.items[i]);
+    diff->session->input = diff->comparison.names[side] = input_name(operand);
+    input_list_free(&files);
+    return is_read;
+}
+
+static double percent_of(uint64_t billionths) {
+    return billionths == UNKNOWN ? -1 : (double)billionths / 1e9;
 }
 
 static bool compare(struct diff *diff) {
     struct session *session = diff->session;
-    if (!read_side(diff, BEFORE) || !read_side(diff, AFTER) || !choose_comparison(diff))
+    const struct options *options = &session->options;
+    struct span page = span_of(options->output);
+    if (options->output && !span_ends(page, ".html") && !span_ends(page, ".htm"))
+        return fail(&session->error, TRACEMILL_USAGE, "-o names a page, so it must end in .html");
+    diff->comparison.criteria = (struct criteria){
+        percent_of(options->threshold), percent_of(options->slower), options->ignore_values};
+    if (!read_side(diff, BEFORE) || !read_side(diff, AFTER) ||
+        !comparison_judge(&diff->comparison, &session->warnings, &session->error) ||
+        (options->output &&
+         !(diff_page_write(&diff->comparison, &session->output.pending, &session->error) &&
+           output_open(diff->output, "-", &session->error))))
         return false;
-    bool of_call_time = diff->profiles[BEFORE].measure == MEASURE_CALL_TIME &&
-                        diff->profiles[AFTER].measure == MEASURE_CALL_TIME;
-    /* One side may have steps or calls too, which then are not what is compared. */
-    for (size_t side = 0; diff->of_samples && side < SIDES; side++)
-        if (diff->profiles[side].measure != MEASURE_SAMPLES)
-            profile_weigh_samples(&diff->profiles[side]);
-    if (diff->of_samples || of_call_time)
-        shares_compare(&diff->shares, diff->profiles);
-    VECTOR_EACH (change, &diff->shares.ranked)
-        diff->failing_changes += diff_change_fails(diff, *change);
-    if (!diff->of_samples) {
-        if (!sequences_compare(diff->sequences, session->options.ignore_values, &diff->divergence,
-                               &session->error))
-            return false;
-        /* A log that stops early says nothing of how its run ended, but a signal is news. */
-        struct span before = span_of(diff->endings[BEFORE]);
-        struct span after = span_of(diff->endings[AFTER]);
-        diff->endings_differ = !span_equal(before, after) &&
-                               ((before.size && after.size) || span_starts(before, "signal") ||
-                                span_starts(after, "signal"));
-    }
-    diff->different = diff->failing_changes || diff->divergence.found || diff->endings_differ;
-    return memory_check(&session->error);
+    (options->json ? diff_print_json : diff_print_text)(diff);
+    return memory_check(&session->error) &&
+           (!options->output || output_commit(diff->output, &session->error));
 }
 
 static int run(struct session *session) {
-    struct diff diff = {.session = session};
-    bool compared = compare(&diff);
-    if (compared)
-        (session->options.json ? diff_print_json : diff_print_text)(&diff);
-    for (size_t side = 0; side < SIDES; side++) {
+    struct output beside_page = {0};
+    struct diff diff = {session,
+                        .output = session->options.output ? &beside_page : &session->output};
+    int status = !compare(&diff) ? EXIT_NOT_DONE
+                                 : session_finish(session, diff.comparison.different ? EXIT_DONE_BUT
+                                                                                     : EXIT_DONE);
+    for (size_t side = 0; side < SIDES; side++)
         summary_free(&diff.summaries[side]);
-        profile_free(&diff.profiles[side]);
-        sequence_free(&diff.sequences[side]);
-        buffer_free(&diff.scratch[side]);
-    }
-    shares_free(&diff.shares);
-    divergence_free(&diff.divergence);
-    return compared ? session_finish(session, diff.different ? EXIT_DONE_BUT : EXIT_DONE)
-                    : EXIT_NOT_DONE;
+    comparison_free(&diff.comparison);
+    output_close(&beside_page);
+    return status;
 }
 
 const struct command diff_command = {
     .name = "diff",
     .operands = "BEFORE AFTER",
     .summary = "Say what changed between two traces",
-    .details = "For samples: the functions whose share changed by more than sampling noise.\n"
+    .details = "For samples: the functions whose share changed by more than noise.\n"
                "For calls and steps: the first event where the runs part, and how each ended.\n"
-               "The exit status is 1 if they differ.\n",
-    .example = "tracemill diff main.tmill branch.tmill --threshold 5",
+               "A side may be a folder of runs. The exit status is 1 if they differ.\n",
+    .example = "tracemill diff main.tmill branch.tmill --slower 10",
     .groups = OPTIONS_JSON | OPTIONS_TABLES | OPTIONS_DIFF | OPTIONS_VALUE | OPTIONS_INPUT |
               OPTIONS_SYMBOLS | OPTIONS_FILTER,
     .fewest_operands = 2,

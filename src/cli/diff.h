@@ -1,27 +1,23 @@
 /* What `diff` has worked out, for its two ways of printing it. */
 #pragma once
 
-#include "analysis/sequence.h"
+#include "analysis/verdict.h"
 #include "cli/session.h"
 
 struct diff {
     struct session *session;
-    struct summary summaries[SIDES];
-    struct profile profiles[SIDES];
-    struct sequence sequences[SIDES];
-    struct buffer scratch[SIDES];
-    const char *endings[SIDES]; /* NULL if a trace does not say */
-
-    bool of_samples; /* if not, it is of calls or steps, and their order is compared */
-    struct share_comparison shares;
-    struct divergence divergence;
-    bool endings_differ;
-    size_t failing_changes;
-    bool different;
+    struct comparison comparison;
+    struct summary summaries[SIDES]; /* of all runs together */
+    struct output *output;           /* for the text: not the session's, if that takes the page */
 };
 
-/* Whether a change is one to exit with status 1 for. */
-bool diff_change_fails(const struct diff *diff, const struct share_change *change);
+extern const char *const side_names[SIDES];
 
-void diff_print_text(struct diff *diff);
-void diff_print_json(struct diff *diff);
+/* How many functions to list, if --top does not say. */
+size_t diff_rows(const struct diff *diff, size_t usual);
+
+/* Adds "step 0x8004 main: add r0, r1 (r0=0x2)". */
+void diff_describe_event(struct buffer *out, const struct compared_event *event);
+
+void diff_print_text(const struct diff *diff);
+void diff_print_json(const struct diff *diff);

@@ -39,7 +39,7 @@ static int run(struct session *session) {
     struct extraction extraction = {
         .session = session, .name = session->options.operands.items[1], .found_in = UNKNOWN};
     session->options.trace.counts_only = true;
-    if (!session_allow_binary(session) || !session_open_trace(session, 0, 1))
+    if (!session_allow_binary(session) || !session_open_operands(session))
         return EXIT_NOT_DONE;
     for (const struct batch *batch;
          (batch = trace_read(session->trace, &session->error)) && take_batch(&extraction, batch);)

@@ -131,7 +131,9 @@ static void add_counts(struct buffer *out, const struct counts *counts, struct b
             buffer_printf(value, "%s%s %s", value->size ? ", " : "",
                           say_number(counts->events[type]).text, event_type_name(type));
     add_fact(out, "Events", value);
-    if (counts->has_clock)
+    if (counts->has_clock && !counts_duration(counts))
+        buffer_printf(value, "none: a snapshot at %s s", say_seconds(counts->first_ns).text);
+    else if (counts->has_clock)
         buffer_printf(value, "%s, from %s s", say_duration(counts_duration(counts)).text,
                       say_seconds(counts->first_ns).text);
     else
@@ -220,7 +222,7 @@ static void add_text(struct buffer *out, struct info *info) {
 }
 
 static bool gather(struct session *session, struct info *info) {
-    if (!session_open_trace(session, 0, session->options.operands.count))
+    if (!session_open_operands(session))
         return false;
     for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));)
         summary_add(&info->summary, batch);

@@ -29,6 +29,8 @@ struct option_row {
 static const struct option_row rows[] = {
     OPTION(OPTIONS_OUTPUT, 'o', "output", VALUE_TEXT, "FILE", output,
            "where to write; - is standard output"),
+    OPTION(OPTIONS_DIFF, 'o', "output", VALUE_TEXT, "FILE.html", output,
+           "also write a page, coloured by change"),
     OPTION(OPTIONS_TO, 0, "to", VALUE_TEXT, "FORMAT", to,
            "the output's format, if its extension does not say"),
     OPTION(OPTIONS_JSON, 0, "json", VALUE_NONE, NULL, json, "print JSON"),
@@ -43,17 +45,21 @@ static const struct option_row rows[] = {
     OPTION(OPTIONS_TABLES, 'n', "top", VALUE_COUNT, "N", top,
            "list at most N rows of each table; 0 lists all"),
     OPTION(OPTIONS_TABLES, 0, "full-names", VALUE_NONE, NULL, full_names,
-           "do not shorten long names"),
+           "do not shorten names, or fold frames"),
     OPTION(OPTIONS_REPORT, 0, "show", VALUE_TEXT, "SECTIONS", show,
            "only these sections, with commas between them"),
     OPTION(OPTIONS_REPORT, 0, "depth", VALUE_COUNT, "N", depth,
            "levels of the call tree; 0 shows all"),
+    OPTION(OPTIONS_REPORT, 0, "callers", VALUE_TEXT, "NAME", callers,
+           "this function's callers and callees"),
     OPTION(OPTIONS_VALUE, 0, "value", VALUE_TEXT, "NAME", value,
            "what to add up: a value, samples, time or steps"),
     OPTION(OPTIONS_EXTRACT, 0, "input", VALUE_TEXT, "N|NAME", input,
            "which of a merged trace's inputs, from 1"),
     OPTION(OPTIONS_DIFF, 0, "threshold", VALUE_FRACTION, "POINTS", threshold,
            "fail only if a share grew by this many points"),
+    OPTION(OPTIONS_DIFF, 0, "slower", VALUE_FRACTION, "PERCENT", slower,
+           "fail only if time grew by this share of the whole"),
     OPTION(OPTIONS_DIFF, 0, "ignore-values", VALUE_NONE, NULL, ignore_values,
            "compare no arguments, results or registers"),
     OPTION(OPTIONS_RESOLVE, 0, "lines", VALUE_NONE, NULL, lines,
@@ -98,8 +104,15 @@ static const struct option_row rows[] = {
            "only before this time; + counts from the start"),
     OPTION(OPTIONS_FILTER, 0, "function", VALUE_TEXT, "NAME", trace.filter.function,
            "only stacks with this function; * is a wildcard"),
+    OPTION(OPTIONS_FILTER, 0, "exclude", VALUE_LIST, "NAME", trace.filter.excluded,
+           "drop stacks with this function; may be repeated"),
+    OPTION(OPTIONS_FILTER, 0, "cpu", VALUE_COUNT, "N", trace.filter.cpu, "only this CPU's events"),
     OPTION(OPTIONS_FILTER, 0, "no-idle", VALUE_NONE, NULL, trace.filter.no_idle,
-           "drop samples of idle and waiting threads"),
+           "drop samples that wait for work"),
+    OPTION(OPTIONS_FILTER, 0, "idle", VALUE_LIST, "NAME", trace.filter.idle_rules.idle,
+           "stacks with this function are idle"),
+    OPTION(OPTIONS_FILTER, 0, "busy", VALUE_LIST, "NAME", trace.filter.idle_rules.busy,
+           "stacks with this function are never idle"),
     OPTION(OPTIONS_FILTER, 0, "threads", VALUE_NONE, NULL, trace.filter.thread_roots,
            "put the thread at the root of each stack"),
     OPTION(~0U, 'h', "help", VALUE_NONE, NULL, help, "show this help"),
@@ -170,8 +183,8 @@ static bool take_option(struct options *options, int code, char **argv, tracemil
 
 /* getopt_long() takes the start of a name, so a new option could make an older short form vague. */
 static const char *const older_short_forms[][2] = {
-    {"d", "depth"}, {"de", "depth"}, {"d", "duration"}, {"e", "exe"},
-    {"g", "gdb"},   {"gd", "gdb"},   {"p", "pid"},      {"s", "steps"}};
+    {"d", "depth"}, {"de", "depth"},        {"d", "duration"}, {"e", "exe"},  {"g", "gdb"},
+    {"gd", "gdb"},  {"i", "ignore-values"}, {"p", "pid"},      {"s", "steps"}};
 
 static void add_older_short_forms(const struct option *first, struct option *end) {
     const struct option *last = end;
@@ -202,6 +215,8 @@ bool options_parse(struct options *options, const struct command *command, int a
     *options = (struct options){.top = UNKNOWN,
                                 .depth = UNKNOWN,
                                 .threshold = UNKNOWN,
+                                .slower = UNKNOWN,
+                                .trace.filter.cpu = UNKNOWN,
                                 .rate = UNKNOWN,
                                 .duration_ns = UNKNOWN,
                                 .count = UNKNOWN,
@@ -229,6 +244,7 @@ bool options_parse(struct options *options, const struct command *command, int a
             return false;
     for (int i = optind; i < argc; i++)
         VECTOR_PUSH(&options->operands, argv[i]);
+    options->trace.filter.has_cpu = options->trace.filter.cpu != UNKNOWN;
     return options->help || check_operands(options, command, error);
 }
 
@@ -268,4 +284,7 @@ void options_free(struct options *options) {
     VECTOR_FREE(&options->pids);
     VECTOR_FREE(&options->gdb_commands);
     VECTOR_FREE(&options->trace.filter.threads);
+    VECTOR_FREE(&options->trace.filter.excluded);
+    VECTOR_FREE(&options->trace.filter.idle_rules.idle);
+    VECTOR_FREE(&options->trace.filter.idle_rules.busy);
 }

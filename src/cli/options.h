@@ -28,10 +28,10 @@ enum option_group {
 struct options {
     word_list operands, symbols, breaks, pids, gdb_commands;
     struct trace_options trace;
-    const char *output, *to, *show, *gdb, *remote, *exe, *value, *input, *engine;
+    const char *output, *to, *show, *gdb, *remote, *exe, *value, *input, *engine, *callers;
     bool help, json, findings, verbose, full_names, ignore_values, lines, debuginfod, each;
     bool no_children, pc_only;
-    uint64_t top, depth, threshold, rate, duration_ns, count, steps, max_loss;
+    uint64_t top, depth, threshold, slower, rate, duration_ns, count, steps, max_loss;
 };
 
 struct session;

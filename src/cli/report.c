@@ -1,7 +1,10 @@
 #include "cli/report.h"
 
-const char *const section_names[SECTIONS] = {"threads", "processes", "modules", "lines",
-                                             "stacks",  "functions", "calls",   "tree"};
+const char *const section_names[SECTIONS] = {
+    [BY_THREAD] = "threads",      [BY_PROCESS] = "processes", [BY_MODULE] = "modules",
+    [BY_LINE] = "lines",          [BY_STACK] = "stacks",      [SECTION_FUNCTIONS] = "functions",
+    [SECTION_CALLS] = "calls",    [SECTION_TREE] = "tree",    [SECTION_PATHS] = "paths",
+    [SECTION_OFFSETS] = "offsets"};
 
 size_t report_rows(const struct report *report, size_t count, size_t usual) {
     uint64_t top = report->session->options.top;
@@ -9,16 +12,18 @@ size_t report_rows(const struct report *report, size_t count, size_t usual) {
 }
 
 static bool choose_sections(struct report *report) {
-    const char *show = report->session->options.show;
-    struct span rest = span_of(show);
-    for (size_t i = 0; i < SECTIONS; i++)
-        report->shows[i] = !show;
+    const struct options *options = &report->session->options;
+    struct span rest = span_of(options->show);
+    for (size_t i = 0; !options->show && i < SECTIONS; i++)
+        report->shows[i] = options->json ? i != BY_THREAD_NAME && i != SECTION_PATHS
+                                         : !options->callers && i != BY_THREAD && i != BY_STACK &&
+                                               i != SECTION_OFFSETS;
     while (rest.size) {
         struct span name = rest;
         if (!span_split(rest, ",", &name, &rest))
             rest.size = 0;
         size_t i = 0;
-        while (i < SECTIONS && !span_is(name, section_names[i]))
+        while (i < SECTIONS && !(name.size && span_is(name, section_names[i])))
             i++;
         if (i == SECTIONS)
             return fail(&report->session->error, TRACEMILL_USAGE, "no section is called '%.*s'",
@@ -45,18 +50,24 @@ static int most_call_time_first(const void *left, const void *right) {
                                                 : COMPARE(pool_id(a), pool_id(b));
 }
 
-static bool work_out(struct report *report) {
-    struct session *session = report->session;
-    if (!choose_sections(report) ||
-        !session_open_trace(session, 0, session->options.operands.count))
-        return false;
-    for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
-        summary_add(&report->summary, batch);
-        profile_add(&report->profile, batch);
+static void rank_offsets(struct report *report) {
+    struct function_table *table = report->table.patches ? &report->table : &report->patched;
+    if (table == &report->patched) {
+        table->patches = &report->patches;
+        functions_build(table, &report->profile);
     }
-    if (!session_close_trace(session) ||
-        !profile_finish(&report->profile, &session->warnings, &session->error))
-        return false;
+    for (size_t id = 1; id <= pool_count(&table->functions); id++) {
+        const struct function *function = pool_at(&table->functions, id);
+        if (function->is_unnamed && function->module)
+            VECTOR_PUSH(&report->offsets, function);
+    }
+    VECTOR_SORT(&report->offsets, most_self_first);
+}
+
+static void analyse(struct report *report) {
+    const struct options *options = &report->session->options;
+    patches_find(&report->patches, &report->profile.copier.tables);
+    report->table.patches = options->json ? NULL : &report->patches;
     functions_build(&report->table, &report->profile);
     report->functions = rank_entries(&report->table.functions, most_self_first);
     report->calls = rank_entries(&report->table.functions, most_call_time_first);
@@ -66,6 +77,31 @@ static bool work_out(struct report *report) {
     for (unsigned kind = 0; kind < BREAKDOWNS; kind++)
         if (report->shows[kind])
             breakdown_build(&report->breakdowns[kind], &report->profile, kind);
+    if (report->shows[SECTION_OFFSETS] && report->patches.count)
+        rank_offsets(report);
+    if (report->shows[SECTION_PATHS] || (report->shows[SECTION_TREE] && !options->json))
+        outline_build(&report->outline, &report->table, !options->full_names);
+    if (options->callers)
+        neighbours_find(&report->neighbours, &report->table, options->callers);
+    if (options->callers && !report->neighbours.matched.count)
+        warn(&report->session->warnings, "--callers '%s' matches no function; * is a wildcard",
+             options->callers);
+}
+
+static bool work_out(struct report *report) {
+    struct session *session = report->session;
+    if (!choose_sections(report) || !session_open_operands(session))
+        return false;
+    if (report->shows[SECTION_PATHS])
+        profile_tell_states(&report->profile, &session->options.trace.filter.idle_rules);
+    for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
+        summary_add(&report->summary, batch);
+        profile_add(&report->profile, batch);
+    }
+    if (!session_close_trace(session) ||
+        !profile_finish(&report->profile, &session->warnings, &session->error))
+        return false;
+    analyse(report);
     return memory_check(&session->error);
 }
 
@@ -80,7 +116,12 @@ static int run(struct session *session) {
         breakdown_free(&report.breakdowns[kind]);
     VECTOR_FREE(&report.functions);
     VECTOR_FREE(&report.calls);
+    VECTOR_FREE(&report.offsets);
+    VECTOR_FREE(&report.patches);
+    outline_free(&report.outline);
+    neighbours_free(&report.neighbours);
     functions_free(&report.table);
+    functions_free(&report.patched);
     profile_free(&report.profile);
     summary_free(&report.summary);
     buffer_free(&report.scratch);
@@ -92,8 +133,8 @@ const struct command report_command = {
     .operands = "INPUT...",
     .summary = "Say where the time went",
     .details = "Self is the share in a function itself, and total includes what it called.\n"
-               "The sections are functions, calls, threads, processes, modules, lines, tree and\n"
-               "stacks.\n",
+               "The sections are paths, functions, calls, offsets, threads, processes, modules,\n"
+               "lines, tree and stacks.\n",
     .example = "tracemill report run.tmill --no-idle --show functions,tree --depth 4",
     .groups = OPTIONS_JSON | OPTIONS_TABLES | OPTIONS_REPORT | OPTIONS_VALUE | OPTIONS_INPUT |
               OPTIONS_SYMBOLS | OPTIONS_FILTER,

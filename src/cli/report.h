@@ -2,10 +2,19 @@
 #pragma once
 
 #include "analysis/breakdown.h"
+#include "analysis/neighbours.h"
+#include "analysis/outline.h"
 #include "cli/session.h"
 
-/* The first are those of enum breakdown_kind. */
-enum { SECTION_FUNCTIONS = BREAKDOWNS, SECTION_CALLS, SECTION_TREE, SECTIONS };
+/* The first are those of enum breakdown_kind. Threads by name have no section of their own. */
+enum {
+    SECTION_FUNCTIONS = BREAKDOWNS,
+    SECTION_CALLS,
+    SECTION_TREE,
+    SECTION_PATHS,
+    SECTION_OFFSETS,
+    SECTIONS
+};
 
 extern const char *const section_names[SECTIONS];
 
@@ -14,9 +23,13 @@ struct report {
     bool shows[SECTIONS];
     struct summary summary;
     struct profile profile;
+    patch_list patches;
     struct function_table table;
-    struct ranking functions, calls;
+    struct function_table patched; /* for the offsets in JSON, whose `table` has whole modules */
+    struct ranking functions, calls, offsets;
     struct breakdown breakdowns[BREAKDOWNS];
+    struct outline outline;
+    struct neighbours neighbours;
     struct buffer scratch;
 };
 

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "analysis/source_text.h"
 #include "cli/report.h"
 #include "model/json.h"
 
@@ -48,23 +49,56 @@ static void add_part(struct json *json, struct report *report, size_t kind, cons
     json_close_object(json);
 }
 
+static void add_path(struct json *json, const struct path *path) {
+    json_open_object(json, NULL);
+    json_number(json, "self", path->weight);
+    json_number(json, "threads", path->threads ? path->threads : UNKNOWN);
+    json_flag(json, "idle", path->key.is_idle);
+    json_flag(json, "waiting", path->key.is_waiting);
+    json_open_list(json, "functions");
+    for (const struct tree_node *node = path->key.end; node->key.parent; node = node->key.parent)
+        json_text(json, NULL, node->key.function->name);
+    json_close_list(json);
+    json_close_object(json);
+}
+
 static bool print_list(struct json *json, struct report *report, size_t section) {
     struct session *session = report->session;
     const struct ranking *rows = section == SECTION_FUNCTIONS ? &report->functions
                                  : section == SECTION_CALLS   ? &report->calls
+                                 : section == SECTION_OFFSETS ? &report->offsets
+                                 : section == SECTION_PATHS   ? &report->outline.ranked
                                                               : &report->breakdowns[section].ranked;
     for (size_t i = 0; i < report_rows(report, rows->count, SIZE_MAX); i++) {
         json_break_line(json);
-        if (section == SECTION_FUNCTIONS)
+        if (section == SECTION_FUNCTIONS || section == SECTION_OFFSETS)
             add_function(json, rows->items[i]);
         else if (section == SECTION_CALLS)
             add_calls(json, rows->items[i]);
+        else if (section == SECTION_PATHS)
+            add_path(json, rows->items[i]);
         else
             add_part(json, report, section, rows->items[i], i < ROWS_WITH_SOURCE);
         if (!output_drain(&session->output, &session->error))
             return false;
     }
     return true;
+}
+
+static void add_neighbours(struct json *json, const struct report *report,
+                           enum direction direction) {
+    const struct ranking *rows = &report->neighbours.ranked[direction];
+    json_break_line(json);
+    json_open_list(json, direction == CALLERS ? "callers" : "callees");
+    for (size_t i = 0; i < report_rows(report, rows->count, SIZE_MAX); i++) {
+        const struct neighbour_total *row = rows->items[i];
+        json_break_line(json);
+        open_function(json, row->function);
+        json_text(json, "file", row->function->file);
+        json_number(json, "total", row->total);
+        json_close_object(json);
+    }
+    json_close_list(json);
 }
 
 static bool print_tree(struct json *json, struct report *report) {
@@ -94,8 +128,10 @@ static bool print_tree(struct json *json, struct report *report) {
 bool report_print_json(struct report *report) {
     struct json json = json_start(&report->session->output.pending);
     json_open_object(&json, NULL);
-    json_weights(&json, &report->profile);
+    json_weights(&json, &report->profile, report->profile.total);
     json_counts(&json, &report->summary.all);
+    for (unsigned i = 0; report->session->options.callers && i < DIRECTIONS; i++)
+        add_neighbours(&json, report, i);
     for (size_t i = 0; i < SECTIONS; i++) {
         size_t section = (SECTION_FUNCTIONS + i) % SECTIONS;
         if (!report->shows[section])

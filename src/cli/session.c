@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/filtering.h"
 #include "cli/naming.h"
 #include "readers/formats.h"
 
@@ -160,9 +161,8 @@ static void take_batch(void *context, const struct batch *batch, uint64_t offset
                      size ? say_share(offset, size).text : "");
 }
 
-bool session_open_trace(struct session *session, size_t first, size_t count) {
+bool session_open_trace(struct session *session, const char *const *operands, size_t count) {
     struct options *options = &session->options;
-    const char *const *operands = options->operands.items + first;
     session->input = count > 1 ? "the inputs" : input_name(operands[0]);
     input_list_free(&session->files);
     for (size_t i = 0; i < count; i++)
@@ -217,6 +217,8 @@ bool session_close_trace(struct session *session) {
         say_warnings(trace_warnings(session->trace));
     if (read && session->options.trace.symbols)
         say_how_naming_went(trace_namer(session->trace), session->has_rom);
+    if (read)
+        say_how_filtering_went(trace_filter(session->trace), session->input);
     session->lost_bytes |= session->damage_count > 0;
     trace_close(session->trace);
     session->trace = NULL;
@@ -229,7 +231,7 @@ int session_export(struct session *session, const struct sink_format *format) {
                         .error = &session->error,
                         .value = session->options.value,
                         .with_findings = session->options.findings};
-    if (session_open_trace(session, 0, session->options.operands.count))
+    if (session_open_operands(session))
         trace_write(session->trace, format, sink);
     return !session_close_trace(session) ? EXIT_NOT_DONE
            : session->lost_bytes         ? EXIT_DONE_BUT

@@ -58,8 +58,13 @@ bool session_start(struct session *session);
 /* Refuses to pour binary data into a terminal. */
 bool session_allow_binary(struct session *session);
 
-/* Opens `count` operands as one trace. */
-bool session_open_trace(struct session *session, size_t first, size_t count);
+/* Opens files and folders as one trace. */
+bool session_open_trace(struct session *session, const char *const *operands, size_t count);
+
+static inline bool session_open_operands(struct session *session) {
+    return session_open_trace(session, session->options.operands.items,
+                              session->options.operands.count);
+}
 
 /* Tells of the trace's losses and of how naming went, and closes it. False if reading failed. */
 bool session_close_trace(struct session *session);

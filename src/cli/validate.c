@@ -207,8 +207,7 @@ static int validate(struct session *session) {
     session->keeps_findings_quiet = true;
     session->keeps_remarks = session->options.json || !session->options.each;
     session->options.trace.counts_only = !session_has_symbols(session);
-    bool checked =
-        session_open_trace(session, 0, session->options.operands.count) && check(session, &verdict);
+    bool checked = session_open_operands(session) && check(session, &verdict);
     spool_free(&verdict.listing);
     buffer_free(&verdict.entry);
     buffer_free(&verdict.largest_gap);

@@ -15,7 +15,8 @@ static const struct frame *copy_frame(struct copier *copier, const struct frame 
     struct tables *tables = &copier->tables;
     if (!copier->names_only || (!frame->function && !frame_module(frame)))
         return tables_import_frame(tables, frame);
-    struct frame copy = {.homonym = frame->homonym,
+    struct frame copy = {.line = copier->keeps_lines ? frame->line : 0,
+                         .homonym = frame->homonym,
                          .flags = frame->flags & (FRAME_THREAD | FRAME_RESOLVED | FRAME_INLINED)};
     copy.function = tables_import_string(tables, frame->function);
     copy.file = tables_import_string(tables, frame->function ? frame->file : NULL);

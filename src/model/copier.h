@@ -9,7 +9,8 @@
 struct copier {
     struct tables tables;
     struct roster roster;
-    bool names_only; /* drop what only tells apart two places in one function */
+    bool names_only;  /* drop what only tells apart two places in one function */
+    bool keeps_lines; /* even so */
     struct stack_map stacks;
     struct cache frames;
 };

@@ -35,3 +35,12 @@ void detail_set_texts(struct detail *detail, const char *text, text_list list) {
         detail->subject = text;
     }
 }
+
+bool frame_module_offset(const struct frame *frame, uint64_t *offset) {
+    const struct mapping *mapping = frame->mapping;
+    *offset = frame->offset;
+    if (!frame_module(frame) || frame->flags & FRAME_HAS_OFFSET)
+        return frame_module(frame);
+    *offset = frame->address - mapping->address + mapping->offset;
+    return frame->flags & FRAME_HAS_ADDRESS && mapping->flags & MAPPING_HAS_ADDRESS;
+}

@@ -220,6 +220,9 @@ static inline const char *frame_module_name(const struct frame *frame) {
     return frame_module(frame) ? frame_module(frame)->name : NULL;
 }
 
+/* Where a frame is in its module: in the file if that is known, and else from its load address. */
+bool frame_module_offset(const struct frame *frame, uint64_t *offset);
+
 /* For outputs that have one place for every type's text: a path, a result, a name and so on. */
 const char *detail_text(const struct detail *detail);
 

@@ -8,11 +8,12 @@
 struct sink {
     struct output *output;
     tracemill_error *error;
-    const char *title;         /* what to call the trace */
-    const char *value;         /* what formats of totals add up, or NULL for the usual */
-    struct warnings *warnings; /* may be NULL */
-    bool with_findings;        /* formats that list events list findings too */
-    void *state;               /* `state_size` zeroed bytes, for the format's own use */
+    const char *title;                   /* what to call the trace */
+    const char *value;                   /* what formats of totals add up, or NULL for the usual */
+    struct warnings *warnings;           /* may be NULL */
+    const struct idle_rules *idle_rules; /* may be NULL */
+    bool with_findings;                  /* formats that list events list findings too */
+    void *state;                         /* `state_size` zeroed bytes, for the format's own use */
 };
 
 struct sink_format {

@@ -301,6 +301,7 @@ bool trace_write(struct trace *trace, const struct sink_format *format, struct s
     tracemill_error *error = sink.error;
     sink.title = span_base_name(span_of(input_name(trace->origins[0].path))).data;
     sink.warnings = &trace->warnings;
+    sink.idle_rules = &trace->options.filter.idle_rules;
     bool written = sink_open(&sink, format);
     for (const struct batch *batch; written && (batch = trace_read(trace, error));)
         written = format->write(&sink, batch);
@@ -319,6 +320,10 @@ const char *trace_version(const struct trace *trace) {
 
 const struct namer *trace_namer(const struct trace *trace) {
     return &trace->namer;
+}
+
+const struct filter *trace_filter(const struct trace *trace) {
+    return &trace->filter;
 }
 
 struct warnings *trace_warnings(struct trace *trace) {

@@ -38,6 +38,7 @@ const struct reader_format *trace_format(const struct trace *trace);
 const char *trace_version(const struct trace *trace);
 
 const struct namer *trace_namer(const struct trace *trace);
+const struct filter *trace_filter(const struct trace *trace);
 
 /* All that there is to warn of so far, from reading, naming and writing. */
 struct warnings *trace_warnings(struct trace *trace);

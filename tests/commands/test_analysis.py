@@ -62,7 +62,7 @@ class Report(Case):
 
     def test_the_text_is_short_and_states_losses_first(self):
         lines = self.text("report", DATA / "gdb/wcGDBLog.txt").splitlines()
-        self.assertLess(len(lines), 90)
+        self.assertLessEqual(len(lines), 60)
         self.assertIn("std::__unguarded_linear_insert<...>", "".join(lines))
         self.assertIn(
             "Missing samples: 211. Unnamed: 694",
@@ -199,64 +199,6 @@ class Exports(Case):
             len(self.run_program("convert", self.write("a", stacks), "--to", "html", "-o", "-")),
             5_000_000,
         )
-
-
-class Diff(Case):
-    def profile(self, name, seed, hot_weight):
-        draws = Counter(random.Random(seed).choices(range(200), [hot_weight] + [1] * 199, k=5000))
-        return self.write(
-            name, "".join(f"main;f{index} {count}\n" for index, count in draws.items())
-        )
-
-    def test_noise_is_no_difference(self):
-        for seed in range(1, 20):
-            self.run_program(
-                "diff", self.profile("a", seed, 20), self.profile("b", -100 - seed, 20)
-            )
-
-    def test_a_regression_fails_at_its_threshold(self):
-        before, after = self.profile("a", 1, 20), self.profile("b", 2, 40)
-        result = self.json("diff", before, after, status=1)
-        self.assertEqual([row["function"] for row in result["functions"] if row["fails"]], ["f0"])
-        self.assertIn(
-            "1 function grew", self.text("diff", before, after, "--threshold", "5", status=1)
-        )
-        self.run_program("diff", before, after, "--threshold", "10")
-        self.run_program("diff", after, before, "--threshold", "5")
-
-    def test_steps_part_at_a_flipped_bit(self):
-        reference = DATA / "logs/arm-steps.txt"
-        self.assertIn("the same events", self.text("diff", reference, reference))
-        faulty = self.write(
-            "b",
-            reference.read_text().replace("0x90ff ", "0x90f7 ")
-            + "Program terminated with signal SIGSEGV, x\n",
-        )
-        result = self.json("diff", reference, faulty, status=1)
-        self.assert_holds(
-            result,
-            {
-                "after": {"ended": "signal SIGSEGV"},
-                "divergence": {
-                    "index": 4,
-                    "cause": "values",
-                    "registers": [{"name": "r5", "bits": [3]}],
-                },
-            },
-        )
-        self.assertIn(
-            "r5: 0x90ff before, 0x90f7 after; xor 0x8, bit 3",
-            self.text("diff", reference, faulty, status=1),
-        )
-
-    def test_calls_part_where_the_flow_does(self):
-        other = self.write("b", CALLS.replace(" 7:", " 9:").replace("g(30)", "h(40)"))
-        result = self.json("diff", self.write("a", CALLS), other, status=1)
-        self.assert_holds(
-            result["divergence"],
-            {"index": 4, "before": {"function": "g"}, "after": {"function": "h"}},
-        )
-        self.refused("diff", "a", DATA / "gdb/pmp.txt", saying="has no samples")
 
 
 class Uftrace(Case):

@@ -1,0 +1,151 @@
+#include "analysis/names.h"
+
+#include <fnmatch.h>
+
+bool name_matches(const char *pattern, const char *name) {
+    return name && (!strcmp(pattern, name) || !fnmatch(pattern, name, 0));
+}
+
+bool function_matches(const char *pattern, const char *name) {
+    struct span rest = span_of(name);
+    return (span_take(&rest, pattern) && span_starts(rest, "(")) || name_matches(pattern, name);
+}
+
+/* Takes a pair of brackets, with all that is in it. */
+static void take_brackets(struct span *text) {
+    size_t size = 0;
+    for (size_t depth = 0; size < text->size && (depth || !size); size++) {
+        char c = text->data[size];
+        depth += c == '<' || c == '(';
+        depth -= c == ')' || (c == '>' && text->data[size - 1] != '-');
+    }
+    *text = span_after(*text, size);
+}
+
+/* Its sign is no bracket, and a space in it ends no return type. */
+static void copy_operator(struct buffer *out, struct span *text) {
+    size_t size = span_starts(*text, "()") ? 2 : 0;
+    const char *ends = span_starts(*text, " ") ? "(<" : "( _abcdefghijklmnopqrstuvwxyz";
+    for (bool is_call = size; !is_call && size < text->size && !strchr(ends, text->data[size]);)
+        size++;
+    buffer_printf(out, "operator%.*s", SPAN_FORMAT(span_first(*text, size)));
+    *text = span_after(*text, size);
+}
+
+void name_add_bare(struct buffer *out, struct span name) {
+    size_t start = out->size;
+    bool has_return_type = !span_starts(name, "<") && span_contains(name, ">(");
+    while (name.size) {
+        char c = name.data[0];
+        bool follows_name = out->size > start && !strchr(". ", out->data[out->size - 1]);
+        if (span_take(&name, "(anonymous namespace)::") ||
+            (span_starts(name, "[abi:") && span_split(name, "]", NULL, &name)))
+            continue;
+        if (span_take(&name, "operator")) {
+            copy_operator(out, &name);
+        } else if ((c == '<' || c == '(') && follows_name) {
+            take_brackets(&name);
+            if (c == '(' && !span_take(&name, " const::") && !span_take(&name, "::") &&
+                !span_starts(name, "#"))
+                return;
+            buffer_add_text(out, c == '(' && !span_starts(name, "#") ? "::" : "");
+        } else {
+            buffer_add_byte(out, (uint8_t)c);
+            out->size = c == ' ' && has_return_type ? start : out->size;
+            name = span_after(name, 1);
+        }
+    }
+}
+
+struct span name_without_aliasing(struct span name) {
+    span_split(name, "@", &name, NULL);
+    while (span_take(&name, "_") || span_take(&name, "GI_") || span_take(&name, "libc_"))
+        continue;
+    return name;
+}
+
+static bool take_hash(struct span *text, const char *before, size_t fewest, const char *after) {
+    struct span rest = *text;
+    uint64_t unused = 0;
+    if (!span_take(&rest, before) || !span_take_hex(&rest, &unused) ||
+        text->size - rest.size < strlen(before) + fewest || !span_take(&rest, after))
+        return false;
+    *text = rest;
+    return true;
+}
+
+/* Go has dots in its names too, but not before a number. */
+static bool is_clone_suffix(struct span rest) {
+    static const char *const kinds[] = {
+        ".constprop.", ".isra.",   ".part.",      ".lto_priv.", ".llvm.", ".__uniq.", ".cold.",
+        " [clone .",   " (.llvm.", ".localalias", "@@",         "@GLIBC", NULL};
+    return span_is(rest, ".cold") || span_starts_any(rest, kinds);
+}
+
+void name_add_stable(struct buffer *out, struct span name) {
+    while (name.size && !(strchr(". @", name.data[0]) && is_clone_suffix(name))) {
+        if (take_hash(&name, "::h", 16, "") || take_hash(&name, "[", 12, "]"))
+            continue;
+        buffer_add_byte(out, (uint8_t)name.data[0]);
+        name = span_after(name, 1);
+    }
+}
+
+/* Rust's symbol "<crate::Type as Trait>::run" is "crate::{impl#0}::run" to a debugger. */
+void name_add_loose(struct buffer *out, struct span name) {
+    struct buffer bare = {0};
+    name_add_bare(&bare, name);
+    struct span rest = buffer_span(&bare);
+    struct span crate;
+    struct span last;
+    span_take_suffix(&rest, "::"); /* where "::<T>" was */
+    bool is_closure =
+        span_split(rest, "::{{closure", &rest, NULL) || span_split(rest, "::{closure", &rest, NULL);
+    if (((span_contains(rest, " as ") && span_take(&rest, "<")) || span_contains(rest, "{impl#")) &&
+        span_split(rest, "::", &crate, NULL) && span_split_last(rest, "::", NULL, &last))
+        buffer_printf(out, "%.*s::{impl}::%.*s", SPAN_FORMAT(crate), SPAN_FORMAT(last));
+    else
+        buffer_add_span(out, span_ends(rest, "@plt") ? rest : name_without_aliasing(rest));
+    buffer_add_text(out, is_closure ? "::{closure}" : "");
+    buffer_free(&bare);
+}
+
+static bool is_runtime_module(struct span name) {
+    static const char *const starts[] = {
+        "libc.so",   "libc-",      "libpthread", "libm.so",    "libm-", "librt",     "libdl",
+        "libstdc++", "libc++",     "libgcc_s",   "libstd-",    "ld-",   "liburing.", "libaio.",
+        "[vdso]",    "linux-vdso", "[kernel",    "libsystem_", NULL};
+    return span_starts_any(name, starts);
+}
+
+static bool is_runtime_file(struct span path) {
+    return span_contains(path, "sysdeps/") || span_contains(path, "nptl/") ||
+           span_contains(path, "/include/c++/") || span_starts(path, "/rustc/");
+}
+
+static bool has_runtime_name(struct span name) {
+    static const char *const starts[] = {
+        "std::",       "core::",    "alloc::",    "<std::",      "<core::",   "<alloc::",
+        "__gnu_cxx::", "__gthread", "runtime.",   "runtime/",    "internal/", "syscall.",
+        "pthread_",    "__pthread", "___pthread", "__GI_",       "__libc_",   "__futex",
+        "__lll_",      "__rust",    "_IO_",       "__kernel_vs", "__clone",   NULL};
+    static const char *const names[] = {"_start",
+                                        "start_thread",
+                                        "clone",
+                                        "clone3",
+                                        "futex_wait",
+                                        "syscall",
+                                        "execute_native_thread_routine",
+                                        NULL};
+    return span_starts_any(name, starts) || span_is_any(name, names);
+}
+
+bool is_runtime_code(const char *function, const char *module, const char *file) {
+    struct buffer bare = {0};
+    if (function && strchr(function, ' '))
+        name_add_bare(&bare, span_of(function));
+    bool is_runtime = is_runtime_module(span_of(module)) || is_runtime_file(span_of(file)) ||
+                      has_runtime_name(bare.size ? buffer_span(&bare) : span_of(function));
+    buffer_free(&bare);
+    return is_runtime;
+}

@@ -1,0 +1,111 @@
+#include "exporters/html/axis.h"
+
+#include <inttypes.h>
+
+struct last_round {
+    const struct thread *thread;
+    uint64_t next;
+};
+
+struct survey {
+    struct axis *axis;
+    enum measure measure;
+    bool lacks_clock, has_threads;
+    uint64_t earliest;
+};
+
+uint64_t axis_time(struct axis *axis, uint32_t input, uint64_t time_ns) {
+    const uint64_t *origin = MEMO_AT(&axis->origins, uint64_t, input);
+    return origin && time_ns > *origin ? time_ns - *origin : 0;
+}
+
+void axis_rewind(struct axis *axis) {
+    axis->round = 0;
+    pool_free(&axis->last_rounds);
+}
+
+struct placing axis_place(struct axis *axis, const struct stretch *stretch) {
+    if (axis->kind == AXIS_TIME)
+        return (struct placing){axis_time(axis, stretch->row->key.input, stretch->start_ns),
+                                stretch->duration_ns / stretch->amount};
+    struct last_round *last =
+        axis->kind ? POOL_ENTRY(&axis->last_rounds, struct last_round, stretch->row->key.thread)
+                   : NULL;
+    if (!last)
+        return (struct placing){0};
+    uint64_t start = MAX(axis->round, last->next);
+    last->next = start + stretch->amount;
+    axis->round = last->next - 1;
+    return (struct placing){start, 1};
+}
+
+static void survey_stretch(void *context, const struct stretch *stretch) {
+    struct survey *survey = context;
+    struct axis *axis = survey->axis;
+    if (stretch->measure != survey->measure)
+        return;
+    struct placing placing = axis_place(axis, stretch);
+    survey->lacks_clock |= stretch->start_ns == UNKNOWN;
+    survey->has_threads |= stretch->row->key.thread != NULL;
+    survey->earliest = MIN(survey->earliest, placing.start);
+    axis->end =
+        MAX(axis->end, saturating_add(placing.start, MAX(placing.step * stretch->amount, 1)));
+    axis->period = MAX(axis->period, placing.step);
+}
+
+/* Inputs may have different clocks, so if any starts late, each is shown from its own start. */
+static void find_origins(struct axis *axis, const struct summary *summary) {
+    for (size_t id = 1; id <= pool_count(&summary->inputs); id++) {
+        const struct input_tally *input = pool_at(&summary->inputs, id);
+        axis->is_relative |= input->counts.first_ns > counts_duration(&input->counts) / 10;
+    }
+    for (size_t id = 1; axis->is_relative && id <= pool_count(&summary->inputs); id++) {
+        const struct input_tally *input = pool_at(&summary->inputs, id);
+        uint64_t *origin = MEMO_AT(&axis->origins, uint64_t, (size_t)input->number);
+        if (origin)
+            *origin = input->counts.first_ns;
+    }
+}
+
+bool axis_find(struct axis *axis, struct profile *profile, const struct summary *summary,
+               tracemill_error *error) {
+    struct survey survey = {.lacks_clock = true};
+    find_origins(axis, summary);
+    for (enum axis_kind kind = AXIS_TIME; kind && survey.lacks_clock; kind--) {
+        survey = (struct survey){axis, profile->measure, .earliest = UNKNOWN};
+        axis->kind = kind;
+        axis->end = axis->period = 0;
+        if (!profile_replay(profile, survey_stretch, &survey, error))
+            return false;
+    }
+    bool is_folded =
+        survey.lacks_clock && !survey.has_threads && profile->measure == MEASURE_SAMPLES;
+    if (is_folded || axis->end <= saturating_add(survey.earliest, 1)) {
+        axis->kind = AXIS_NONE;
+        axis->end = 1;
+    }
+    return true;
+}
+
+void json_axis(struct json *json, struct axis *axis, const struct profile *profile) {
+    static const char *const kinds[] = {"none", "order", "time"};
+    bool has_one_origin = MEMO_COUNT(&axis->origins, uint64_t) <= 1;
+    const uint64_t *origin = MEMO_AT(&axis->origins, uint64_t, 0);
+    json_open_object(json, "axis");
+    json_text(json, "kind", kinds[axis->kind]);
+    json_number(json, "end", axis->end);
+    json_number(json, "period", axis->period);
+    /* How much of the axis a unit of weight fills, if that is known. */
+    json_number(json, "weightSpan",
+                profile_weighs_time(profile)    ? axis->kind == AXIS_TIME
+                : profile->weighing == BY_COUNT ? axis->period
+                                                : 0);
+    if (has_one_origin && origin) /* as text, since it may not fit in a double */
+        buffer_printf(json_raw(json, "origin"), "\"%" PRIu64 "\"", *origin);
+    json_close_object(json);
+}
+
+void axis_free(struct axis *axis) {
+    memo_free(&axis->origins);
+    pool_free(&axis->last_rounds);
+}

@@ -1,0 +1,38 @@
+/* What the page's timeline measures, and where each input starts on it. */
+#pragma once
+
+#include "analysis/profile.h"
+#include "analysis/summary.h"
+
+/* By order, each round of the threads is one step. Folded stacks and snapshots have no axis. */
+enum axis_kind { AXIS_NONE, AXIS_ORDER, AXIS_TIME };
+
+/* A zeroed axis is none. */
+struct axis {
+    enum axis_kind kind;
+    uint64_t end, period;
+    struct memo origins; /* for each input; all are 0 unless a clock starts late */
+    bool is_relative;
+
+    /* While stretches are placed in turn. */
+    uint64_t round;
+    struct pool last_rounds;
+};
+
+/* Where a stretch is: its units are `step` apart. */
+struct placing {
+    uint64_t start, step;
+};
+
+bool axis_find(struct axis *axis, struct profile *profile, const struct summary *summary,
+               tracemill_error *error);
+
+/* Call this before each replay, and then the next for each stretch of the profile's measure. */
+void axis_rewind(struct axis *axis);
+struct placing axis_place(struct axis *axis, const struct stretch *stretch);
+
+/* A time before its input's start is at 0. */
+uint64_t axis_time(struct axis *axis, uint32_t input, uint64_t time_ns);
+
+void json_axis(struct json *json, struct axis *axis, const struct profile *profile);
+void axis_free(struct axis *axis);

@@ -1,0 +1,86 @@
+// Where frames go. Each layout gives a list of boxes for each depth, from left to right.
+import { shownPart, state } from "./state.js";
+import { childrenOf, isRowShown, marked, totals } from "./totals.js";
+import { data, isWithin, lanes, rows, spans, tree } from "./trace.js";
+
+const NARROWEST = 0.5;
+
+function addBox(levels, node, left, right) {
+  const box = { node, left, right };
+  (levels[tree.depth[node]] ??= []).push(box);
+  return box;
+}
+
+/** A match that is too narrow to draw is drawn all the same. */
+export function layOutFlame(width) {
+  const levels = [];
+  const scale = width / totals.ofNode[state.zoom];
+  if (!Number.isFinite(scale)) return levels;
+  for (let node = state.zoom; node;) addBox(levels, (node = tree.parent[node]), 0, width);
+  const pending = [[state.zoom, 0]];
+  while (pending.length) {
+    const [node, left] = pending.pop();
+    const right = left + totals.ofNode[node] * scale;
+    const isMatch = state.search && marked.functions[tree.func[node]];
+    const isFree = left >= (levels[tree.depth[node]]?.at(-1).right ?? 0) - NARROWEST;
+    if (right - left >= NARROWEST || (isMatch && isFree))
+      addBox(levels, node, left, Math.max(right, left + (isMatch ? 2 : 0)));
+    if (right - left < NARROWEST && !state.search) continue;
+    const children = childrenOf(node).filter((child) => totals.ofNode[child]);
+    let edge = children.reduce((sum, child) => sum + totals.ofNode[child] * scale, left);
+    for (const child of children.reverse())
+      pending.push([child, (edge -= totals.ofNode[child] * scale)]);
+  }
+  return levels;
+}
+
+/** The lane that has most of the selection. */
+export function chartedLane() {
+  const weights = new Float64Array(lanes.length);
+  totals.ofRow.forEach(
+    (weight, row) => (weights[rows.lane[row]] += rows.idle[row] ? weight / 1e3 : weight),
+  );
+  return lanes[weights.indexOf(Math.max(...weights))];
+}
+
+/** The span that each column of pixels shows, or -1. Those of one bucket share it by weight. */
+function spansByColumn(lane, width) {
+  const [from, to] = state.range ?? shownPart();
+  const scale = width / (to - from);
+  const columns = new Int32Array(width).fill(-1);
+  for (let i = lane.first, next; i < lane.last && spans.start[i] < to; i = next) {
+    let whole = spans.weight[i];
+    for (
+      next = i + 1;
+      data.grain && next < lane.last && spans.start[next] === spans.start[i];
+      next++
+    ) {
+      whole += spans.weight[next];
+    }
+    let left = (spans.start[i] - from) * scale;
+    for (let span = i; span < next; span++) {
+      const right =
+        left + spans.length[span] * scale * (data.grain ? spans.weight[span] / whole : 1);
+      if (right > 0 && isRowShown(spans.row[span]))
+        columns.fill(span, Math.max(Math.round(left), 0), Math.round(right));
+      left = right;
+    }
+  }
+  return columns;
+}
+
+export function layOutInTime(width) {
+  const levels = [];
+  const lane = chartedLane();
+  const open = [];
+  const columns = lane ? spansByColumn(lane, width) : [];
+  columns.forEach((span, x) => {
+    const node = span < 0 ? -1 : rows.node[spans.row[span]];
+    while (open.length && !isWithin(node, open.at(-1).node)) open.pop().right = x;
+    const opened = [];
+    for (let at = node; at >= 0 && tree.depth[at] >= open.length; at = at ? tree.parent[at] : -1)
+      opened.push(at);
+    for (const each of opened.reverse()) open.push(addBox(levels, each, x, width));
+  });
+  return levels;
+}

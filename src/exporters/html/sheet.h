@@ -1,0 +1,21 @@
+/* A table of numbers for the page: columns of signed varints, deflated, in base64. */
+#pragma once
+
+#include "base/json.h"
+
+enum { MOST_COLUMNS = 5 };
+
+/* A zeroed sheet is empty. */
+struct sheet {
+    struct buffer columns[MOST_COLUMNS];
+    size_t rows;
+};
+
+/* A difference may have wrapped around. */
+void sheet_add(struct sheet *sheet, size_t columns, const uint64_t *values);
+
+#define SHEET_ADD(sheet, ...)                                                                      \
+    sheet_add(sheet, COUNT_OF(((uint64_t[]){__VA_ARGS__})), (uint64_t[]){__VA_ARGS__})
+
+/* Writes it, and empties it. `names` are those of its columns, with spaces between them. */
+void json_sheet(struct json *json, const char *key, const char *names, struct sheet *sheet);
