@@ -304,11 +304,31 @@ def symbols(bench: Bench) -> None:
 
 
 def page(bench: Bench) -> None:
-    bench.run(f"tracemill convert {bench.itt_file('10m.itt', 10_000_000)} -o 10m.html")
-    size = bench.size("10m.html")
-    bench.row(
-        "HTML page of 10 million records", f"{size:,} B", "", "", "under 5 MB", size < 5_000_000
-    )
+    traces = {
+        "": bench.itt_file("10m.itt", 10_000_000),
+        ", long tail": bench.itt_file("tail-10m.itt", 10_000_000, True),
+    }
+    for kind, trace in traces.items():
+        bench.run(f"tracemill convert {trace} -o 10m.html")
+        size = bench.size("10m.html")
+        bench.row(
+            f"HTML page of 10 million records{kind}",
+            f"{size:,} B",
+            "",
+            "",
+            "under 5 MB",
+            size < 5_000_000,
+        )
+        said = bench.run(f"node {ROOT}/tools/web/page-speed.mjs 10m.html >&2")
+        opening, slowest = map(int, said.split())
+        bench.row(
+            "Its slowest answer, in Chromium",
+            f"{max(slowest, 50)} ms",
+            f"opening it: {opening} ms",
+            "",
+            "at most 200 ms",
+            slowest <= 200,
+        )
 
 
 def crowd_speed(bench: Bench, waiters: int, recorder: str) -> tuple[float, int, str]:

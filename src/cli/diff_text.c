@@ -86,8 +86,8 @@ static double size_of(const struct change *change, bool by_time) {
 static int most_slowed_first(const void *left, const void *right) {
     const struct share_change *a = RANKED(struct share_change, left);
     const struct share_change *b = RANKED(struct share_change, right);
-    double a_size = size_of(&a->self, true) + size_of(&a->total, true);
-    double b_size = size_of(&b->self, true) + size_of(&b->total, true);
+    double a_size = size_of(&a->self, true) + size_of(&a->total, true) / 10;
+    double b_size = size_of(&b->self, true) + size_of(&b->total, true) / 10;
     return a->fails != b->fails      ? COMPARE(b->fails, a->fails)
            : COMPARE(a_size, b_size) ? COMPARE(b_size, a_size)
                                      : strcmp(a->key.label, b->key.label);

@@ -120,14 +120,23 @@ static const struct option_row rows[] = {
 
 enum { FIRST_LONG_CODE = 256 };
 
+/* A whole number is taken apart, since a date in milliseconds has too many billionths. */
 static bool parse_seconds(struct span text, uint64_t *ns) {
     static const char *const units[] = {"s", "ms", "us", "ns"};
-    if (!span_take_billionths(&text, ns))
+    struct span rest = text;
+    uint64_t whole = 0;
+    bool is_whole = span_take_decimal(&rest, &whole) && !span_starts(rest, ".");
+    if (!is_whole && !span_take_billionths(&text, ns))
         return false;
-    for (size_t i = 0; text.size && i < COUNT_OF(units); i++, *ns /= 1000)
-        if (span_is(text, units[i]))
-            return true;
-    return !text.size;
+    struct span unit = is_whole ? rest : text;
+    uint64_t scale = NS_PER_SECOND;
+    for (size_t i = 0; i < COUNT_OF(units); i++, scale /= 1000) {
+        if (unit.size && !span_is(unit, units[i]))
+            continue;
+        *ns = is_whole ? saturating_multiply(whole, scale) : *ns / (NS_PER_SECOND / scale);
+        return *ns != UNKNOWN;
+    }
+    return false;
 }
 
 static bool set_value(const struct option_row *row, void *member, const char *value) {

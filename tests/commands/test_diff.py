@@ -1,4 +1,4 @@
-"""The verdicts of `diff`. Traces here are synthetic; tests/record/test_verdicts.py has real ones."""
+"""The verdicts of `diff`. These traces are synthetic; tests/record has real ones."""
 
 import random
 from collections import Counter
@@ -86,7 +86,10 @@ class Times(Case):
         runs = self.mixed("a", hot=1000), self.mixed("b", hot=2000)
         self.assertRegex(self.text("diff", *runs), r"1\.000 s +2\.000 s\* +hot")
         result = self.json("diff", *runs, "--slower", 50, status=1)
-        self.assert_holds(result, {"slower": True, "before": {"time_ns": 10**9}, "after": {"time_ns": 2 * 10**9}})
+        self.assert_holds(
+            result,
+            {"slower": True, "before": {"time_ns": 10**9}, "after": {"time_ns": 2 * 10**9}},
+        )
         self.run_program("diff", *runs, "--slower", 150)
         self.run_program("diff", *reversed(runs), "--slower", 1)
 
@@ -98,12 +101,16 @@ class Times(Case):
 
     def test_lost_samples_are_no_speed_up(self):
         sample = "sample period=1000000 frame function=f"
-        self.write_trace("a", f"{sample} time=0 count=500\ngap time=500000000 period=500000000 count=500\n")
+        self.write_trace(
+            "a", f"{sample} time=0 count=500\ngap time=500000000 period=500000000 count=500\n"
+        )
         self.write_trace("b", f"{sample} time=0 count=1000\n")
         self.run_program("diff", "a", "b", "--slower", 5)
 
     def test_a_cheaper_function_does_not_make_the_others_grow(self):
-        self.run_program("diff", self.mixed("a", f=2000, g=500), self.mixed("b", f=20, g=510), "--threshold", 5)
+        self.run_program(
+            "diff", self.mixed("a", f=2000, g=500), self.mixed("b", f=20, g=510), "--threshold", 5
+        )
         cut = self.mixed("c", False, f=2000, g=500), self.mixed("d", False, f=20, g=510)
         self.run_program("diff", *cut, "--threshold", 5, status=1)
 
@@ -111,12 +118,25 @@ class Times(Case):
         folded = self.write("a.folded", "main;hot 100\n"), self.write("b.folded", "main;hot 200\n")
         self.run_program("diff", *folded, "--slower", 20, status=1)
         self.assertIn("have no times", self.said)
-        self.refused("diff", self.mixed("a", hot=100), folded[0], "--slower", 20, saying="does not say how long")
+        self.refused(
+            "diff",
+            self.mixed("a", hot=100),
+            folded[0],
+            "--slower",
+            20,
+            saying="does not say how long",
+        )
 
     def in_step(self, name, first=10):
         rng = random.Random(name)
-        lengths = [(phase, rng.randint(1, most)) for _ in range(40) for phase, most in (("f", first), ("g", 10))]
-        return self.run_of(name, [f"main;{phase}" for phase, ticks in lengths for _ in range(ticks)], 16)
+        lengths = [
+            (phase, rng.randint(1, most))
+            for _ in range(40)
+            for phase, most in (("f", first), ("g", 10))
+        ]
+        return self.run_of(
+            name, [f"main;{phase}" for phase, ticks in lengths for _ in range(ticks)], 16
+        )
 
     def test_threads_in_step_are_one_observation(self):
         for pair in range(15):
@@ -132,7 +152,9 @@ class Times(Case):
     def test_the_spread_of_a_folder_is_its_noise(self):
         def runs(name, shares):
             for index, share in enumerate(shares):
-                self.write(f"{name}/{index}", f"main;f {share * 100}\nmain;g {10000 - share * 100}\n")
+                self.write(
+                    f"{name}/{index}", f"main;f {share * 100}\nmain;g {10000 - share * 100}\n"
+                )
             return name
 
         wide, narrow = runs("wide", [30, 50, 35, 45, 40]), runs("narrow", [40, 40, 41, 39, 40])
@@ -160,15 +182,25 @@ class Names(Case):
             ("app::run::{closure#0}", "app::run::{{closure}}"),
         ]:
             with self.subTest(after):
-                self.run_program("diff", self.write("a", f"m;{before} 900\n"), self.write("b", f"m;{after} 900\n"))
+                self.run_program(
+                    "diff",
+                    self.write("a", f"m;{before} 900\n"),
+                    self.write("b", f"m;{after} 900\n"),
+                )
 
     def test_overloads_stay_apart_where_both_sides_tell_them_apart(self):
         self.write("a", "f(int) 900\nf(long) 100\n")
         self.run_program("diff", "a", self.write("b", "f(int) 100\nf(long) 900\n"), status=1)
-        self.run_program("diff", self.write("c", "main.f 900\n"), self.write("d", "main.g 900\n"), status=1)
+        self.run_program(
+            "diff", self.write("c", "main.f 900\n"), self.write("d", "main.g 900\n"), status=1
+        )
 
     def test_callers_of_main_that_only_one_side_has_do_not_count(self):
-        self.run_program("diff", self.write("a", "main;f 900\n"), self.write("b", "_start;__libc_start_main;main;f 900\n"))
+        self.run_program(
+            "diff",
+            self.write("a", "main;f 900\n"),
+            self.write("b", "_start;__libc_start_main;main;f 900\n"),
+        )
 
     def test_a_page_is_written_beside_the_verdict(self):
         runs = self.write("a", "m;f 900\n"), self.write("b", "m;g 900\n")

@@ -250,11 +250,13 @@ class Consumers(Case):
                 rows = json.loads(tool("sqlite3", "-json", ":memory:", load.format(path), query))
                 self.assertEqual(summed((row["function"], row["n"]) for row in rows), own)
 
-    def test_the_page_in_chromium(self):
-        text = tool(
-            "node",
-            "--test-reporter=tap",
-            WEB / "page.test.mjs",
-            env={**os.environ, "TRACEMILL": PROGRAM},
-        )
+    def assert_page_works(self, browser):
+        env = {**os.environ, "TRACEMILL": PROGRAM, "BROWSER": browser}
+        text = tool("node", "--test-reporter=tap", WEB / "page.test.mjs", env=env)
         self.assertRegex(text, r"# pass [1-9]\d*\n# fail 0\n")
+
+    def test_the_page_in_chromium(self):
+        self.assert_page_works("chromium")
+
+    def test_the_page_in_firefox(self):
+        self.assert_page_works("firefox")

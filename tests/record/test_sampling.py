@@ -138,7 +138,8 @@ class NativeSampling(RecorderCase):
 
     def test_files_are_read_in_the_programs_own_mount_namespace(self):
         (self.folder / "private").mkdir()
-        script = "mount -t tmpfs none private && mv program private && exec private/program alternate 0 0.5"
+        script = "mount -t tmpfs none private && mv program private && "
+        script += "exec private/program alternate 0 0.5"
         shutil.copy(PROGRAM, self.folder / "private/program")  # what the path leads to outside
         self.record("--", "unshare", "--map-root-user", "--mount", "sh", "-c", script)
         self.assertGreater(self.totals()["compute"], 0)

@@ -10,7 +10,9 @@ from tests.support import DATA, tool
 class Verdicts(RecorderCase):
     def test_calls_recorded_for_a_fixed_time_are_the_same_as_far_as_both_go(self):
         for name, seconds in ("a", 0.5), ("b", 1.2):
-            self.run_program("record", "-o", name, "--break", "rest", "--duration", seconds, self.program)
+            self.run_program(
+                "record", "-o", name, "--break", "rest", "--duration", seconds, self.program
+            )
         self.assertIn("the same events as far as both go", self.text("diff", "a", "b"))
 
     def test_a_program_that_ends_early_differs(self):
@@ -24,7 +26,16 @@ class Verdicts(RecorderCase):
 
     def test_one_rust_source_built_twice(self):
         for name in "one", "two":
-            tool("rustc", "-O", "-C", f"metadata={name}", DATA / "programs/nest.rs", "-o", name, cwd=self.folder)
+            tool(
+                "rustc",
+                "-O",
+                "-C",
+                f"metadata={name}",
+                DATA / "programs/nest.rs",
+                "-o",
+                name,
+                cwd=self.folder,
+            )
         self.assert_same("./one", "./two", "native")
 
     def assert_same(self, first, second, engine):
@@ -32,7 +43,9 @@ class Verdicts(RecorderCase):
             process = self.start(program, stdout=subprocess.PIPE)
             process.stdout.readline()
             time.sleep(0.2)
-            self.run_program("record", "-o", name, "--engine", way, "--pid", process.pid, "--duration", 1)
+            self.run_program(
+                "record", "-o", name, "--engine", way, "--pid", process.pid, "--duration", 1
+            )
             process.kill()
         rows = self.json("diff", "a", "b", "--function", "*outer*")["functions"]
         [outer] = [row["total"] for row in rows if "outer" in row["function"]]
@@ -41,6 +54,10 @@ class Verdicts(RecorderCase):
     def test_rusts_parked_thread_is_idle(self):
         tool("rustc", "-O", "-g", DATA / "programs/nest.rs", "-o", self.program)
         self.record("--duration", 0.5, "--", self.program)
-        waiting = [each for each in self.samples("--no-idle", "--since", "200ms") if "nest::inner" not in functions(each)]
+        waiting = [
+            each
+            for each in self.samples("--no-idle", "--since", "200ms")
+            if "nest::inner" not in functions(each)
+        ]
         self.assertEqual(waiting, [])
         self.assertIn("nest::main::", self.said)

@@ -1,116 +1,357 @@
-// The HTML page in headless Chromium. $TRACEMILL names the program.
+// The page in a real browser. The traces that are made here are synthetic.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { launch } from "./browser.mjs";
+import {
+  boxOf,
+  clickOn,
+  close,
+  colourAt,
+  drag,
+  fixture,
+  folder,
+  frameAt,
+  isFirefox,
+  open,
+  page,
+  readTable,
+  settle,
+  surprises,
+  textOf,
+  textsOf,
+  tracemill,
+  visit,
+  writeTrace,
+} from "./page-driver.mjs";
 
-const data = (name) => fileURLToPath(new URL(`../../testdata/${name}`, import.meta.url));
-const capture = [data("pi/itt-2.01.dat"), "--symbols", data("pi/symbols")];
-const tracemill = (words, input) =>
-  execFileSync(process.env.TRACEMILL, words, { input, stdio: "pipe" });
-const folder = mkdtempSync(join(tmpdir(), "page-"));
-const browser = await launch();
-const surprises = [];
+const capture = [fixture("pi/itt-2.01.dat"), "--symbols", fixture("pi/symbols")];
+const openText = (input, options) => open(["-"], { input, ...options });
+const upTo = (count) => [...Array(count).keys()];
+const dumpOf = (threads) =>
+  upTo(threads)
+    .map((n) => `Thread ${n + 1} (LWP ${n + 1}):\n#0  wait${n} ()\n#1  0x1 in main ()\n`)
+    .join("");
+const chosenFunction = () => textOf("#details h2");
 
 after(async () => {
-  await browser.close();
-  rmSync(folder, { recursive: true });
+  await close();
   assert.deepEqual(surprises, []);
 });
 
-async function open(words, input) {
-  const file = join(folder, "run.html");
-  tracemill(["convert", ...words, "-o", file], input);
-  const page = await browser.newPage({ viewport: { width: 1200, height: 900 } });
-  page.on("pageerror", (error) => surprises.push(error.message));
-  page.on("dialog", (dialog) => surprises.push(dialog.message()));
-  page.on(
-    "request",
-    (request) => request.url().endsWith("run.html") || surprises.push(request.url()),
+/** Runs `report` with the options that the page gives for its selection. */
+async function reportOnSelection(words) {
+  const [options = ""] = await textsOf("#selection code");
+  return JSON.parse(
+    tracemill(["report", "--json", ...words, ...options.split(" ").filter(Boolean)]),
   );
-  await page.goto(pathToFileURL(file).href);
-  await page.locator("body[data-ready]").waitFor();
-  return page;
 }
 
-const frame = (page, name) => page.locator(".frame").getByText(name, { exact: true });
-
-/** Rows of the table, and of `report`, as "name self total". */
-const tableOf = (page) =>
-  page.$$eval("#functions tr", (rows) =>
-    rows.map(({ cells }) => [4, 1, 3].map((i) => cells[i].textContent).join(" ")),
+async function assertTotalsAgree(words) {
+  const ours = (await readTable()).map((cells) =>
+    [cells[4], cells[1], cells[3]].join(" ").replace(/(?<=\d),(?=\d{3})/g, ""),
   );
-const reportOf = (words) =>
-  JSON.parse(tracemill(["report", "--json", ...words])).functions.map(
+  const theirs = (await reportOnSelection(words)).functions.map(
     (row) => `${row.function} ${row.self} ${row.total}`,
   );
+  assert.ok(theirs.length);
+  assert.deepEqual(ours.sort(), theirs.sort());
+}
 
-test("the table agrees with report, and sorts", async () => {
-  const page = await open([data("gdb/wcGDBLog.txt")]);
-  assert.deepEqual((await tableOf(page)).sort(), reportOf([data("gdb/wcGDBLog.txt")]).sort());
-  await page.click("th[data-key=total]");
-  assert.equal((await tableOf(page))[0], "main 0 111");
-});
-
-test("a click zooms, and the button undoes it", async () => {
-  const page = await open(["-"], "main;small;inner 10\nmain;large 90\n");
-  const width = async (name) => (await frame(page, name).boundingBox()).width;
-  assert.ok((await width("inner")) < 0.11 * (await width("main")));
-  await frame(page, "small").click();
-  assert.equal(await width("inner"), await width("main"));
-  assert.equal(await frame(page, "large").count(), 0);
-  await page.click("#unzoom");
-  assert.equal(await frame(page, "large").count(), 1);
-});
-
-test("a search marks frames, and counts a stack once", async () => {
-  const page = await open(["-"], "main;sort;sort_part 25\nmain;other 75\n");
-  await page.fill("#search", "SORT");
-  assert.equal(await page.textContent("#matches"), "25.0% matches");
-  assert.deepEqual(await page.locator(".frame.match").allTextContents(), ["sort", "sort_part"]);
-  assert.equal((await tableOf(page)).length, 2);
-});
-
-test("a range and a thread select what the filters do", async () => {
-  const page = await open(capture);
-  const plot = await page.locator("canvas").first().boundingBox();
-  await page.mouse.move(plot.x + plot.width / 4, plot.y + 5);
-  await page.mouse.down();
-  await page.mouse.move(plot.x + plot.width / 2, plot.y + 5);
-  await page.mouse.up();
-  const [, from, to] = (await page.textContent("#selection")).match(/^(2\d\d) ms to (\d{3}) ms/);
-  const range = ["--since", `+${from}ms`, "--until", `+${to}ms`];
-  assert.deepEqual((await tableOf(page)).sort(), reportOf([...capture, ...range]).sort());
-  await page.getByRole("button", { name: "Racer (412)" }).click();
-  assert.deepEqual(
-    (await tableOf(page)).sort(),
-    reportOf([...capture, ...range, "--thread", "412"]).sort(),
-  );
+test("totals equal report's under each selection", async () => {
+  await open([fixture("gdb/wcGDBLog.txt")]);
+  await assertTotalsAgree([fixture("gdb/wcGDBLog.txt")]);
+  await open(capture);
+  await drag(0.25, 0.5);
+  assert.match(await textOf("#selection"), /from 2[\d.]+ ms to [45][\d.]+ ms--since/);
+  await assertTotalsAgree(capture);
+  await page.click("#idle");
+  await assertTotalsAgree(capture);
+  await clickOn("#lanes button", "Racer (412)");
+  await assertTotalsAgree(capture);
   await page.click("#clear");
-  assert.equal((await tableOf(page)).length, reportOf(capture).length);
-  assert.ok((await page.locator(".mark.load").count()) > 0);
+  await clickOn(".group button", "Racer");
+  assert.match(await textOf("#selection code"), /^--thread \d+ --thread \d+ --no-idle$/);
+  await assertTotalsAgree(capture);
 });
 
-test("gaps are marked and counted", async () => {
-  const page = await open([data("itt/gaps.itt")]);
-  assert.equal(await page.locator(".gap").count(), 3);
-  assert.match(await page.textContent("#facts"), /211 samples missing/);
+test("values and late clocks agree too", async () => {
+  const lines = upTo(200).map(
+    (n) =>
+      `sample time=${17n * 10n ** 17n + BigInt(n * 997)} tid=${n % 3} measure=bytes::${n} frame function=f${n % 7}`,
+  );
+  const words = [writeTrace(lines)];
+  await open(words);
+  await drag(0.3, 0.7);
+  await assertTotalsAgree(words);
 });
 
-test("markup in a name stays text", async () => {
+test("calls have a count, a mean and a longest, also in a range", async () => {
+  const call = (start, length) => [
+    `entry time=${start} depth=1 frame function=f`,
+    `exit time=${start + length} depth=1 frame function=f`,
+  ];
+  const words = [
+    writeTrace([
+      "entry time=0 depth=0 frame function=main",
+      ...upTo(9).flatMap((n) => call(n * 100, 10 * n)),
+      "exit time=900 depth=0 frame function=main",
+    ]),
+  ];
+  await open(words);
+  for (const select of [settle, () => drag(0.35, 0.82)]) {
+    await select();
+    const f = (await reportOnSelection(words)).calls.find((row) => row.function === "f");
+    const cells = (await readTable()).find((row) => row.at(-1) === "f");
+    assert.deepEqual(cells.slice(3, 7), [
+      `${f.total_ns} ns`,
+      `${f.count}`,
+      `${f.mean_ns} ns`,
+      `${f.longest_ns} ns`,
+    ]);
+  }
+});
+
+test("every thread of a large dump is counted and has a lane", async () => {
+  await openText(dumpOf(362));
+  assert.match(await textOf("#facts"), /362 threads/);
+  assert.equal((await textsOf(".lane")).length, 362);
+});
+
+test("a snapshot has no time, and all its threads are in reach", async () => {
+  await openText(`TS 1700000000.5\n${dumpOf(42)}`);
+  assert.match(await textOf("#facts"), /a snapshot/);
+  assert.doesNotMatch(await textOf("#facts"), /over/);
+  assert.deepEqual(await textsOf(".plot"), []);
+  await clickOn("#expand", "All 42");
+  assert.ok(await page.$eval("#lanes", (lanes) => lanes.scrollHeight <= lanes.clientHeight));
+  await clickOn("#lanes button", "thread 42");
+  assert.deepEqual(
+    (await readTable()).map((cells) => cells[4]),
+    ["wait41", "main"],
+  );
+});
+
+test("each input and each finding shows, and a finding leads to its moment", async () => {
+  await open([fixture("itt/gaps.itt"), fixture("itt/cut-short.itt")]);
+  assert.deepEqual(await textsOf(".group"), [
+    "gaps.itt: 694 samples, 211 missing",
+    "cut-short.itt: 39 samples",
+  ]);
+  assert.deepEqual(
+    (await textsOf("#findings li")).map((text) => text.split(": ")[2]),
+    ["gap", "gap", "gap", "truncated"],
+  );
+  assert.equal((await colourAt(".findings canvas", 109.5 / 906, 0.5))[3], 255);
+  await clickOn("#findings button", "gaps.itt: offset 2825");
+  assert.match(await textOf("#selection"), /from 98 ms to 119 ms/);
+  const loads = await Promise.all([0.4, 0.5].map((x) => colourAt("#lanes canvas", x, 0.8)));
+  assert.deepEqual(
+    loads.map((colour) => colour[3]),
+    [255, 0],
+  );
+});
+
+test("a long name can be selected and copied whole", async () => {
+  const name = `space::find<${"Argument, ".repeat(40)}Last>(int)`;
+  await openText(`main;${name} 1\n`);
+  await page.click("#rows .name", { count: 3 });
+  assert.equal(await page.evaluate(() => String(getSelection()).trim()), name);
+  await page.evaluate(() =>
+    addEventListener("copy", () => (window.copied = String(getSelection()).trim())),
+  );
+  await page.focus("#functions");
+  await page.keyboard.press("Home");
+  await page.click("#copy");
+  assert.equal(await page.evaluate(() => window.copied), name);
+});
+
+test("a row is one function, with its callers, callees and source lines", async () => {
+  writeFileSync(join(folder, "net.c"), "first\n  the hot line\n");
+  const sample = (count, ...names) =>
+    `sample count=${count} ${names.map((name) => `frame function=${name}`).join(" ")}`;
+  await open([
+    writeTrace([
+      sample(9, "epoll_wait", "main"),
+      sample(4, "poll file=net.c line=2", "a", "main"),
+      sample(3, "ppoll", "poll", "poll", "b", "main"),
+    ]),
+  ]);
+  await clickOn("#rows .name", "poll");
+  assert.equal(await chosenFunction(), "poll");
+  assert.deepEqual(await textsOf("#callers .row"), ["25.0%4a", "18.8%3b", "18.8%3poll"]);
+  assert.deepEqual(await textsOf("#callees .row"), ["18.8%3poll", "18.8%3ppoll"]);
+  assert.deepEqual(await textsOf("#lines .row"), ["25.0%4net.c:2the hot line"]);
+  await clickOn("#callers button", "b");
+  assert.equal(await chosenFunction(), "b");
+});
+
+test("a search leads to a match that is tiny, or outside the zoom", async () => {
+  await openText("main;large;part 100000\nmain;other 50000\nmain;rare;needle 1\n");
+  assert.equal(await frameAt(0.3, 2), "large");
+  await page.mouse.down();
+  await page.mouse.up();
+  assert.equal(await frameAt(0.9, 3), "part");
+  await page.type("#search", "NEED");
+  assert.equal(await textOf("#matches"), "<0.1% in 1 frame, 1 outside the zoom");
+  await page.keyboard.press("Enter");
+  assert.equal(await frameAt(0.5, 3), "needle");
+});
+
+test("the keyboard alone reaches a range, frames and rows", async () => {
+  await open(capture);
+  const tabTo = async (id) => {
+    for (
+      let presses = 0;
+      (await page.evaluate(() => document.activeElement.id)) !== id;
+      presses++
+    ) {
+      assert.ok(presses < 40, `${id} is out of reach`);
+      await page.keyboard.press("Tab");
+    }
+  };
+  for (const [id, text] of [
+    ["from", "100"],
+    ["to", "250"],
+  ]) {
+    await tabTo(id);
+    await page.keyboard.type(text);
+  }
+  await tabTo("graph");
+  assert.equal(await textOf("#selection code"), "--since 100ms --until 250ms");
+  for (const key of ["ArrowDown", "ArrowRight", "Enter"]) await page.keyboard.press(key);
+  const names = (await readTable()).map((cells) => cells[4]);
+  assert.ok(names.includes(await chosenFunction()));
+  assert.ok((await textOf("#frame")).startsWith(await chosenFunction()));
+  await tabTo("functions");
+  for (const key of ["Home", "ArrowDown"]) await page.keyboard.press(key);
+  assert.equal(await chosenFunction(), names[1]);
+});
+
+test("a narrow window has room for names, and a swipe selects nothing", async () => {
+  await open(capture, { width: 390 });
+  assert.ok((await boxOf("#rows .name")).width > 200);
+  assert.ok((await boxOf(".lane button")).width > 300);
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  const touchAction = await page.$eval("#lanes .plot", (plot) => {
+    const touch = (type, clientX) =>
+      plot.dispatchEvent(new PointerEvent(type, { bubbles: true, clientX, pointerType: "touch" }));
+    for (const [type, x] of [
+      ["down", 50],
+      ["move", 58],
+      ["cancel", 58],
+      ["move", 200],
+      ["down", 200],
+      ["up", 200],
+    ])
+      touch(`pointer${type}`, x);
+    return getComputedStyle(plot).touchAction;
+  });
+  assert.equal(touchAction, "pan-y");
+  assert.equal(await textOf("#selection"), "");
+});
+
+test("a trace too large to keep exactly is small, has few elements, and still agrees", async () => {
+  let seed = 1;
+  const draw = (count) => (seed = (seed * 48271) % 2147483647) % count;
+  const words = [
+    writeTrace(
+      upTo(900000).map(
+        (n) => `sample time=${n}000 period=1000 tid=1 frame function=f${draw(1500)}`,
+      ),
+    ),
+  ];
+  assert.ok(statSync(await open(words)).size < 5e6);
+  assert.match(await textOf("#legend"), /Times are kept to/);
+  await drag(0.2, 0.6);
+  await assertTotalsAgree(words);
+  assert.ok((await textsOf("body *")).length < 400);
+});
+
+test("a range stands out on a busy lane, and dark mode repaints it", async () => {
+  await open([writeTrace(["sample time=0 period=1000 count=1000 tid=1 frame function=f"])]);
+  await drag(0.25, 0.5);
+  const { x, y, width } = await boxOf("#lanes .plot");
+  const look = (at) =>
+    page.screenshot({
+      clip: { x: x + at * width, y: y + 8, width: 4, height: 4 },
+      encoding: "base64",
+    });
+  assert.notEqual(await look(0.4), await look(0.8));
+  assert.equal(await look(0.1), await look(0.8));
+  const colours = () =>
+    Promise.all([colourAt("#lanes canvas", 0.4, 0.5), colourAt("#frames", 0.9, 0.7)]);
+  const light = await colours();
+  // Firefox has no way to change the system's scheme while a page is open.
+  if (isFirefox) await page.click("#theme");
+  else await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value: "dark" }]);
+  await settle();
+  (await colours()).forEach((colour, i) => assert.ok(colour[1] < light[i][1]));
+  if (!isFirefox) await page.emulateMediaFeatures([]);
+});
+
+test("the chart in time order, and counters and marks as tracks", async () => {
+  const phase = (n, name) =>
+    `sample time=${n * 100} period=1 count=100 tid=1 frame function=${name} frame function=main`;
+  await open([
+    writeTrace([
+      phase(0, "a"),
+      "counter time=0 measure=power:mW:40",
+      phase(1, "b"),
+      "mark time=150 frame function=key",
+      "counter time=150 measure=power:mW:90",
+      phase(2, "a"),
+    ]),
+  ]);
+  assert.deepEqual(await textsOf("#tracks .plain"), ["Time", "Marks", "power, up to 90 mW"]);
+  const tops = await Promise.all([0.2, 0.8].map((x) => colourAt(".counter canvas", x, 0.3)));
+  assert.deepEqual(
+    tops.map((colour) => colour[3] > 0),
+    [false, true],
+  );
+  await clickOn("#charts button", "In time order");
+  assert.deepEqual(
+    [await frameAt(0.1, 2), await frameAt(0.5, 2), await frameAt(0.9, 2)],
+    ["a", "b", "a"],
+  );
+});
+
+test("the URL keeps the selection", async () => {
+  await open(capture);
+  await drag(0.25, 0.5);
+  await clickOn("#lanes button", "Racer (412)");
+  await page.click("#rows .name");
+  await page.waitForFunction(() => location.hash.includes("func="));
+  const before = [await textOf("#selection"), await chosenFunction()];
+  await visit(await page.evaluate(() => location.href));
+  assert.deepEqual([await textOf("#selection"), await chosenFunction()], before);
+});
+
+test("a comparison is coloured by change", async () => {
+  writeFileSync(join(folder, "a"), "main;grows 2000\nmain;shrinks 8000\n");
+  writeFileSync(join(folder, "b"), "main;grows.isra.0 5000\nmain;shrinks 5000\n");
+  await open(["a", "b"], { command: "diff" });
+  assert.match(await textOf("#facts"), /The comparison fails/);
+  assert.deepEqual((await readTable())[0], ["+30.0", "+30.0", "20.0%", "50.0%", "fails", "grows"]);
+  const [shrunk, grown] = await Promise.all([0.4, 0.9].map((x) => colourAt("#frames", x, 0.85)));
+  assert.ok(shrunk[2] > shrunk[0] && grown[0] > grown[2]);
+});
+
+test("markup and direction overrides in a name stay text", async () => {
   const name = "</script><img src=x onerror=alert(1)>";
-  const page = await open(["-"], `Thread 1 (LWP 1 "<!--${name}"):\n#0  ${name} ()\n`);
-  await frame(page, name).hover();
-  assert.ok((await page.textContent("#tip")).startsWith(name));
-  assert.deepEqual(await tableOf(page), [`${name} 1 1`]);
-  assert.equal(await page.locator("img").count(), 0);
-  assert.ok(!readFileSync(join(folder, "run.html"), "utf8").includes("<img"));
+  const file = await openText(`Thread 1 (LWP 1 "<!--${name}"):\n#0  ${name}\u202e ()\n`);
+  assert.equal(await frameAt(0.5, 1), `${name}\\u202e`);
+  assert.deepEqual(await textsOf("img"), []);
+  assert.ok(!readFileSync(file, "utf8").includes("<img"));
 });
 
-test("a trace with no samples still opens", async () => {
-  assert.match(await (await open([data("itt/v2.01.itt")])).textContent("#facts"), /^0 samples/);
+test("a trace with no samples, and one 10,000 deep, still open", async () => {
+  await open([fixture("itt/v2.01.itt")]);
+  assert.match(await textOf("#facts"), /^0 samples/);
+  await openText(
+    `m 1\n${upTo(10000)
+      .map((n) => `f${n}`)
+      .join(";")} 9\n`,
+  );
+  assert.equal(await frameAt(0.5, 3), "f2");
 });

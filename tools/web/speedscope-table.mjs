@@ -4,19 +4,24 @@ import { launch } from "./browser.mjs";
 
 const [file, profiles] = process.argv.slice(2);
 const browser = await launch();
-const page = await browser.newPage({ viewport: { width: 1600, height: 9000 } });
+const page = await browser.newPage();
+await page.setViewport({ width: 1600, height: 9000 });
 await page.goto(new URL("node_modules/speedscope/dist/release/index.html", import.meta.url).href);
-await page.setInputFiles("input[type=file]", file);
+await (await page.waitForSelector("input[type=file]")).uploadFile(file);
 await page.waitForFunction(() => document.title !== "speedscope");
 
 const rows = [];
 for (let profile = 1; profile <= Number(profiles); profile++) {
   if (profile > 1) {
     await page.keyboard.press("n");
-    await page.getByText(`(${profile}/${profiles})`).first().waitFor();
+    await page.waitForFunction(
+      (text) => document.body.innerText.includes(text),
+      {},
+      `(${profile}/${profiles})`,
+    );
   }
   await page.keyboard.press("3");
-  await page.locator("tr:has(td):not([title])").first().waitFor();
+  await page.waitForSelector("tr:has(td):not([title])");
   await page.evaluate(
     () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
   );

@@ -37,6 +37,6 @@ export const sayPlace = (place) =>
 /** Without template arguments and parameters, for where there is little room. */
 export function shortName(name) {
   const innermost = /(?<!^|operator<?)<[^<>]*>|(?<!^|[. ]|operator)\([^()]*\)( const)?/g;
-  for (let longer; longer !== name; ) [longer, name] = [name, name.replace(innermost, "")];
+  for (let longer; longer !== name;) [longer, name] = [name, name.replace(innermost, "")];
   return name;
 }
