@@ -24,11 +24,22 @@ static struct profile_row *row_for_call(struct profile *profile, const struct ca
                    (struct row_key){lane->thread, call->stack, .input = profile->calls.input});
 }
 
+static text_list import_list(struct tables *tables, text_list list) {
+    VECTOR(const char *) items = {0};
+    for (size_t i = 0; i < list_count(list); i++)
+        VECTOR_PUSH(&items, tables_import_string(tables, list[i]));
+    text_list copy = memory_has_failed() ? NULL : tables_list(tables, items.items, items.count);
+    VECTOR_FREE(&items);
+    return copy;
+}
+
 static struct profile_row *row_for_sample(struct profile *profile, const struct batch *batch,
                                           const struct detail *detail) {
     struct row_key key = {copy_thread(&profile->copier, batch, detail->thread),
                           copy_stack(&profile->copier, batch, detail->stack),
                           .input = batch->input};
+    if (profile->keeps_labels && detail->labels)
+        key.labels = import_list(&profile->copier.tables, detail->labels);
     if (profile->tells_states && detail->type == TRACEMILL_SAMPLE) {
         key.is_idle = sample_is_idle(&profile->idleness, batch->tables, detail);
         key.is_waiting = (detail->flags & DETAIL_WAITING) != 0;

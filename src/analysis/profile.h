@@ -28,6 +28,7 @@ struct profile_row {
     struct row_key {
         const struct thread *thread;
         const struct stack *stack; /* never NULL */
+        text_list labels;          /* if the profile `keeps_labels` */
         uint32_t input;            /* these are 0 unless the profile `tells_states` */
         uint16_t is_idle, is_waiting;
     } key;
@@ -60,7 +61,8 @@ struct profile {
     struct copier copier;
     bool keeps_order;        /* of samples and steps too, for profile_replay() */
     const char *asked_value; /* a quantity, "samples", "time", "calls" or "steps"; or NULL */
-    bool tells_states;       /* by `idleness` */
+    bool keeps_labels;
+    bool tells_states; /* by `idleness` */
     struct idleness idleness;
     void (*on_call)(void *context, const struct profile_row *row, struct interval time);
     void *context;

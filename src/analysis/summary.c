@@ -66,7 +66,7 @@ static struct tallies find_tallies(struct summary *summary, const struct batch *
 }
 
 static void count_time(struct counts *counts, const struct event *event) {
-    bool is_load = is_process_change(event->detail);
+    bool is_load = is_process_change(event->detail) || event->detail->type == TRACEMILL_COUNTER;
     if (event->time_ns == UNKNOWN || (is_load && counts->has_clock && !counts->clock_is_of_loads))
         return;
     uint64_t last_ns = event_time_at(event, event->count - 1);

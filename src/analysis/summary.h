@@ -43,7 +43,7 @@ struct counts {
     uint64_t events[EVENT_TYPES];
     uint64_t named, doubtful, partial; /* samples */
     bool has_clock, clock_is_of_loads;
-    uint64_t first_ns, last_ns; /* of events other than loads, if there are any */
+    uint64_t first_ns, last_ns; /* of events other than loads and counters, if there are any */
     uint64_t period_ns;         /* 0 if unknown, and UNKNOWN if it varies */
     struct finding_totals findings;
 };

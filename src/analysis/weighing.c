@@ -127,8 +127,23 @@ void json_weights(struct json *json, const struct profile *profile, uint64_t tot
     json_number(json, "total", total);
 }
 
-/* Kish's effective sample size. */
+/* A source that has added its samples up, as pprof has, may say how many they were. */
+static double stated_samples(const struct profile *profile) {
+    double samples = 0;
+    for (size_t id = 1; id <= pool_count(&profile->quantities); id++) {
+        const struct quantity *quantity = pool_at(&profile->quantities, id);
+        for (size_t i = 0; !strcmp(quantity->key.name, "samples") && i < profile_row_count(profile);
+             i++)
+            samples += (double)profile_sum(quantity, profile_row_at(profile, i));
+    }
+    return samples;
+}
+
+/* Otherwise, Kish's effective sample size. */
 double profile_effective_samples(const struct profile *profile) {
+    double stated = stated_samples(profile);
+    if (stated > 0)
+        return stated;
     double total = (double)profile->total;
     double squares =
         profile->weighing == BY_VALUE ? profile->squared_values : profile->squared_periods;

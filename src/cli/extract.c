@@ -39,7 +39,8 @@ static int run(struct session *session) {
     struct extraction extraction = {
         .session = session, .name = session->options.operands.items[1], .found_in = UNKNOWN};
     session->options.trace.counts_only = true;
-    if (!session_allow_binary(session) || !session_open_operands(session))
+    if (!session_allow_binary(session) ||
+        !session_open_trace(session, session->options.operands.items, 1))
         return EXIT_NOT_DONE;
     for (const struct batch *batch;
          (batch = trace_read(session->trace, &session->error)) && take_batch(&extraction, batch);)

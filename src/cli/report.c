@@ -1,10 +1,12 @@
 #include "cli/report.h"
 
 const char *const section_names[SECTIONS] = {
-    [BY_THREAD] = "threads",      [BY_PROCESS] = "processes", [BY_MODULE] = "modules",
-    [BY_LINE] = "lines",          [BY_STACK] = "stacks",      [SECTION_FUNCTIONS] = "functions",
-    [SECTION_CALLS] = "calls",    [SECTION_TREE] = "tree",    [SECTION_PATHS] = "paths",
-    [SECTION_OFFSETS] = "offsets"};
+    [BY_THREAD] = "threads",        [BY_PROCESS] = "processes",
+    [BY_MODULE] = "modules",        [BY_LINE] = "lines",
+    [BY_STACK] = "stacks",          [SECTION_FUNCTIONS] = "functions",
+    [SECTION_CALLS] = "calls",      [SECTION_TREE] = "tree",
+    [SECTION_PATHS] = "paths",      [SECTION_OFFSETS] = "offsets",
+    [SECTION_COUNTERS] = "counters"};
 
 size_t report_rows(const struct report *report, size_t count, size_t usual) {
     uint64_t top = report->session->options.top;
@@ -81,6 +83,7 @@ static void analyse(struct report *report) {
         rank_offsets(report);
     if (report->shows[SECTION_PATHS] || (report->shows[SECTION_TREE] && !options->json))
         outline_build(&report->outline, &report->table, !options->full_names);
+    report->counters = readings_rank(&report->readings);
     if (options->callers)
         neighbours_find(&report->neighbours, &report->table, options->callers);
     if (options->callers && !report->neighbours.matched.count)
@@ -97,6 +100,8 @@ static bool work_out(struct report *report) {
     for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
         summary_add(&report->summary, batch);
         profile_add(&report->profile, batch);
+        if (report->shows[SECTION_COUNTERS])
+            readings_add(&report->readings, batch);
     }
     if (!session_close_trace(session) ||
         !profile_finish(&report->profile, &session->warnings, &session->error))
@@ -117,6 +122,8 @@ static int run(struct session *session) {
     VECTOR_FREE(&report.functions);
     VECTOR_FREE(&report.calls);
     VECTOR_FREE(&report.offsets);
+    VECTOR_FREE(&report.counters);
+    readings_free(&report.readings);
     VECTOR_FREE(&report.patches);
     outline_free(&report.outline);
     neighbours_free(&report.neighbours);
@@ -134,7 +141,7 @@ const struct command report_command = {
     .summary = "Say where the time went",
     .details = "Self is the share in a function itself, and total includes what it called.\n"
                "The sections are paths, functions, calls, offsets, threads, processes, modules,\n"
-               "lines, tree and stacks.\n",
+               "lines, counters, tree and stacks.\n",
     .example = "tracemill report run.tmill --no-idle --show functions,tree --depth 4",
     .groups = OPTIONS_JSON | OPTIONS_TABLES | OPTIONS_REPORT | OPTIONS_VALUE | OPTIONS_INPUT |
               OPTIONS_SYMBOLS | OPTIONS_FILTER,

@@ -4,6 +4,7 @@
 #include "analysis/breakdown.h"
 #include "analysis/neighbours.h"
 #include "analysis/outline.h"
+#include "analysis/readings.h"
 #include "cli/session.h"
 
 /* The first are those of enum breakdown_kind. Threads by name have no section of their own. */
@@ -13,6 +14,7 @@ enum {
     SECTION_TREE,
     SECTION_PATHS,
     SECTION_OFFSETS,
+    SECTION_COUNTERS,
     SECTIONS
 };
 
@@ -26,7 +28,8 @@ struct report {
     patch_list patches;
     struct function_table table;
     struct function_table patched; /* for the offsets in JSON, whose `table` has whole modules */
-    struct ranking functions, calls, offsets;
+    struct ranking functions, calls, offsets, counters;
+    struct readings readings;
     struct breakdown breakdowns[BREAKDOWNS];
     struct outline outline;
     struct neighbours neighbours;

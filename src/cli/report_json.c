@@ -62,19 +62,38 @@ static void add_path(struct json *json, const struct path *path) {
     json_close_object(json);
 }
 
+static void add_counter(struct json *json, const struct report *report,
+                        const struct reading_totals *totals) {
+    json_open_object(json, NULL);
+    json_text(json, "name", totals->key.name);
+    json_text(json, "unit", totals->key.unit);
+    json_text(json, "subject", totals->key.subject);
+    json_thread(json, totals->key.thread);
+    json_number(json, "input",
+                pool_count(&report->summary.inputs) > 1 ? totals->key.input + 1 : UNKNOWN);
+    json_number(json, "count", totals->count);
+    json_signed(json, "least", totals->least);
+    buffer_printf(json_raw(json, "mean"), "%.15g", reading_mean(totals));
+    json_signed(json, "greatest", totals->greatest);
+    json_close_object(json);
+}
+
 static bool print_list(struct json *json, struct report *report, size_t section) {
     struct session *session = report->session;
-    const struct ranking *rows = section == SECTION_FUNCTIONS ? &report->functions
-                                 : section == SECTION_CALLS   ? &report->calls
-                                 : section == SECTION_OFFSETS ? &report->offsets
-                                 : section == SECTION_PATHS   ? &report->outline.ranked
-                                                              : &report->breakdowns[section].ranked;
+    const struct ranking *rows = section == SECTION_FUNCTIONS  ? &report->functions
+                                 : section == SECTION_CALLS    ? &report->calls
+                                 : section == SECTION_COUNTERS ? &report->counters
+                                 : section == SECTION_OFFSETS  ? &report->offsets
+                                 : section == SECTION_PATHS    ? &report->outline.ranked
+                                                            : &report->breakdowns[section].ranked;
     for (size_t i = 0; i < report_rows(report, rows->count, SIZE_MAX); i++) {
         json_break_line(json);
         if (section == SECTION_FUNCTIONS || section == SECTION_OFFSETS)
             add_function(json, rows->items[i]);
         else if (section == SECTION_CALLS)
             add_calls(json, rows->items[i]);
+        else if (section == SECTION_COUNTERS)
+            add_counter(json, report, rows->items[i]);
         else if (section == SECTION_PATHS)
             add_path(json, rows->items[i]);
         else
@@ -130,6 +149,8 @@ bool report_print_json(struct report *report) {
     json_open_object(&json, NULL);
     json_weights(&json, &report->profile, report->profile.total);
     json_counts(&json, &report->summary.all);
+    if (report->readings.energy_ns)
+        buffer_printf(json_raw(&json, "energy_mj"), "%.15g", report->readings.energy_mj);
     for (unsigned i = 0; report->session->options.callers && i < DIRECTIONS; i++)
         add_neighbours(&json, report, i);
     for (size_t i = 0; i < SECTIONS; i++) {

@@ -32,6 +32,7 @@ void add_remainder(struct printer *printer, size_t shown, size_t count);
 /* report_tables.c */
 void print_functions(struct printer *printer, const struct ranking *functions, size_t rows);
 void print_calls(struct printer *printer, size_t rows);
+void print_counters(struct printer *printer, size_t rows);
 void print_neighbours(struct printer *printer, size_t rows);
 void print_breakdown(struct printer *printer, enum breakdown_kind kind, size_t rows);
 void print_breakdown_briefly(struct printer *printer, enum breakdown_kind kind);

@@ -1,5 +1,7 @@
 /* The sections of a report that are tables. */
 #include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
 
 #include "analysis/source_text.h"
 #include "base/text.h"
@@ -66,6 +68,54 @@ void print_calls(struct printer *printer, size_t rows) {
         end_with_name(printer, function_label(function, &printer->report->scratch), span_of(""));
     }
     add_remainder(printer, rows, calls->count);
+}
+
+static void add_reading(struct printer *printer, double value) {
+    double size = fabs(value);
+    char text[sizeof(struct phrase) + 1];
+    if (size < 1000 && fabs(value - round(value)) >= 0.05)
+        snprintf(text, sizeof text, "%.1f", value);
+    else
+        snprintf(text, sizeof text, "%s%s", value <= -0.5 ? "-" : "",
+                 say_number((uint64_t)round(size)).text);
+    buffer_printf(printer->out, "%14s", text);
+}
+
+static void end_with_counter(struct printer *printer, const struct reading_key *key) {
+    struct buffer name = {0};
+    struct span subject = key->subject || !key->thread
+                              ? pool_span(key->subject)
+                              : thread_label(key->thread, &printer->report->scratch);
+    buffer_printf(&name, "%s%s%.*s%s%s", key->name, subject.size ? " " : "", SPAN_FORMAT(subject),
+                  key->unit ? ", " : "", key->unit ? key->unit : "");
+    if (pool_count(&printer->report->summary.inputs) > 1)
+        buffer_printf(&name, ", input %zu", (size_t)key->input + 1);
+    buffer_add_text(printer->out, "  ");
+    end_with_name(printer, buffer_span(&name), span_of(""));
+    buffer_free(&name);
+}
+
+void print_counters(struct printer *printer, size_t rows) {
+    const struct ranking *counters = &printer->report->counters;
+    const struct readings *readings = &printer->report->readings;
+    if (!(rows = report_rows(printer->report, counters->count, rows)))
+        return;
+    add_heading(printer, "         Least          Mean      Greatest  Counter");
+    for (size_t i = 0; i < rows; i++) {
+        const struct reading_totals *totals = counters->items[i];
+        add_reading(printer, (double)totals->least);
+        add_reading(printer, reading_mean(totals));
+        add_reading(printer, (double)totals->greatest);
+        end_with_counter(printer, &totals->key);
+    }
+    add_remainder(printer, rows, counters->count);
+    if (!readings->energy_ns)
+        return;
+    buffer_printf(printer->out, "Energy: %.4g J (%.4g mWh) in %s, or %.0f mW on average",
+                  readings->energy_mj / 1000, readings->energy_mj / 3600,
+                  say_duration(readings->energy_ns).text,
+                  readings->energy_mj * (double)NS_PER_SECOND / (double)readings->energy_ns);
+    end_line(printer);
 }
 
 void print_neighbours(struct printer *printer, size_t rows) {

@@ -3,7 +3,7 @@
 #include "cli/display.h"
 #include "cli/report_printer.h"
 
-/* With their headings, the sections before the tree cannot take more than the whole. */
+/* With their headings, the sections before the counters cannot take more than the whole. */
 enum {
     OVERVIEW_LINES = 60,
     PATH_ROWS = 6,
@@ -11,7 +11,8 @@ enum {
     THREAD_ROWS = 4,
     LINE_ROWS = 3,
     TREE_ROWS = 16,
-    TREE_FRAME_LINES = 3,
+    COUNTER_ROWS = 10,
+    LINES_AROUND_ROWS = 4,
     ASKED_ROWS = 60,
     ASKED_STACKS = 12,
 };
@@ -69,6 +70,10 @@ static bool has_stacks(const struct report *report) {
     return false;
 }
 
+static size_t rows_left(const struct printer *printer) {
+    return OVERVIEW_LINES - MIN(printer->lines + LINES_AROUND_ROWS, OVERVIEW_LINES);
+}
+
 /* Sections that would only repeat another are left out. */
 static void print_overview(struct printer *printer) {
     const struct report *report = printer->report;
@@ -86,7 +91,8 @@ static void print_overview(struct printer *printer) {
         end_line(printer);
     print_breakdown_briefly(printer, BY_PROCESS);
     print_breakdown_briefly(printer, BY_MODULE);
-    size_t room = OVERVIEW_LINES - MIN(printer->lines + TREE_FRAME_LINES, OVERVIEW_LINES);
+    print_counters(printer, MIN(rows_left(printer), COUNTER_ROWS));
+    size_t room = rows_left(printer);
     bool is_asked_for = options->depth != UNKNOWN || (!is_flat && options->top != UNKNOWN);
     if (is_asked_for || (has_more_paths && room > 2))
         print_tree(printer, MIN(room, TREE_ROWS));
@@ -104,6 +110,7 @@ static void print_asked(struct printer *printer) {
         print_calls(printer, ASKED_ROWS);
     for (unsigned kind = 0; kind < BY_STACK; kind++)
         print_breakdown(printer, kind, ASKED_ROWS);
+    print_counters(printer, ASKED_ROWS);
     if (report->shows[SECTION_TREE])
         print_tree(printer, ASKED_ROWS);
     print_breakdown(printer, BY_STACK, ASKED_STACKS);
@@ -117,8 +124,10 @@ void report_print_text(struct report *report) {
                               .is_overview = !options->show && !options->callers,
                               .whole_names = options->full_names};
     print_header(&printer);
-    if (!report->table.root.first_child)
+    if (!report->table.root.first_child) {
+        print_counters(&printer, printer.is_overview ? rows_left(&printer) : ASKED_ROWS);
         return;
+    }
     if (report->neighbours.matched.count)
         print_neighbours(&printer, 2 * FUNCTION_ROWS);
     (printer.is_overview ? print_overview : print_asked)(&printer);

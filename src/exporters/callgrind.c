@@ -12,36 +12,64 @@ struct cost {
         const struct function *function, *callee;
         uint64_t line;
     } key;
-    uint64_t amount, calls;
+    uint64_t calls;
+    uint64_t amounts[]; /* for each column */
 };
 
 struct function_state {
     size_t counted_row;
-    uint64_t as_root;
     bool is_called, is_named;
 };
 
 struct callgrind {
     struct totals totals;
-    struct pool costs;
+    struct pool costs, root_costs;
+    VECTOR(const struct quantity *) others; /* the columns after the first, which is the weight */
     struct memo functions;
     struct pool files, modules;
     VECTOR(const struct frame *) path;
 };
+
+static size_t cost_bytes(const struct callgrind *graph) {
+    return sizeof(struct cost) + (1 + graph->others.count) * sizeof(uint64_t);
+}
 
 static struct cost *cost_at(struct callgrind *graph, const struct frame *frame,
                             const struct function *callee) {
     const struct function *function = function_of(&graph->totals.functions, frame);
     struct cost_key key = {function, callee,
                            function && frame->file == function->file ? frame->line : 0};
-    return function ? POOL_ENTRY(&graph->costs, struct cost, key) : NULL;
+    return function ? pool_add(&graph->costs, &key, sizeof key, cost_bytes(graph)) : NULL;
+}
+
+/* The format has no negative costs. */
+static void charge(const struct callgrind *graph, struct cost *cost,
+                   const struct profile_row *row) {
+    for (size_t i = 0; cost && i <= graph->others.count; i++) {
+        int64_t sum = i ? profile_sum(graph->others.items[i - 1], row) : 0;
+        cost->amounts[i] =
+            saturating_add(cost->amounts[i], i ? (uint64_t)MAX(sum, 0) : row->weight);
+    }
+}
+
+/* With no callee, that of the whole profile. */
+static struct cost *root_cost(struct callgrind *graph, const struct function *callee) {
+    return pool_add(&graph->root_costs, &(struct cost_key){.callee = callee},
+                    sizeof(struct cost_key), cost_bytes(graph));
+}
+
+static void add_amounts(const struct callgrind *graph, struct buffer *out,
+                        const struct cost *cost) {
+    for (size_t i = 0; i <= graph->others.count; i++)
+        buffer_printf(out, " %" PRIu64, cost ? cost->amounts[i] : 0);
+    buffer_add_byte(out, '\n');
 }
 
 /* Readers sum a function's incoming calls for its total, so only the outermost carries the cost. */
 static void add_row(struct callgrind *graph, size_t index) {
     const struct profile *profile = &graph->totals.profile;
     const struct profile_row *row = profile_row_at(profile, index);
-    uint64_t weight = row->weight;
+    charge(graph, root_cost(graph, NULL), row);
     graph->path.count = 0;
     for (const struct stack *stack = row->key.stack; stack; stack = stack->caller)
         VECTOR_PUSH(&graph->path, stack->frame);
@@ -53,19 +81,17 @@ static void add_row(struct callgrind *graph, size_t index) {
         struct cost *call = is_root ? NULL : cost_at(graph, graph->path.items[i + 1], function);
         if (!state)
             return;
-        state->as_root += is_root ? weight : 0;
+        if (state->counted_row != index + 1)
+            charge(graph, is_root ? root_cost(graph, function) : call, row);
         state->is_called |= !is_root;
         if (call) {
-            call->amount += state->counted_row == index + 1 ? 0 : weight;
             call->calls += profile->measure != MEASURE_CALL_TIME ? row->amounts[profile->measure]
                            : i                                   ? 0
                                                                  : row->calls;
         }
         state->counted_row = index + 1;
     }
-    struct cost *own = graph->path.count ? cost_at(graph, graph->path.items[0], NULL) : NULL;
-    if (own)
-        own->amount += weight;
+    charge(graph, graph->path.count ? cost_at(graph, graph->path.items[0], NULL) : NULL, row);
 }
 
 /* "key=(id) name" the first time, and "key=(id)" after that. */
@@ -103,16 +129,19 @@ static void add_cost(struct callgrind *graph, struct buffer *out, const struct c
         add_function(graph, out, cost->key.callee, true);
         buffer_printf(out, "calls=%" PRIu64 " 0\n", MAX(cost->calls, 1));
     }
-    buffer_printf(out, "%" PRIu64 " %" PRIu64 "\n", cost->key.line, cost->amount);
+    buffer_add_decimal(out, cost->key.line);
+    add_amounts(graph, out, cost);
 }
 
 /* A function that is called, but is also the root of some stacks, needs a caller for those. */
 static void add_roots(struct callgrind *graph, struct buffer *out) {
     const struct pool *functions = &graph->totals.functions.functions;
     bool started = false;
-    for (size_t id = 1; id <= pool_count(functions); id++) {
-        const struct function_state *state = memo_at(&graph->functions, id, sizeof *state);
-        if (!state || !state->is_called || !state->as_root)
+    for (size_t id = 1; id <= pool_count(&graph->root_costs); id++) {
+        const struct cost *cost = pool_at(&graph->root_costs, id);
+        const struct function_state *state =
+            MEMO(&graph->functions, struct function_state, cost->key.callee);
+        if (!cost->key.callee || !state || !state->is_called)
             continue;
         if (!started) {
             buffer_add_byte(out, '\n');
@@ -121,7 +150,7 @@ static void add_roots(struct callgrind *graph, struct buffer *out) {
             add_name(out, "fn", pool_count(functions) + 1, true, span_of("[root]"));
         }
         started = true;
-        add_cost(graph, out, &(struct cost){{.callee = pool_at(functions, id)}, state->as_root, 1});
+        add_cost(graph, out, cost);
     }
 }
 
@@ -134,9 +163,7 @@ static int by_function(const void *left, const void *right) {
 }
 
 /* The format allows only letters and digits. */
-static void add_event_name(struct buffer *out, const struct profile *profile) {
-    const char *name =
-        profile->weighing == BY_VALUE ? profile->counted->key.name : profile_unit(profile);
+static void add_event_name(struct buffer *out, const char *name) {
     size_t start = out->size;
     for (; *name; name++)
         if (out->size > start ? isalnum((uint8_t)*name) : isalpha((uint8_t)*name))
@@ -146,7 +173,9 @@ static void add_event_name(struct buffer *out, const struct profile *profile) {
 }
 
 static void add_header(struct sink *sink) {
-    const struct totals *totals = sink->state;
+    struct callgrind *graph = sink->state;
+    const struct totals *totals = &graph->totals;
+    const struct profile *profile = &totals->profile;
     struct buffer *out = &sink->output->pending;
     buffer_add_text(out, "# callgrind format\nversion: 1\ncreator: tracemill\ncmd: ");
     text_add_printable(out, span_of(sink->title));
@@ -155,8 +184,14 @@ static void add_header(struct sink *sink) {
         buffer_printf(out, "\ndesc: Loss: %s", buffer_text(&loss));
     buffer_free(&loss);
     buffer_add_text(out, "\npositions: line\nevents: ");
-    add_event_name(out, &totals->profile);
-    buffer_printf(out, "\nsummary: %" PRIu64 "\n", totals->profile.total);
+    add_event_name(out, profile->weighing == BY_VALUE ? profile->counted->key.name
+                                                      : profile_unit(profile));
+    VECTOR_EACH (other, &graph->others) {
+        buffer_add_byte(out, ' ');
+        add_event_name(out, (*other)->key.name);
+    }
+    buffer_add_text(out, "\nsummary:");
+    add_amounts(graph, out, root_cost(graph, NULL));
 }
 
 static bool finish(struct sink *sink) {
@@ -164,8 +199,12 @@ static bool finish(struct sink *sink) {
     const struct profile *profile = &graph->totals.profile;
     if (!totals_finish(sink))
         return false;
+    for (size_t id = 1; profile->weighing == BY_VALUE && id <= pool_count(&profile->quantities);
+         id++)
+        if (pool_at(&profile->quantities, id) != profile->counted)
+            VECTOR_PUSH(&graph->others, pool_at(&profile->quantities, id));
     for (size_t i = 0; i < profile_row_count(profile); i++)
-        if (profile_shows(profile, profile_row_at(profile, i)))
+        if (graph->others.count || profile_shows(profile, profile_row_at(profile, i)))
             add_row(graph, i);
     add_header(sink);
     struct buffer *out = &sink->output->pending;
@@ -191,6 +230,8 @@ static void release(void *state) {
     struct callgrind *graph = state;
     totals_release(state);
     pool_free(&graph->costs);
+    pool_free(&graph->root_costs);
+    VECTOR_FREE(&graph->others);
     memo_free(&graph->functions);
     pool_free(&graph->files);
     pool_free(&graph->modules);

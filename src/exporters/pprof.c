@@ -1,39 +1,11 @@
-/* pprof's gzipped protobuf. The field numbers are those of profile.proto. */
+/* pprof's gzipped protobuf. */
 #include <zlib.h>
 
+#include "base/pprof_fields.h"
 #include "exporters/formats.h"
 #include "exporters/protobuf.h"
 #include "exporters/totals.h"
 #include "model/label.h"
-
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE,
-    PROFILE_MAPPING,
-    PROFILE_LOCATION,
-    PROFILE_FUNCTION,
-    PROFILE_STRING,
-    PROFILE_DURATION = 10,
-    PROFILE_PERIOD_TYPE,
-    PROFILE_PERIOD,
-    PROFILE_COMMENT,
-    PROFILE_DEFAULT_TYPE
-};
-enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT };
-enum {
-    MAPPING_ID = 1,
-    MAPPING_START,
-    MAPPING_LIMIT,
-    MAPPING_OFFSET,
-    MAPPING_FILE,
-    MAPPING_BUILD_ID,
-    MAPPING_HAS_FUNCTIONS
-};
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 
 struct used_mapping {
     const struct mapping *mapping; /* NULL for frames in no known module */
@@ -163,6 +135,10 @@ static void add_sample(struct pprof *pprof, const struct profile_row *row) {
         add_label(pprof, "thread", thread_label(thread, &pprof->scratch));
     if (thread && (thread->process || thread->pid != UNKNOWN))
         add_label(pprof, "process", process_label(thread, &pprof->scratch));
+    for (size_t i = 0; i + 1 < list_count(row->key.labels); i += 2)
+        if (!thread || (strcmp(row->key.labels[i], "thread") != 0 &&
+                        strcmp(row->key.labels[i], "process") != 0))
+            add_label(pprof, row->key.labels[i], pool_span(row->key.labels[i + 1]));
     protobuf_end(out, sample);
 }
 
@@ -207,6 +183,8 @@ static void add_mapping(struct pprof *pprof, const struct used_mapping *used) {
     const char *build_id = mapping.module ? mapping.module->build_id : NULL;
     bool is_exact =
         build_id && mapping.flags & MAPPING_HAS_OFFSET && !(mapping.flags & MAPPING_IS_IMAGE);
+    if (!(mapping.flags & MAPPING_HAS_ADDRESS)) /* its frames have offsets in the file */
+        mapping.address = mapping.offset;
     size_t item = protobuf_begin(out, PROFILE_MAPPING);
     protobuf_number(out, MAPPING_ID, pool_id(used));
     protobuf_number(out, MAPPING_START, mapping.address);
@@ -254,6 +232,7 @@ static bool write_gzipped(struct sink *sink, struct span bytes) {
 }
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
+    ((struct totals *)sink->state)->profile.keeps_labels = true;
     put_program_first(sink->state, batch);
     summary_add(&((struct pprof *)sink->state)->summary, batch);
     return totals_write(sink, batch);

@@ -121,6 +121,34 @@ static void follow_clock(struct timeline *timeline, const struct event *event) {
     timeline->furthest_ns = MAX(timeline->furthest_ns, event_time_at(event, event->count));
 }
 
+struct running_sum {
+    struct sum_key {
+        const struct track *track;
+        const char *name;
+    } key;
+    uint64_t sum; /* it may wrap, as a negative one does */
+};
+
+/* Neither viewer weighs its samples, so each value is a counter that adds them up. */
+static void draw_values(struct timeline *timeline, const struct track *track,
+                        const struct event *event) {
+    for (size_t i = 0; i < value_count(event->detail); i++) {
+        struct sum_key key = {
+            track, pool_add_text(&timeline->sum_names, pool_span(value_name(event->detail, i)))};
+        struct running_sum *sum =
+            key.name ? POOL_ENTRY(&timeline->sums, struct running_sum, key) : NULL;
+        if (!sum)
+            return;
+        sum->sum += (uint64_t)batch_value(timeline->batch, event, i) * event->count;
+        timeline->name.size = 0;
+        buffer_printf(&timeline->name, "%s so far in %s (%" PRIu32 ")", key.name,
+                      track->name ? track->name : "thread", track->tid);
+        timeline->style->counter(timeline->sink, event_time_at(event, event->count - 1),
+                                 buffer_span(&timeline->name), value_unit(event->detail, i),
+                                 (int64_t)sum->sum);
+    }
+}
+
 static bool take_event(struct timeline *timeline, struct event event) {
     const struct detail *detail = event.detail;
     bool is_sample = detail->type == TRACEMILL_SAMPLE;
@@ -145,6 +173,8 @@ static bool take_event(struct timeline *timeline, struct event event) {
         event.time_ns = timeline->latest_ns;
     }
     timeline->latest_ns = event.time_ns;
+    if (is_sample && track)
+        draw_values(timeline, track, &event);
     if (is_sample)
         return !track || timeline->style->sample(timeline->sink, track, &event);
     if (is_entry_or_exit(detail))
@@ -182,6 +212,8 @@ void timeline_release(struct timeline *timeline) {
     calls_free(&timeline->calls);
     pool_free(&timeline->tracks);
     pool_free(&timeline->taken_ids);
+    pool_free(&timeline->sum_names);
+    pool_free(&timeline->sums);
     cache_free(&timeline->known);
     buffer_free(&timeline->name);
     buffer_free(&timeline->text);

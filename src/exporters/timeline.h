@@ -41,7 +41,7 @@ struct timeline {
     struct sink *sink;
     struct copier copier;
     struct call_tracker calls;
-    struct pool tracks, taken_ids;
+    struct pool tracks, taken_ids, sum_names, sums;
     struct cache known;
     const struct batch *batch; /* the one being written */
     uint64_t latest_ns;

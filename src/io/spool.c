@@ -25,11 +25,8 @@ static bool create_file(struct spool *spool) {
     return spool->has_file;
 }
 
-void spool_add(struct spool *spool, const void *data, size_t size) {
+void spool_flush(struct spool *spool) {
     if (spool->failure_errno)
-        return;
-    buffer_add(&spool->tail, data, size);
-    if (spool->tail.size < SPOOL_MEMORY_BYTES)
         return;
     if (!(spool->has_file || create_file(spool)) ||
         !write_fully(spool->fd, buffer_span(&spool->tail))) {
@@ -38,6 +35,13 @@ void spool_add(struct spool *spool, const void *data, size_t size) {
     }
     spool->written += spool->tail.size;
     spool->tail.size = 0;
+}
+
+void spool_add(struct spool *spool, const void *data, size_t size) {
+    if (!spool->failure_errno)
+        buffer_add(&spool->tail, data, size);
+    if (spool->tail.size >= SPOOL_MEMORY_BYTES)
+        spool_flush(spool);
 }
 
 size_t spool_read(struct spool *spool, uint64_t offset, void *into, size_t size) {

@@ -18,6 +18,9 @@ struct spool {
 
 void spool_add(struct spool *spool, const void *data, size_t size);
 
+/* Puts all into the file, which is then `fd`. */
+void spool_flush(struct spool *spool);
+
 static inline uint64_t spool_size(const struct spool *spool) {
     return spool->written + spool->tail.size;
 }

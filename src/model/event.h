@@ -17,6 +17,9 @@
 /* The name of the frame between a signal handler and the code that it interrupted. */
 #define SIGNAL_FRAME "<signal handler called>"
 
+/* The label of a sample that was somewhere in that many bytes around its address. */
+#define LABEL_BIN_BYTES "bin_bytes"
+
 enum { CODE_BYTES = 16, EVENT_TYPES = TRACEMILL_EXEC + 1 };
 
 enum mapping_flag {
@@ -76,7 +79,8 @@ struct mapping {
 struct frame {
     union {
         uint64_t address;
-        uint64_t offset; /* from the start of its module's image */
+        uint64_t
+            offset; /* in its module's image; or in the file, if its mapping has only an offset */
     };
     const char *function, *file;
     const struct mapping *mapping;

@@ -5,7 +5,8 @@
 
 extern const struct reader_format gdb_reader, mi_log_reader, eu_stack_reader, coredump_reader,
     lldb_reader, sanitizer_reader, tombstone_reader, esp_idf_reader, wallclock_reader,
-    uftrace_reader, folded_reader;
+    uftrace_reader, folded_reader, perf_script_reader, perf_data_reader, pprof_reader, gmon_reader,
+    addresses_reader;
 
 #define NOT_A_TRACE "not a trace: it holds no record of any known format"
 

@@ -88,6 +88,19 @@ static uint64_t anchor_by_offset(const struct symbol_table *table, const struct 
     return is_as_in_file ? mapping->offset : table->code_start / PAGE_BYTES * PAGE_BYTES;
 }
 
+/* Where the offsets are lost, code that starts on a page shows GNU ld, which keeps them in step. */
+uint64_t fit_offset(const struct symbol_table *table, const struct mapping *mapping,
+                    uint64_t offset) {
+    if (mapping->flags & (MAPPING_HAS_ADDRESS | MAPPING_IS_IMAGE) ||
+        !(mapping->flags & MAPPING_HAS_OFFSET))
+        return fit_image_start(table) + offset;
+    struct mapping part = mapping->size ? *mapping : (struct mapping){.offset = offset};
+    if (!mapping->size && !table->has_true_offsets)
+        return table->code_start % PAGE_BYTES ? UNKNOWN : fit_image_start(table) + offset;
+    uint64_t start = anchor_by_offset(table, &part);
+    return start == UNKNOWN ? UNKNOWN : start + offset - part.offset;
+}
+
 /* GDB reports where .text is, and GDB 18 the whole image. A loader moves by pages. */
 static bool is_whole_image(const struct symbol_table *table, const struct mapping *mapping) {
     uint64_t start = table->image_start == UNKNOWN ? 0 : table->image_start;

@@ -24,3 +24,7 @@ uint64_t fit_link_address(struct placed_table placed, uint64_t address);
 
 /* The link address that offsets in a module count from. */
 uint64_t fit_image_start(const struct symbol_table *table);
+
+/* The link address of a frame that has only an offset, or UNKNOWN. */
+uint64_t fit_offset(const struct symbol_table *table, const struct mapping *mapping,
+                    uint64_t offset);

@@ -222,12 +222,38 @@ static uint64_t *tally_for(struct namer *namer, const struct frame *frame, bool 
     return tally ? &tally->samples : NULL;
 }
 
+/* Padding at either end of a bin is nobody's, and does no harm. */
+static bool spans_two_functions(struct namer *namer, const struct event *event) {
+    enum { PROBES = 8 };
+    const struct detail *sample = event->detail;
+    uint64_t width = 0;
+    if (list_count(sample->labels) != 2 || !sample->stack ||
+        strcmp(sample->labels[0], LABEL_BIN_BYTES) != 0 ||
+        !span_to_decimal(pool_span(sample->labels[1]), &width) || !width)
+        return false;
+    struct query query = query_of(sample->stack->frame, event);
+    const struct function_range *middle = resolver_find(namer->resolver, query, &ALL_TIME).function;
+    uint64_t first = query.address - width / 2;
+    for (uint64_t i = 0; middle && i <= PROBES; i++) {
+        query.address = first + (i < PROBES ? width / PROBES * i : width - 1);
+        const struct function_range *other =
+            resolver_find(namer->resolver, query, &ALL_TIME).function;
+        if (other && other->start != middle->start)
+            return true;
+    }
+    return false;
+}
+
 static struct named_detail name_detail(struct namer *namer, const struct event *event) {
     const struct detail *detail = event->detail;
     struct named_detail named = {detail, ALL_TIME, NULL};
     bool is_sample = detail->type == TRACEMILL_SAMPLE;
     if (detail->flags & DETAIL_DOUBTFUL || detail->type == TRACEMILL_MARK) {
         named.tally = is_sample ? &namer->doubtful : NULL;
+        return named;
+    }
+    if (spans_two_functions(namer, event)) {
+        named.tally = tally_for(namer, detail->stack->frame, true);
         return named;
     }
     namer->stack.count = 0;

@@ -197,7 +197,7 @@ static struct location find_unmoved(struct resolver *resolver, uint64_t address,
 static struct location find_offset(struct resolver *resolver, uint64_t offset,
                                    const struct mapping *mapping) {
     struct placed_table placed = {.table = mapping ? table_of(resolver, mapping).table : NULL};
-    return locate(placed, placed.table ? fit_image_start(placed.table) + offset : 0);
+    return locate(placed, placed.table ? fit_offset(placed.table, mapping, offset) : 0);
 }
 
 static struct location find_address(struct resolver *resolver, uint64_t address,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "readers/pi/counters.h"
 #include "tmill/decoder.h"
 #include "tmill/index.h"
 #include "tmill/records.h"
@@ -25,6 +26,9 @@ struct tmill {
     /* Damage is reported once sound events follow, when it is known how many samples it cost. */
     const char *damage;
     uint64_t damage_offset;
+
+    struct counter_streams counters; /* version 1 kept them only as attachments */
+    bool has_read_blocks;
 };
 
 static void note_damage(struct tmill *file, uint64_t offset, const char *what) {
@@ -264,7 +268,7 @@ static void warn_of_unknown_parts(struct reader *reader) {
              reader->input->name);
 }
 
-static bool read_batch(struct reader *reader) {
+static bool read_blocks(struct reader *reader) {
     struct tmill *file = reader->state;
     while (!reader->done && !reader->batch->events.count && !batch_is_full(reader->batch)) {
         if (file->input != reader->input_number && !batch_is_empty(reader->batch))
@@ -284,9 +288,25 @@ static bool read_batch(struct reader *reader) {
     return true;
 }
 
+static bool read_batch(struct reader *reader) {
+    struct tmill *file = reader->state;
+    if (file->has_read_blocks)
+        return counters_read(&file->counters, reader, &reader->done);
+    if (!read_blocks(reader))
+        return false;
+    if (strcmp(reader->version, "1") != 0)
+        return true;
+    VECTOR_EACH (piece, &reader->batch->attachments)
+        counters_gather_stored(&file->counters, *piece);
+    file->has_read_blocks = reader->done;
+    reader->done = false;
+    return true;
+}
+
 static void release(void *state) {
     struct tmill *file = state;
     decoder_free(&file->decoder);
+    counters_free(&file->counters);
     buffer_free(&file->index.rows);
     buffer_free(&file->raw);
 }

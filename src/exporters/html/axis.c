@@ -78,6 +78,10 @@ bool axis_find(struct axis *axis, struct profile *profile, const struct summary 
         if (!profile_replay(profile, survey_stretch, &survey, error))
             return false;
     }
+    if (!axis->end && summary->all.has_clock) { /* for counters and marks alone */
+        survey.earliest = 0;
+        axis->end = axis->is_relative ? counts_duration(&summary->all) : summary->all.last_ns;
+    }
     bool is_folded =
         survey.lacks_clock && !survey.has_threads && profile->measure == MEASURE_SAMPLES;
     if (is_folded || axis->end <= saturating_add(survey.earliest, 1)) {

@@ -26,6 +26,8 @@ struct capture {
     size_t phase;
     size_t attaching; /* counts through the slots, then the inputs */
     uint64_t attached;
+    enum counter_kind attached_kind;
+    bool is_of_counters; /* the inputs are files, and some are such streams */
     struct spool finding_spool;
     struct finding_queue queues[SLOTS + 1];
 };
@@ -146,11 +148,18 @@ static bool attach_other_input(struct reader *reader, struct input *input) {
     for (size_t slot = 0; slot < SLOTS; slot++)
         if (capture->demux.streams[slot].input == input)
             return false;
-    struct span piece = input_peek(input, reader->companion_count ? ATTACH_BYTES : 0);
-    if (piece.size)
-        batch_attach(reader->batch, span_base_name(span_of(input->name)), piece);
+    struct span piece =
+        input_peek(input, reader->companion_count || capture->is_of_counters ? ATTACH_BYTES : 0);
+    if (!piece.size)
+        return false;
+    if (!input_offset(input))
+        capture->attached_kind = counter_kind_of_head(piece);
+    if (capture->attached_kind < COUNTER_KINDS)
+        stream_gather(&capture->demux.counters.streams[capture->attached_kind], piece,
+                      input_offset(input));
+    batch_attach(reader->batch, span_base_name(span_of(input->name)), piece);
     input_consume(input, piece.size);
-    return piece.size;
+    return true;
 }
 
 static bool attach_undecoded(struct reader *reader, bool *ended) {
@@ -160,6 +169,10 @@ static bool attach_undecoded(struct reader *reader, bool *ended) {
                       : !attach_other_input(reader, input_at(reader, index - SLOTS)))
         *ended = ++capture->attaching > SLOTS + reader->companion_count;
     return true;
+}
+
+static bool read_counters(struct reader *reader, bool *ended) {
+    return counters_read(&((struct capture *)reader->state)->demux.counters, reader, ended);
 }
 
 static const struct finding *first_finding(struct capture *capture, size_t index) {
@@ -196,8 +209,8 @@ static bool merge_findings(struct reader *reader, bool *ended) {
     return true;
 }
 
-static bool (*const phases[])(struct reader *, bool *) = {gather, read_segments, read_samples,
-                                                          attach_undecoded, merge_findings};
+static bool (*const phases[])(struct reader *, bool *) = {
+    gather, read_segments, read_samples, attach_undecoded, merge_findings, read_counters};
 
 static bool read_batch(struct reader *reader) {
     struct capture *capture = reader->state;
@@ -242,8 +255,10 @@ static bool open_streams_assuming(struct reader *reader, enum stream_slot assume
         if (slot < SLOTS)
             capture->demux.streams[slot].input = input;
         decodable |= slot < SLOTS;
+        capture->is_of_counters |=
+            counter_kind_of_head(input_peek(input, STREAM_HEAD_BYTES)) < COUNTER_KINDS;
     }
-    if (!decodable)
+    if (!decodable && !capture->is_of_counters)
         return fail(reader->error, TRACEMILL_UNSUPPORTED,
                     "%s: a PI Profiler stream that tracemill does not decode; give it together "
                     "with its capture's GPP stream to keep it as an attachment",
@@ -266,6 +281,7 @@ static void release(void *state) {
         stream_free(stream_at(capture, i));
         buffer_free(&capture->queues[i].piece);
     }
+    counters_free(&capture->demux.counters);
     debug_log_free(&capture->log);
     join_free(&capture->join);
     spool_free(&capture->finding_spool);
@@ -321,5 +337,5 @@ const struct reader_format gfc_reader =
                    .role = stream_role, .open = open_streams);
 
 const struct reader_format pi_stream_reader =
-    CAPTURE_FORMAT(.name = "pi-stream", .description = "other PI Profiler stream, kept undecoded",
+    CAPTURE_FORMAT(.name = "pi-stream", .description = "other PI Profiler stream, such as power",
                    .recognise = recognise_other, .role = stream_role, .open = open_streams);

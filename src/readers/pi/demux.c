@@ -42,6 +42,11 @@ static struct stream *decoded_stream(struct demux *demux, uint8_t id) {
     return slot ? &demux->streams[slot - slot_ids] : NULL;
 }
 
+static struct stream *counter_stream(struct demux *demux, uint8_t id) {
+    enum counter_kind kind = counter_kind_of_attachment(span_of(stream_names[id]));
+    return kind < COUNTER_KINDS ? &demux->counters.streams[kind] : NULL;
+}
+
 void demux_deliver(struct demux *demux, uint8_t id, struct span bytes, uint64_t place) {
     struct stream *stream = decoded_stream(demux, id);
     if (!bytes.size)
@@ -49,6 +54,10 @@ void demux_deliver(struct demux *demux, uint8_t id, struct span bytes, uint64_t 
     if (stream && !demux->broken[id]) {
         stream_gather(stream, bytes, place);
         return;
+    }
+    if (!demux->broken[id] && (stream = counter_stream(demux, id))) {
+        stream->unit = demux->framing.unit;
+        stream_gather(stream, bytes, place);
     }
     char name[48];
     snprintf(name, sizeof name, "%.31s%s", stream_id_name(id, (char[32]){0}),
@@ -59,7 +68,7 @@ void demux_deliver(struct demux *demux, uint8_t id, struct span bytes, uint64_t 
 void demux_break(struct demux *demux, uint8_t id) {
     struct stream *stream = decoded_stream(demux, id);
     demux->broken[id] = true;
-    if (stream)
+    if (stream || (stream = counter_stream(demux, id)))
         stream->cut = true;
 }
 

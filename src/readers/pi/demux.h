@@ -1,13 +1,14 @@
 /* Sorts the chunks of a container into its streams, which lag behind one another at will. */
 #pragma once
 
-#include "readers/pi/stream.h"
+#include "readers/pi/counters.h"
 
 enum { CHUNK_HEADER_BYTES = 4, STREAM_IDS = 256 };
 
 struct demux {
     struct reader *reader;
     struct stream streams[SLOTS];
+    struct counter_streams counters;
     struct stream framing; /* takes the findings of the container itself */
     bool broken[STREAM_IDS];
     uint8_t id;    /* of the latest chunk */

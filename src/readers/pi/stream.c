@@ -62,7 +62,7 @@ static uint64_t place_in_file(struct stream *stream, uint64_t offset) {
     return found.place + (stream->unit == PLACE_OFFSET ? offset - found.offset : 0);
 }
 
-static void move_to_file(struct stream *stream, struct finding *finding) {
+void stream_move_to_file(struct stream *stream, struct finding *finding) {
     finding->unit = stream->unit;
     finding->place = place_in_file(stream, finding->place);
     if (!finding->bytes.size)
@@ -84,7 +84,7 @@ void stream_report(struct stream *stream, struct finding finding, const char *fo
         return;
     }
     if (stream->gathered)
-        move_to_file(stream, &finding);
+        stream_move_to_file(stream, &finding);
     else if (stream->input)
         finding.input = span_of(stream->input->name);
     finding.message = span_of(message);

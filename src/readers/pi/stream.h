@@ -59,6 +59,9 @@ bool stream_string(struct span bytes, struct span *string);
 /* Appends bytes that were at `place` in the file. */
 void stream_gather(struct stream *stream, struct span bytes, uint64_t place);
 
+/* Turns a finding's offset in a gathered stream into its place in the file. */
+void stream_move_to_file(struct stream *stream, struct finding *finding);
+
 /* Reports a finding whose place is an offset in the stream. */
 void stream_report(struct stream *stream, struct finding finding, const char *format, ...)
     PRINTF_LIKE(3);

@@ -1,0 +1,174 @@
+#include "readers/address_table.h"
+
+#include <ctype.h>
+
+static char separator_of(struct span line) {
+    return span_contains(line, ";")    ? ';'
+           : span_contains(line, ",")  ? ','
+           : span_contains(line, "\t") ? '\t'
+                                       : ' ';
+}
+
+/* With blanks between fields, a unit in brackets stays with its heading. */
+static size_t split_fields(struct span line, char separator,
+                           struct span fields[MOST_TABLE_COLUMNS]) {
+    size_t count = 0;
+    for (line = span_trim(line); line.size; count++) {
+        size_t size = 0;
+        for (bool is_quoted = false; size < line.size; size++) {
+            is_quoted ^= line.data[size] == '"';
+            bool has_unit =
+                separator == ' ' && size + 1 < line.size && strchr("([", line.data[size + 1]);
+            if (!is_quoted && !has_unit &&
+                (separator == ' ' ? is_blank(line.data[size]) : line.data[size] == separator))
+                break;
+        }
+        if (count == MOST_TABLE_COLUMNS)
+            return 0;
+        fields[count] = span_trim(span_first(line, size));
+        if (span_take(&fields[count], "\""))
+            span_take_suffix(&fields[count], "\"");
+        line = span_after(line, size + 1);
+        if (separator == ' ')
+            span_take_blanks(&line);
+    }
+    return count;
+}
+
+/* In small letters, and with nothing between its words: "Time (µs)" is "timeus". */
+static struct span plain_heading(struct span heading, char *letters, size_t room) {
+    size_t size = 0;
+    for (; heading.size && size < room; heading = span_after(heading, 1))
+        if (is_letter(heading.data[0]) || span_starts(heading, "\u00b5") ||
+            span_starts(heading, "\u03bc"))
+            letters[size++] = is_letter(heading.data[0]) ? (char)tolower(heading.data[0]) : 'u';
+    return (struct span){letters, size};
+}
+
+static bool is_time_heading(struct span name, uint64_t *scale) {
+    static const char *const units[] = {"s", "ms", "us", "ns"};
+    if (!span_take(&name, "timestamp") && !span_take(&name, "time") && !span_take(&name, "t"))
+        name =
+            span_is_any(name, (const char *const[]){"seconds", "sec", NULL}) ? span_of("s") : name;
+    else if (!name.size)
+        return true;
+    uint64_t size = NS_PER_SECOND;
+    for (size_t i = 0; i < COUNT_OF(units); i++, size /= 1000)
+        if (span_is(name, units[i]))
+            return (*scale = size);
+    return false;
+}
+
+static enum column column_named(struct span name, uint64_t *time_scale) {
+    static const char *const names[][8] = {
+        [COLUMN_PC] = {"pc", "ip", "programcounter", "pcsample", "pcvalue", "address", "addr"},
+        [COLUMN_COUNT] = {"count", "counts", "samples", "hits"},
+        [COLUMN_LINK] = {"lr", "link"},
+        [COLUMN_CPU] = {"cpu", "core"},
+        [COLUMN_THREAD] = {"thread", "task"}};
+    for (unsigned column = 0; column < COUNT_OF(names); column++)
+        if (span_is_any(name, names[column]))
+            return column;
+    return is_time_heading(name, time_scale) ? COLUMN_TIME : COLUMN_OTHER;
+}
+
+/* Many a table has an address and is no list of samples, such as one of symbols with their sizes.
+ */
+bool address_table_from_heading(struct address_table *table, struct span line) {
+    struct span fields[MOST_TABLE_COLUMNS];
+    span_take(&line, "#");
+    *table = (struct address_table){.separator = separator_of(line), .has_heading = true};
+    table->count = split_fields(line, table->separator, fields);
+    unsigned seen = 0;
+    bool says_address = false;
+    for (size_t i = 0; i < table->count; i++) {
+        char letters[24];
+        uint64_t scale = 0;
+        struct span name = plain_heading(fields[i], letters, sizeof letters);
+        enum column column = column_named(name, &scale);
+        column = seen & 1U << column ? COLUMN_OTHER : column;
+        seen |= 1U << column;
+        table->columns[i] = (uint8_t)column;
+        table->time_scale = column == COLUMN_TIME ? scale : table->time_scale;
+        says_address |= column == COLUMN_PC && span_starts(name, "addr");
+        if (span_is(name, "size") || span_is(name, "type"))
+            return false;
+    }
+    bool tells_of_samples =
+        seen & (1U << COLUMN_TIME | 1U << COLUMN_COUNT) || !(seen & 1U << COLUMN_OTHER);
+    return seen & 1U << COLUMN_PC && (!says_address || tells_of_samples);
+}
+
+bool address_table_from_row(struct address_table *table, struct span line) {
+    struct span fields[MOST_TABLE_COLUMNS];
+    *table = (struct address_table){.separator = separator_of(line),
+                                    .columns = {COLUMN_PC, COLUMN_COUNT}};
+    table->count = split_fields(line, table->separator, fields);
+    if (table->count == 2 && span_contains(fields[0], ".")) {
+        table->columns[0] = COLUMN_TIME;
+        table->columns[1] = COLUMN_PC;
+    }
+    return table->count == 1 || table->count == 2;
+}
+
+static bool parse_hex(struct span text, uint64_t *value) {
+    if (!span_take(&text, "0x"))
+        span_take(&text, "0X");
+    return span_to_hex(text, value);
+}
+
+/* Where fields are split by semicolons, a comma is the decimal sign. */
+static bool parse_time(struct span text, uint64_t scale, uint64_t *time_ns) {
+    char *end = NULL;
+    char digits[40] = {0};
+    uint64_t whole = 0;
+    if (span_to_decimal(text, &whole))
+        return (*time_ns = saturating_multiply(whole, scale)) != UNKNOWN;
+    if (!text.size || text.size >= sizeof digits || !is_digit(text.data[0]))
+        return false;
+    memcpy(digits, text.data, text.size);
+    if ((end = strchr(digits, ',')))
+        *end = '.';
+    struct span number = span_of(digits);
+    uint64_t exponent = 0;
+    bool is_number = span_take_billionths(&number, time_ns);
+    if (span_take(&number, "e-") || span_take(&number, "E-")) /* as Python writes a small one */
+        is_number &= span_take_decimal(&number, &exponent);
+    for (*time_ns /= NS_PER_SECOND / scale; exponent && *time_ns; exponent--)
+        *time_ns /= 10;
+    return is_number && !number.size;
+}
+
+static bool parse_field(const struct address_table *table, enum column column, struct span text,
+                        struct address_row *row) {
+    switch (column) {
+    case COLUMN_PC:
+        row->pc_text = text;
+        return parse_hex(text, &row->pc);
+    case COLUMN_TIME:
+        return parse_time(text, table->time_scale ? table->time_scale : NS_PER_SECOND,
+                          &row->time_ns);
+    case COLUMN_COUNT:
+        return span_to_decimal(text, &row->count);
+    case COLUMN_LINK:
+        return !text.size || parse_hex(text, &row->link);
+    case COLUMN_CPU:
+        return span_to_decimal(text, &row->cpu) && row->cpu <= UINT32_MAX;
+    case COLUMN_THREAD:
+        row->thread = text;
+        return true;
+    default:
+        return true;
+    }
+}
+
+bool address_table_row(const struct address_table *table, struct span line,
+                       struct address_row *row) {
+    struct span fields[MOST_TABLE_COLUMNS];
+    size_t count = split_fields(line, table->separator, fields);
+    *row = (struct address_row){UNKNOWN, UNKNOWN, 1, UNKNOWN, .cpu = UNKNOWN};
+    for (size_t i = 0; i < table->count; i++)
+        if (!parse_field(table, table->columns[i], i < count ? fields[i] : span_of(""), row))
+            return false;
+    return count && (count == table->count || table->has_heading);
+}

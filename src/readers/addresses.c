@@ -1,0 +1,171 @@
+/* Program counters from a debug probe or a home-made sampler: one a line, or in a table. */
+#include "readers/address_table.h"
+#include "readers/formats.h"
+#include "readers/text/prefix.h"
+
+enum { ROWS_TO_SEE = 200, LINES_BEFORE = 20, ROWS_THAT_WOULD_SHOW_HEX = 20 };
+
+struct survey {
+    struct address_table table;
+    size_t rows, other_lines;
+    size_t width; /* of the addresses, or SIZE_MAX if they differ */
+    bool shows_hex, has_prefix;
+};
+
+struct addresses {
+    struct survey survey;
+    bool has_started;
+    uint64_t last_time_ns;
+};
+
+static bool is_comment(struct span line) {
+    return !line.size || span_starts(line, "#") || span_starts(line, "//");
+}
+
+/* "add" and "face" are hex too, and may be the functions of folded stacks. */
+static bool shows_hex(struct span text) {
+    bool has_digit = false;
+    bool has_letter = false;
+    for (size_t i = 0; i < text.size; i++) {
+        has_digit |= is_digit(text.data[i]);
+        has_letter |= is_letter(text.data[i]);
+    }
+    return has_digit && has_letter && text.size > 3;
+}
+
+/* A logger's time stamp may stand before a plain address. */
+static bool parse_row(const struct address_table *table, struct span line,
+                      struct address_row *row) {
+    return address_table_row(table, line, row) ||
+           (prefix_take_by_look(&line) && address_table_row(table, line, row));
+}
+
+static bool find_table(struct address_table *table, struct span line) {
+    struct address_row row;
+    if (address_table_from_heading(table, line))
+        return true;
+    return (address_table_from_row(table, line) && address_table_row(table, line, &row)) ||
+           (prefix_take_by_look(&line) && address_table_from_row(table, line) &&
+            address_table_row(table, line, &row));
+}
+
+static struct survey survey_text(struct span text) {
+    struct survey survey = {0};
+    struct buffer scratch = {0};
+    bool has_table = false;
+    for (struct span line; survey.rows < ROWS_TO_SEE && survey.other_lines < LINES_BEFORE &&
+                           lines_take(&text, &scratch, &line);) {
+        struct address_row row;
+        bool is_first = !has_table && (has_table = find_table(&survey.table, line));
+        if (is_comment(line) || (is_first && survey.table.has_heading))
+            continue;
+        if (!has_table || !parse_row(&survey.table, line, &row)) {
+            survey.other_lines++;
+            continue;
+        }
+        survey.width =
+            !survey.rows++ || survey.width == row.pc_text.size ? row.pc_text.size : SIZE_MAX;
+        survey.shows_hex |= shows_hex(row.pc_text);
+        survey.has_prefix |= span_starts(row.pc_text, "0x");
+    }
+    buffer_free(&scratch);
+    return survey;
+}
+
+/* "0x8d40 12" is a folded stack too, and means the same. */
+static bool recognise(struct span head) {
+    struct survey survey = survey_text(span_first(head, 64 * KIB));
+    const struct address_table *table = &survey.table;
+    bool is_folded = !table->has_heading && table->count == 2 && table->columns[0] == COLUMN_PC &&
+                     is_blank(table->separator) && survey.has_prefix;
+    bool has_addresses =
+        survey.shows_hex || survey.width == 8 || survey.width == 16 || table->has_heading;
+    return survey.rows > survey.other_lines && survey.other_lines < LINES_BEFORE && has_addresses &&
+           !is_folded;
+}
+
+static bool open_list(struct reader *reader) {
+    struct addresses *list = reader->state;
+    const struct survey *survey = &list->survey;
+    list->survey = survey_text(input_peek(reader->input, 64 * KIB));
+    if (!survey->rows)
+        list->survey.table = (struct address_table){' ', 1, .columns = {COLUMN_PC}};
+    if (survey->rows >= ROWS_THAT_WOULD_SHOW_HEX && !survey->shows_hex)
+        reader_remark(reader, "hex",
+                      "the addresses are read as hex, though none has a letter; decimal ones must "
+                      "be converted first");
+    if (memchr(survey->table.columns, COLUMN_TIME, survey->table.count) &&
+        !survey->table.time_scale)
+        reader_remark(
+            reader, "unit",
+            "times are read as seconds; a heading such as time_ms or time_us gives another unit");
+    return true;
+}
+
+static void add_row(struct reader *reader, const struct address_row *row) {
+    struct addresses *list = reader->state;
+    struct tables *tables = reader->tables;
+    struct thread thread = {.pid = UNKNOWN, .tid = UNKNOWN};
+    if (!span_to_decimal(row->thread, &thread.tid))
+        thread = (struct thread){UNKNOWN, UNKNOWN, .name = tables_string(tables, row->thread)};
+    struct detail sample = {.cpu = row->cpu == UNKNOWN ? 0 : (uint32_t)row->cpu,
+                            .thread = tables_thread(tables, &thread)};
+    sample.flags =
+        (row->cpu == UNKNOWN ? 0 : DETAIL_HAS_CPU) | (row->link == UNKNOWN ? 0 : DETAIL_HAS_LINK);
+    sample.sample.link = row->link == UNKNOWN ? 0 : row->link;
+    sample.stack =
+        tables_push(tables, &(struct frame){.address = row->pc, .flags = FRAME_HAS_ADDRESS}, NULL);
+    if (row->time_ns < list->last_time_ns && row->cpu == UNKNOWN)
+        reader_report(reader, at_line(FINDING_BACKWARDS, reader->lines.number),
+                      "the time goes back from %s s to %s s", say_seconds(list->last_time_ns).text,
+                      say_seconds(row->time_ns).text);
+    list->last_time_ns = row->time_ns == UNKNOWN ? 0 : row->time_ns;
+    batch_add_event(reader->batch, tables_detail(tables, &sample), row->time_ns, row->count);
+}
+
+static bool take_line(struct reader *reader, struct span line) {
+    struct addresses *list = reader->state;
+    struct address_table heading;
+    struct address_row row;
+    if (reader_pause(reader) || is_comment(line))
+        return true;
+    bool is_row = parse_row(&list->survey.table, line, &row);
+    bool is_cut = is_row && reader->lines.unterminated && list->has_started &&
+                  row.pc_text.size < list->survey.width && list->survey.width != SIZE_MAX;
+    if (!is_row || is_cut) {
+        if (list->has_started && !address_table_from_heading(&heading, line))
+            reader_report(reader, at_bad_line(reader), "expected a whole address in hex%s",
+                          list->survey.table.count > 1 ? ", and the other columns" : "");
+        return is_cut || reader_pass(reader);
+    }
+    list->has_started = true;
+    if (row.pc == UINT32_MAX && row.count) { /* what a Cortex-M's sampling register then reads */
+        struct finding gap =
+            finding_during(at_line(FINDING_GAP, reader->lines.number), row.time_ns, 0);
+        gap.missing = row.count;
+        reader_report(
+            reader, gap,
+            "%s missing: 0xffffffff says that the core was halted, or could not be sampled",
+            say_count(row.count, "sample").text);
+    } else if (row.count) {
+        add_row(reader, &row);
+    }
+    return true;
+}
+
+/* It is told by `recognise`, from many lines together. */
+static enum score score(struct span line) {
+    (void)line;
+    return SCORE_NONE;
+}
+
+const struct reader_format addresses_reader = {
+    .name = "addresses",
+    .description = "a list or a table of program counters",
+    .state_size = sizeof(struct addresses),
+    .recognise = recognise,
+    .score = score,
+    .open = open_list,
+    .line = take_line,
+    .has_plain_records = true,
+};

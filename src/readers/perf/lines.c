@@ -1,0 +1,220 @@
+#include "readers/perf/lines.h"
+
+enum { LONGEST_NAME = 32, PERIOD_COLUMNS = 11, MOST_DIGITS = 16 };
+
+static bool take_id(struct span *text, uint64_t *id) {
+    *id = UNKNOWN;
+    return span_take(text, "-1") || span_take_decimal(text, id);
+}
+
+bool perf_take_ids(struct span *text, const char *separator, uint64_t *pid, uint64_t *tid) {
+    return take_id(text, pid) && span_take(text, separator) && take_id(text, tid);
+}
+
+/* Each of these takes one whole word and the blanks after it, or nothing. */
+static bool end_word(struct span *text, struct span rest) {
+    if (rest.size && !span_take_blanks(&rest))
+        return false;
+    *text = rest;
+    return true;
+}
+
+static bool take_thread(struct span *text, struct perf_header *header) {
+    struct span rest = *text;
+    uint64_t pid = UNKNOWN;
+    uint64_t tid = UNKNOWN;
+    if (!perf_take_ids(&rest, "/", &pid, &tid)) {
+        rest = *text;
+        pid = UNKNOWN;
+        if (!take_id(&rest, &tid))
+            return false;
+    }
+    if (!end_word(text, rest))
+        return false;
+    header->pid = pid;
+    header->tid = tid;
+    return true;
+}
+
+static bool take_cpu(struct span *text, uint64_t *cpu) {
+    struct span rest = *text;
+    uint64_t number = 0;
+    bool is_cpu =
+        span_take(&rest, "[") &&
+        (span_take(&rest, "-01") ? (number = UNKNOWN) : span_take_decimal(&rest, &number)) &&
+        span_take(&rest, "]") && end_word(text, rest);
+    *cpu = is_cpu ? number : UNKNOWN;
+    return is_cpu;
+}
+
+/* `-F +misc` puts a few letters before it. */
+static bool take_time(struct span *text, uint64_t *time_ns) {
+    struct span rest = *text;
+    uint64_t value = 0;
+    while (rest.size && strchr("KUHGgMESp", rest.data[0]))
+        rest = span_after(rest, 1);
+    if (rest.size < text->size && !span_take_blanks(&rest))
+        return false;
+    struct span start = rest;
+    bool is_time = span_take_billionths(&rest, &value) &&
+                   span_contains(span_first(start, start.size - rest.size), ".") &&
+                   span_take(&rest, ":") && end_word(text, rest);
+    *time_ns = is_time ? value : UNKNOWN;
+    return is_time;
+}
+
+static struct span without_modifiers(struct span event) {
+    struct span name;
+    struct span modifiers;
+    if (!span_split_last(event, ":", &name, &modifiers) &&
+        !span_split_last(event, "/", &name, &modifiers))
+        return event;
+    for (size_t i = 0; i < modifiers.size; i++)
+        if (!strchr("ukhIGHpPSDWebRX", modifiers.data[i]))
+            return event;
+    return span_first(event, name.size + (event.data[name.size] == '/'));
+}
+
+static void take_period_and_event(struct span *text, struct perf_header *header) {
+    struct span rest = *text;
+    uint64_t period = 0;
+    bool has_period =
+        span_take_decimal(&rest, &period) && period <= INT64_MAX && end_word(&rest, rest);
+    rest = has_period ? rest : *text;
+    struct span after_period = rest;
+    struct span event = span_take_word(&rest);
+    struct perf_frame frame;
+    if (!span_starts(event, "PERF_RECORD_") && !span_ends(event, "::") &&
+        span_take_suffix(&event, ":") && event.size) {
+        header->event = without_modifiers(event);
+        *text = rest;
+    } else if (has_period && (!after_period.size || perf_parse_frame(after_period, &frame))) {
+        *text = after_period;
+    } else {
+        return; /* the number is a frame's address */
+    }
+    header->period = has_period ? period : UNKNOWN;
+}
+
+/* From the word after the thread's name. Returns how sure it is: 2 with a CPU or a time, or 0. */
+static unsigned parse_fields(struct span line, size_t start, struct perf_header *header) {
+    *header = (struct perf_header){
+        span_trim(span_first(line, start)), UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, .period = UNKNOWN};
+    struct span text = span_after(line, start);
+    bool has_thread = take_thread(&text, header);
+    const char *after_thread = text.data;
+    bool has_cpu = take_cpu(&text, &header->cpu);
+    bool has_time = take_time(&text, &header->time_ns);
+    if (!has_thread && !has_time)
+        return 0;
+    take_period_and_event(&text, header);
+    header->rest = text;
+    if (has_time || has_cpu)
+        return 2;
+    /* A period is padded, so a number that is not must be the thread's, after one in its name. */
+    while (after_thread > line.data && is_blank(after_thread[-1]))
+        after_thread--;
+    bool is_padded =
+        header->period == UNKNOWN || header->event.data - after_thread > PERIOD_COLUMNS;
+    return (header->event.size && is_padded) || span_starts(text, "PERF_RECORD_");
+}
+
+/* A name may have blanks and numbers in it, so each word is tried as the first field. */
+bool perf_parse_header(struct span line, struct perf_header *header) {
+    unsigned best = 0;
+    span_take_blanks(&line);
+    if (span_starts(line, ">") || span_starts(line, "#"))
+        return false;
+    for (size_t start = 0; start < MIN(line.size, LONGEST_NAME) && best < 2; start++) {
+        struct perf_header candidate;
+        char first = line.data[start];
+        if ((start && !is_blank(line.data[start - 1])) ||
+            !(is_digit(first) || first == '-' || first == '['))
+            continue;
+        unsigned sureness = parse_fields(line, start, &candidate);
+        if (sureness > best)
+            *header = candidate;
+        best = MAX(best, sureness);
+    }
+    return best && !span_contains(header->name, "| ");
+}
+
+bool perf_header_is_telling(const struct perf_header *header) {
+    static const char *const events[] = {"cycles",       "cpu-cycles",  "cpu-clock", "task-clock",
+                                         "instructions", "page-faults", "cache-",    "branch-",
+                                         "cpu/",         "cpu_core/",   "cpu_atom/", NULL};
+    bool has_fields = header->tid != UNKNOWN && header->time_ns != UNKNOWN;
+    return span_starts(header->rest, "PERF_RECORD_") || span_starts_any(header->event, events) ||
+           (has_fields && (header->period != UNKNOWN || header->cpu != UNKNOWN) &&
+            header->event.size);
+}
+
+/* The module is the last parenthesis, and may have some in it: "(/tmp/a (deleted))". */
+static bool take_module(struct span *text, struct span *module) {
+    size_t depth = 0;
+    for (size_t at = text->size; span_ends(*text, ")") && at--;) {
+        depth += text->data[at] == ')';
+        depth -= text->data[at] == '(';
+        if (depth)
+            continue;
+        if (at && !is_blank(text->data[at - 1]))
+            return false;
+        *module = span_first(span_after(*text, at + 1), text->size - at - 2);
+        *text = span_trim(span_first(*text, at));
+        return true;
+    }
+    return false;
+}
+
+static struct span without_offset(struct span name) {
+    struct span before;
+    struct span offset;
+    uint64_t unused = 0;
+    return span_split_last(name, "+", &before, &offset) && span_to_address(offset, &unused) ? before
+                                                                                            : name;
+}
+
+bool perf_parse_frame(struct span line, struct perf_frame *frame) {
+    *frame = (struct perf_frame){0};
+    span_take_blanks(&line);
+    size_t size = line.size;
+    if (!span_take_hex(&line, &frame->place) || size - line.size > MOST_DIGITS ||
+        !end_word(&line, line))
+        return false;
+    frame->has_module = take_module(&line, &frame->module);
+    frame->is_inlined = span_is(frame->module, "inlined");
+    frame->module = without_offset(frame->module); /* from `-F +dsoff` */
+    span_take_suffix(&frame->module, " (deleted)");
+    if (frame->is_inlined || span_is(frame->module, "[unknown]") ||
+        span_is(frame->module, "unknown"))
+        frame->module.size = 0;
+    line = without_offset(line);
+    frame->function = span_is(line, "[unknown]") ? span_of("") : line;
+    return true;
+}
+
+static bool take_number(struct span *text, uint64_t *number) {
+    return span_take_address(text, number) || span_take_decimal(text, number);
+}
+
+bool perf_parse_mapping(struct span text, struct perf_mapping *mapping) {
+    *mapping = (struct perf_mapping){0};
+    uint64_t tid = 0;
+    struct span identity;
+    span_take_blanks(&text);
+    if (!perf_take_ids(&text, "/", &mapping->pid, &tid) || !span_take(&text, ": [") ||
+        !take_number(&text, &mapping->address) || !span_take(&text, "(") ||
+        !take_number(&text, &mapping->size) || !span_take(&text, ") @ ") ||
+        !take_number(&text, &mapping->offset) || !span_split(text, "]: ", &identity, &text))
+        return false;
+    if (span_take(&identity, " <") && span_take_suffix(&identity, ">"))
+        mapping->build_id = identity;
+    bool is_executable = span_contains(span_take_word(&text), "x");
+    mapping->path = text;
+    span_take_suffix(&mapping->path, " (deleted)");
+    if (span_starts(text, "[") &&
+        span_split(text, "]", &identity, NULL)) /* "[kernel.kallsyms]_text" */
+        mapping->path.size = identity.size + 1;
+    mapping->is_code = (is_executable || mapping->pid == UNKNOWN) && !span_starts(text, "//anon");
+    return text.size && mapping->address <= UINT64_MAX - mapping->size;
+}

@@ -1,0 +1,235 @@
+#include "readers/perf/script.h"
+
+#include "readers/formats.h"
+#include "readers/frame_text.h"
+
+enum { LOWEST_LIBRARY = 1 << 28 };
+
+/* A library is never loaded low, so its frames show what this perf prints. */
+bool perf_script_open(struct reader *reader) {
+    struct perf_script *script = reader->state;
+    struct span head = input_peek(reader->input, LOOK_AHEAD_BYTES);
+    struct buffer scratch = {0};
+    struct perf_frame frame;
+    for (struct span line; !script->tasks.prints_offsets && lines_take(&head, &scratch, &line);)
+        script->tasks.prints_offsets = perf_parse_frame(line, &frame) &&
+                                       span_contains(frame.module, ".so") &&
+                                       frame.place < LOWEST_LIBRARY;
+    buffer_free(&scratch);
+    return true;
+}
+
+/* An inlined frame has the place of the one that it is in. Without that one it is none. */
+static void settle_inlined(struct perf_script *script) {
+    for (size_t i = script->frames.count; i--;) {
+        struct frame *frame = &script->frames.items[i];
+        const struct frame *outer = i + 1 < script->frames.count ? frame + 1 : NULL;
+        if (!(frame->flags & FRAME_INLINED))
+            continue;
+        if (outer && outer->address == frame->address) {
+            frame->mapping = outer->mapping;
+            frame->flags = outer->flags | FRAME_INLINED;
+        } else {
+            frame->flags = frame->mapping ? FRAME_HAS_ADDRESS : 0;
+        }
+    }
+}
+
+static void close_sample(struct reader *reader) {
+    struct perf_script *script = reader->state;
+    if (!script->is_open)
+        return;
+    settle_inlined(script);
+    for (size_t i = script->frames.count; i--;) {
+        struct frame frame = script->frames.items[i];
+        frame.address = frame.flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET) ? frame.address : 0;
+        script->sample.stack = tables_push(reader->tables, &frame, script->sample.stack);
+    }
+    const struct detail *sample = tables_detail(reader->tables, &script->sample);
+    if (sample && value_count(sample))
+        batch_add_measured(reader->batch, sample, script->time_ns, 1, &script->value);
+    else
+        batch_add_event(reader->batch, sample, script->time_ns, 1);
+    script->is_open = false;
+    script->frames.count = 0;
+}
+
+static bool add_frame(struct reader *reader, const struct perf_frame *text) {
+    struct perf_script *script = reader->state;
+    if (script->frames.count == MAX_STACK_DEPTH)
+        return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
+    struct frame frame = {.function = tables_function(reader->tables, text->function),
+                          .flags = text->is_inlined ? FRAME_INLINED : 0};
+    perf_place(&script->tasks, reader->tables, script->sample.thread, text, script->is_in_chain,
+               &frame);
+    script->has_modules |= text->has_module;
+    VECTOR_PUSH(&script->frames, frame);
+    return true;
+}
+
+static text_list quantity_of(struct reader *reader, const struct perf_header *header) {
+    struct perf_script *script = reader->state;
+    struct span name = header->event.size ? header->event : span_of("period");
+    if (!header->event.size && header->period == UNKNOWN)
+        return NULL;
+    if (!script->has_samples)
+        batch_note(reader->batch, span_of(NOTE_DEFAULT_VALUE), name);
+    bool is_time =
+        header->period != UNKNOWN &&
+        (span_is(name, "cpu-clock") || span_is(name, "task-clock") || span_is(name, "offcpu-time"));
+    const char *pair[] = {tables_value(reader->tables, name),
+                          tables_value(reader->tables, span_of(is_time ? "nanoseconds" : ""))};
+    return pair[0] && pair[1] ? tables_list(reader->tables, pair, COUNT_OF(pair)) : NULL;
+}
+
+static bool open_sample(struct reader *reader, const struct perf_header *header) {
+    struct perf_script *script = reader->state;
+    bool is_tracepoint = span_contains(header->event, ":");
+    bool has_cpu = header->cpu <= UINT32_MAX;
+    unsigned state = span_is(header->event, "offcpu-time") ? DETAIL_WAITING
+                     : is_tracepoint                       ? 0
+                                                           : DETAIL_RUNNING;
+    script->sample = (struct detail){.cpu = has_cpu ? (uint32_t)header->cpu : 0,
+                                     .flags = (uint16_t)(state | (has_cpu ? DETAIL_HAS_CPU : 0)),
+                                     .thread = perf_thread(&script->tasks, reader->tables, header),
+                                     .quantities = quantity_of(reader, header)};
+    script->time_ns = header->time_ns;
+    script->value = header->period == UNKNOWN ? 1 : (int64_t)header->period;
+    script->is_open = script->has_samples = true;
+    script->is_in_chain = script->is_lost = false;
+    struct perf_frame frame;
+    return !perf_parse_frame(header->rest, &frame) || (is_tracepoint && !frame.has_module) ||
+           add_frame(reader, &frame);
+}
+
+static bool take_header(struct reader *reader, const struct perf_header *header) {
+    struct perf_script *script = reader->state;
+    close_sample(reader);
+    if (reader_pause(reader))
+        return true;
+    if (!span_starts(header->rest, "PERF_RECORD_"))
+        return open_sample(reader, header);
+    script->has_lost_events |= span_starts(header->rest, "PERF_RECORD_LOST");
+    return perf_take_record(&script->tasks, reader, header);
+}
+
+static void report_bad_frame(struct reader *reader) {
+    struct perf_script *script = reader->state;
+    script->sample.flags |= DETAIL_PARTIAL;
+    reader_report(reader, at_bad_line(reader),
+                  "expected a frame, as in \"1190 name+0x20 (/path)\"; the stack ends before it");
+    close_sample(reader);
+    script->is_lost = true;
+}
+
+static bool take_frame(struct reader *reader, const struct perf_frame *frame) {
+    struct perf_script *script = reader->state;
+    if (!script->is_open) {
+        if (!script->is_lost)
+            reader_miss_sample(reader, reader->lines.number, NULL,
+                               "frames come with no first line");
+        script->is_lost = true;
+        return true;
+    }
+    if (reader->lines.unterminated && script->has_modules && !frame->has_module) {
+        report_bad_frame(reader);
+        return true;
+    }
+    script->is_in_chain = script->has_chains = true;
+    return add_frame(reader, frame);
+}
+
+/* `-F +srcline` gives "  FILE:LINE", "  MODULE[OFFSET]" or "  ??:0", and moves "(inlined)" there.
+ */
+static bool take_position(struct reader *reader, struct span line) {
+    struct perf_script *script = reader->state;
+    struct frame *frame = VECTOR_LAST(&script->frames);
+    struct frame_text text = {0};
+    if (!frame || !span_take(&line, "  ") || span_take_blanks(&line))
+        return false;
+    frame->flags |= span_take_suffix(&line, " (inlined)") ? FRAME_INLINED : 0;
+    if (!frame_text_set_position(&text, line))
+        return span_ends(line, "]") || span_ends(line, "?") || span_contains(line, "+");
+    frame->file = span_is(text.file, "??") ? NULL : tables_string(reader->tables, text.file);
+    frame->line = frame->file && text.line <= UINT32_MAX ? (uint32_t)text.line : 0;
+    return true;
+}
+
+static bool take_other_line(struct reader *reader, struct span line) {
+    struct perf_script *script = reader->state;
+    if (span_starts(line, "Processed ") && span_contains(line, " and lost ") &&
+        !script->has_lost_events)
+        reader_remark(
+            reader, "lost",
+            "perf says: %.*s `perf script --show-lost-events` shows how many samples that is",
+            SPAN_FORMAT(span_first(line, 100)));
+    else if (reader->lines.unterminated && script->has_samples && !script->is_open &&
+             !span_starts(line, "#"))
+        reader_report(reader, at_bad_line(reader), "the file ends inside a sample's first line");
+    return reader_pass(reader);
+}
+
+bool perf_script_line(struct reader *reader, struct span line) {
+    struct perf_script *script = reader->state;
+    struct perf_header header;
+    struct perf_frame frame;
+    if (!line.size) {
+        close_sample(reader);
+        script->is_lost = false;
+        return true;
+    }
+    if (line.data[0] != '\t' && perf_parse_header(line, &header))
+        return take_header(reader, &header);
+    if (script->is_open && take_position(reader, line))
+        return true;
+    if (perf_parse_frame(line, &frame) && (script->is_open || frame.has_module))
+        return take_frame(reader, &frame);
+    if (script->is_open &&
+        (line.data[0] == '\t' || (reader->lines.unterminated && script->is_in_chain))) {
+        report_bad_frame(reader);
+        return true;
+    }
+    if (reader->lines.unterminated && !script->is_in_chain)
+        close_sample(reader);
+    return take_other_line(reader, line);
+}
+
+/* perf ends each call chain with an empty line. */
+bool perf_script_end(struct reader *reader) {
+    struct perf_script *script = reader->state;
+    if (script->is_open && script->has_chains && !reader->lines.unterminated)
+        reader_remark(reader, "ending",
+                      "no empty line follows the last stack; if the file was cut there, that stack "
+                      "is not whole");
+    close_sample(reader);
+    return true;
+}
+
+enum score perf_script_score(struct span line) {
+    struct perf_header header;
+    struct perf_frame frame;
+    if (perf_parse_header(line, &header))
+        return perf_header_is_telling(&header) ? SCORE_EVIDENT : SCORE_NONE;
+    bool is_frame =
+        span_ends(line, ")") && perf_parse_frame(line, &frame) &&
+        (frame.is_inlined || span_starts(frame.module, "/") || span_starts(frame.module, "["));
+    return is_frame ? SCORE_CLEAR : SCORE_NONE;
+}
+
+void perf_script_release(void *state) {
+    struct perf_script *script = state;
+    perf_tasks_free(&script->tasks);
+    VECTOR_FREE(&script->frames);
+}
+
+const struct reader_format perf_script_reader = {
+    .name = "perf-script",
+    .description = "the text of `perf script`",
+    .state_size = sizeof(struct perf_script),
+    .score = perf_script_score,
+    .marks = (const char *const[]){":", "(/", "([", "PERF_RECORD_", NULL},
+    .open = perf_script_open,
+    .line = perf_script_line,
+    .end = perf_script_end,
+    .release = perf_script_release,
+};
