@@ -81,6 +81,12 @@ class Case(unittest.TestCase):
     def json(self, command, *arguments, **options):
         return json.loads(self.run_program(command, "--json", *arguments, **options))
 
+    def run_any(self, *arguments):
+        """The JSON of a command that may have findings or not."""
+        done = subprocess.run([PROGRAM, *map(str, arguments)], cwd=self.folder, capture_output=True)
+        self.assertIn(done.returncode, (0, 1), done.stderr)
+        return json.loads(done.stdout)
+
     def dump(self, *arguments, **options):
         output = self.run_program("dump", "--json", *arguments, **options)
         return [json.loads(line) for line in output.splitlines()]

@@ -5,6 +5,7 @@ What a target has learnt stays in BUILD/fuzz/corpus, and an input that breaks it
 """
 
 import ast
+import gzip
 import os
 import re
 import struct
@@ -62,9 +63,9 @@ def maps() -> Iterator[bytes]:
     yield from files("pi/symbols/*.symbol", "pi/symbols/epoc32/*/*/*/*")
 
 
-def streams() -> Iterator[bytes]:
+def streams(pattern: str) -> Iterator[bytes]:
     """Each capture, and each of its streams as a file by itself."""
-    for capture in files("pi/*.dat"):
+    for capture in files(pattern):
         yield capture
         joined: dict[int, bytes] = {}
         while capture:
@@ -76,6 +77,30 @@ def streams() -> Iterator[bytes]:
             struct.pack("<I", len(data[:200]) | key << 24) + data[:200]
             for key, data in joined.items()
         )
+
+
+def exported_profiles(build: Path) -> Iterator[bytes]:
+    for trace in files("dumps/*", "profiles/perf-lost.txt", "itt/gaps.itt"):
+        command = [str(build / "tracemill"), "convert", "-", "--to", "pprof", "-o", "-"]
+        if packed := subprocess.run(command, input=trace, capture_output=True).stdout:
+            yield gzip.decompress(packed)
+
+
+def perf_scripts() -> Iterator[bytes]:
+    yield from files("profiles/perf-lost.txt")
+    yield from map(gzip.decompress, files("profiles/perf-*.gz"))
+    yield b"m 7 1.1: 9 cycles:u:\n\t12 f\n  a.c:3 (inlined)\n\t12 g (/m)\n\nm 7 1.2: r1: 5 f (/m)\n"
+
+
+def histograms() -> Iterator[bytes]:
+    for order, address in "<I", "<Q", ">I", ">Q":
+        record = struct.pack(f"{order}B2{address}II16s3H", 0, 64, 160, 3, 100, b"seconds", 1, 0, 9)
+        arc = struct.pack(f"{order}B2{address}I", 1, 64, 96, 2)
+        yield b"gmon" + struct.pack(f"{order}I12x", 1) + record + arc
+
+
+def counter_streams() -> Iterator[bytes]:
+    return (stream for stream in streams("counters/*.dat") if b"_GPP" not in stream[:20])
 
 
 def prefixed_dumps() -> Iterator[bytes]:
@@ -94,7 +119,7 @@ def targets(build: Path) -> dict[str, tuple[str, str, list[bytes]]]:
         report[:400] + report[report.index(b"Full stacks") :] for report in files("logs/wallclock*")
     ]
     return {
-        "binary-traces": ("trace", "", [*files("itt/*.itt"), *streams()]),
+        "binary-traces": ("trace", "", [*files("itt/*.itt"), *streams("pi/*.dat")]),
         "tmill": ("trace", "tmill", list(stored_traces(build))),
         "pi-log": ("trace", "pi-log", list(files("pi/*.log"))),
         "gdb": (
@@ -117,6 +142,11 @@ def targets(build: Path) -> dict[str, tuple[str, str, list[bytes]]]:
             [*files("logs/eu-*", "logs/uftrace-*"), *reports, b"a;b 1\n0x1 2\n"],
         ),
         "dumps": ("trace", "", [*files("dumps/*"), *prefixed_dumps()]),
+        "counters": ("trace", "", [*counter_streams(), *files("counters/*.dat")]),
+        "perf-script": ("trace", "perf-script", list(perf_scripts())),
+        "pprof": ("trace", "pprof", list(exported_profiles(build))),
+        "gmon": ("trace", "gmon", list(histograms())),
+        "addresses": ("trace", "addresses", [b"0800a1b2\n", b"t_ms;pc;lr;n\n1,5;0x8;9;2\n"]),
         "symbols": ("symbols", "", list(maps())),
         "mi": ("mi", "", [line.strip() for line in mi_lines]),
     }

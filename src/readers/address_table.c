@@ -130,12 +130,17 @@ static bool parse_time(struct span text, uint64_t scale, uint64_t *time_ns) {
     if ((end = strchr(digits, ',')))
         *end = '.';
     struct span number = span_of(digits);
-    uint64_t exponent = 0;
     bool is_number = span_take_billionths(&number, time_ns);
-    if (span_take(&number, "e-") || span_take(&number, "E-")) /* as Python writes a small one */
-        is_number &= span_take_decimal(&number, &exponent);
-    for (*time_ns /= NS_PER_SECOND / scale; exponent && *time_ns; exponent--)
-        *time_ns /= 10;
+    uint64_t exponent = 0;
+    bool has_exponent = span_take(&number, "e") || span_take(&number, "E");
+    bool is_small = has_exponent && span_take(&number, "-");
+    if (has_exponent && !is_small)
+        span_take(&number, "+");
+    is_number &= !has_exponent || (span_take_decimal(&number, &exponent) && exponent < 20);
+    for (; is_number && exponent; exponent--)
+        *time_ns = is_small ? *time_ns / 10 : saturating_multiply(*time_ns, 10);
+    is_number &= *time_ns != UNKNOWN;
+    *time_ns /= NS_PER_SECOND / scale;
     return is_number && !number.size;
 }
 

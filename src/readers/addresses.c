@@ -1,7 +1,6 @@
 /* Program counters from a debug probe or a home-made sampler: one a line, or in a table. */
 #include "readers/address_table.h"
 #include "readers/formats.h"
-#include "readers/text/prefix.h"
 
 enum { ROWS_TO_SEE = 200, LINES_BEFORE = 20, ROWS_THAT_WOULD_SHOW_HEX = 20 };
 
@@ -18,8 +17,14 @@ struct addresses {
     uint64_t last_time_ns;
 };
 
+static const struct address_table plain_list = {' ', 1, .columns = {COLUMN_PC}};
+
 static bool is_comment(struct span line) {
-    return !line.size || span_starts(line, "#") || span_starts(line, "//");
+    size_t blank = 0;
+    while (blank < line.size && strchr(" \t,;-", line.data[blank]))
+        blank++;
+    return blank == line.size || span_starts(line, "#") || span_starts(line, "//") ||
+           span_starts(line, "```");
 }
 
 /* "add" and "face" are hex too, and may be the functions of folded stacks. */
@@ -33,26 +38,42 @@ static bool shows_hex(struct span text) {
     return has_digit && has_letter && text.size > 3;
 }
 
-/* A logger's time stamp may stand before a plain address. */
+/* A plain address may follow a logger's time stamp, or a label as in "pc: 0x8d40" and "PC=8d40". */
+static bool take_lead_in(struct span *line) {
+    size_t start = line->size;
+    while (start && !strchr(" \t=:", line->data[start - 1]))
+        start--;
+    struct span lead = span_first(*line, start);
+    size_t stamp = 0;
+    while (stamp < lead.size && strchr("0123456789.,:+-/TZ[]()<>| \t", lead.data[stamp]))
+        stamp++;
+    struct span label = span_after(lead, stamp);
+    *line = span_after(*line, start);
+    if (label.size)
+        return span_starts(label, "pc") || span_starts(label, "PC");
+    return (span_split(lead, ":", NULL, &lead) && span_contains(lead, ":")) ||
+           span_contains(lead, "]") || span_contains(lead, ">");
+}
+
 static bool parse_row(const struct address_table *table, struct span line,
                       struct address_row *row) {
     return address_table_row(table, line, row) ||
-           (prefix_take_by_look(&line) && address_table_row(table, line, row));
+           (table->count == 1 && take_lead_in(&line) && address_table_row(table, line, row));
 }
 
 static bool find_table(struct address_table *table, struct span line) {
     struct address_row row;
-    if (address_table_from_heading(table, line))
+    if (address_table_from_row(table, line) && address_table_row(table, line, &row))
         return true;
-    return (address_table_from_row(table, line) && address_table_row(table, line, &row)) ||
-           (prefix_take_by_look(&line) && address_table_from_row(table, line) &&
-            address_table_row(table, line, &row));
+    *table = plain_list;
+    return parse_row(table, line, &row) || address_table_from_heading(table, line);
 }
 
 static struct survey survey_text(struct span text) {
     struct survey survey = {0};
     struct buffer scratch = {0};
     bool has_table = false;
+    bool may_be_cut = !span_ends(text, "\n");
     for (struct span line; survey.rows < ROWS_TO_SEE && survey.other_lines < LINES_BEFORE &&
                            lines_take(&text, &scratch, &line);) {
         struct address_row row;
@@ -63,8 +84,10 @@ static struct survey survey_text(struct span text) {
             survey.other_lines++;
             continue;
         }
-        survey.width =
-            !survey.rows++ || survey.width == row.pc_text.size ? row.pc_text.size : SIZE_MAX;
+        if (!survey.rows++)
+            survey.width = row.pc_text.size;
+        else if (survey.width != row.pc_text.size && (text.size || !may_be_cut))
+            survey.width = SIZE_MAX;
         survey.shows_hex |= shows_hex(row.pc_text);
         survey.has_prefix |= span_starts(row.pc_text, "0x");
     }
@@ -89,7 +112,7 @@ static bool open_list(struct reader *reader) {
     const struct survey *survey = &list->survey;
     list->survey = survey_text(input_peek(reader->input, 64 * KIB));
     if (!survey->rows)
-        list->survey.table = (struct address_table){' ', 1, .columns = {COLUMN_PC}};
+        list->survey.table = plain_list;
     if (survey->rows >= ROWS_THAT_WOULD_SHOW_HEX && !survey->shows_hex)
         reader_remark(reader, "hex",
                       "the addresses are read as hex, though none has a letter; decimal ones must "
@@ -127,7 +150,10 @@ static bool take_line(struct reader *reader, struct span line) {
     struct addresses *list = reader->state;
     struct address_table heading;
     struct address_row row;
-    if (reader_pause(reader) || is_comment(line))
+    if (reader_pause(reader))
+        return true;
+    list->has_started = list->has_started || address_table_from_heading(&heading, line);
+    if (is_comment(line))
         return true;
     bool is_row = parse_row(&list->survey.table, line, &row);
     bool is_cut = is_row && reader->lines.unterminated && list->has_started &&

@@ -26,6 +26,7 @@ DUMPS = {
     "logs/uftrace-dump.txt": r"\[e(ntry|xit )\]",
     "logs/wallclock-report.txt": r"^\s+\d+: ",
     "pi/debug.log": r"<PIPROF>",
+    "profiles/perf-lost.txt": r"^\t",
 }
 
 
@@ -106,6 +107,7 @@ class Properties(Case):
     def test_a_deleted_frame_shows_wherever_something_counts_on_it(self):
         """Nothing does on an outermost or a shown frame, or on a line that is a whole stack."""
         standalone = {"dumps/esp-idf.txt", "dumps/stacks.folded", "pi/debug.log"}
+        standalone.add("profiles/perf-lost.txt")  # its frames have no numbers
         for name in (each for each in DUMPS if each not in standalone and "steps" not in each):
             lines, places, chosen = self.frame_lines(name, random.Random(name))
             for index in chosen:

@@ -1,6 +1,6 @@
 #include "readers/perf/lines.h"
 
-enum { LONGEST_NAME = 32, PERIOD_COLUMNS = 11, MOST_DIGITS = 16 };
+enum { KERNEL_NAME_BYTES = 15, LONGEST_NAME = 128, PERIOD_COLUMNS = 11, MOST_DIGITS = 16 };
 
 static bool take_id(struct span *text, uint64_t *id) {
     *id = UNKNOWN;
@@ -143,6 +143,9 @@ bool perf_header_is_telling(const struct perf_header *header) {
     static const char *const events[] = {"cycles",       "cpu-cycles",  "cpu-clock", "task-clock",
                                          "instructions", "page-faults", "cache-",    "branch-",
                                          "cpu/",         "cpu_core/",   "cpu_atom/", NULL};
+    struct span name = header->name;
+    if (name.size > KERNEL_NAME_BYTES || span_contains(name, ": ") || span_starts(name, "["))
+        return false;
     bool has_fields = header->tid != UNKNOWN && header->time_ns != UNKNOWN;
     return span_starts(header->rest, "PERF_RECORD_") || span_starts_any(header->event, events) ||
            (has_fields && (header->period != UNKNOWN || header->cpu != UNKNOWN) &&

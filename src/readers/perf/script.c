@@ -174,7 +174,8 @@ bool perf_script_line(struct reader *reader, struct span line) {
     struct perf_header header;
     struct perf_frame frame;
     if (!line.size) {
-        close_sample(reader);
+        if (!reader->lines.unterminated)
+            close_sample(reader);
         script->is_lost = false;
         return true;
     }
@@ -197,7 +198,8 @@ bool perf_script_line(struct reader *reader, struct span line) {
 /* perf ends each call chain with an empty line. */
 bool perf_script_end(struct reader *reader) {
     struct perf_script *script = reader->state;
-    if (script->is_open && script->has_chains && !reader->lines.unterminated)
+    bool is_doubted_already = reader->lines.unterminated && reader->line.size;
+    if (script->is_open && script->has_chains && !is_doubted_already)
         reader_remark(reader, "ending",
                       "no empty line follows the last stack; if the file was cut there, that stack "
                       "is not whole");
@@ -205,15 +207,21 @@ bool perf_script_end(struct reader *reader) {
     return true;
 }
 
+/* A prefix would pass for part of a thread's name, so only an indented frame may show one. */
+/* A prefix would pass for part of a thread's name, so only a frame may show one. */
 enum score perf_script_score(struct span line) {
+    enum { LOWEST_TELLING_PLACE = 0x100 };
     struct perf_header header;
     struct perf_frame frame;
-    if (perf_parse_header(line, &header))
-        return perf_header_is_telling(&header) ? SCORE_EVIDENT : SCORE_NONE;
+    if (!span_starts(line, "\t") && perf_parse_header(line, &header))
+        return perf_header_is_telling(&header) ? SCORE_CLEAR : SCORE_NONE;
     bool is_frame =
         span_ends(line, ")") && perf_parse_frame(line, &frame) &&
+        frame.place >= LOWEST_TELLING_PLACE &&
         (frame.is_inlined || span_starts(frame.module, "/") || span_starts(frame.module, "["));
-    return is_frame ? SCORE_CLEAR : SCORE_NONE;
+    return is_frame && !span_contains(frame.function, "\t") && !span_contains(frame.function, ": ")
+               ? SCORE_EVIDENT
+               : SCORE_NONE;
 }
 
 void perf_script_release(void *state) {
