@@ -3,10 +3,10 @@
 #include <ctype.h>
 
 static char separator_of(struct span line) {
-    return span_contains(line, ";")    ? ';'
-           : span_contains(line, ",")  ? ','
-           : span_contains(line, "\t") ? '\t'
-                                       : ' ';
+    for (const char *separator = ";,\t"; *separator; separator++)
+        if (memchr(line.data, *separator, line.size))
+            return *separator;
+    return ' ';
 }
 
 /* With blanks between fields, a unit in brackets stays with its heading. */
@@ -41,7 +41,7 @@ static struct span plain_heading(struct span heading, char *letters, size_t room
     for (; heading.size && size < room; heading = span_after(heading, 1))
         if (is_letter(heading.data[0]) || span_starts(heading, "\u00b5") ||
             span_starts(heading, "\u03bc"))
-            letters[size++] = is_letter(heading.data[0]) ? (char)tolower(heading.data[0]) : 'u';
+            letters[size++] = (char)(is_letter(heading.data[0]) ? tolower(heading.data[0]) : 'u');
     return (struct span){letters, size};
 }
 

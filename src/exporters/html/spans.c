@@ -43,9 +43,9 @@ static void keep_exactly(void *context, const struct stretch *stretch) {
             : NULL;
     if (!latest)
         return;
-    struct timed_span *last = *latest ? &gathering->spans.items[*latest - 1] : NULL;
+    struct timed_span none = {0}, *last = *latest ? &gathering->spans.items[*latest - 1] : &none;
     bool is_call = stretch->measure == MEASURE_CALL_TIME; /* two in a row stay two */
-    if (last && !is_call && last->row == span.row && last->step == span.step &&
+    if (*latest && !is_call && last->row == span.row && last->step == span.step &&
         last->weight == span.weight && last->start + last->count * last->step == span.start) {
         last->count += span.count;
         return;
