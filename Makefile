@@ -25,12 +25,12 @@ PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc -
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 
 # The native recorder knows one architecture. On others, GDB does its work.
-UNSUPPORTED := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),,src/record/native/%)
+UNSUPPORTED := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),,src/record/native/% src/inject/native/%)
 SOURCES := $(filter-out $(UNSUPPORTED),$(sort $(shell find src -name '*.c')))
 TEST_SOURCES := $(filter %_test.c,$(SOURCES))
 SUPPORT_SOURCES := $(filter src/testing/%,$(SOURCES))
 PRODUCT_SOURCES := $(filter-out $(TEST_SOURCES) $(SUPPORT_SOURCES),$(SOURCES))
-PROGRAM_SOURCES := $(filter src/cli/% src/record/%,$(PRODUCT_SOURCES))
+PROGRAM_SOURCES := $(filter src/cli/% src/record/% src/inject/%,$(PRODUCT_SOURCES))
 LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES),$(PRODUCT_SOURCES))
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))

@@ -93,15 +93,16 @@ static void judge_changes(struct comparison *comparison) {
     }
 }
 
-/* A log that stops early says nothing of how its run ended, but a signal is news. */
+/* A log that stops early says nothing of how its run ended, but a crash is news. */
 static bool judge_order(struct comparison *comparison, tracemill_error *error) {
     struct run *runs[SIDES] = {comparison->sides[BEFORE].items[0],
                                comparison->sides[AFTER].items[0]};
+    static const char *const crashes[] = {"signal", "fault", NULL};
     struct span before = span_of(runs[BEFORE]->ending);
     struct span after = span_of(runs[AFTER]->ending);
     comparison->endings_differ = !span_equal(before, after) &&
-                                 ((before.size && after.size) || span_starts(before, "signal") ||
-                                  span_starts(after, "signal"));
+                                 ((before.size && after.size) || span_starts_any(before, crashes) ||
+                                  span_starts_any(after, crashes));
     return sequences_compare((struct sequence *[]){&runs[BEFORE]->sequence, &runs[AFTER]->sequence},
                              comparison->criteria.ignore_values, &comparison->divergence, error);
 }

@@ -102,3 +102,17 @@ bool text_add_unhexed(struct buffer *out, struct span digits) {
     }
     return true;
 }
+
+void text_add_csv(struct buffer *out, struct span text) {
+    if (!text.size)
+        return;
+    buffer_add_byte(out, '"');
+    if (strchr("=+-@\t\r", text.data[0])) /* or a spreadsheet would run it as a formula */
+        buffer_add_byte(out, '\'');
+    for (struct span part; span_split(text, "\"", &part, &text);) {
+        text_add_clean(out, part);
+        buffer_add_text(out, "\"\"");
+    }
+    text_add_clean(out, text);
+    buffer_add_byte(out, '"');
+}

@@ -14,6 +14,9 @@ void text_add_latin1(struct buffer *out, struct span bytes);
 /* For a terminal or a line: a tab becomes a space, and other controls escapes such as \x1b. */
 void text_add_printable(struct buffer *out, struct span text);
 
+/* A field of a table, quoted as in RFC 4180. */
+void text_add_csv(struct buffer *out, struct span text);
+
 /* Two lower-case hex digits a byte. */
 void text_add_hex(struct buffer *out, struct span bytes);
 

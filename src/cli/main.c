@@ -4,8 +4,8 @@
 #include "cli/session.h"
 
 static const struct command *const commands[] = {
-    &convert_command, &validate_command, &info_command,   &dump_command,    &resolve_command,
-    &report_command,  &diff_command,     &record_command, &extract_command,
+    &convert_command, &validate_command, &info_command,   &dump_command,   &resolve_command,
+    &report_command,  &diff_command,     &record_command, &inject_command, &extract_command,
 };
 
 static const struct command *command_named(const char *name) {
@@ -16,9 +16,11 @@ static const struct command *command_named(const char *name) {
 }
 
 static void add_overview(struct buffer *out) {
-    buffer_add_text(out, "Usage: tracemill COMMAND [OPTIONS] ...\n\n"
-                         "Reads Symbian profiler traces and GDB dumps, checks them, names their\n"
-                         "addresses, and hands them to today's analyzers.\n\nCommands:\n");
+    buffer_add_text(out,
+                    "Usage: tracemill COMMAND [OPTIONS] ...\n\n"
+                    "Reads traces, profiles and stack dumps, checks them, names their addresses,\n"
+                    "and hands them to today's analyzers. Records live programs, and injects "
+                    "faults.\n\nCommands:\n");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         buffer_printf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     buffer_add_text(out, "\n`tracemill COMMAND --help` shows a command's options and an example.\n"
@@ -65,8 +67,8 @@ int main(int argc, char **argv) {
     memory_charge(&session.account);
     library_init(&session.symbols);
     const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
-    if (command != &record_command) /* whose program inherits what is ignored */
-        signal(SIGXFSZ, SIG_IGN);   /* so that a file size limit is an error like a full disk */
+    if (!command || !(command->groups & OPTIONS_LIVE)) /* whose program inherits what is ignored */
+        signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
     int status = run(&session, command, argc, argv);
     if (session.error.status && session.error.system_errno != EPIPE)
         say("%s%s%s", session.error.message, session.advice ? "; " : "",

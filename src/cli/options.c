@@ -10,6 +10,7 @@ enum value_kind {
     VALUE_TEXT,
     VALUE_LIST,
     VALUE_COUNT,
+    VALUE_NUMBER,
     VALUE_FRACTION,
     VALUE_SECONDS,
     VALUE_BOUND
@@ -64,13 +65,29 @@ static const struct option_row rows[] = {
            "compare no arguments, results or registers"),
     OPTION(OPTIONS_RESOLVE, 0, "lines", VALUE_NONE, NULL, lines,
            "add source lines and inlined calls, from DWARF"),
+    OPTION(OPTIONS_INJECT, 0, "runs", VALUE_COUNT, "N", runs,
+           "how many (default 100, or 1 with --at)"),
+    OPTION(OPTIONS_INJECT, 0, "seed", VALUE_NUMBER, "N", seed, "fixes the random choices"),
+    OPTION(OPTIONS_INJECT, 'j', "jobs", VALUE_COUNT, "N", jobs, "runs at once (default 1)"),
+    OPTION(OPTIONS_INJECT, 0, "site", VALUE_TEXT, "SITE", site,
+           "register (the default), result or address"),
+    OPTION(OPTIONS_INJECT, 0, "model", VALUE_TEXT, "MODEL", model,
+           "bit, two-bits, random, zero, low16 or low8"),
+    OPTION(OPTIONS_INJECT, 0, "function", VALUE_TEXT, "NAME", trace.filter.function,
+           "only while this function is on the stack"),
+    OPTION(OPTIONS_INJECT, 0, "check", VALUE_TEXT, "COMMAND", check,
+           "reads a run's output; status 0 means right"),
+    OPTION(OPTIONS_INJECT, 0, "timeout", VALUE_SECONDS, "SECONDS", timeout_ns,
+           "for a hang (default 5 times the golden run)"),
+    OPTION(OPTIONS_INJECT, 0, "keep", VALUE_TEXT, "FOLDER", keep,
+           "save the output of runs that were not masked"),
     OPTION(OPTIONS_RECORD, 'p', "pid", VALUE_LIST, "PID", pids,
            "attach to a running process; may be repeated"),
     OPTION(OPTIONS_RECORD, 0, "no-children", VALUE_NONE, NULL, no_children,
            "record only the process itself"),
-    OPTION(OPTIONS_RECORD, 0, "remote", VALUE_TEXT, "TARGET", remote,
+    OPTION(OPTIONS_LIVE, 0, "remote", VALUE_TEXT, "TARGET", remote,
            "connect to gdbserver, QEMU or OpenOCD"),
-    OPTION(OPTIONS_RECORD, 0, "exe", VALUE_TEXT, "FILE", exe,
+    OPTION(OPTIONS_LIVE, 0, "exe", VALUE_TEXT, "FILE", exe,
            "the program that runs on the remote target"),
     OPTION(OPTIONS_RECORD, 0, "rate", VALUE_FRACTION, "HZ", rate, "samples a second (default 100)"),
     OPTION(OPTIONS_RECORD, 0, "duration", VALUE_SECONDS, "SECONDS", duration_ns,
@@ -82,11 +99,17 @@ static const struct option_row rows[] = {
     OPTION(OPTIONS_RECORD, 0, "count", VALUE_COUNT, "N", count, "stop after N calls"),
     OPTION(OPTIONS_RECORD, 0, "steps", VALUE_COUNT, "N", steps,
            "record N instructions from the first call"),
+    OPTION(OPTIONS_LIVE, 0, "until", VALUE_TEXT, "FUNCTION", until,
+           "where a run that never exits is done"),
+    OPTION(OPTIONS_LIVE, 0, "at", VALUE_TEXT, "FUNCTION[:N]", at,
+           "one exact fault, as its first or Nth call starts"),
+    OPTION(OPTIONS_LIVE, 0, "register", VALUE_TEXT, "NAME", register_name, "that fault's register"),
+    OPTION(OPTIONS_LIVE, 0, "bit", VALUE_COUNT, "N", bit, "that fault's bit, from 0"),
     OPTION(OPTIONS_RECORD, 0, "engine", VALUE_TEXT, "native|gdb", engine,
            "what samples (default native, where it can)"),
-    OPTION(OPTIONS_RECORD, 0, "gdb", VALUE_TEXT, "PROGRAM", gdb,
+    OPTION(OPTIONS_LIVE, 0, "gdb", VALUE_TEXT, "PROGRAM", gdb,
            "the debugger to drive (default gdb)"),
-    OPTION(OPTIONS_RECORD, 0, "gdb-command", VALUE_LIST, "COMMAND", gdb_commands,
+    OPTION(OPTIONS_LIVE, 0, "gdb-command", VALUE_LIST, "COMMAND", gdb_commands,
            "run it after connecting; may be repeated"),
     OPTION(OPTIONS_INPUT, 0, "from", VALUE_TEXT, "FORMAT", trace.format,
            "the input's format, if its content does not say"),
@@ -152,6 +175,8 @@ static bool set_value(const struct option_row *row, void *member, const char *va
         return text.size;
     case VALUE_COUNT:
         return span_to_decimal(text, member) && *(uint64_t *)member <= INT32_MAX;
+    case VALUE_NUMBER:
+        return span_to_decimal(text, member) && *(uint64_t *)member != UNKNOWN;
     case VALUE_FRACTION:
         return span_take_billionths(&text, member) && (!text.size || span_is(text, "%"));
     case VALUE_SECONDS:
@@ -175,6 +200,7 @@ static bool take_option(struct options *options, int code, char **argv, tracemil
     static const char *const expected[] = {[VALUE_TEXT] = "a value",
                                            [VALUE_LIST] = "a value",
                                            [VALUE_COUNT] = "a whole number",
+                                           [VALUE_NUMBER] = "a whole number",
                                            [VALUE_FRACTION] = "a number",
                                            [VALUE_SECONDS] = "a time, such as 2.5 or 200ms",
                                            [VALUE_BOUND] = "a time, such as 2.5, 200ms or +1s"};
@@ -192,8 +218,9 @@ static bool take_option(struct options *options, int code, char **argv, tracemil
 
 /* getopt_long() takes the start of a name, so a new option could make an older short form vague. */
 static const char *const older_short_forms[][2] = {
-    {"d", "depth"}, {"de", "depth"},        {"d", "duration"}, {"e", "exe"},  {"g", "gdb"},
-    {"gd", "gdb"},  {"i", "ignore-values"}, {"p", "pid"},      {"s", "steps"}};
+    {"d", "depth"}, {"de", "depth"}, {"d", "duration"},      {"e", "exe"},
+    {"g", "gdb"},   {"gd", "gdb"},   {"i", "ignore-values"}, {"p", "pid"},
+    {"s", "steps"}, {"b", "break"},  {"re", "remote"}};
 
 static void add_older_short_forms(const struct option *first, struct option *end) {
     const struct option *last = end;
@@ -230,11 +257,16 @@ bool options_parse(struct options *options, const struct command *command, int a
                                 .duration_ns = UNKNOWN,
                                 .count = UNKNOWN,
                                 .steps = UNKNOWN,
-                                .max_loss = UNKNOWN};
+                                .max_loss = UNKNOWN,
+                                .bit = UNKNOWN,
+                                .runs = UNKNOWN,
+                                .seed = UNKNOWN,
+                                .jobs = UNKNOWN,
+                                .timeout_ns = UNKNOWN};
     struct option long_options[COUNT_OF(rows) + COUNT_OF(older_short_forms) + 1] = {{0}};
-    /* The options of a command to record are its own, so there the first operand ends ours. */
+    /* The options of a command to run are its own, so there the first operand ends ours. */
     char letters[2 * COUNT_OF(rows) + 3] = {0};
-    char *letter = stpcpy(letters, command->groups & OPTIONS_RECORD ? "+:" : ":");
+    char *letter = stpcpy(letters, command->groups & OPTIONS_LIVE ? "+:" : ":");
     size_t taken = 0;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if (!(rows[i].group & command->groups))

@@ -22,6 +22,8 @@ enum option_group {
     OPTIONS_EXTRACT = 1 << 14,
     OPTIONS_EACH = 1 << 15,
     OPTIONS_VALIDATE = 1 << 16,
+    OPTIONS_LIVE = 1 << 17, /* of the commands that run a program */
+    OPTIONS_INJECT = 1 << 18,
 };
 
 /* A number that was not given is UNKNOWN. Fractions are in billionths. */
@@ -29,9 +31,11 @@ struct options {
     word_list operands, symbols, breaks, pids, gdb_commands;
     struct trace_options trace;
     const char *output, *to, *show, *gdb, *remote, *exe, *value, *input, *engine, *callers;
+    const char *at, *register_name, *until, *site, *model, *check, *keep;
     bool help, json, findings, verbose, full_names, ignore_values, lines, debuginfod, each;
     bool no_children, pc_only;
     uint64_t top, depth, threshold, slower, rate, duration_ns, count, steps, max_loss;
+    uint64_t bit, runs, seed, jobs, timeout_ns;
 };
 
 struct session;

@@ -1,15 +1,12 @@
 #include "record/record.h"
 
-#include <ctype.h>
 #include <unistd.h>
 
-#include "cli/session.h"
+#include "cli/live.h"
 #include "exporters/formats.h"
-#include "record/launch.h"
 #include "record/process.h"
-#include "symbols/debug_file.h"
 
-enum { USUAL_HZ = 100, FASTEST_HZ = 10000, LONGEST_TARGET = 900 };
+enum { USUAL_HZ = 100, FASTEST_HZ = 10000 };
 
 static bool needs_gdb(const struct options *options) {
     return options->gdb || options->remote || options->breaks.count || options->gdb_commands.count;
@@ -18,11 +15,6 @@ static bool needs_gdb(const struct options *options) {
 static const char *problem_with_target(const struct options *options) {
     if ((options->operands.count > 0) + (options->pids.count > 0) + (options->remote != NULL) != 1)
         return "expected one of: -- COMMAND, --pid PID, or --remote TARGET --exe FILE";
-    if (options->exe && !options->remote)
-        return "--exe goes with --remote";
-    for (const char *c = options->remote; c && *c; c++)
-        if (iscntrl((uint8_t)*c) || c - options->remote > LONGEST_TARGET)
-            return "--remote must be one short line";
     if (options->operands.count && !strcmp(options->output, "-"))
         return "standard output is the command's; give -o a file";
     bool is_native = span_is(span_of(options->engine), "native");
@@ -42,6 +34,8 @@ static const char *problem_with_amounts(const struct options *options) {
         return "--duration, --count and --steps must be above 0";
     if (options->steps != UNKNOWN && !options->breaks.count)
         return "--steps needs --break FUNCTION, where to start";
+    if ((options->at || options->until) && options->steps == UNKNOWN)
+        return "--at and --until go with --break and --steps";
     if (options->count != UNKNOWN && (!options->breaks.count || options->steps != UNKNOWN))
         return "--count goes with --break, and without --steps";
     return options->pc_only && options->breaks.count ? "--pc-only is for samples, not for --break"
@@ -56,20 +50,6 @@ static const char *read_pids(const struct options *options, pid_list *pids) {
         VECTOR_PUSH(pids, (pid_t)pid);
     }
     return NULL;
-}
-
-/* A wrapper such as env hides which program it is, so no ELF file is ever overwritten. */
-static const char *problem_with_output(const struct options *options) {
-    struct buffer path = {0};
-    struct build_id id;
-    bool is_program =
-        (strcmp(options->output, "-") != 0 && build_id_of_file(options->output, &id)) ||
-        (options->exe && output_is_input(options->output, options->exe)) ||
-        (options->operands.count && launch_find(options->operands.items[0], &path) &&
-         output_is_input(options->output, buffer_text(&path))) ||
-        (options->operands.count && output_is_input(options->output, options->operands.items[0]));
-    buffer_free(&path);
-    return is_program ? "the output is the program itself, or another; choose a new name" : NULL;
 }
 
 static void say_result(const struct record_plan *plan, const struct record_result *result) {
@@ -99,20 +79,13 @@ static struct record_plan plan_for(struct session *session, const pid_list *pids
     tracemill_error ignored;
     const struct sink_format *format = sink_format_for(NULL, options->output, &ignored);
     const char *program = options->operands.count ? options->operands.items[0] : options->exe;
-    bool has_command = options->operands.count;
-    VECTOR_PUSH(&options->operands, NULL);
     return (struct record_plan){
-        .command = has_command ? options->operands.items : NULL,
         .pids = pids->items,
         .pid_count = pids->count,
         .follows_children = !options->no_children,
         .engine = needs_gdb(options) || span_is(span_of(options->engine), "gdb") ? ENGINE_GDB
                   : options->engine                                              ? ENGINE_NATIVE
                                                                                  : ENGINE_ANY,
-        .gdb = options->gdb ? options->gdb : "gdb",
-        .remote = options->remote,
-        .exe = options->exe,
-        .gdb_commands = {options->gdb_commands.items, options->gdb_commands.count},
         .period_ns = options->rate == UNKNOWN ? NS_PER_SECOND / USUAL_HZ
                                               : NS_PER_SECOND * NS_PER_SECOND / options->rate,
         .may_slow_down = options->rate == UNKNOWN,
@@ -121,23 +94,20 @@ static struct record_plan plan_for(struct session *session, const pid_list *pids
         .functions = {options->breaks.items, options->breaks.count},
         .most_calls = options->count,
         .steps = options->steps == UNKNOWN ? 0 : options->steps,
-        .symbols = session_has_symbols(session) ? &session->symbols : NULL,
         .format = format ? format : sink_formats[0],
         .sink = {.output = &session->output,
                  .error = &session->error,
                  .title = program ? span_base_name(span_of(program)).data : "recording"},
-        .say = say,
         .relay = relay,
     };
 }
 
-static int record_as_asked(struct session *session, const pid_list *pids) {
-    struct record_plan plan = plan_for(session, pids);
+static int record_as_asked(struct session *session, const struct record_plan *plan) {
     struct record_result result = {0};
     if (!memory_check(&session->error) || !session_allow_binary(session) ||
-        !record(&plan, &result, &session->error))
+        !record(plan, &result, &session->error))
         return EXIT_NOT_DONE;
-    say_result(&plan, &result);
+    say_result(plan, &result);
     return result.exit_status     ? result.exit_status
            : result.was_cut_short ? EXIT_DONE_BUT
                                   : EXIT_DONE;
@@ -147,12 +117,17 @@ static int run(struct session *session) {
     const struct options *options = &session->options;
     pid_list pids = {0};
     const char *problem = problem_with_target(options);
+    problem = problem ? problem : problem_with_remote(options);
     problem = problem ? problem : problem_with_amounts(options);
     problem = problem ? problem : read_pids(options, &pids);
     problem = problem ? problem : problem_with_output(options);
+    struct record_plan plan = plan_for(session, &pids);
+    struct buffer scratch = {0};
+    problem = problem ? problem : plan_program(session, &plan, &scratch);
     if (problem)
         error_set(&session->error, TRACEMILL_USAGE, "%s", problem);
-    int status = problem ? EXIT_NOT_DONE : record_as_asked(session, &pids);
+    int status = problem ? EXIT_NOT_DONE : record_as_asked(session, &plan);
+    buffer_free(&scratch);
     VECTOR_FREE(&pids);
     return status;
 }
@@ -166,7 +141,7 @@ const struct command record_command = {
         "well as computing. Remote targets, calls and steps are recorded through GDB.\n"
         "Ctrl-C ends the recording. The exit status is that of a command that it started.\n",
     .example = "tracemill record -o run.tmill --rate 1000 -- ./server --port 8080",
-    .groups = OPTIONS_OUTPUT | OPTIONS_RECORD | OPTIONS_SYMBOLS,
+    .groups = OPTIONS_OUTPUT | OPTIONS_RECORD | OPTIONS_LIVE | OPTIONS_SYMBOLS,
     .most_operands = SIZE_MAX,
     .run = run,
 };

@@ -39,7 +39,7 @@ struct session {
 };
 
 extern const struct command convert_command, validate_command, info_command, dump_command,
-    resolve_command, report_command, diff_command, record_command, extract_command;
+    resolve_command, report_command, diff_command, record_command, inject_command, extract_command;
 
 /* Prints a line on standard error, safe for a terminal. */
 void say(const char *format, ...) PRINTF_LIKE(1);

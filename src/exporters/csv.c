@@ -8,17 +8,7 @@
 
 static void add_text(struct buffer *out, struct span text) {
     buffer_add_byte(out, ',');
-    if (!text.size)
-        return;
-    buffer_add_byte(out, '"');
-    if (strchr("=+-@\t\r", text.data[0])) /* or a spreadsheet would run it as a formula */
-        buffer_add_byte(out, '\'');
-    for (struct span part; span_split(text, "\"", &part, &text);) {
-        text_add_clean(out, part);
-        buffer_add_text(out, "\"\"");
-    }
-    text_add_clean(out, text);
-    buffer_add_byte(out, '"');
+    text_add_csv(out, text);
 }
 
 static void add_number(struct buffer *out, bool known, uint64_t value) {

@@ -32,14 +32,23 @@ bool launch_find(const char *name, struct buffer *path) {
     return false;
 }
 
+static void set_apart(const int *streams) {
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
+        dup2(streams[standard], standard);
+}
+
 static _Noreturn void run_child(int fd, const char *const *command, pid_t debugger,
-                                bool fixed_addresses, const sigset_t *mask) {
+                                bool fixed_addresses, const struct launch *launch) {
+    if (launch->streams)
+        set_apart(launch->streams);
     prctl(PR_SET_PTRACER, debugger); /* GDB is our sibling, which Yama would not let attach */
     if (fixed_addresses)
         personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
     char go = 0;
     if (write(fd, &go, 1) == 1 && TEMP_FAILURE_RETRY(read(fd, &go, 1)) == 1) {
-        sigprocmask(SIG_SETMASK, mask, NULL);
+        sigprocmask(SIG_SETMASK, &launch->mask, NULL);
         execvp(command[0], (char *const *)command);
         int failure = errno;
         send(fd, &failure, sizeof failure, MSG_NOSIGNAL);
@@ -55,7 +64,7 @@ bool launch_fork(struct launch *launch, const char *const *command, pid_t debugg
     pid_t pid = fork();
     if (!pid) {
         close(ends[0]);
-        run_child(ends[1], command, debugger, fixed_addresses, &launch->mask);
+        run_child(ends[1], command, debugger, fixed_addresses, launch);
     }
     signal(SIGCHLD, SIG_DFL); /* if it was ignored, the command's status would be lost */
     close(ends[1]);

@@ -11,6 +11,14 @@ struct words {
     size_t count;
 };
 
+/* One bit of a register, flipped at the first instruction of a function's Nth call. */
+struct exact_fault {
+    const char *function; /* NULL if there is no such fault */
+    uint64_t call;        /* from 1 */
+    const char *register_name;
+    uint64_t bit;
+};
+
 struct record_plan {
     const char *const *command; /* ends in NULL; or else `pids` or `remote` is set */
     const pid_t *pids;
@@ -28,6 +36,8 @@ struct record_plan {
     struct words functions; /* with any, their calls are recorded in place of samples */
     uint64_t most_calls;    /* or UNKNOWN */
     uint64_t steps;         /* if not 0, instructions are recorded in place of calls */
+    struct exact_fault fault;
+    const char *until; /* the function at which a run counts as done, or NULL */
 
     struct symbol_library *symbols; /* the user's, or NULL */
     const struct sink_format *format;

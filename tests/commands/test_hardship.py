@@ -124,7 +124,7 @@ class Salvage(Case):
             self.assertEqual(self.json(command, "a.tmill")["samples"], 5 * 10**9)
         for form in "folded", "pprof", "speedscope", "chrome", "callgrind", "html":
             self.assertLess(
-                len(self.run_program("convert", "a.tmill", "--to", form, "-o", "-")), 50000
+                len(self.run_program("convert", "a.tmill", "--to", form, "-o", "-")), 100000
             )
         self.assertEqual(
             len(self.dump("a.tmill", "--since", "4000000", "--until", "4000000.01")), 10

@@ -153,8 +153,10 @@ class Inputs(Case):
         events = json.loads(self.text("convert", stored, "--to", "chrome", "-o", "-"))[
             "traceEvents"
         ]
+        tracks = [(event["name"], event["args"]) for event in events if event["ph"] == "C"]
+        self.assertIn(("cycles so far in miller (10)", {"value": 2800}), tracks)
         self.assertEqual(
-            [(event["name"], event["args"]) for event in events if event["ph"] == "C"],
+            [track for track in tracks if " so far " not in track[0]],
             [("level of hopper", {"kg": -3}), ("priority of thread 10", {"value": 17})],
         )
 

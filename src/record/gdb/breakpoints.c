@@ -127,6 +127,9 @@ static void refresh(struct breakpoints *breakpoints, bool is_exec) {
     site_list sites = {0};
     target_describe(target);
     drop_unloaded_sites(breakpoints, is_exec);
+    if (is_exec)
+        entry_watch_disarm(&breakpoints->fault);
+    entry_watch_arm(&breakpoints->fault);
     pool_free(&breakpoints->sites);
     VECTOR_EACH (own, &breakpoints->own_sites)
         mark_site(breakpoints, *own);

@@ -1,7 +1,7 @@
 /* The breakpoints of a recording, and what a stop at each address means. */
 #pragma once
 
-#include "record/gdb/target.h"
+#include "record/gdb/entry.h"
 
 enum site_role {
     SITE_ENTRY = 1,    /* of a function that the user named */
@@ -30,6 +30,7 @@ struct breakpoints {
     struct pool sites;
     VECTOR(struct site) own_sites; /* that have a breakpoint by address */
     struct pool holds;
+    struct entry_watch fault; /* for the plan's exact fault */
 };
 
 bool breakpoints_set(struct breakpoints *breakpoints);

@@ -70,8 +70,8 @@ static bool start_command(struct target *target) {
     const struct record_plan *plan = target->plan;
     gdb_send(&target->gdb,
              "-gdb-set auto-solib-add off"); /* until the exec, the libraries are ours */
-    if (!launch_fork(launch, plan->command, target->gdb.pid, plan->functions.count,
-                     target->recording->error) ||
+    if (!launch_fork(launch, plan->command, target->gdb.pid,
+                     plan->functions.count || launch->streams, target->recording->error) ||
         !attach(target, launch->pid))
         return false;
     target_console(target, 0, "tcatch exec");

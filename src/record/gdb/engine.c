@@ -22,10 +22,11 @@ static void wake_when_free(void *context) {
 
 static bool run_mode(struct target *target) {
     const struct record_plan *plan = target->plan;
-    struct breakpoints breakpoints = {.target = target};
+    struct breakpoints breakpoints = {.target = target,
+                                      .fault = {target, .function = plan->fault.function}};
     bool ran = recording_open(target->recording) && breakpoints_set(&breakpoints);
     if (ran && plan->steps)
-        record_steps(target, &breakpoints);
+        ran = record_steps(target, &breakpoints);
     else if (ran && plan->functions.count)
         record_calls(target, &breakpoints);
     else if (ran)
@@ -77,12 +78,7 @@ static void note_ending(struct target *target) {
 }
 
 bool gdb_record(struct recording *recording) {
-    struct target target = {
-        .recording = recording,
-        .plan = recording->plan,
-        .result = recording->result,
-        .writer = &recording->writer,
-        .session = {.processes = &recording->writer.processes, .full_paths = true}};
+    struct target target = target_for(recording);
     bool recorded = connect_to_program(&target);
     pid_t pid = recording->plan->remote ? 0 : (pid_t)target.session.pid;
     int guardian =

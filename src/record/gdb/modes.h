@@ -5,4 +5,4 @@
 
 void record_samples(struct target *target);
 void record_calls(struct target *target, struct breakpoints *breakpoints);
-void record_steps(struct target *target, struct breakpoints *breakpoints);
+bool record_steps(struct target *target, struct breakpoints *breakpoints);

@@ -1,6 +1,7 @@
 /* Takes in what GDB says, and does not rely on it: the processes are watched as well. */
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "readers/gdb/console.h"
 #include "record/gdb/target.h"
@@ -86,6 +87,7 @@ static void take_stop(struct target *target, const struct mi_value *results) {
     if (mi_ending(results, &target->scratch)) {
         if (target->is_ours)
             batch_note(&target->writer->batch, span_of(NOTE_ENDED), buffer_span(&target->scratch));
+        buffer_set(&target->ending, buffer_span(&target->scratch));
         target->exited = true;
     }
     struct stop *stop = &target->stop;
@@ -132,15 +134,23 @@ static void take_error(struct target *target, const struct mi_record *record) {
 
 /* GDB passes on what a server at the end of a pipe prints, and so its program, as log text. */
 static bool is_piped_output(const struct target *target) {
-    return target->recording->origin_ns && target->running &&
+    return target->recording->origin_ns && target->running && !target->recording->launch.streams &&
            span_starts(span_of(target->plan->remote), "|");
+}
+
+static void relay(const struct target *target, struct span text) {
+    const int *streams = target->recording->launch.streams;
+    if (streams)
+        write_fully(streams[STDOUT_FILENO], text);
+    else
+        target->plan->relay(text);
 }
 
 static void take_record(struct target *target, const struct mi_record *record) {
     if (record->sigil == '~')
         take_text(target, record->results->text);
     else if (record->sigil == '@' || (record->sigil == '&' && is_piped_output(target)))
-        target->plan->relay(record->results->text);
+        relay(target, record->results->text);
     else if (record->sigil == '=')
         take_notice(target, record);
     else if (record->sigil == '*' && span_is(record->class, "stopped"))

@@ -2,7 +2,19 @@
 #include <inttypes.h>
 
 #include "readers/gdb/steps.h"
+#include "record/gdb/finish_line.h"
 #include "record/gdb/modes.h"
+#include "record/gdb/registers.h"
+
+/* How long a remote target that may never end is watched after its last step. */
+#define AFTERMATH_NS NS_PER_SECOND
+
+struct stepper {
+    struct target *target;
+    struct breakpoints *breakpoints;
+    struct finish_line line;
+    bool has_injected;
+};
 
 /* GDB shows a vector register as every type that it could hold. The last is the widest. */
 static struct span widest_view(struct span value) {
@@ -35,22 +47,47 @@ static bool show_instruction(struct target *target, struct step_tracker *steps, 
     return true;
 }
 
-static bool await_first_call(struct target *target, struct breakpoints *breakpoints) {
-    for (; breakpoints_await(breakpoints); target_resume(target))
-        if (target->stop.cause == STOPPED_AT_BREAKPOINT &&
-            breakpoints_site(breakpoints, target->stop.address).roles & SITE_ENTRY)
+static void inject_if_due(struct stepper *stepper) {
+    struct target *target = stepper->target;
+    const struct exact_fault *fault = &target->plan->fault;
+    struct entry_watch *watch = &stepper->breakpoints->fault;
+    if (!entry_watch_notice(watch) || watch->calls != fault->call)
+        return;
+    struct register_value value = register_read(target, target->stop.thread, fault->register_name);
+    if (!value_take_fault(&value, fault, target->recording->error)) {
+        recording_end_now(target->recording);
+        return;
+    }
+    register_write(target, target->stop.thread, fault->register_name, &value);
+    struct register_value kept = register_read(target, target->stop.thread, fault->register_name);
+    stepper->has_injected = values_are_equal(&value, &kept);
+    entry_watch_disarm(watch);
+    watch->function = NULL;
+}
+
+/* Runs to the first call of a --break function, or with `to_call` false, to the end. */
+static bool run_on(struct stepper *stepper, bool to_call) {
+    struct target *target = stepper->target;
+    for (; breakpoints_await(stepper->breakpoints); target_resume(target)) {
+        if (target->stop.cause != STOPPED_AT_BREAKPOINT)
+            continue;
+        inject_if_due(stepper);
+        if (to_call &&
+            breakpoints_site(stepper->breakpoints, target->stop.address).roles & SITE_ENTRY)
             return true;
+        if (finish_line_is_crossed(&stepper->line))
+            break;
+    }
     return false;
 }
 
-void record_steps(struct target *target, struct breakpoints *breakpoints) {
-    target_begin(target);
-    if (!await_first_call(target, breakpoints))
-        return;
-    target->recording->is_provisional = false;
+static void take_steps(struct stepper *stepper) {
+    struct target *target = stepper->target;
     uint64_t thread = target->stop.thread;
     uint64_t start_ns = clock_now();
     struct step_tracker steps = {0};
+    target->recording->is_provisional = false;
+    entry_watch_disarm(&stepper->breakpoints->fault);
     gdb_send(&target->gdb, "-break-delete");
     target_describe(target);
     bool stopped = true;
@@ -59,12 +96,63 @@ void record_steps(struct target *target, struct breakpoints *breakpoints) {
         list_registers(target, &steps, thread);
         target->result->steps++;
         stopped = target_step(target, thread);
+        if (stopped) {
+            inject_if_due(stepper);
+            finish_line_is_crossed(&stepper->line);
+        }
     }
     if (stopped)
         list_registers(target, &steps, thread);
     steps_finish(&steps, &target->writer->batch, target_intern_thread(target, thread));
     steps_free(&steps);
     target->result->paused_ns = clock_now() - start_ns;
-    if (target->plan->command) /* on to its end, which `diff` compares too */
-        target_run_until(target, UNKNOWN, false);
+}
+
+/* `diff` compares how two runs ended, too. A process that was attached to is let go. */
+static void watch_the_end(struct stepper *stepper) {
+    struct target *target = stepper->target;
+    const struct record_plan *plan = target->plan;
+    bool is_owed = stepper->breakpoints->fault.function;
+    if (target->ending.size || !target_goes_on(target) ||
+        (plan->pid_count && !is_owed && !plan->until))
+        return;
+    entry_watch_arm(&stepper->breakpoints->fault);
+    finish_line_draw(&stepper->line);
+    if (plan->remote && !plan->until && target->recording->end_ns == UNKNOWN)
+        target->recording->end_ns = clock_now() + AFTERMATH_NS;
+    target_resume(target);
+    run_on(stepper, false);
+    if (is_owed && stepper->has_injected)
+        recording_warn(target->recording, "the fault went in after the last step");
+}
+
+static void note_ending(struct stepper *stepper) {
+    struct target *target = stepper->target;
+    if (stepper->line.is_cortex_m && target_interrupt(target))
+        finish_line_is_crossed(&stepper->line); /* it may have moved its vector table */
+    if (!target->ending.size && target->plan->until && target_is_there(target))
+        buffer_printf(&target->ending, "short of %s", target->plan->until);
+    if (target->ending.size && !target->exited)
+        batch_note(&target->writer->batch, span_of(NOTE_ENDED), buffer_span(&target->ending));
+}
+
+bool record_steps(struct target *target, struct breakpoints *breakpoints) {
+    const struct exact_fault *fault = &target->plan->fault;
+    tracemill_error *error = target->recording->error;
+    struct stepper stepper = {target, breakpoints, .line.target = target};
+    if (!finish_line_draw(&stepper.line))
+        return false;
+    target_begin(target);
+    if (run_on(&stepper, true)) {
+        take_steps(&stepper);
+        watch_the_end(&stepper);
+    }
+    note_ending(&stepper);
+    finish_line_free(&stepper.line);
+    if (fault->function && !breakpoints->fault.is_found && !error->status)
+        return fail(error, TRACEMILL_USAGE, "no function %s was found for --at", fault->function);
+    if (fault->function && !stepper.has_injected && !error->status)
+        recording_warn(target->recording, "no fault went in, in %s of %s",
+                       say_count(breakpoints->fault.calls, "call").text, fault->function);
+    return !error->status;
 }

@@ -136,7 +136,17 @@ void target_describe(struct target *target) {
                             mi_find(target_answer(target, target->gdb.sent), "threads"));
 }
 
+struct target target_for(struct recording *recording) {
+    return (struct target){
+        .recording = recording,
+        .plan = recording->plan,
+        .result = recording->result,
+        .writer = &recording->writer,
+        .session = {.processes = &recording->writer.processes, .full_paths = true}};
+}
+
 void target_free(struct target *target) {
+    buffer_free(&target->ending);
     gdb_close(&target->gdb);
     mi_session_free(&target->session);
     modules_free(&target->modules);

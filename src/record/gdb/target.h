@@ -55,6 +55,7 @@ struct target {
     char noisy_signal[24]; /* that GDB is yet to be told not to report */
 
     struct buffer console; /* the text of the command being answered */
+    struct buffer ending;  /* as NOTE_ENDED has it, once it is known */
     struct buffer sentence, scratch, failure;
 };
 
@@ -123,6 +124,8 @@ bool target_run_until(struct target *target, uint64_t deadline_ns, bool to_break
 /* Asks GDB about threads and modules, where those are new. The program must be stopped. */
 void target_describe(struct target *target);
 
+/* A target that is yet to be connected to. */
+struct target target_for(struct recording *recording);
 void target_free(struct target *target);
 
 /* SIGSTOP cannot be blocked, and the program never sees it. A remote stub knows only Ctrl-C. */

@@ -91,7 +91,8 @@ bool native_record(struct recording *recording) {
         return fail_memory(recording->error);
     int guardian = guardian_start(transfers_rescue, tracer.transfers);
     tracer.signal_fd = prepare_process();
-    struct scribe scribe = {.recording = recording};
+    struct scribe scribe = {recording, .namer = {&recording->writer.tables, &recording->warnings,
+                                                 .library = plan->symbols}};
     recording->failed = !recording_open(recording);
     while (!recording->failed) {
         run_tracer(&tracer, &scribe);

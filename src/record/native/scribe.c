@@ -1,100 +1,7 @@
 #include "record/native/scribe.h"
 
-#include <stdio.h>
-
 #include "record/process.h"
 #include "record/schedule.h"
-
-struct image_symbols {
-    const struct image *image;
-    struct symbol_library *library; /* the user's, or NULL */
-    struct symbol_file file;
-    struct symbol_table *table;
-    char own_debug_file[sizeof(struct proc_path) + sizeof(struct build_id)];
-    bool is_read;
-};
-
-struct named_place {
-    struct place place;
-    const struct stack *frames;
-};
-
-/* A process in a container has its own folder of debug files. */
-static const char *debug_file_path(void *context, const char *build_id, size_t index) {
-    struct image_symbols *symbols = context;
-    if (!index) {
-        snprintf(symbols->own_debug_file, sizeof symbols->own_debug_file,
-                 "/proc/%d/root/usr/lib/debug/.build-id/%.2s/%s.debug", symbols->image->first_user,
-                 build_id, build_id + 2);
-        return symbols->own_debug_file;
-    }
-    if (!symbols->library)
-        return NULL;
-    struct build_finder finder = library_finder(symbols->library);
-    return finder.path(finder.context, build_id, index - 1);
-}
-
-static void read_symbols(struct image_symbols *symbols, const char *name) {
-    char path[32];
-    tracemill_error ignored = {0}; /* many files are stripped of every name */
-    snprintf(path, sizeof path, "/proc/self/fd/%d", symbols->image->fd);
-    struct input *input = input_open(path, &ignored);
-    if (input)
-        input->name = name;
-    symbols->file.finder = (struct build_finder){debug_file_path, symbols};
-    if (input && symbol_file_read(&symbols->file, input, &ignored))
-        symbols->table = symbols->file.tables.items;
-    input_close(input);
-    symbols->is_read = true;
-}
-
-static struct location locate(struct scribe *scribe, const struct place *place) {
-    const struct code *code = place->code;
-    if (!code || !code->image || !image_is_intact(code->image))
-        return (struct location){0};
-    struct image_symbols *symbols = POOL_ENTRY(&scribe->symbols, struct image_symbols, code->image);
-    if (symbols && !symbols->is_read) {
-        symbols->library = scribe->recording->plan->symbols;
-        read_symbols(symbols, code->path);
-    }
-    struct location location = {.table = symbols ? symbols->table : NULL,
-                                .link_address =
-                                    place->address - code->bias - (place->kind == PLACE_RETURN)};
-    location.function = location.table ? table_find(location.table, location.link_address) : NULL;
-    return location;
-}
-
-static const struct mapping *mapping_of(struct tables *tables, const struct code *code) {
-    if (!code || !code->path)
-        return NULL;
-    return tables_mapping(
-        tables,
-        (struct mapping){code->address, code->size, code->offset,
-                         tables_module(tables, span_of(code->path), span_of(code->build_id)),
-                         MAPPING_HAS_ADDRESS | MAPPING_HAS_SIZE | MAPPING_HAS_OFFSET});
-}
-
-static const struct stack *frames_at(struct scribe *scribe, const struct place *place) {
-    struct recording *recording = scribe->recording;
-    struct tables *tables = &recording->writer.tables;
-    struct named_place *named =
-        POOL_ENTRY(cache_pool(&scribe->places, tables), struct named_place, *place);
-    if (!named || named->frames)
-        return named ? named->frames : NULL;
-    struct frame frame = {.address = place->address,
-                          .mapping = mapping_of(tables, place->code),
-                          .flags = FRAME_HAS_ADDRESS};
-    if (place->kind == PLACE_SIGNAL_FRAME) {
-        frame.function = tables_string(tables, span_of(SIGNAL_FRAME));
-        return named->frames = tables_push(tables, &frame, NULL);
-    }
-    if (recording->plan->symbols)
-        library_enter(recording->plan->symbols, &recording->warnings);
-    named->frames = name_at(tables, frame, locate(scribe, place), &recording->warnings);
-    if (recording->plan->symbols)
-        library_leave(recording->plan->symbols);
-    return named->frames;
-}
 
 enum go_boundary { GO_ON, GO_STACK_STARTS, GO_STACK_SWITCHES };
 
@@ -118,7 +25,7 @@ static void name_sample(struct scribe *scribe, const struct entry *entry, struct
     enum go_boundary boundary = GO_ON;
     scribe->frames.count = 0;
     for (size_t i = 0; i < entry->sample.depth && boundary == GO_ON; i++) {
-        const struct stack *frames = frames_at(scribe, &entry->sample.places[i]);
+        const struct stack *frames = place_frames(&scribe->namer, &entry->sample.places[i]);
         for (; frames; frames = frames->caller) {
             VECTOR_PUSH(&scribe->frames, frames->frame);
             boundary = plan->pc_only ? GO_ON : go_boundary_at(frames->frame);
@@ -154,7 +61,7 @@ static void write_event(struct scribe *scribe, const struct entry *entry) {
     } else if (entry->type == TRACEMILL_FORK) {
         detail.parent_pid = (uint64_t)entry->number;
     } else if (is_load_or_unload(&detail)) {
-        detail.mapping = mapping_of(&writer->tables, entry->code);
+        detail.mapping = mapping_of_code(&writer->tables, entry->code);
     }
     batch_add_event(&writer->batch, tables_detail(&writer->tables, &detail), entry->time_ns,
                     MAX(entry->count, 1));
@@ -197,10 +104,7 @@ void scribe_write(struct scribe *scribe, struct page *page) {
 }
 
 void scribe_free(struct scribe *scribe) {
-    for (size_t id = 1; id <= pool_count(&scribe->symbols); id++)
-        symbol_file_free(&((struct image_symbols *)pool_at(&scribe->symbols, id))->file);
-    pool_free(&scribe->symbols);
-    cache_free(&scribe->places);
+    place_namer_free(&scribe->namer);
     VECTOR_FREE(&scribe->frames);
     buffer_free(&scribe->scratch);
 }

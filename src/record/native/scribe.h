@@ -1,14 +1,13 @@
 /* Turns the tracer's journal into a trace, with names from the files that the programs ran. */
 #pragma once
 
-#include "record/native/journal.h"
+#include "record/native/place_names.h"
 #include "record/recording.h"
 
-/* A zeroed scribe needs only its recording. */
+/* A zeroed scribe needs only its recording and its namer. */
 struct scribe {
     struct recording *recording;
-    struct pool symbols; /* of each image */
-    struct cache places;
+    struct place_namer namer;
     VECTOR(const struct frame *) frames;
     struct buffer scratch;
 };

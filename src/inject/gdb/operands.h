@@ -1,0 +1,20 @@
+/* Which registers an instruction uses, on any architecture, from what GDB shows. */
+#pragma once
+
+#include "inject/subject.h"
+#include "record/gdb/target.h"
+
+struct general_registers {
+    struct candidates names;
+    uint64_t values[MOST_CANDIDATES];
+};
+
+void general_registers_read(struct target *target, uint64_t thread, struct general_registers *all);
+
+/* Those of them that stand in an operand in memory. */
+void operands_list_addressing(struct span instruction, const struct candidates *general,
+                              struct candidates *addressing);
+
+/* The words of its operands that may be floating-point or vector registers. */
+void operands_list_others(struct span instruction, const struct candidates *general,
+                          struct candidates *others);

@@ -1,0 +1,129 @@
+/* Counts the calls of a function, in whichever process and library it turns up. */
+#include <errno.h>
+#include <stddef.h>
+#include <sys/ptrace.h>
+
+#include "base/demangle.h"
+#include "inject/native/native.h"
+
+/* The loader calls this empty function whenever it has mapped a library, for a debugger's sake. */
+#define LOADER_HOOK "_dl_debug_state"
+
+enum { CONTROL_REGISTER = 7 };
+
+/* A campaign looks for one function only. These are link addresses. */
+struct search {
+    const struct image *image;
+    struct breakpoint_set entries;
+    uint64_t loader_hook;
+    bool is_done;
+};
+
+static void add_address(struct breakpoint_set *set, uint64_t address) {
+    if (set->count < DEBUG_REGISTERS)
+        set->addresses[set->count++] = address;
+}
+
+static void search_table(struct search *search, const struct symbol_table *table,
+                         const char *wanted) {
+    struct buffer name = {0};
+    VECTOR_EACH (function, &table->ranges) {
+        if (function->is_fragment || function->from != function->start)
+            continue;
+        name.size = 0;
+        demangle(&name, span_of(function->name));
+        if (span_is(span_of(function->name), LOADER_HOOK))
+            search->loader_hook = function->start;
+        if (span_is(span_of(function->name), wanted) || name_is_of(buffer_span(&name), wanted))
+            add_address(&search->entries, function->start);
+    }
+    buffer_free(&name);
+}
+
+static void search_code(struct native *native, const struct code *code, const char *function) {
+    struct relative *process = native->family.held.member->process;
+    struct search *search = POOL_ENTRY(&native->searches, struct search, code->image);
+    if (!search)
+        return;
+    const struct symbol_table *table =
+        search->is_done ? NULL
+                        : native_locate(native, (struct place){code->address, .code = code}).table;
+    if (table)
+        search_table(search, table, function);
+    search->is_done = true;
+    for (size_t i = 0; i < search->entries.count; i++)
+        if (search->entries.addresses[i] + code->bias - code->address < code->size)
+            add_address(&process->wanted, search->entries.addresses[i] + code->bias);
+    if (search->loader_hook && !process->loader_hook)
+        process->loader_hook = search->loader_hook + code->bias;
+}
+
+static void search_process(struct native *native, const char *function) {
+    struct member *held = native->family.held.member;
+    struct relative *process = held->process;
+    struct look look = native_look(native);
+    process->wanted = (struct breakpoint_set){0};
+    process->loader_hook = 0;
+    process->is_searched = true;
+    code_map_read(&look);
+    VECTOR_EACH (region, &process->map.regions) {
+        if (region->code->image)
+            search_code(native, region->code, function);
+    }
+    native->subject.knows_function |= process->wanted.count > 0;
+    if (process->wanted.count)
+        process->loader_hook = 0;
+    else if (process->loader_hook)
+        add_address(&process->wanted, process->loader_hook);
+    VECTOR_EACH (other, &native->family.members) {
+        if (other != held && other->process == process && !process->loader_hook)
+            ptrace(PTRACE_INTERRUPT, other->tid, 0, 0); /* so that it can be armed */
+    }
+}
+
+static bool set_debug_register(pid_t tid, size_t number, uint64_t value) {
+    return !ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, u_debugreg) + number * sizeof value,
+                   value);
+}
+
+static bool arm(struct member *member, const struct breakpoint_set *wanted) {
+    if (!memcmp(&member->armed, wanted, sizeof *wanted))
+        return true;
+    uint64_t enabled = 0;
+    bool is_set = true;
+    for (size_t i = 0; i < wanted->count; i++) {
+        is_set = is_set && set_debug_register(member->tid, i, wanted->addresses[i]);
+        enabled |= UINT64_C(1) << 2 * i;
+    }
+    member->armed = *wanted;
+    return (is_set && set_debug_register(member->tid, CONTROL_REGISTER, enabled)) || errno == ESRCH;
+}
+
+void member_disarm(struct member *member) {
+    arm(member, &(struct breakpoint_set){0});
+}
+
+uint64_t native_run_to_call(struct subject *subject, const char *function, uint64_t calls) {
+    struct native *native = (struct native *)subject;
+    struct family *family = &native->family;
+    uint64_t seen = 0;
+    for (bool is_new = false; family->held.member || (is_new = family_run(family, UNKNOWN));
+         is_new = family_run(family, UNKNOWN)) {
+        struct member *member = family->held.member;
+        bool is_hit = is_new && family->held.halt == HALT_BREAKPOINT;
+        bool is_loading = is_hit && member->armed.addresses[0] == member->process->loader_hook;
+        bool is_wanted = !memcmp(&member->armed, &member->process->wanted, sizeof member->armed);
+        if (is_hit && is_wanted && !is_loading && ++seen == calls) {
+            member_disarm(member);
+            break;
+        }
+        if (is_loading || !member->process->is_searched)
+            search_process(native, function);
+        if (!arm(member, &member->process->wanted)) {
+            error_set(subject->error, TRACEMILL_IO,
+                      "cannot set a hardware breakpoint: %s; give --gdb gdb", strerror(errno));
+            break;
+        }
+    }
+    return seen;
+}

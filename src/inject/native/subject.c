@@ -1,0 +1,143 @@
+/* A run on this machine, under ptrace. */
+#include <stdio.h>
+
+#include "inject/native/instruction.h"
+#include "inject/native/native.h"
+#include "inject/native/registers.h"
+#include "record/recording.h"
+
+static struct family *family_of(struct subject *subject) {
+    return &((struct native *)subject)->family;
+}
+
+struct look native_look(struct native *native) {
+    struct member *member = native->family.held.member;
+    return look_at(&native->store, &member->process->map, member->tid, 0);
+}
+
+/* The process that an image was first met in may be of an earlier run. */
+static void lend_root(struct native *native, const struct code *code) {
+    if (code && code->image)
+        code->image->first_user = native->family.held.member->tid;
+}
+
+struct location native_locate(struct native *native, struct place place) {
+    struct symbol_library *library = native->namer.library;
+    lend_root(native, place.code);
+    if (library)
+        library_enter(library, &native->warnings);
+    struct location location = place_locate(&native->namer, &place);
+    if (library)
+        library_leave(library);
+    return location;
+}
+
+static bool start(struct subject *subject) {
+    struct native *native = (struct native *)subject;
+    native->namer.library = subject->plan->program.symbols;
+    native->journal.open.entries.count = 0;
+    native->family = (struct family){.subject = subject};
+    return family_start(&native->family);
+}
+
+static bool run_for(struct subject *subject, uint64_t ns) {
+    return family_run_for(family_of(subject), ns);
+}
+
+static bool step(struct subject *subject) {
+    return family_step(family_of(subject));
+}
+
+static bool step_for_results(struct subject *subject, struct candidates *written) {
+    instruction_list_written(&family_of(subject)->held, written);
+    return step(subject);
+}
+
+static void run_to_end(struct subject *subject) {
+    struct family *family = family_of(subject);
+    while (family_run(family, UNKNOWN))
+        if (family->held.halt == HALT_BREAKPOINT)
+            member_disarm(family->held.member);
+}
+
+static void locate(struct subject *subject, struct spot *spot) {
+    struct native *native = (struct native *)subject;
+    const struct held *held = &native->family.held;
+    struct look look = native_look(native);
+    const struct code *code = look_up(&look, held->state.rip, true);
+    struct location location = native_locate(native, (struct place){held->state.rip, .code = code});
+    *spot = (struct spot){held->member->ordinal, .address = held->state.rip};
+    if (location.function)
+        snprintf(spot->function, sizeof spot->function, "%.*s",
+                 SPAN_FORMAT(pool_span(
+                     tables_function(&native->tables, span_of(location.function->name)))));
+    else if (code && code->path)
+        snprintf(spot->function, sizeof spot->function, code->path[0] == '[' ? "%.*s" : "[%.*s]",
+                 SPAN_FORMAT(span_base_name(span_of(code->path))));
+    instruction_describe(held, spot->instruction, sizeof spot->instruction);
+}
+
+static bool is_within(struct subject *subject, const char *function) {
+    struct native *native = (struct native *)subject;
+    const struct held *held = &native->family.held;
+    struct look look = native_look(native);
+    stack_memory_live(&native->memory, held->member->tid);
+    unwind(&look, &native->memory, registers_of(&held->state), DEEPEST_STACK, &native->places);
+    VECTOR_EACH (place, &native->places) {
+        lend_root(native, place->code);
+        for (const struct stack *at = place_frames(&native->namer, place); at; at = at->caller)
+            if (name_is_of(pool_span(at->frame->function), function))
+                return true;
+    }
+    return false;
+}
+
+static void list_general(struct subject *subject, struct candidates *general) {
+    (void)subject;
+    registers_list_general(general);
+}
+
+static void list_addressing(struct subject *subject, struct candidates *addressing) {
+    instruction_list_addressing(&family_of(subject)->held, addressing);
+}
+
+static struct register_value read_register(struct subject *subject, const char *name) {
+    return held_read(&family_of(subject)->held, name);
+}
+
+static void write_register(struct subject *subject, const char *name,
+                           const struct register_value *value) {
+    held_write(&family_of(subject)->held, name, value);
+}
+
+static void end(struct subject *subject) {
+    family_end(family_of(subject));
+}
+
+static const struct subject_kind kind = {
+    .finest_ns = 50000,
+    .most_stops = 20000,
+    .start = start,
+    .run_for = run_for,
+    .step = step,
+    .step_for_results = step_for_results,
+    .run_to_call = native_run_to_call,
+    .run_to_end = run_to_end,
+    .locate = locate,
+    .is_within = is_within,
+    .list_general = list_general,
+    .list_addressing = list_addressing,
+    .read = read_register,
+    .write = write_register,
+    .end = end,
+};
+
+struct subject *native_subject(tracemill_error *error) {
+    static struct native native = {
+        .subject.kind = &kind,
+        .journal = EMPTY_JOURNAL,
+        .store.journal = &native.journal,
+        .namer = {&native.tables, .warnings = &native.warnings},
+    };
+    return decoder_open(error) ? &native.subject : NULL;
+}

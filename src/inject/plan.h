@@ -1,0 +1,34 @@
+/* What a campaign is asked to do. docs/faults.md describes the behaviour. */
+#pragma once
+
+#include <signal.h>
+
+#include "record/record.h"
+
+enum fault_site { SITE_REGISTER, SITE_RESULT, SITE_ADDRESS, FAULT_SITES };
+
+enum fault_model {
+    MODEL_BIT,
+    MODEL_TWO_BITS,
+    MODEL_RANDOM,
+    MODEL_ZERO,
+    MODEL_LOW16,
+    MODEL_LOW8,
+    FAULT_MODELS
+};
+
+/* The rates are of all but the last. */
+enum outcome { OUTCOME_MASKED, OUTCOME_SDC, OUTCOME_CRASH, OUTCOME_HANG, OUTCOME_MISSED, OUTCOMES };
+
+extern const char *const site_names[FAULT_SITES], *const model_names[FAULT_MODELS],
+                                                      *const outcome_names[OUTCOMES];
+
+struct inject_plan {
+    struct record_plan program; /* how to start it, and any exact fault */
+    sigset_t mask;              /* of signals, which it starts with */
+    uint64_t runs, seed, jobs;
+    enum fault_site site;
+    enum fault_model model;
+    const char *function, *check, *keep; /* each may be NULL */
+    uint64_t timeout_ns;                 /* or UNKNOWN */
+};

@@ -1,0 +1,18 @@
+#include "inject/subject.h"
+
+#include <stdio.h>
+
+void candidates_add(struct candidates *candidates, struct span name) {
+    for (size_t i = 0; i < candidates->count; i++)
+        if (span_is(name, candidates->names[i]))
+            return;
+    if (name.size && name.size < REGISTER_NAME_BYTES && candidates->count < MOST_CANDIDATES)
+        snprintf(candidates->names[candidates->count++], REGISTER_NAME_BYTES, "%.*s",
+                 SPAN_FORMAT(name));
+}
+
+bool name_is_of(struct span name, const char *function) {
+    static const char *const sequels[] = {"(",     ".constprop", ".isra", ".part",
+                                          ".cold", ".lto_priv",  NULL};
+    return span_take(&name, function) && (!name.size || span_starts_any(name, sequels));
+}
