@@ -5,11 +5,11 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/limits.h"
 #include "io/output.h"
+#include "io/spool.h"
 
 enum { PIPE_BYTES = MIB, PIECE_BYTES = 64 * KIB };
 
@@ -20,9 +20,9 @@ struct fd_path path_of_fd(int fd) {
 }
 
 int nameless_file(tracemill_error *error) {
-    int fd = memfd_create("tracemill", MFD_CLOEXEC);
+    int fd = temporary_file();
     if (fd < 0)
-        fail_system(error, "a temporary file", "create");
+        fail_system(error, "$TMPDIR", "create a temporary file");
     return fd;
 }
 

@@ -14,15 +14,19 @@ static const char *temporary_folder(void) {
     return folder && *folder ? folder : "/tmp";
 }
 
-static bool create_file(struct spool *spool) {
+int temporary_file(void) {
     struct buffer path = {0};
     buffer_printf(&path, "%s/tracemill-XXXXXX%c", temporary_folder(), '\0');
-    spool->fd = path.size ? mkostemp(path.data, O_CLOEXEC) : -1;
-    spool->has_file = spool->fd >= 0;
-    if (spool->has_file)
+    int fd = path.size ? mkostemp(path.data, O_CLOEXEC) : -1;
+    if (fd >= 0)
         unlink(path.data);
     buffer_free(&path);
-    return spool->has_file;
+    return fd;
+}
+
+static bool create_file(struct spool *spool) {
+    spool->fd = temporary_file();
+    return spool->has_file = spool->fd >= 0;
 }
 
 void spool_flush(struct spool *spool) {

@@ -52,3 +52,6 @@ bool strand_load(const struct strand *strand, struct spool *spool, size_t index,
                  struct buffer *into);
 
 void strand_free(struct strand *strand);
+
+/* A file in $TMPDIR that has no name, or -1. */
+int temporary_file(void);

@@ -28,7 +28,8 @@ static void search_table(struct search *search, const struct symbol_table *table
                          const char *wanted) {
     struct buffer name = {0};
     VECTOR_EACH (function, &table->ranges) {
-        if (function->is_fragment || function->from != function->start)
+        if (function->is_fragment || function->from != function->start ||
+            strstr(function->name, ".part")) /* which the function itself goes on to */
             continue;
         name.size = 0;
         demangle(&name, span_of(function->name));
@@ -51,7 +52,9 @@ static void search_code(struct native *native, const struct code *code, const ch
     if (table)
         search_table(search, table, function);
     search->is_done = true;
-    for (size_t i = 0; i < search->entries.count; i++)
+    /* The loader has copies of its own of malloc, strlen and the like. */
+    bool is_loader = span_starts(span_base_name(span_of(code->path)), "ld-");
+    for (size_t i = 0; i < search->entries.count && !is_loader; i++)
         if (search->entries.addresses[i] + code->bias - code->address < code->size)
             add_address(&process->wanted, search->entries.addresses[i] + code->bias);
     if (search->loader_hook && !process->loader_hook)
@@ -62,6 +65,7 @@ static void search_process(struct native *native, const char *function) {
     struct member *held = native->family.held.member;
     struct relative *process = held->process;
     struct look look = native_look(native);
+    struct breakpoint_set earlier = process->wanted;
     process->wanted = (struct breakpoint_set){0};
     process->loader_hook = 0;
     process->is_searched = true;
@@ -71,12 +75,11 @@ static void search_process(struct native *native, const char *function) {
             search_code(native, region->code, function);
     }
     native->subject.knows_function |= process->wanted.count > 0;
-    if (process->wanted.count)
-        process->loader_hook = 0;
-    else if (process->loader_hook)
+    if (process->loader_hook)
         add_address(&process->wanted, process->loader_hook);
     VECTOR_EACH (other, &native->family.members) {
-        if (other != held && other->process == process && !process->loader_hook)
+        if (other != held && other->process == process &&
+            memcmp(&earlier, &process->wanted, sizeof earlier) != 0)
             ptrace(PTRACE_INTERRUPT, other->tid, 0, 0); /* so that it can be armed */
     }
 }
@@ -111,7 +114,7 @@ uint64_t native_run_to_call(struct subject *subject, const char *function, uint6
          is_new = family_run(family, UNKNOWN)) {
         struct member *member = family->held.member;
         bool is_hit = is_new && family->held.halt == HALT_BREAKPOINT;
-        bool is_loading = is_hit && member->armed.addresses[0] == member->process->loader_hook;
+        bool is_loading = is_hit && family->held.state.rip == member->process->loader_hook;
         bool is_wanted = !memcmp(&member->armed, &member->process->wanted, sizeof member->armed);
         if (is_hit && is_wanted && !is_loading && ++seen == calls) {
             member_disarm(member);
