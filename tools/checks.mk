@@ -67,7 +67,7 @@ lint: $(TIDY_STAMPS) ## formatters in check mode, linters and mypy; see `tools/b
 	shellcheck .ci/run tools/bootstrap tools/tracemill.bash
 	black --quiet --check --diff --line-length 100 tools tests
 	flake8 --max-line-length 100 --extend-ignore E203 --exclude node_modules tools tests
-	mypy --strict --cache-dir $(BUILD)/mypy tools/*.py
+	mypy --strict --cache-dir $(BUILD)/mypy tools/*.py tools/bench
 	$(WEB_TOOLS)/prettier --print-width 100 --check $(WEB_FILES)
 	$(WEB_TOOLS)/eslint --config tools/web/eslint.config.mjs $(filter %js,$(wildcard $(WEB_FILES)))
 
@@ -89,4 +89,4 @@ fuzz: $(BUILD)/tracemill $(BUILD)/write-trace ## each fuzzer for FUZZ_SECONDS, f
 	$(PYTHON) -B tools/run_fuzzers.py $(BUILD) $(FUZZ_SECONDS)
 
 bench: $(BUILD)/tracemill ## each speed and size target beside its baseline; see `tools/bootstrap bench`
-	$(PYTHON) -B tools/bench.py $(BUILD)
+	PYTHONPATH=tools $(PYTHON) -B -m bench $(BUILD) $(ONLY)
