@@ -1,6 +1,7 @@
 """Symbian traces: converting them, their size, and their page."""
 
 import gzip
+import shutil
 
 from .harness import DATA, ROOT, Bench
 
