@@ -1,7 +1,7 @@
 """usage: make bench [ONLY='GROUP...']
 
 Measures each target beside its baseline, and prints the ratios as a Markdown table.
-The groups are itt, sizes, long-tail, backtraces, archive, symbols, page, record and
+The groups are itt, sizes, long-tail, backtraces, perf, archive, symbols, page, record and
 inject; the default is all. $BACKTRACES may name a GDB dump to repeat in place of the bundled one.
 """
 
@@ -13,13 +13,14 @@ from .harness import Bench
 from .itt import archive, itt, long_tail, page, sizes
 from .live import inject, record
 from .names import symbols
-from .text import backtraces
+from .text import backtraces, perf
 
 GROUPS: list[Callable[[Bench], None]] = [
     itt,
     sizes,
     long_tail,
     backtraces,
+    perf,
     archive,
     symbols,
     page,

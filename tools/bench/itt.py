@@ -18,7 +18,7 @@ def itt(bench: Bench) -> None:
         f"tracemill convert {trace} -o 10m.tmill",
         "`zstd -3 -T1`",
         f"zstd -3 -T1 -q -f {trace}",
-        4,
+        6,
     )
     bench.race(
         "`validate` of it", f"tracemill validate {trace}", "`xxhsum`", f"xxhsum {trace}", 0.5
@@ -53,8 +53,8 @@ def long_tail(bench: Bench) -> None:
         f"tracemill convert {trace} -o tail.tmill",
         "`zstd -3 -T1`",
         f"zstd -3 -T1 -q -f {trace}",
-        None,
         3,
+        5,
     )
     bench.scale(
         "Long tail to `.tmill`", f"cat {trace}", repeated_itt(trace), "convert - --to tmill -o -"

@@ -1,20 +1,42 @@
 """Text dumps: backtraces, and what `perf script` prints."""
 
 import os
+import random
+import re
 from pathlib import Path
 
-from .harness import DATA, Bench
+from .harness import DATA, ROOT, Bench
+
+ARGUMENT_VALUE = re.compile(rb"(?:(?<==)|(?<==@))(0x[0-9a-f]+|\d+)")
+
+
+def write_backtraces(path: Path) -> None:
+    """One dump over and over, with every number among its arguments drawn anew each time."""
+    dump = Path(os.environ.get("BACKTRACES", DATA / "gdb/pmp.txt")).read_bytes()
+    pieces = ARGUMENT_VALUE.split(dump)
+    are_pointers = [value.startswith(b"0x") for value in pieces[1::2]]
+    rng = random.Random(1)
+    with open(path, "wb") as out:
+        while out.tell() < 100_000_000:
+            pieces[1::2] = [
+                (
+                    b"0x7f%010x" % rng.getrandbits(40)
+                    if is_pointer
+                    else b"%d" % (rng.getrandbits(20) >> rng.randrange(16))
+                )
+                for is_pointer in are_pointers
+            ]
+            out.write(b"".join(pieces))
 
 
 def backtraces(bench: Bench) -> None:
-    dump = Path(os.environ.get("BACKTRACES", DATA / "gdb/pmp.txt")).read_bytes()
-    (bench.folder / "bt.txt").write_bytes(dump * (100_000_000 // len(dump) + 1))
+    write_backtraces(bench.folder / "bt.txt")
     bench.race(
-        "100 MB of backtraces to folded",
+        "100 MB of backtraces with varying values, to folded",
         "tracemill convert bt.txt --to folded -o -",
         "`pt-pmp`",
         "pt-pmp bt.txt",
-        5,
+        10,
         5,
     )
     bench.scale(
@@ -32,3 +54,19 @@ def backtraces(bench: Bench) -> None:
         1,
         3,
     )
+
+
+def perf(bench: Bench) -> None:
+    """A compiler's profile has a long tail of addresses, in hundreds of processes."""
+    if not (bench.folder / "build.data").exists():
+        build = f"env -u MAKEFLAGS make -s -j2 -C {ROOT} BUILD={bench.folder}/profiled"
+        bench.run(f"rm -rf profiled; perf record -q -g -F 5000 -o partial -- {build}")
+        bench.run("perf script -i partial > build.txt && mv partial build.data")
+    bench.race(
+        f"`perf script` of this project's build, {bench.size('build.txt') / 1e6:.0f} MB, to folded",
+        "tracemill convert build.txt --to folded -o -",
+        "`zstd -3 -T1`",
+        "zstd -3 -T1 -c build.txt",
+        1,
+    )
+    bench.shrink("Size, its perf.data, with names", "build.data", 0.6)
