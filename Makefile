@@ -14,7 +14,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
 
-PACKAGES := zlib libdeflate libxxhash libdw libelf
+PACKAGES := zlib libdeflate libzstd libxxhash libdw libelf
 # libiberty demangles names, and libresolv decodes base64.
 SYSTEM_LIBS := -liberty -lresolv -ldl -lm -pthread
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(SYSTEM_LIBS)

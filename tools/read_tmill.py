@@ -25,13 +25,17 @@ TEXT_KEYS = {
 }
 EVENTS_BLOCK, FOOTER_BLOCK = 1, 6
 REQUIRED, STARTS_SEGMENT = 1, 2
-COLUMNS, FIRST_REQUIRED_COLUMN = 43, 128
+COLUMNS, FIRST_REQUIRED_COLUMN = 46, 128
+WIDE_COLUMNS = {6, 7, 11, 12, 16, 31, 42, 43, 44}
 
 Fields = dict[str, Any]
 
 xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
 xxh3.argtypes = [ctypes.c_char_p, ctypes.c_size_t]
 xxh3.restype = ctypes.c_uint64
+unzstd = ctypes.CDLL("libzstd.so.1").ZSTD_decompress
+unzstd.argtypes = [ctypes.c_char_p, ctypes.c_size_t] * 2
+unzstd.restype = ctypes.c_size_t
 
 
 def require(holds: object, message: str) -> None:
@@ -41,6 +45,14 @@ def require(holds: object, message: str) -> None:
 
 def known(**fields: Any) -> Fields:
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def undo_codec(codec: int, stored: bytes, size: int) -> bytes:
+    if codec < 2:
+        return zlib.decompress(stored) if codec else stored
+    payload = ctypes.create_string_buffer(size)
+    require(unzstd(payload, size, stored, len(stored)) == size, "a payload does not decompress")
+    return payload.raw
 
 
 class Bytes:
@@ -70,6 +82,16 @@ class Bytes:
     def difference(self) -> int:
         value = self.varint()
         return -(value + 1) // 2 if value % 2 else value // 2
+
+
+def join_planes(column: Bytes) -> Bytes:
+    varints = unfinished = [bytearray() for _ in range(column.varint())]
+    while unfinished:
+        for varint in unfinished:
+            varint += column.take(1)
+        unfinished = [varint for varint in unfinished if varint[-1] & 0x80]
+    require(not column, "bytes follow a column's planes")
+    return Bytes(b"".join(varints))
 
 
 class Detail(NamedTuple):
@@ -102,8 +124,11 @@ class Segment:
         self.highest = [0] * COLUMNS
         self.last_address = [0] * COLUMNS
         self.last_values: dict[str, int] = {}
+        self.in_function: dict[Optional[str], int] = {}
+        self.in_mapping: dict[int, int] = {}  # by the id() of the entry
+        self.regions = [0] * 8
         self.first_uses = 0
-        self.clocks = [0] * 4
+        self.clocks = [0] * (4 if version == 1 else 64)
 
     def number(self, column: int) -> int:
         return self.columns[column].varint()
@@ -137,11 +162,34 @@ class Segment:
             offset=self.number(35) if flags & 4 else None,
         )
 
+    def read_place_in_region(self) -> int:
+        region, difference = self.number(45), self.columns[6].difference()
+        place = (self.regions[region] + difference) % 2**64
+        del self.regions[region if -(2**24) <= difference < 2**24 else -1]
+        self.regions.insert(0, place)
+        return place
+
+    def read_place(
+        self, is_address: bool, function: Optional[str], mapping: Optional[Fields]
+    ) -> str:
+        if self.version == 1:
+            return self.address(6)
+        origin = int(mapping.get("address", "0"), 16) if mapping and is_address else 0
+        if function is not None and self.in_function.get(function):
+            place = origin + self.in_function[function] + self.columns[43].difference()
+        elif mapping is not None:
+            place = origin + self.in_mapping.get(id(mapping), 0) + self.columns[44].difference()
+        else:
+            place = self.read_place_in_region()
+        self.in_function[function] = self.in_mapping[id(mapping)] = (place - origin) % 2**64
+        return hex(place % 2**64)
+
     def read_frame(self) -> Fields:
         flags = self.number(5) | (64 + 256 if self.version == 1 else 0)
-        place = self.address(6) if flags & (1 + 32) else None
         function = self.link(7, self.strings) if flags & 64 else None
-        mapping = self.link(36, self.mappings) if flags & 128 else {}
+        mapping = self.link(36, self.mappings) if flags & 128 else None
+        place = self.read_place(bool(flags & 1), function, mapping) if flags & (1 + 32) else None
+        mapping = mapping or {}
         path = self.link(8, self.strings) if self.version == 1 else mapping.get("path")
         file, line = (self.link(9, self.strings), self.number(10)) if flags & 256 else (None, 0)
         if flags & 512:
@@ -198,7 +246,9 @@ class Segment:
         if fields & 2**0:
             event["cpu"] = self.number(20)
         period = self.number(19) if fields & 2**10 else 0
-        return Detail(event if kind else None, period, event.get("cpu", 0) % 4, quantities[::2])
+        is_counted = kind == "sample" and fields & 2**12 and fields & 2**6 and not period
+        clock = event.get("cpu", event.get("tid", UNKNOWN) if is_counted else 0)
+        return Detail(event if kind else None, period, clock % len(self.clocks), quantities[::2])
 
     def read_tables(self) -> None:
         while self.columns[0]:
@@ -247,7 +297,7 @@ class Segment:
             number, column = payload.varint(), Bytes(payload.take(payload.varint()))
             require(number < FIRST_REQUIRED_COLUMN, "a required column is unknown")
             if number < COLUMNS:
-                self.columns[number] = column
+                self.columns[number] = join_planes(column) if number in WIDE_COLUMNS else column
 
     def read_values(self, detail: Detail) -> Fields:
         values = {}
@@ -291,12 +341,12 @@ def read_events(data: bytes) -> Iterator[Fields]:
         number += 1
         stored = file.take(stored_size)
         require(xxh3(stored, stored_size) == digest, "a payload's hash is wrong")
-        if not EVENTS_BLOCK <= kind <= FOOTER_BLOCK or codec > 1:
+        if not EVENTS_BLOCK <= kind <= FOOTER_BLOCK or codec > 2:
             require(not flags & REQUIRED, "a required block is of an unknown kind")
         elif kind == EVENTS_BLOCK:
             if flags & STARTS_SEGMENT:
                 segment, link = Segment(version), 0
-            payload = zlib.decompress(stored) if codec else stored
+            payload = undo_codec(codec, stored, size)
             require((own_link, len(payload)) == (link, size), "an events block does not follow")
             link = digest % 2**32
             for event in segment.read_block(Bytes(payload)):

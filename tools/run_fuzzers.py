@@ -11,10 +11,11 @@ import re
 import struct
 import subprocess
 import sys
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterator
+
+from read_tmill import undo_codec
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT / "testdata"
@@ -32,9 +33,8 @@ def uncompressed(tmill: bytes) -> bytes:
     out, at = tmill[:20], 20
     while at < len(tmill):
         header = bytearray(tmill[at : at + 48])
-        (size,) = struct.unpack_from("<I", header, 12)
-        payload = tmill[at + 48 : at + 48 + size]
-        payload = zlib.decompress(payload) if header[6] else payload
+        size, raw_size = struct.unpack_from("<II", header, 12)
+        payload = undo_codec(header[6], tmill[at + 48 : at + 48 + size], raw_size)
         header[6] = 0
         struct.pack_into("<I", header, 12, len(payload))
         out += header + payload

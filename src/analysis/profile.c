@@ -9,6 +9,13 @@ struct known_detail {
     struct profile_row *row;
     uint64_t period_ns;
     enum measure measure;
+    uint32_t sum_number; /* or 0 */
+};
+
+/* For the name of a value. */
+struct known_quantity {
+    const char *unit;
+    struct quantity *quantity;
 };
 
 static struct profile_row *row_for(struct profile *profile, struct row_key key) {
@@ -131,6 +138,18 @@ static void learn_sample(struct profile *profile, const struct detail *sample) {
     profile->period_ns = sample->period_ns;
 }
 
+static void learn_sum(struct profile *profile, const struct batch *batch,
+                      const struct detail *sample, struct known_detail *known) {
+    if (!profile->summed_row)
+        profile->summed_row = row_for(profile, (struct row_key){0});
+    known->row = profile->summed_row;
+    known->sum_number = profile->sum_number(profile->context, batch, sample->stack);
+}
+
+static struct sample_sum *sum_of(struct profile *profile, const struct known_detail *known) {
+    return known->sum_number ? MEMO_AT(&profile->sums, struct sample_sum, known->sum_number) : NULL;
+}
+
 /* Takes an event that is not a sample or a step, or else learns where its detail counts. */
 static void take_unknown(struct profile *profile, const struct batch *batch,
                          const struct event *event, struct known_detail *known) {
@@ -146,7 +165,10 @@ static void take_unknown(struct profile *profile, const struct batch *batch,
     } else if (detail->type == TRACEMILL_SAMPLE || detail->type == TRACEMILL_STEP) {
         known->measure = detail->type == TRACEMILL_SAMPLE ? MEASURE_SAMPLES : MEASURE_STEPS;
         known->period_ns = detail->period_ns;
-        known->row = row_for_sample(profile, batch, detail);
+        if (known->measure == MEASURE_SAMPLES && profile->sum_number)
+            learn_sum(profile, batch, detail, known);
+        else
+            known->row = row_for_sample(profile, batch, detail);
         if (known->measure == MEASURE_SAMPLES)
             learn_sample(profile, detail);
         profile->has[known->measure] = true;
@@ -154,9 +176,14 @@ static void take_unknown(struct profile *profile, const struct batch *batch,
 }
 
 static void post(struct profile *profile, const struct known_detail *known, uint64_t count) {
+    struct sample_sum *sum = sum_of(profile, known);
+    uint64_t sampled_ns = saturating_multiply(count, known->period_ns);
     known->row->amounts[known->measure] += count;
-    known->row->sampled_ns =
-        saturating_add(known->row->sampled_ns, saturating_multiply(count, known->period_ns));
+    known->row->sampled_ns = saturating_add(known->row->sampled_ns, sampled_ns);
+    if (sum) {
+        sum->count += count;
+        sum->sampled_ns = saturating_add(sum->sampled_ns, sampled_ns);
+    }
     profile->squared_periods += (double)count * (double)known->period_ns * (double)known->period_ns;
 }
 
@@ -171,39 +198,53 @@ static void post_counts(struct profile *profile) {
     memo_clear(&profile->unposted);
 }
 
-static struct quantity *quantity_of(struct profile *profile, const struct detail *sample,
-                                    size_t index) {
-    struct quantity_key key;
-    key.name = tables_import_string(&profile->copier.tables, value_name(sample, index));
-    key.unit = tables_import_string(&profile->copier.tables, value_unit(sample, index));
-    struct quantity *quantity =
-        key.name ? POOL_ENTRY(&profile->quantities, struct quantity, key) : NULL;
+static struct quantity *quantity_of(struct profile *profile, const struct batch *batch,
+                                    const struct detail *sample, size_t index) {
+    struct known_quantity *known = CACHED(&profile->known_quantities, batch->tables,
+                                          struct known_quantity, value_name(sample, index));
+    if (!known)
+        return NULL;
+    if (!known->quantity || known->unit != value_unit(sample, index)) {
+        struct quantity_key key;
+        known->unit = value_unit(sample, index);
+        key.name = tables_import_string(&profile->copier.tables, value_name(sample, index));
+        key.unit = tables_import_string(&profile->copier.tables, known->unit);
+        known->quantity = key.name ? POOL_ENTRY(&profile->quantities, struct quantity, key) : NULL;
+    }
     const char *wanted = profile->asked_value ? profile->asked_value : profile->default_value;
-    if (quantity && !profile->counted && (!wanted || !strcmp(wanted, key.name)))
-        profile->counted = quantity;
-    return quantity;
+    if (known->quantity && !profile->counted &&
+        (!wanted || !strcmp(wanted, known->quantity->key.name)))
+        profile->counted = known->quantity;
+    return known->quantity;
+}
+
+static void add_signed(int64_t *sum, int64_t amount) {
+    if (__builtin_add_overflow(*sum, amount, sum))
+        *sum = amount < 0 ? INT64_MIN : INT64_MAX;
 }
 
 /* Returns the event's weight by the counted quantity. */
 static uint64_t add_values(struct profile *profile, const struct batch *batch,
-                           const struct event *event, const struct profile_row *row) {
+                           const struct event *event, const struct known_detail *known) {
     int64_t weight = 0;
     for (size_t i = 0; i < value_count(event->detail); i++) {
-        struct quantity *quantity = quantity_of(profile, event->detail, i);
-        int64_t *sum = quantity ? MEMO(&quantity->sums, int64_t, row) : NULL;
+        struct quantity *quantity = quantity_of(profile, batch, event->detail, i);
+        int64_t *total = quantity ? MEMO(&quantity->sums, int64_t, known->row) : NULL;
         int64_t value = batch_value(batch, event, i);
         int64_t amount = 0;
-        if (!sum)
+        if (!total)
             break;
         if (__builtin_mul_overflow(value, event->count, &amount))
             amount = value < 0 ? INT64_MIN : INT64_MAX;
-        if (__builtin_add_overflow(*sum, amount, sum))
-            *sum = value < 0 ? INT64_MIN : INT64_MAX;
+        add_signed(total, amount);
         if (quantity == profile->counted) {
-            weight = amount;
+            add_signed(&weight, amount);
             profile->squared_values += (double)amount * (double)value;
         }
     }
+    struct sample_sum *sum = sum_of(profile, known);
+    if (sum)
+        add_signed(&sum->value, weight);
     return (uint64_t)MAX(weight, 0);
 }
 
@@ -217,7 +258,7 @@ static bool take_event(struct profile *profile, const struct batch *batch,
     if (!known || !known->row)
         return false;
     bool has_values = known->measure == MEASURE_SAMPLES && value_count(event->detail);
-    uint64_t weight = has_values ? add_values(profile, batch, event, known->row) : 0;
+    uint64_t weight = has_values ? add_values(profile, batch, event, known) : 0;
     if (profile->keeps_order)
         keep_stretch(profile, (struct stretch){known->row, known->measure, event->time_ns,
                                                saturating_multiply(event->count, known->period_ns),
@@ -227,6 +268,15 @@ static bool take_event(struct profile *profile, const struct batch *batch,
     return !has_values;
 }
 
+/* New details come in runs, and lie in the cache of the core that read them. */
+static void fetch_ahead(const struct batch *batch, const struct event *event) {
+    enum { AHEAD = 4 };
+    if (event + 2 * AHEAD < batch->events.items + batch->events.count) {
+        __builtin_prefetch(event[2 * AHEAD].detail);
+        __builtin_prefetch(event[AHEAD].detail->stack);
+    }
+}
+
 void profile_add(struct profile *profile, const struct batch *batch) {
     struct span name;
     if (cache_is_stale(&profile->known, batch->tables))
@@ -234,6 +284,8 @@ void profile_add(struct profile *profile, const struct batch *batch) {
     if (!profile->counted && batch_find_note(batch, NOTE_DEFAULT_VALUE, &name))
         profile->default_value = tables_string(&profile->copier.tables, name);
     VECTOR_EACH (event, &batch->events) {
+        if (event->detail_id >= MEMO_COUNT(&profile->unposted, uint64_t))
+            fetch_ahead(batch, event);
         uint64_t *count = MEMO_AT(&profile->unposted, uint64_t, event->detail_id);
         if (count && ((*count && !profile->keeps_order) || take_event(profile, batch, event)))
             *count += event->count;
@@ -297,7 +349,9 @@ void profile_free(struct profile *profile) {
     for (size_t id = 1; id <= pool_count(&profile->quantities); id++)
         memo_free(&((struct quantity *)pool_at(&profile->quantities, id))->sums);
     pool_free(&profile->quantities);
+    memo_free(&profile->sums);
     cache_free(&profile->known);
+    cache_free(&profile->known_quantities);
     memo_free(&profile->unposted);
     calls_free(&profile->calls);
     spool_free(&profile->stretches);

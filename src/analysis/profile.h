@@ -41,6 +41,12 @@ struct profile_row {
     uint64_t off_cpu_ns; /* the part of its own time in which its thread was scheduled out */
 };
 
+/* What some samples add up to, in a fifth of the memory of a row and its stack. */
+struct sample_sum {
+    uint64_t count, sampled_ns;
+    int64_t value; /* of the counted quantity */
+};
+
 /* A stretch of time in which one row's stack was running. */
 struct stretch {
     struct profile_row *row;
@@ -65,9 +71,12 @@ struct profile {
     bool tells_states; /* by `idleness` */
     struct idleness idleness;
     void (*on_call)(void *context, const struct profile_row *row, struct interval time);
+    /* If set, samples share one row, and are added up in `sums` by the number that this gives. */
+    uint32_t (*sum_number)(void *context, const struct batch *batch, const struct stack *stack);
     void *context;
 
     struct pool rows, quantities;
+    struct memo sums;
     bool has[MEASURES];
     uint64_t period_ns;
     bool lacks_period, periods_differ;
@@ -82,7 +91,8 @@ struct profile {
     enum weighing weighing;
     uint64_t total, events[MEASURES];
 
-    struct cache known;
+    struct cache known, known_quantities;
+    struct profile_row *summed_row;
     struct memo unposted; /* counts not yet added to their rows: small enough to stay in cache */
     struct call_tracker calls;
     struct spool stretches;
@@ -106,6 +116,11 @@ bool profile_finish(struct profile *profile, struct warnings *warnings, tracemil
 
 /* Its second half, in weighing.c. */
 bool profile_weigh(struct profile *profile, struct warnings *warnings, tracemill_error *error);
+
+/* For the owner of `sums`, who says how many of them were below 0. */
+uint64_t profile_sum_weight(const struct profile *profile, const struct sample_sum *sum);
+void profile_warn_of_negatives(const struct profile *profile, uint64_t stacks,
+                               struct warnings *warnings);
 
 /* Has a finished profile count its samples, in place of its calls or steps. */
 void profile_weigh_samples(struct profile *profile);

@@ -69,21 +69,31 @@ static bool choose_asked(struct profile *profile, tracemill_error *error) {
     return false;
 }
 
+uint64_t profile_sum_weight(const struct profile *profile, const struct sample_sum *sum) {
+    return profile->weighing == BY_VALUE  ? (uint64_t)MAX(sum->value, 0)
+           : profile->weighing == BY_TIME ? sum->sampled_ns
+                                          : sum->count;
+}
+
+void profile_warn_of_negatives(const struct profile *profile, uint64_t stacks,
+                               struct warnings *warnings) {
+    if (stacks)
+        warn(warnings, "shares leave out %s whose %s is below 0", say_count(stacks, "stack").text,
+             profile->counted->key.name);
+}
+
 static void weigh_rows(struct profile *profile, struct warnings *warnings) {
     uint64_t negative_rows = 0;
     for (size_t i = 0; i < profile_row_count(profile); i++) {
         struct profile_row *row = profile_row_at(profile, i);
-        int64_t sum = profile->weighing == BY_VALUE ? profile_sum(profile->counted, row) : 0;
-        negative_rows += sum < 0;
-        row->weight = profile->weighing == BY_VALUE  ? (uint64_t)MAX(sum, 0)
-                      : profile->weighing == BY_TIME ? row->sampled_ns
-                                                     : row->amounts[profile->measure];
-        row->weight = MIN(row->weight, UNKNOWN - 1 - profile->total);
+        struct sample_sum sum = {row->amounts[profile->measure], row->sampled_ns,
+                                 profile->weighing == BY_VALUE ? profile_sum(profile->counted, row)
+                                                               : 0};
+        negative_rows += sum.value < 0 && row != profile->summed_row;
+        row->weight = MIN(profile_sum_weight(profile, &sum), UNKNOWN - 1 - profile->total);
         profile->total += row->weight;
     }
-    if (negative_rows)
-        warn(warnings, "shares leave out %s whose %s is below 0",
-             say_count(negative_rows, "stack").text, profile->counted->key.name);
+    profile_warn_of_negatives(profile, negative_rows, warnings);
 }
 
 bool profile_weigh(struct profile *profile, struct warnings *warnings, tracemill_error *error) {

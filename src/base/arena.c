@@ -13,22 +13,16 @@ struct arena_chunk {
     uint64_t data[];
 };
 
-void *arena_alloc(struct arena *arena, size_t size) {
-    size = (MAX(size, 1) + 7) & ~(size_t)7;
-    if (size > arena->room) {
-        size_t usual = arena->chunks ? 2 * arena->chunks->size : FIRST_CHUNK_BYTES;
-        size_t room = MAX(size, MIN(usual, LARGEST_CHUNK_BYTES));
-        struct arena_chunk *chunk = memory_new(1, sizeof *chunk + room);
-        if (!chunk)
-            return NULL;
-        chunk->previous = arena->chunks;
-        chunk->size = room;
-        *arena = (struct arena){chunk, (char *)chunk->data, room};
-    }
-    void *piece = arena->next;
-    arena->next += size;
-    arena->room -= size;
-    return piece;
+bool arena_grow(struct arena *arena, size_t size) {
+    size_t usual = arena->chunks ? 2 * arena->chunks->size : FIRST_CHUNK_BYTES;
+    size_t room = MAX(size, MIN(usual, LARGEST_CHUNK_BYTES));
+    struct arena_chunk *chunk = memory_new(1, sizeof *chunk + room);
+    if (!chunk)
+        return false;
+    chunk->previous = arena->chunks;
+    chunk->size = room;
+    *arena = (struct arena){chunk, (char *)chunk->data, room};
+    return true;
 }
 
 struct span arena_keep(struct arena *arena, struct span bytes) {

@@ -9,8 +9,18 @@ struct arena {
     size_t room;
 };
 
+bool arena_grow(struct arena *arena, size_t size);
+
 /* Zeroed, and aligned for pointers and 64-bit numbers. NULL if there is no memory. */
-void *arena_alloc(struct arena *arena, size_t size);
+static inline void *arena_alloc(struct arena *arena, size_t size) {
+    size = (size + !size + 7) & ~(size_t)7;
+    if (size > arena->room && !arena_grow(arena, size))
+        return NULL;
+    void *piece = arena->next;
+    arena->next += size;
+    arena->room -= size;
+    return piece;
+}
 
 /* A copy with a NUL after it; empty if there is no memory. */
 struct span arena_keep(struct arena *arena, struct span bytes);

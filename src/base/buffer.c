@@ -5,8 +5,6 @@
 
 #include "base/vector.h"
 
-enum { LONGEST_VARINT = 10 };
-
 bool buffer_grow(struct buffer *buffer, size_t extra) {
     size_t needed = buffer->size + extra + 1;
     buffer->data = vector_grow(buffer->data, &buffer->capacity, MAX(needed, 64), 1);
@@ -39,19 +37,21 @@ void buffer_add_decimal(struct buffer *buffer, uint64_t value) {
     buffer_add(buffer, digits + start, sizeof digits - start);
 }
 
+void buffer_add_address(struct buffer *buffer, uint64_t value) {
+    size_t size = strlen("0x") + (size_t)(67 - __builtin_clzll(value | 1)) / 4;
+    if (!buffer_reserve(buffer, size))
+        return;
+    char *start = buffer->data + buffer->size;
+    start[0] = '0';
+    start[1] = 'x';
+    for (char *digit = start + size; --digit > start + 1; value >>= 4)
+        *digit = "0123456789abcdef"[value & 15];
+    buffer->size += size;
+}
+
 void buffer_add_little_endian(struct buffer *buffer, uint64_t value, size_t width) {
     for (size_t i = 0; i < width; i++)
         buffer_add_byte(buffer, value >> 8 * i & 0xff);
-}
-
-void buffer_add_varint(struct buffer *buffer, uint64_t value) {
-    if (!buffer_reserve(buffer, LONGEST_VARINT))
-        return;
-    char *end = buffer->data + buffer->size;
-    for (; value > 0x7f; value >>= 7)
-        *end++ = (char)(value | 0x80);
-    *end++ = (char)value;
-    buffer->size = (size_t)(end - buffer->data);
 }
 
 void buffer_add_sized(struct buffer *buffer, struct span bytes) {

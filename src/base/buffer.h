@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "base/span.h"
 
+enum { LONGEST_VARINT = 10 };
+
 struct buffer {
     char *data;
     size_t size, capacity;
@@ -51,11 +53,23 @@ static inline void buffer_set(struct buffer *buffer, struct span span) {
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_add_decimal(struct buffer *buffer, uint64_t value);
 
+/* "0x1f" */
+void buffer_add_address(struct buffer *buffer, uint64_t value);
+
 /* The `width` low bytes of the value, least significant first. */
 void buffer_add_little_endian(struct buffer *buffer, uint64_t value, size_t width);
 
 /* Unsigned LEB128, as .tmill and protobuf use it. */
-void buffer_add_varint(struct buffer *buffer, uint64_t value);
+static inline void buffer_add_varint(struct buffer *buffer, uint64_t value) {
+    if (!buffer_reserve(buffer, LONGEST_VARINT))
+        return;
+    char *start = buffer->data;
+    char *end = start + buffer->size;
+    for (; value > 0x7f; value >>= 7)
+        *end++ = (char)(value | 0x80);
+    *end++ = (char)value;
+    buffer->size = (size_t)(end - start);
+}
 
 /* A varint length, then the bytes. */
 void buffer_add_sized(struct buffer *buffer, struct span bytes);

@@ -3,16 +3,17 @@
 #define XXH_INLINE_ALL /* keys are short, so a call would cost as much as the hash */
 #include <xxhash.h>
 
+/* Half the size of a slot with a pointer: most lookups in a large pool are of new keys. */
 struct pool_slot {
-    uint32_t hash;
-    void *entry;
+    uint32_t hash, id;
 };
 
 /* The slot that holds the key, or the free one where it belongs. */
 static inline struct pool_slot *probe(const struct pool *pool, uint32_t hash, struct span key) {
     for (size_t at = hash;; at++) {
         struct pool_slot *slot = &pool->slots[at & (pool->slot_count - 1)];
-        if (!slot->entry || (slot->hash == hash && span_equal(pool_span(slot->entry), key)))
+        if (!slot->id ||
+            (slot->hash == hash && span_equal(pool_span(pool_at(pool, slot->id)), key)))
             return slot;
     }
 }
@@ -23,10 +24,10 @@ static bool grow(struct pool *pool) {
     if (!slots)
         return false;
     for (size_t old = 0; old < pool->slot_count; old++) {
-        if (!pool->slots[old].entry)
+        if (!pool->slots[old].id)
             continue;
         size_t at = pool->slots[old].hash & (count - 1);
-        while (slots[at].entry)
+        while (slots[at].id)
             at = (at + 1) & (count - 1);
         slots[at] = pool->slots[old];
     }
@@ -40,17 +41,8 @@ void *pool_find(const struct pool *pool, const void *key, size_t key_size) {
     if (!pool->slot_count)
         return NULL;
     uint32_t hash = (uint32_t)XXH3_64bits(key, key_size);
-    return probe(pool, hash, (struct span){key, key_size})->entry;
-}
-
-void *pool_append(struct pool *pool, const void *key, size_t key_size, size_t entry_size) {
-    struct pool_header *header =
-        arena_alloc(&pool->arena, sizeof *header + MAX(entry_size, key_size + 1));
-    if (!header || !VECTOR_RESERVE(&pool->entries, pool->entries.count + 1))
-        return NULL;
-    pool->entries.items[pool->entries.count++] = header + 1;
-    *header = (struct pool_header){(uint32_t)pool_count(pool), (uint32_t)key_size};
-    return key_size ? memcpy(header + 1, key, key_size) : header + 1;
+    uint32_t id = probe(pool, hash, (struct span){key, key_size})->id;
+    return id ? pool_at(pool, id) : NULL;
 }
 
 void *pool_add(struct pool *pool, const void *key, size_t key_size, size_t entry_size) {
@@ -58,12 +50,18 @@ void *pool_add(struct pool *pool, const void *key, size_t key_size, size_t entry
         return NULL;
     uint32_t hash = (uint32_t)XXH3_64bits(key, key_size);
     struct pool_slot *slot = probe(pool, hash, (struct span){key, key_size});
-    if (slot->entry)
-        return slot->entry;
+    if (slot->id)
+        return pool_at(pool, slot->id);
     void *entry = pool_append(pool, key, key_size, entry_size);
-    *slot = (struct pool_slot){hash, entry};
+    *slot = (struct pool_slot){hash, pool_id(entry)};
     pool->slots_used += entry != NULL;
     return entry;
+}
+
+void pool_drop_index(struct pool *pool) {
+    free(pool->slots);
+    pool->slots = NULL;
+    pool->slot_count = pool->slots_used = 0;
 }
 
 void pool_free(struct pool *pool) {

@@ -24,9 +24,21 @@ struct pool {
 /* Finds or adds the entry. NULL if there is no memory. */
 void *pool_add(struct pool *pool, const void *key, size_t key_size, size_t entry_size);
 /* Adds an entry that the caller knows to be new, without hashing it. It will not be found. */
-void *pool_append(struct pool *pool, const void *key, size_t key_size, size_t entry_size);
+static inline void *pool_append(struct pool *pool, const void *key, size_t key_size,
+                                size_t entry_size) {
+    struct pool_header *header =
+        arena_alloc(&pool->arena, sizeof *header + MAX(entry_size, key_size + 1));
+    if (!header || !VECTOR_RESERVE(&pool->entries, pool->entries.count + 1))
+        return NULL;
+    pool->entries.items[pool->entries.count++] = header + 1;
+    *header = (struct pool_header){(uint32_t)pool->entries.count, (uint32_t)key_size};
+    return key_size ? memcpy(header + 1, key, key_size) : header + 1;
+}
 
 void *pool_find(const struct pool *pool, const void *key, size_t key_size);
+
+/* Frees the table by which entries are found. They stay, but no more may be looked for. */
+void pool_drop_index(struct pool *pool);
 void pool_free(struct pool *pool);
 
 /* For maps: the entry of type `type` whose first member equals `key`. */

@@ -1,5 +1,7 @@
 #include "base/span.h"
 
+#include "base/memory.h"
+
 struct span span_trim(struct span span) {
     span_take_blanks(&span);
     while (span.size && is_blank(span.data[span.size - 1]))
@@ -17,38 +19,9 @@ struct span span_take_word(struct span *span) {
     return word;
 }
 
-static unsigned digit_value(char c) {
-    unsigned letter = (unsigned)(c | 0x20) - 'a';
-    if (is_digit(c))
-        return (unsigned)(c - '0');
-    return letter < 6 ? letter + 10 : 16;
-}
-
-static inline bool take_number(struct span *span, unsigned base, uint64_t *value) {
-    uint64_t number = 0;
-    size_t length = 0;
-    for (; length < span->size; length++) {
-        unsigned digit = digit_value(span->data[length]);
-        if (digit >= base)
-            break;
-        if (__builtin_mul_overflow(number, base, &number) ||
-            __builtin_add_overflow(number, digit, &number))
-            return false;
-    }
-    if (!length)
-        return false;
-    *span = span_after(*span, length);
-    *value = number;
-    return true;
-}
-
-bool span_take_decimal(struct span *span, uint64_t *value) {
-    return take_number(span, 10, value);
-}
-
-bool span_take_hex(struct span *span, uint64_t *value) {
-    return take_number(span, 16, value);
-}
+const uint8_t hex_digit_values[UINT8_MAX + 1] = {
+    ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+    12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
 
 bool span_take_address(struct span *span, uint64_t *value) {
     struct span rest = *span;
@@ -59,20 +32,20 @@ bool span_take_address(struct span *span, uint64_t *value) {
 }
 
 bool span_take_billionths(struct span *span, uint64_t *value) {
+    static const uint32_t units[] = {100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
     const uint64_t billion = 1000000000;
     struct span rest = *span;
-    uint64_t whole = 0;
-    if (!span_take_decimal(&rest, &whole) || whole >= UINT64_MAX / billion)
+    uint64_t sum = 0;
+    if (!span_take_decimal(&rest, &sum) || sum >= UINT64_MAX / billion)
         return false;
-    *value = whole * billion;
-    if (rest.size > 1 && rest.data[0] == '.' && is_digit(rest.data[1])) {
-        rest = span_after(rest, 1);
-        for (uint64_t unit = billion / 10; rest.size && is_digit(rest.data[0]); unit /= 10) {
-            *value += unit * digit_value(rest.data[0]);
-            rest = span_after(rest, 1);
-        }
-    }
-    *span = rest;
+    sum *= billion;
+    size_t length = 0;
+    if (rest.size > 1 && rest.data[0] == '.' && is_digit(rest.data[1]))
+        for (length = 1; length < rest.size && is_digit(rest.data[length]); length++)
+            sum +=
+                length <= COUNT_OF(units) ? units[length - 1] * digit_value(rest.data[length]) : 0;
+    *span = span_after(rest, length);
+    *value = sum;
     return true;
 }
 

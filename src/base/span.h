@@ -91,9 +91,39 @@ struct span span_trim(struct span span);
 /* Takes the next run of characters that are not blank, and the blanks around it. */
 struct span span_take_word(struct span *span);
 
+extern const uint8_t hex_digit_values[UINT8_MAX + 1]; /* each plus 1, so that 0 is no digit */
+
+/* Above 15 for a character that is no hex digit. */
+static inline unsigned digit_value(char c) {
+    return hex_digit_values[(uint8_t)c] - 1U;
+}
+
+ALWAYS_INLINE bool span_take_number(struct span *span, unsigned base, uint64_t *value) {
+    enum { DIGITS_THAT_FIT = 16 };
+    uint64_t number = 0;
+    size_t length = 0;
+    for (unsigned digit; length < span->size && (digit = digit_value(span->data[length])) < base;
+         length++) {
+        if (length >= DIGITS_THAT_FIT && number > (UINT64_MAX - digit) / base)
+            return false;
+        number = number * base + digit;
+    }
+    if (!length)
+        return false;
+    *span = (struct span){span->data + length, span->size - length};
+    *value = number;
+    return true;
+}
+
 /* Numbers fail on overflow. An address is hex after "0x". */
-bool span_take_decimal(struct span *span, uint64_t *value);
-bool span_take_hex(struct span *span, uint64_t *value);
+static inline bool span_take_decimal(struct span *span, uint64_t *value) {
+    return span_take_number(span, 10, value);
+}
+
+static inline bool span_take_hex(struct span *span, uint64_t *value) {
+    return span_take_number(span, 16, value);
+}
+
 bool span_take_address(struct span *span, uint64_t *value);
 
 /* Takes "12" or "12.5" and gives it in billionths: seconds become nanoseconds. */

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 
 #include "cli/session.h"
@@ -64,6 +65,10 @@ static int run(struct session *session, const struct command *command, int argc,
 
 int main(int argc, char **argv) {
     struct session session = {0};
+    /* Tables restart, and to give their memory back each time would cost more than filling it. */
+    mallopt(M_TRIM_THRESHOLD, MAX_TABLE_WEIGHT);
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TOP_PAD, 2 * MIB);
     memory_charge(&session.account);
     library_init(&session.symbols);
     const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;

@@ -6,7 +6,6 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
-#define DOS_END_OF_FILE '\x1a'
 #define ESCAPE '\x1b'
 
 /* The length of the terminal escape sequence that the text starts with. */
@@ -41,21 +40,12 @@ static struct span plain_copy(struct span line, struct buffer *scratch) {
     return buffer_span(scratch);
 }
 
-static struct span without_trailing_blanks(struct span line) {
-    for (; line.size; line.size--) {
-        char last = line.data[line.size - 1];
-        if (last && !is_blank(last) && last != DOS_END_OF_FILE)
-            break;
-    }
-    return line;
-}
-
 static struct span tidy(struct span line, struct buffer *scratch) {
     span_take(&line, BYTE_ORDER_MARK); /* files joined with cat have one at each seam */
     if (memchr(line.data, ESCAPE, line.size) ||
         memchr(line.data, (uint8_t)NO_BREAK_SPACE[0], line.size))
         line = plain_copy(line, scratch);
-    return without_trailing_blanks(line);
+    return lines_trim_end(line);
 }
 
 /* Where the first line ends. The text may be one long line, or have only CRs, so it is cut up. */
@@ -102,8 +92,7 @@ static bool refuse_long_line(struct lines *lines) {
                 input->name, lines->number + 1, MAX_LINE_BYTES / MIB);
 }
 
-/* How many bytes at the start need no cleaning, and have no line ending but LF. */
-static size_t plain_length(struct span text) {
+size_t lines_plain_length(struct span text) {
     const char special[] = {'\r', ESCAPE, NO_BREAK_SPACE[0], BYTE_ORDER_MARK[0]};
     for (size_t i = 0; i < COUNT_OF(special); i++) {
         const char *found = memchr(text.data, special[i], text.size);
@@ -117,7 +106,7 @@ static bool take_plain_line(struct lines *lines, struct span text, struct span *
     enum { STRETCH = 8 * KIB };
     uint64_t offset = input_offset(lines->input);
     if (offset >= lines->searched_to) {
-        lines->plain_to = offset + plain_length(span_first(text, STRETCH));
+        lines->plain_to = offset + lines_plain_length(span_first(text, STRETCH));
         lines->searched_to = offset + MIN(text.size, STRETCH);
     }
     const char *feed = offset < lines->plain_to
@@ -126,11 +115,8 @@ static bool take_plain_line(struct lines *lines, struct span text, struct span *
     if (!feed)
         return false;
     size_t length = (size_t)(feed - text.data);
-    input_consume(lines->input, length + 1);
-    lines->number += !lines->continues;
-    lines->continues = lines->unterminated = false;
-    lines->seen_line_feed = true;
-    *line = without_trailing_blanks(span_first(text, length));
+    lines_pass_plain(lines, length);
+    *line = lines_trim_end(span_first(text, length));
     return true;
 }
 

@@ -23,4 +23,25 @@ bool lines_next(struct lines *lines, struct span *line);
 /* Takes the next line from peeked bytes, cleaned in the same way. */
 bool lines_take(struct span *text, struct buffer *scratch, struct span *line);
 
+/* How many bytes at the start are plain: they need no cleaning, and have no line ending but LF. */
+size_t lines_plain_length(struct span text);
+
+static inline struct span lines_trim_end(struct span line) {
+    const char dos_end_of_file = '\x1a';
+    for (; line.size; line.size--) {
+        char last = line.data[line.size - 1];
+        if (last && !is_blank(last) && last != dos_end_of_file)
+            break;
+    }
+    return line;
+}
+
+/* Moves past a plain line of that length, and its LF. */
+static inline void lines_pass_plain(struct lines *lines, size_t length) {
+    input_consume(lines->input, length + 1);
+    lines->number += !lines->continues;
+    lines->continues = lines->unterminated = false;
+    lines->seen_line_feed = true;
+}
+
 void lines_free(struct lines *lines);

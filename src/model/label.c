@@ -12,7 +12,7 @@ struct span frame_label(const struct frame *frame, struct buffer *scratch) {
         buffer_printf(scratch, frame_module_name(frame)[0] == '[' ? "%s" : "[%s]",
                       frame_module_name(frame));
     else if (frame && frame->flags & FRAME_HAS_ADDRESS)
-        buffer_printf(scratch, "0x%" PRIx64, frame->address);
+        buffer_add_address(scratch, frame->address);
     else
         buffer_add_text(scratch, UNKNOWN_LABEL);
     return buffer_span(scratch);
@@ -40,17 +40,21 @@ struct span process_label(const struct thread *thread, struct buffer *scratch) {
                  scratch);
 }
 
+void frame_add_folded(struct buffer *out, const struct frame *frame, struct buffer *scratch) {
+    size_t start = out->size;
+    text_add_printable(out, frame_label(frame, scratch));
+    for (size_t i = start; i < out->size; i++)
+        if (out->data[i] == ';')
+            out->data[i] = ':';
+}
+
 void stack_add_folded(struct buffer *out, const struct stack *stack) {
     VECTOR(const struct frame *) frames = {0};
     struct buffer scratch = {0};
     for (; stack; stack = stack->caller)
         VECTOR_PUSH(&frames, stack->frame);
     while (frames.count) {
-        size_t start = out->size;
-        text_add_printable(out, frame_label(frames.items[--frames.count], &scratch));
-        for (size_t i = start; i < out->size; i++)
-            if (out->data[i] == ';')
-                out->data[i] = ':';
+        frame_add_folded(out, frames.items[--frames.count], &scratch);
         if (frames.count)
             buffer_add_byte(out, ';');
     }

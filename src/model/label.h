@@ -19,7 +19,10 @@ static inline const struct frame *innermost(const struct stack *stack) {
     return stack ? stack->frame : NULL;
 }
 
-/* Adds "outer;inner" for a folded stack: a semicolon in a name becomes a colon. */
+/* Adds its label for a folded stack, in which a semicolon becomes a colon. */
+void frame_add_folded(struct buffer *out, const struct frame *frame, struct buffer *scratch);
+
+/* Adds "outer;inner". */
 void stack_add_folded(struct buffer *out, const struct stack *stack);
 
 /* Adds an entry's "1, 2", or a step's "r0=0x1 r1=0x2". */

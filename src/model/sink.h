@@ -20,6 +20,11 @@ struct sink_format {
     const char *name, *description;
     const char *extensions[3];
     bool binary;
+    /* `write` may run on a second thread, behind the reader. It must not warn, and of the batch's
+     * tables it may use only the entries that events point to, caches, and the
+     * number of details. */
+    bool may_trail;
+    bool needs_only_labels; /* see struct read_hints */
     size_t state_size;
     bool (*begin)(struct sink *sink); /* may be NULL, like `finish` */
     bool (*write)(struct sink *sink, const struct batch *batch);

@@ -8,9 +8,18 @@
 /* What the consumer can do without. A reader may use these to save time, or ignore them. */
 struct read_hints {
     bool counts_only;       /* samples need no stacks */
+    bool labels_only;       /* they need no thread, and of a frame only what frame_label() shows */
     struct interval window; /* timed samples outside it are not needed */
     uint64_t window_input; /* the `input_number` whose clock the window is on, or UNKNOWN for all */
 };
+
+enum { DIGEST_WORDS = 16 };
+
+/*
+ * Works out what a line says whatever its context, into at most DIGEST_WORDS of 64 bits, and
+ * returns how many bytes that took. It may run early and on another thread, and cannot allocate.
+ */
+typedef size_t line_digester(struct span line, void *digest);
 
 struct reader {
     struct input *input;
@@ -32,6 +41,7 @@ struct reader {
     /* For a format that is read line by line. */
     struct text_reader *text;
     struct span line;         /* the current one */
+    const void *digest;       /* of that line, if the format has a digester */
     struct span rest_of_line; /* a format may hand back its end, which then comes as a line */
     bool passed;              /* see reader_pass() */
 };
@@ -63,6 +73,7 @@ struct reader_format {
     bool (*recognise)(struct span head);
     enum score (*score)(struct span line);
     const char *const *marks; /* a line that scores SCORE_CLEAR has one of these; ends in NULL */
+    const char *ending;       /* of every line that scores more, or NULL */
 
     unsigned (*role)(struct input *input); /* NULL if each file stands alone */
 
@@ -71,7 +82,8 @@ struct reader_format {
     bool (*read)(struct reader *reader);
     void (*release)(void *state);
 
-    /* For a format that is read line by line. `end` may be NULL. */
+    /* For a format that is read line by line. `digest` and `end` may be NULL. */
+    line_digester *digest;
     bool (*line)(struct reader *reader, struct span line);
     bool (*end)(struct reader *reader);
 

@@ -170,17 +170,33 @@ const struct detail *tables_detail(struct tables *tables, const struct detail *d
     return intern(tables, &tables->details, &copy, sizeof copy, 0);
 }
 
-const struct detail *tables_new_sample(struct tables *tables, struct detail sample,
-                                       const struct frame *frame) {
-    struct stack stack = {pool_append(&tables->frames, frame, sizeof *frame, 0), NULL, 1};
-    sample.stack = stack.frame ? pool_append(&tables->stacks, &stack, sizeof stack, 0) : NULL;
-    tables->weight += 3 * ENTRY_WEIGHT;
-    return pool_append(&tables->details, &sample, sizeof sample, 0);
+static inline const void *append(struct tables *tables, struct pool *pool, const void *key,
+                                 size_t size) {
+    tables->weight += ENTRY_WEIGHT;
+    return pool_append(pool, key, size, 0);
+}
+
+const struct frame *tables_new_frame(struct tables *tables, const struct frame *frame) {
+    return append(tables, &tables->frames, frame, sizeof *frame);
+}
+
+const struct stack *tables_new_stack(struct tables *tables, const struct frame *frame,
+                                     const struct stack *caller) {
+    struct stack stack = {frame, caller, stack_depth(caller) + 1};
+    return frame ? append(tables, &tables->stacks, &stack, sizeof stack) : NULL;
+}
+
+const struct detail *tables_new_detail(struct tables *tables, const struct detail *detail) {
+    return append(tables, &tables->details, detail, sizeof *detail);
 }
 
 void tables_restart(struct tables *tables) {
     struct tables fresh = {.restart_weight = tables->restart_weight,
-                           .generation = tables->generation + 1};
+                           .generation = tables->generation + 1,
+                           .before_restart = tables->before_restart,
+                           .context = tables->context};
+    if (tables->before_restart)
+        tables->before_restart(tables->context);
     tables_free(tables);
     *tables = fresh;
 }

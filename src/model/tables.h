@@ -10,7 +10,7 @@ enum {
     ENTRY_WEIGHT = 80,
     ITEM_WEIGHT = 8,
     /* Tables restart once they are this heavy, which bounds the memory of a long trace. */
-    RESTART_WEIGHT = 20 * MIB,
+    RESTART_WEIGHT = 32 * MIB,
 };
 
 struct tables {
@@ -19,6 +19,8 @@ struct tables {
     uint64_t restart_weight; /* 0 for RESTART_WEIGHT; a test lowers it to force restarts */
     uint64_t generation;     /* for model/cache.h: a restart makes all pointers and numbers void */
     struct buffer scratch;
+    void (*before_restart)(void *context); /* for one who still reads entries; may be NULL */
+    void *context;
 };
 
 /* NULL for empty text. Bytes that are not UTF-8 become U+FFFD. */
@@ -71,9 +73,14 @@ const struct stack *tables_stack_of(struct tables *tables, const struct frame *c
 
 const struct detail *tables_detail(struct tables *tables, const struct detail *detail);
 
-/* A sample with a stack of one frame, for a reader whose own cache says that both are new. */
-const struct detail *tables_new_sample(struct tables *tables, struct detail sample,
-                                       const struct frame *frame);
+/*
+ * For a reader whose own cache says that an entry is new: these do not hash it, and it will not be
+ * found. The detail must have no flag or part that its type lacks.
+ */
+const struct frame *tables_new_frame(struct tables *tables, const struct frame *frame);
+const struct stack *tables_new_stack(struct tables *tables, const struct frame *frame,
+                                     const struct stack *caller);
+const struct detail *tables_new_detail(struct tables *tables, const struct detail *detail);
 
 /* Whether it is time for whoever fills the tables to restart them. */
 static inline bool tables_are_full(const struct tables *tables) {

@@ -1,6 +1,7 @@
 #include "pipeline/trace.h"
 
 #include "pipeline/origin.h"
+#include "pipeline/relay.h"
 #include "readers/formats.h"
 #include "readers/text/text_reader.h"
 
@@ -46,11 +47,11 @@ static void choose_part(struct trace *trace) {
 }
 
 static void close_part(struct trace *trace) {
+    text_close(&trace->reader); /* first, since its second thread reads the input */
     if (trace->reader.state && trace->format->release)
         trace->format->release(trace->reader.state);
     free(trace->reader.state);
     trace->reader.state = NULL;
-    text_close(&trace->reader);
     lines_free(&trace->reader.lines);
     VECTOR_EACH (origin, &trace->part)
         origin_close(*origin);
@@ -173,7 +174,7 @@ static bool needs_survey(const struct trace *trace) {
 /* Loads and the last names of threads may come late, so the part is read once beforehand. */
 static bool survey_part(struct trace *trace, tracemill_error *error) {
     bool needs_code = trace->options.symbols && namer_start_survey(&trace->namer);
-    trace->hints = (struct read_hints){!needs_code, ALL_TIME, UNKNOWN};
+    trace->hints = (struct read_hints){!needs_code, false, ALL_TIME, UNKNOWN};
     if (!open_part(trace, error))
         return false;
     while (!trace->reader.done) {
@@ -199,7 +200,8 @@ static bool start_part(struct trace *trace, tracemill_error *error) {
     if (!memory_check(error) || !trace->part.count ||
         (needs_survey(trace) && !survey_part(trace, error)))
         return false;
-    trace->hints = (struct read_hints){trace->options.counts_only, ALL_TIME, UNKNOWN};
+    trace->hints = (struct read_hints){trace->options.counts_only, trace->hints.labels_only,
+                                       ALL_TIME, UNKNOWN};
     return open_part(trace, error);
 }
 
@@ -297,15 +299,28 @@ const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
     return &trace->batch;
 }
 
+static bool write_batches(struct trace *trace, const struct sink_format *format,
+                          const struct sink *sink) {
+    tracemill_error *error = sink->error;
+    struct relay *relay = relay_open(format, sink);
+    if (!relay)
+        return fail_memory(error);
+    trace->hints.labels_only =
+        format->needs_only_labels && !trace->options.symbols && !trace->filter.active;
+    trace->tables.before_restart = relay_drain;
+    trace->tables.context = relay;
+    while (trace_read(trace, error) && relay_send(relay, &trace->batch, error))
+        continue;
+    trace->tables.before_restart = NULL;
+    return relay_close(relay, error) && !error->status;
+}
+
 bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink) {
-    tracemill_error *error = sink.error;
     sink.title = span_base_name(span_of(input_name(trace->origins[0].path))).data;
     sink.warnings = &trace->warnings;
     sink.idle_rules = &trace->options.filter.idle_rules;
-    bool written = sink_open(&sink, format);
-    for (const struct batch *batch; written && (batch = trace_read(trace, error));)
-        written = format->write(&sink, batch);
-    written = written && !error->status && sink_finish(&sink, format);
+    bool written = sink_open(&sink, format) && write_batches(trace, format, &sink) &&
+                   sink_finish(&sink, format);
     sink_close(&sink, format);
     return written;
 }

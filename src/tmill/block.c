@@ -2,6 +2,7 @@
 
 #include <libdeflate.h>
 #include <xxhash.h>
+#include <zstd.h>
 
 enum { HASH_BYTES = 8 };
 
@@ -73,22 +74,37 @@ bool block_header_parse(struct span bytes, struct block_header *header) {
     return true;
 }
 
+static bool undo_zlib(struct span stored, char *into, size_t size) {
+    struct libdeflate_decompressor *context = libdeflate_alloc_decompressor();
+    if (!context)
+        memory_note_failure();
+    bool is_whole = context && libdeflate_zlib_decompress(context, stored.data, stored.size, into,
+                                                          size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(context);
+    return is_whole;
+}
+
+static bool undo_zstd(struct span stored, char *into, size_t size) {
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    if (!context)
+        memory_note_failure();
+    bool is_whole =
+        context && ZSTD_decompressDCtx(context, into, size, stored.data, stored.size) == size;
+    ZSTD_freeDCtx(context);
+    return is_whole;
+}
+
 bool block_unpack(const struct block_header *header, struct span stored, struct buffer *raw) {
     raw->size = 0;
 #ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
     if (block_hash(stored) != header->payload_hash)
         return false;
 #endif
-    if (header->codec == CODEC_NONE) {
+    if (header->codec == CODEC_NONE)
         buffer_add_span(raw, stored);
-    } else if (buffer_reserve(raw, header->raw_size)) {
-        struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
-        if (!decompressor)
-            memory_note_failure();
-        else if (libdeflate_zlib_decompress(decompressor, stored.data, stored.size, raw->data,
-                                            header->raw_size, NULL) == LIBDEFLATE_SUCCESS)
-            raw->size = header->raw_size;
-        libdeflate_free_decompressor(decompressor);
-    }
+    else if (buffer_reserve(raw, header->raw_size) &&
+             (header->codec == CODEC_ZLIB ? undo_zlib : undo_zstd)(stored, raw->data,
+                                                                   header->raw_size))
+        raw->size = header->raw_size;
     return raw->size == header->raw_size;
 }

@@ -26,7 +26,7 @@ enum block_type {
 };
 
 enum block_flag { BLOCK_REQUIRED = 1, BLOCK_STARTS_SEGMENT = 2 };
-enum block_codec { CODEC_NONE, CODEC_ZLIB };
+enum block_codec { CODEC_NONE, CODEC_ZLIB, CODEC_ZSTD, CODECS };
 
 struct block_header {
     uint8_t type, flags, codec;

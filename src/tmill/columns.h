@@ -50,9 +50,30 @@ enum column {
     COLUMN_DETAIL_LABELS,
     COLUMN_DETAIL_PARENT,
     COLUMN_VALUE,
+    COLUMN_FRAME_IN_FUNCTION,
+    COLUMN_FRAME_IN_MAPPING,
+    COLUMN_FRAME_REGION,
     COLUMNS,
     FIRST_REQUIRED_COLUMN = 128, /* a reader may pass over an unknown one below this */
 };
+
+/* Those that version 2 stores in planes: see tmill/planes.h. */
+static inline bool column_is_wide(uint64_t column) {
+    switch (column) {
+    case COLUMN_FRAME_ADDRESS:
+    case COLUMN_FRAME_IN_FUNCTION:
+    case COLUMN_FRAME_IN_MAPPING:
+    case COLUMN_FRAME_FUNCTION:
+    case COLUMN_STACK_CALLER:
+    case COLUMN_STACK_FRAME:
+    case COLUMN_DETAIL_STACK:
+    case COLUMN_TIME:
+    case COLUMN_VALUE:
+        return true;
+    default:
+        return false;
+    }
+}
 
 /* A frame's stored flags are the model's, and these. */
 enum {
@@ -109,12 +130,19 @@ enum table {
 };
 
 /* Each says when the next event of a CPU is due; a time is stored as its distance from that. */
-enum { CLOCKS = 4 };
+enum { CLOCKS = 64, V1_CLOCKS = 4 };
+
+/* A counter interrupts each thread at a pace of its own, where a timer takes them all in turn. */
+static inline uint8_t clock_of(const struct detail *detail) {
+    bool is_counted = detail->type == TRACEMILL_SAMPLE && detail->quantities && detail->thread &&
+                      !detail->period_ns && !(detail->flags & DETAIL_HAS_CPU);
+    return (is_counted ? detail->thread->tid : detail->cpu) % CLOCKS;
+}
 
 /* What the writer and the reader both know at each point of the tables, and so need not store. */
 struct prediction {
     uint64_t highest_link[COLUMNS]; /* a link above it is odd and relative, any other is even */
-    uint64_t mapping_address, frame_address, detail_address;
+    uint64_t mapping_address, detail_address;
 };
 
 static inline uint64_t time_after(uint64_t time_ns, uint64_t count, uint64_t period_ns) {

@@ -1,6 +1,7 @@
 #include "tmill/decoder.h"
 
 #include "tmill/block.h"
+#include "tmill/planes.h"
 
 /* The next row that a sparse column has a value for. */
 static uint64_t next_row(struct decoder *decoder, enum column skips, uint64_t from) {
@@ -129,6 +130,12 @@ uint64_t decoder_read_events(struct decoder *decoder, struct batch *batch) {
     return samples;
 }
 
+static bool join_planes(struct decoder *decoder, struct span *column) {
+    char *into = decoder->joined.data + decoder->joined.size;
+    decoder->joined.size += column->size;
+    return planes_join(*column, into, column);
+}
+
 /* False if one is unknown, and cannot be done without. */
 static bool split_columns(struct decoder *decoder, struct span payload) {
     struct cursor cursor = cursor_over(payload);
@@ -136,6 +143,8 @@ static bool split_columns(struct decoder *decoder, struct span payload) {
         bool is_listed = decoder->version == 1 && i < V1_COLUMNS;
         decoder->columns[i] = cursor_over(is_listed ? cursor_sized(&cursor) : span_of(""));
     }
+    decoder->joined.size = 0;
+    cursor.failed |= !buffer_reserve(&decoder->joined, payload.size);
     for (uint64_t least = 0; decoder->version > 1 && cursor.rest.size;) {
         uint64_t number = cursor_varint(&cursor);
         struct span bytes = cursor_sized(&cursor);
@@ -144,7 +153,9 @@ static bool split_columns(struct decoder *decoder, struct span payload) {
             break;
         if (number >= FIRST_REQUIRED_COLUMN)
             return false;
-        if (number < COLUMNS)
+        if (column_is_wide(number) && !join_planes(decoder, &bytes))
+            cursor.failed = true;
+        else if (number < COLUMNS)
             decoder->columns[number] = cursor_over(bytes);
         decoder->has_unknown_columns |= number >= COLUMNS;
         least = number + 1;
@@ -182,6 +193,7 @@ void decoder_restart(struct decoder *decoder) {
     decoder->details.count = decoder->details_used = decoder->weight = 0;
     memo_clear(&decoder->last_values);
     decoder->prediction = (struct prediction){0};
+    places_restart(&decoder->places);
     memset(decoder->clocks, 0, sizeof decoder->clocks);
 }
 
@@ -190,5 +202,7 @@ void decoder_free(struct decoder *decoder) {
         VECTOR_FREE(&decoder->entries[i]);
     VECTOR_FREE(&decoder->details);
     VECTOR_FREE(&decoder->items);
+    places_free(&decoder->places);
+    buffer_free(&decoder->joined);
     memo_free(&decoder->last_values);
 }

@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/memo.h"
 #include "model/batch.h"
-#include "tmill/columns.h"
+#include "tmill/places.h"
 
 /* All that the loop over events needs of a detail, so that it touches no other memory. */
 struct decoded_detail {
@@ -23,8 +23,10 @@ struct decoder {
     size_t details_used;
     uint64_t weight;
     struct prediction prediction;
+    struct places places;
     uint64_t clocks[CLOCKS];
     struct cursor columns[COLUMNS];
+    struct buffer joined; /* holds those that were stored in planes */
     unsigned version;
     struct memo last_values; /* by the name of their quantity */
     VECTOR(const char *) items;

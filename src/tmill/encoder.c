@@ -27,7 +27,7 @@ static struct known_detail learn_detail(struct encoder *encoder, const struct de
     encoder->tables.columns = encoder->columns;
     encoder->range.only_timed_samples &= detail->type == TRACEMILL_SAMPLE;
     return (struct known_detail){detail->period_ns, table_encoder_add(&encoder->tables, detail),
-                                 detail->cpu % CLOCKS, detail->type == TRACEMILL_SAMPLE,
+                                 clock_of(detail), detail->type == TRACEMILL_SAMPLE,
                                  detail->type == TRACEMILL_SAMPLE && !detail->quantities};
 }
 
@@ -165,13 +165,8 @@ size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t fi
     return taken;
 }
 
-void encoder_take_block(struct encoder *encoder, struct buffer columns[COLUMNS]) {
+void encoder_end_block(struct encoder *encoder) {
     add_count(encoder, encoder->rows - 1, encoder->last_count);
-    for (size_t i = 0; i < COLUMNS; i++) {
-        struct buffer empty = columns[i];
-        columns[i] = encoder->columns[i];
-        encoder->columns[i] = empty;
-    }
     encoder->segment_rows += encoder->rows;
     encoder->weight_before = encoder->tables.weight;
     encoder->rows = encoder->next_counted_row = encoder->next_timed_row = 0;

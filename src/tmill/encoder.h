@@ -27,8 +27,8 @@ struct encoder {
 /* Takes some events from `first` on, and returns how many: 0 means that the block is full. */
 size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t first);
 
-/* Swaps the block's columns for empty ones. */
-void encoder_take_block(struct encoder *encoder, struct buffer columns[COLUMNS]);
+/* Completes the columns, which the caller then takes and empties. */
+void encoder_end_block(struct encoder *encoder);
 
 bool encoder_segment_is_full(const struct encoder *encoder);
 

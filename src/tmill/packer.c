@@ -1,16 +1,20 @@
 #include "tmill/packer.h"
 
-#include <signal.h>
-
 #include "base/limits.h"
+#include "tmill/planes.h"
 
-enum { PROBE_BYTES = 2 * KIB, LARGE_BLOCK_BYTES = 256 * KIB };
+enum {
+    PROBE_BYTES = 2 * KIB,
+    LEAST_OWN_FRAME = 512, /* a smaller piece does not pay for a frame's header and codes */
+    SMALL_BLOCK_BYTES = 64 * KIB,
+    LONGEST_MIN_MATCH = 7,
+};
 
-static const int levels[EFFORTS] = {1, 5, 9};
+enum level { LEVEL_FOR_NOISE = 1, LEVEL_USUAL = 5, LEVEL_FOR_SMALL = 15 };
 
-/* Whether sequences recur in the column often enough to be worth a search for them. */
-static bool has_repeats(struct span column) {
-    struct span probe = span_first(span_after(column, column.size / 2), PROBE_BYTES);
+/* Whether sequences recur in the piece often enough to be worth a search for them. */
+static bool has_repeats(struct span piece) {
+    struct span probe = span_first(span_after(piece, piece.size / 2), PROBE_BYTES);
     uint64_t seen[1024] = {0};
     size_t repeats = 0;
     for (size_t at = 0; at + sizeof *seen <= probe.size; at++) {
@@ -23,55 +27,86 @@ static bool has_repeats(struct span column) {
     return 32 * repeats >= probe.size;
 }
 
-/* Frames the columns, and says how hard it is worth trying to compress them. */
-static enum effort join_columns(struct packer *packer, const struct block_job *job) {
-    size_t noise = 0;
-    buffer_set(&packer->raw, buffer_span(&job->head));
-    for (size_t i = 0; i < COLUMNS; i++) {
-        struct span column = buffer_span(&job->columns[i]);
-        if (!column.size)
-            continue;
-        buffer_add_varint(&packer->raw, i);
-        buffer_add_sized(&packer->raw, column);
-        noise += column.size > 2 * PROBE_BYTES && !has_repeats(column) ? column.size : 0;
-    }
-    if (noise > packer->raw.size / 2)
-        return EFFORT_LEAST;
-    return packer->raw.size > LARGE_BLOCK_BYTES ? EFFORT_SOME : EFFORT_MOST;
-}
-
-static void compress_block(struct packer *packer, enum effort effort) {
-    struct libdeflate_compressor **compressor = &packer->compressors[effort];
-    if (!*compressor && !(*compressor = libdeflate_alloc_compressor(levels[effort]))) {
-        memory_note_failure();
+static void cut_around(struct packer *packer, size_t start, size_t size) {
+    if (size < LEAST_OWN_FRAME)
         return;
-    }
-    struct span raw = buffer_span(&packer->raw);
-    size_t room = libdeflate_zlib_compress_bound(*compressor, raw.size);
-    if (buffer_reserve(&packer->stored, room))
-        packer->stored.size =
-            libdeflate_zlib_compress(*compressor, raw.data, raw.size, packer->stored.data, room);
+    const size_t *last = VECTOR_LAST(&packer->cuts);
+    if (start - (last ? *last : 0) > 2 * LONGEST_VARINT) /* more than the column's own heading */
+        VECTOR_PUSH(&packer->cuts, start);
+    VECTOR_PUSH(&packer->cuts, start + size);
 }
 
-static bool write_job(struct packer *packer, const struct block_job *job) {
-    struct block_header header = job->header;
-    enum effort effort = join_columns(packer, job);
+static void add_column(struct packer *packer, size_t number, struct span column) {
+    size_t sizes[LONGEST_VARINT] = {column.size};
+    size_t start = column.size;
+    if (column_is_wide(number)) {
+        packer->planes.size = 0;
+        planes_add(&packer->planes, column, sizes);
+        column = buffer_span(&packer->planes);
+    }
+    buffer_add_varint(&packer->raw, number);
+    buffer_add_sized(&packer->raw, column);
+    start = packer->raw.size - start;
+    for (size_t i = 0; i < LONGEST_VARINT; start += sizes[i++])
+        cut_around(packer, start, sizes[i]);
+}
+
+void packer_add_columns(struct packer *packer, struct buffer columns[COLUMNS]) {
+    for (size_t i = 0; i < COLUMNS; i++) {
+        if (columns[i].size)
+            add_column(packer, i, buffer_span(&columns[i]));
+        columns[i].size = 0;
+    }
+}
+
+/* In noise, a short match is chance, and costs more than the bytes that it stands for. */
+static void compress_piece(struct packer *packer, struct span piece) {
+    bool is_noise = piece.size > PROBE_BYTES && !has_repeats(piece);
+    int level = is_noise                               ? LEVEL_FOR_NOISE
+                : packer->raw.size > SMALL_BLOCK_BYTES ? LEVEL_USUAL
+                                                       : LEVEL_FOR_SMALL;
+    size_t room = ZSTD_compressBound(piece.size);
+    if (!piece.size || !buffer_reserve(&packer->stored, room))
+        return;
+    ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, level);
+    ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_minMatch, is_noise ? LONGEST_MIN_MATCH : 0);
+    ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_hashLog, is_noise ? 6 : 0);
+    size_t size = ZSTD_compress2(packer->compressor, packer->stored.data + packer->stored.size,
+                                 room, piece.data, piece.size);
+    if (ZSTD_isError(size))
+        memory_note_failure();
+    else
+        packer->stored.size += size;
+}
+
+/* Each piece gets a frame, and so codes of its own. */
+static void compress_payload(struct packer *packer) {
+    if (!packer->compressor && !(packer->compressor = ZSTD_createCCtx()))
+        memory_note_failure();
+    VECTOR_PUSH(&packer->cuts, packer->raw.size);
+    size_t start = 0;
+    VECTOR_EACH (cut, &packer->cuts) {
+        if (!memory_has_failed())
+            compress_piece(packer, (struct span){packer->raw.data + start, *cut - start});
+        start = *cut;
+    }
+}
+
+bool packer_write(struct packer *packer, struct block_header header, tracemill_error *error) {
     size_t raw_size = packer->raw.size;
     packer->stored.size = 0;
-    if (header.codec == CODEC_ZLIB)
-        compress_block(packer, effort);
+    if (header.codec == CODEC_ZSTD)
+        compress_payload(packer);
     else
         buffer_add_span(&packer->stored, buffer_span(&packer->raw));
+    packer->raw.size = packer->cuts.count = 0;
     if (MAX(raw_size, packer->stored.size) > MAX_BLOCK_BYTES)
-        return fail(&packer->failure, TRACEMILL_LIMIT,
-                    "%s: one event is over the limit of %d MiB for a block", packer->output->name,
-                    MAX_BLOCK_BYTES / MIB);
+        return fail(error, TRACEMILL_LIMIT, "%s: one event is over the limit of %d MiB for a block",
+                    packer->output->name, MAX_BLOCK_BYTES / MIB);
     header.number = packer->next_number++;
     header.raw_size = (uint32_t)raw_size;
     header.stored_size = (uint32_t)packer->stored.size;
     header.payload_hash = block_hash(buffer_span(&packer->stored));
-    if (header.flags & BLOCK_STARTS_SEGMENT)
-        VECTOR_PUSH(&packer->segment_offsets, packer->offset);
     if (header.type == BLOCK_TYPE_EVENTS) {
         header.link = header.flags & BLOCK_STARTS_SEGMENT ? 0 : packer->link;
         packer->link = (uint32_t)header.payload_hash;
@@ -79,105 +114,18 @@ static bool write_job(struct packer *packer, const struct block_job *job) {
     block_header_add(&packer->output->pending, &header);
     buffer_add_span(&packer->output->pending, buffer_span(&packer->stored));
     packer->offset += BLOCK_HEADER_BYTES + packer->stored.size;
-    return output_flush(packer->output, &packer->failure);
-}
-
-static void *work(void *context) {
-    struct packer *packer = context;
-    struct memory_account account = {0}; /* a failure reaches the owner as that of its job */
-    memory_charge(&account);
-    pthread_mutex_lock(&packer->lock);
-    while (!packer->stopping) {
-        if (packer->completed == packer->submitted || packer->failed) {
-            pthread_cond_wait(&packer->changed, &packer->lock);
-            continue;
-        }
-        const struct block_job *job = &packer->jobs[packer->completed % PACKER_QUEUE];
-        pthread_mutex_unlock(&packer->lock);
-        bool written = write_job(packer, job);
-        pthread_mutex_lock(&packer->lock);
-        packer->failed = !written;
-        packer->completed++;
-        pthread_cond_broadcast(&packer->changed);
-    }
-    pthread_mutex_unlock(&packer->lock);
-    memory_charge(NULL);
-    return NULL;
+    return output_flush(packer->output, error);
 }
 
 void packer_open(struct packer *packer, struct output *output) {
-    *packer = (struct packer){.output = output,
-                              .offset = FILE_HEADER_BYTES,
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .changed = PTHREAD_COND_INITIALIZER};
+    *packer = (struct packer){.output = output, .offset = FILE_HEADER_BYTES};
     file_header_add(&output->pending);
 }
 
-void packer_go_parallel(struct packer *packer) {
-    if (packer->threaded)
-        return;
-    /* The host program's signals are not this thread's business, but a closed pipe is. */
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    pthread_sigmask(SIG_BLOCK, NULL, &before);
-    if (!sigismember(&before, SIGPIPE))
-        sigdelset(&blocked, SIGPIPE);
-    pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-    packer->threaded = !pthread_create(&packer->thread, NULL, work, packer);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-static bool wait_for_backlog(struct packer *packer, size_t backlog, tracemill_error *error) {
-    pthread_mutex_lock(&packer->lock);
-    while (!packer->failed && packer->submitted - packer->completed > backlog)
-        pthread_cond_wait(&packer->changed, &packer->lock);
-    bool failed = packer->failed;
-    pthread_mutex_unlock(&packer->lock);
-    if (failed)
-        *error = packer->failure;
-    return !failed;
-}
-
-struct block_job *packer_next_job(struct packer *packer, tracemill_error *error) {
-    if (!wait_for_backlog(packer, PACKER_QUEUE - 1, error))
-        return NULL;
-    struct block_job *job = &packer->jobs[packer->submitted % PACKER_QUEUE];
-    for (size_t i = 0; i < COLUMNS; i++)
-        job->columns[i].size = 0;
-    job->head.size = 0;
-    return job;
-}
-
-void packer_submit(struct packer *packer) {
-    pthread_mutex_lock(&packer->lock);
-    packer->submitted++;
-    if (!packer->threaded)
-        packer->failed = !write_job(packer, &packer->jobs[packer->completed++ % PACKER_QUEUE]);
-    pthread_cond_broadcast(&packer->changed);
-    pthread_mutex_unlock(&packer->lock);
-}
-
-bool packer_wait(struct packer *packer, tracemill_error *error) {
-    return wait_for_backlog(packer, 0, error);
-}
-
 void packer_close(struct packer *packer) {
-    if (packer->threaded) {
-        pthread_mutex_lock(&packer->lock);
-        packer->stopping = true;
-        pthread_cond_broadcast(&packer->changed);
-        pthread_mutex_unlock(&packer->lock);
-        pthread_join(packer->thread, NULL);
-    }
-    for (size_t effort = 0; effort < EFFORTS; effort++)
-        libdeflate_free_compressor(packer->compressors[effort]);
-    for (size_t job = 0; job < PACKER_QUEUE; job++) {
-        buffer_free(&packer->jobs[job].head);
-        for (size_t i = 0; i < COLUMNS; i++)
-            buffer_free(&packer->jobs[job].columns[i]);
-    }
-    buffer_free(&packer->stored);
+    ZSTD_freeCCtx(packer->compressor);
     buffer_free(&packer->raw);
-    VECTOR_FREE(&packer->segment_offsets);
+    buffer_free(&packer->planes);
+    buffer_free(&packer->stored);
+    VECTOR_FREE(&packer->cuts);
 }

@@ -242,7 +242,7 @@ static bool read_block(struct reader *reader) {
     if (MAX(header->stored_size, header->raw_size) > MAX_BLOCK_BYTES)
         return reader_refuse(reader, "bytes in a block", MAX_BLOCK_BYTES);
     bool known = header->type >= BLOCK_TYPE_EVENTS && header->type <= BLOCK_TYPE_FOOTER &&
-                 header->codec <= CODEC_ZLIB && header->version <= TMILL_VERSION;
+                 header->codec < CODECS && header->version <= TMILL_VERSION;
     if (!known && header->flags & BLOCK_REQUIRED)
         return refuse_as_too_new(reader);
     if (!known) { /* skipped, but still checked */

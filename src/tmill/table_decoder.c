@@ -90,15 +90,29 @@ static const struct module *v1_module(struct decoder *decoder, const char *path)
     return path ? tables_module(decoder->tables, pool_span(path), span_of("")) : NULL;
 }
 
+static void take_place(struct decoder *decoder, struct frame *frame) {
+    struct places *places = &decoder->places;
+    if (decoder->version == 1) {
+        frame->address = take_difference(decoder, COLUMN_FRAME_ADDRESS, &places->recent[0]);
+        return;
+    }
+    uint64_t base = 0;
+    enum column column = places_predict(places, frame, &base);
+    frame->address = base + unzigzag(take(decoder, column));
+    if (column == COLUMN_FRAME_ADDRESS) {
+        size_t region = (size_t)decoder_take(decoder, COLUMN_FRAME_REGION, RECENT_PLACES - 1);
+        frame->address += places->recent[region];
+        places_note_recent(places, region, frame->address);
+    }
+    places_note(places, frame);
+}
+
 /* The writer has made frames, stacks and details distinct, so they need no hashing here. */
 static void read_frame(struct decoder *decoder) {
     bool is_v1 = decoder->version == 1;
     uint64_t fields = decoder_take(decoder, COLUMN_FRAME_FLAGS, is_v1 ? V1_FRAME_FLAGS : UNKNOWN);
     struct frame frame = {.flags = fields & FRAME_FLAGS};
     decoder->malformed |= fields & FRAME_HAS_ADDRESS && fields & FRAME_HAS_OFFSET;
-    if (fields & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET))
-        frame.address =
-            take_difference(decoder, COLUMN_FRAME_ADDRESS, &decoder->prediction.frame_address);
     if (is_v1 || fields & FRAME_FIELD_FUNCTION)
         frame.function = take_link(decoder, COLUMN_FRAME_FUNCTION, TABLE_STRINGS);
     if (is_v1)
@@ -111,6 +125,8 @@ static void read_frame(struct decoder *decoder) {
         frame.file = take_link(decoder, COLUMN_FRAME_FILE, TABLE_STRINGS);
         frame.line = (uint32_t)decoder_take(decoder, COLUMN_FRAME_LINE, UINT32_MAX);
     }
+    if (fields & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET))
+        take_place(decoder, &frame);
     if (fields & FRAME_FIELD_HOMONYM)
         frame.homonym = (uint16_t)decoder_take(decoder, COLUMN_FRAME_HOMONYM, UINT16_MAX);
     define(decoder, TABLE_FRAMES, pool_append(&decoder->tables->frames, &frame, sizeof frame, 0));
@@ -216,9 +232,10 @@ static void read_detail(struct decoder *decoder) {
     decoder->malformed |= !added || value_count(&detail) > MAX_VALUES ||
                           (type == TRACEMILL_COUNTER && value_count(&detail) != 1);
     decoder->weight += ENTRY_WEIGHT;
-    VECTOR_PUSH(&decoder->details, (struct decoded_detail){
-                                       added, detail.period_ns, pool_id(added), detail.cpu % CLOCKS,
-                                       type == TRACEMILL_SAMPLE && !detail.quantities});
+    VECTOR_PUSH(&decoder->details,
+                (struct decoded_detail){added, detail.period_ns, pool_id(added),
+                                        is_v1 ? detail.cpu % V1_CLOCKS : clock_of(&detail),
+                                        type == TRACEMILL_SAMPLE && !detail.quantities});
 }
 
 enum decode_result decoder_read_tables(struct decoder *decoder) {

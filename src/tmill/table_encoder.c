@@ -1,5 +1,7 @@
 #include "tmill/table_encoder.h"
 
+#include <endian.h>
+
 static uint32_t number_of(struct table_encoder *encoder, enum table table, const void *entry) {
     const uint32_t *number = entry ? MEMO(&encoder->numbers[table], uint32_t, entry) : NULL;
     return number ? *number : 0;
@@ -87,6 +89,20 @@ static void add_mapping(struct table_encoder *encoder, const struct mapping *map
         put(encoder, COLUMN_MAPPING_PLACE, mapping->offset);
 }
 
+static void put_place(struct table_encoder *encoder, const struct frame *frame) {
+    struct places *places = &encoder->places;
+    uint64_t base = 0;
+    enum column column = places_predict(places, frame, &base);
+    if (column == COLUMN_FRAME_ADDRESS) {
+        size_t region = places_nearest(places, frame->address);
+        put(encoder, COLUMN_FRAME_REGION, region);
+        base = places->recent[region];
+        places_note_recent(places, region, frame->address);
+    }
+    put(encoder, column, zigzag(frame->address - base));
+    places_note(places, frame);
+}
+
 static void add_frame(struct table_encoder *encoder, const struct frame *frame) {
     if (!is_new(encoder, TABLE_FRAMES, frame))
         return;
@@ -96,8 +112,7 @@ static void add_frame(struct table_encoder *encoder, const struct frame *frame) 
             (frame->mapping ? FRAME_FIELD_MAPPING : 0U) | (has_source ? FRAME_FIELD_SOURCE : 0U) |
             (frame->homonym ? FRAME_FIELD_HOMONYM : 0U));
     if (frame->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET))
-        put_difference(encoder, COLUMN_FRAME_ADDRESS, &encoder->prediction.frame_address,
-                       frame->address);
+        put_place(encoder, frame);
     if (frame->function) {
         add_string(encoder, frame->function);
         put_link(encoder, COLUMN_FRAME_FUNCTION, TABLE_STRINGS, frame->function);
@@ -184,7 +199,8 @@ static uint32_t put_numbers(struct table_encoder *encoder, const struct detail *
         put(encoder, COLUMN_DETAIL_PARENT, detail->parent_pid + 1);
     if (fields & FIELD_CODE) {
         buffer_add(&encoder->columns[COLUMN_DETAIL_CODE], detail->sample.code, CODE_BYTES);
-        buffer_add_little_endian(&encoder->columns[COLUMN_DETAIL_CODE], detail->sample.checksum, 4);
+        buffer_add(&encoder->columns[COLUMN_DETAIL_CODE],
+                   &(uint32_t){htole32(detail->sample.checksum)}, 4);
     }
     return fields;
 }
@@ -204,10 +220,12 @@ void table_encoder_restart(struct table_encoder *encoder) {
     }
     encoder->weight = encoder->detail_count = 0;
     encoder->prediction = (struct prediction){0};
+    places_restart(&encoder->places);
 }
 
 void table_encoder_free(struct table_encoder *encoder) {
     for (size_t table = 0; table < TABLES; table++)
         memo_free(&encoder->numbers[table]);
+    places_free(&encoder->places);
     VECTOR_FREE(&encoder->path);
 }

@@ -3,7 +3,7 @@
 
 #include "base/memo.h"
 #include "model/tables.h"
-#include "tmill/columns.h"
+#include "tmill/places.h"
 
 /* A zeroed encoder is at the start of a segment. The source's tables must not restart within one.
  */
@@ -13,6 +13,7 @@ struct table_encoder {
     uint32_t counts[TABLES], detail_count;
     uint64_t weight;
     struct prediction prediction;
+    struct places places;
     VECTOR(const struct stack *) path;
 };
 

@@ -309,7 +309,7 @@ static struct reading read_from_the_future(unsigned new_column) {
         {COLUMN_DETAIL_TYPE, BYTES("\x00\x28")},
         {COLUMN_DETAIL_FIELDS, BYTES("\x81\x80\x80\x10\x80\x08")}, /* a CPU and bit 25; a period */
         {COLUMN_DETAIL_PERIOD, BYTES("\x05")},
-        {COLUMN_DETAIL_CPU, BYTES("\x04")},
+        {COLUMN_DETAIL_CPU, BYTES("\x40")},
         {COLUMN_EVENT_LOW, BYTES("\x00\x00\x01")},
         {COLUMN_COUNT_SKIP, BYTES("\x01")},
         {COLUMN_COUNT, BYTES("\x03")},
@@ -344,8 +344,8 @@ TEST(new_event_types_and_columns_are_passed_over_with_a_warning) {
     struct reading reading = read_from_the_future(FIRST_REQUIRED_COLUMN - 1);
     assert_string_equal(buffer_text(&reading.findings), "");
     assert_string_equal(buffer_text(&reading.jsonl),
-                        "{\"type\":\"sample\",\"time_ns\":0,\"cpu\":4,\"frames\":[]}\n"
-                        "{\"type\":\"sample\",\"time_ns\":15,\"cpu\":4,\"frames\":[]}\n");
+                        "{\"type\":\"sample\",\"time_ns\":0,\"cpu\":64,\"frames\":[]}\n"
+                        "{\"type\":\"sample\",\"time_ns\":15,\"cpu\":64,\"frames\":[]}\n");
     assert_int_equal(reading.warning_count, 2);
     reading_free(&reading);
     reading = read_from_the_future(FIRST_REQUIRED_COLUMN);

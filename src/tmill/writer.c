@@ -16,38 +16,30 @@ struct writer {
     uint32_t input; /* that all of the pending rows and events are from */
 };
 
-static struct block_job *start_block(struct sink *sink, enum block_type type, unsigned flags) {
-    struct writer *writer = sink->state;
-    struct block_job *job = packer_next_job(&writer->packer, sink->error);
-    if (!job)
-        return NULL;
-    job->header = (struct block_header){.type = (uint8_t)type,
-                                        .flags = (uint8_t)flags,
-                                        .codec = type >= BLOCK_TYPE_INDEX ? CODEC_NONE : CODEC_ZLIB,
-                                        .samples_before = writer->samples};
+static void start_block(struct writer *writer, enum block_type type) {
     if (type < BLOCK_TYPE_INDEX)
-        buffer_add_varint(&job->head, writer->input);
-    return job;
+        buffer_add_varint(&writer->packer.raw, writer->input);
 }
 
-static bool submit_block(struct sink *sink) {
-    if (!memory_check(sink->error))
-        return false;
-    packer_submit(&((struct writer *)sink->state)->packer);
-    return true;
+static bool end_block(struct sink *sink, enum block_type type, unsigned flags) {
+    struct writer *writer = sink->state;
+    struct block_header header = {.type = (uint8_t)type,
+                                  .flags = (uint8_t)flags,
+                                  .codec = type >= BLOCK_TYPE_INDEX ? CODEC_NONE : CODEC_ZSTD,
+                                  .samples_before = writer->samples};
+    return packer_write(&writer->packer, header, sink->error);
 }
 
 /* Writes and empties the rows, if they fill at least `least` bytes. */
 static bool write_rows(struct sink *sink, enum block_type type, struct buffer *rows, size_t least) {
+    struct writer *writer = sink->state;
     if (rows->size < least)
         return true;
     bool skippable = type == BLOCK_TYPE_NOTES || type == BLOCK_TYPE_INDEX;
-    struct block_job *job = start_block(sink, type, skippable ? 0 : BLOCK_REQUIRED);
-    if (!job)
-        return false;
-    buffer_add_span(&job->head, buffer_span(rows));
+    start_block(writer, type);
+    buffer_add_span(&writer->packer.raw, buffer_span(rows));
     rows->size = 0;
-    return submit_block(sink);
+    return end_block(sink, type, skippable ? 0 : BLOCK_REQUIRED);
 }
 
 static bool write_side_blocks(struct sink *sink, size_t least) {
@@ -70,18 +62,21 @@ static bool write_pending(struct sink *sink) {
                     "%s: one event is over the limit of %d MiB for a segment's tables",
                     sink->output->name, MAX_TABLE_WEIGHT / MIB);
     bool starts = !encoder->segment_rows;
-    struct block_job *job =
-        start_block(sink, BLOCK_TYPE_EVENTS, BLOCK_REQUIRED | (starts ? BLOCK_STARTS_SEGMENT : 0U));
-    if (!job)
-        return false;
     writer->index.count -= !starts;
     encoder->range.input = writer->input;
+    if (starts)
+        encoder->range.offset = writer->packer.offset;
     VECTOR_PUSH(&writer->index, encoder->range);
-    writer->samples += encoder->samples;
-    encoder_take_block(encoder, job->columns);
+    uint64_t samples = encoder->samples;
+    encoder_end_block(encoder);
+    start_block(writer, BLOCK_TYPE_EVENTS);
+    packer_add_columns(&writer->packer, encoder->columns);
     if (encoder_segment_is_full(encoder))
         encoder_restart(encoder);
-    return submit_block(sink);
+    bool written =
+        end_block(sink, BLOCK_TYPE_EVENTS, BLOCK_REQUIRED | (starts ? BLOCK_STARTS_SEGMENT : 0U));
+    writer->samples += samples;
+    return written;
 }
 
 static bool begin(struct sink *sink) {
@@ -109,34 +104,23 @@ static bool write_batch(struct sink *sink, const struct batch *batch) {
     for (size_t done = 0; done < batch->events.count;) {
         size_t taken = encoder_add(&writer->encoder, batch, done);
         done += taken;
-        if (taken)
-            continue;
-        packer_go_parallel(&writer->packer);
-        if (!write_pending(sink))
+        if (!taken && !write_pending(sink))
             return false;
     }
     return memory_check(sink->error);
 }
 
-static bool checkpoint(struct sink *sink) {
-    struct writer *writer = sink->state;
-    return write_pending(sink) && packer_wait(&writer->packer, sink->error);
-}
-
 static bool finish(struct sink *sink) {
     struct writer *writer = sink->state;
-    if (!checkpoint(sink))
+    if (!write_pending(sink))
         return false;
     uint64_t index_offset = writer->packer.offset;
     struct buffer rows = {0};
-    for (size_t i = 0; i < writer->index.count; i++) {
-        writer->index.items[i].offset = writer->packer.segment_offsets.items[i];
-        segment_range_pack(&rows, &writer->index.items[i]);
-    }
+    VECTOR_EACH (range, &writer->index)
+        segment_range_pack(&rows, range);
     bool written = write_rows(sink, BLOCK_TYPE_INDEX, &rows, 0);
     buffer_add_little_endian(&rows, index_offset, FOOTER_PAYLOAD_BYTES);
-    written = written && write_rows(sink, BLOCK_TYPE_FOOTER, &rows, 0) &&
-              packer_wait(&writer->packer, sink->error);
+    written = written && write_rows(sink, BLOCK_TYPE_FOOTER, &rows, 0);
     buffer_free(&rows);
     return written;
 }
@@ -159,7 +143,8 @@ const struct sink_format tmill_sink = {
     .state_size = sizeof(struct writer),
     .begin = begin,
     .write = write_batch,
-    .checkpoint = checkpoint,
+    .checkpoint = write_pending,
+    .may_trail = true,
     .finish = finish,
     .release = release,
 };

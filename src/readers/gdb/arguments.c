@@ -1,5 +1,7 @@
 #include "readers/gdb/arguments.h"
 
+#include <endian.h>
+
 #include "base/memory.h"
 
 static bool starts_place(struct span text) {
@@ -15,7 +17,8 @@ static bool starts_arguments(struct span text) {
     if (!text.size || span_starts(text, "<error reading"))
         return true;
     size_t length = 0;
-    while (length < text.size && !strchr("= ,()<>*&:", text.data[length]))
+    while (length < text.size &&
+           (text.data[length] > '>' || !strchr("= ,()<>*&:", text.data[length])))
         length++;
     return span_starts(span_after(text, length), "=") && !span_starts(text, "operator=");
 }
@@ -47,12 +50,27 @@ bool arguments_end_in_string(struct span text) {
     return false;
 }
 
+/* The next character from '"' to ')', among which are quotes and parentheses. Eight at a time. */
+static size_t next_mark(struct span text, size_t at) {
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (uint64_t word; at + sizeof word <= text.size; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        word = le64toh(word);
+        uint64_t low = word & 0x7f * ones;
+        uint64_t marks =
+            (low + (0x80 - '"') * ones) & ~(low + (0x7f - ')') * ones) & ~word & 0x80 * ones;
+        if (marks)
+            return at + (size_t)__builtin_ctzll(marks) / 8;
+    }
+    while (at < text.size && (text.data[at] > ')' || text.data[at] < '"'))
+        at++;
+    return at;
+}
+
 static bool skip_balanced(struct span *text) {
     size_t depth = 1;
-    for (size_t at = 0; at < text->size; at++) {
+    for (size_t at = 0; (at = next_mark(*text, at)) < text->size; at++) {
         char c = text->data[at];
-        if (c > ')' || c < '"')
-            continue;
         if (c == '"' || c == '\'')
             at += quoted_length(span_after(*text, at)) - 1;
         depth += c == '(';

@@ -100,6 +100,7 @@ const struct reader_format perf_data_reader = {
     .recognise = recognise,
     .score = perf_script_score,
     .open = open_data,
+    .digest = perf_script_digest,
     .line = perf_script_line,
     .end = end_data,
     .release = release,

@@ -51,7 +51,7 @@ static bool take_cpu(struct span *text, uint64_t *cpu) {
 static bool take_time(struct span *text, uint64_t *time_ns) {
     struct span rest = *text;
     uint64_t value = 0;
-    while (rest.size && strchr("KUHGgMESp", rest.data[0]))
+    while (rest.size && !is_digit(rest.data[0]) && strchr("KUHGgMESp", rest.data[0]))
         rest = span_after(rest, 1);
     if (rest.size < text->size && !span_take_blanks(&rest))
         return false;
@@ -70,7 +70,7 @@ static struct span without_modifiers(struct span event) {
         !span_split_last(event, "/", &name, &modifiers))
         return event;
     for (size_t i = 0; i < modifiers.size; i++)
-        if (!strchr("ukhIGHpPSDWebRX", modifiers.data[i]))
+        if (modifiers.data[i] != 'p' && !strchr("ukhIGHPSDWebRX", modifiers.data[i]))
             return event;
     return span_first(event, name.size + (event.data[name.size] == '/'));
 }
@@ -177,13 +177,60 @@ static struct span without_offset(struct span name) {
                                                                                             : name;
 }
 
+/* perf's own layout: a tab, 16 columns and a blank. No branches: its digits cannot be predicted. */
+static bool take_padded_place(struct span *line, uint64_t *place) {
+    if (line->size < MOST_DIGITS + 3 || line->data[0] != '\t' ||
+        line->data[MOST_DIGITS + 1] != ' ' || is_blank(line->data[MOST_DIGITS + 2]))
+        return false;
+    uint64_t number = 0;
+    unsigned blanks = 0;
+    unsigned others = 0;
+#pragma GCC unroll 16
+    for (size_t i = 1; i <= MOST_DIGITS; i++) {
+        unsigned digit = hex_digit_values[(uint8_t)line->data[i]];
+        number = number << 4 | (digit - (digit != 0));
+        blanks = 2 * blanks + (line->data[i] == ' ');
+        others += !digit;
+    }
+    if (others == MOST_DIGITS || blanks != (0xffff0000U >> others & 0xffff))
+        return false;
+    *place = number;
+    *line = span_after(*line, MOST_DIGITS + 2);
+    return true;
+}
+
+static bool take_place(struct span *line, uint64_t *place) {
+    if (take_padded_place(line, place))
+        return true;
+    struct span rest = *line;
+    span_take_blanks(&rest);
+    size_t size = rest.size;
+    return span_take_hex(&rest, place) && size - rest.size <= MOST_DIGITS && end_word(line, rest);
+}
+
 bool perf_parse_frame(struct span line, struct perf_frame *frame) {
     *frame = (struct perf_frame){0};
-    span_take_blanks(&line);
-    size_t size = line.size;
-    if (!span_take_hex(&line, &frame->place) || size - line.size > MOST_DIGITS ||
-        !end_word(&line, line))
+    if (!take_place(&line, &frame->place))
         return false;
+    perf_parse_symbol(line, frame);
+    return true;
+}
+
+bool perf_split_frame(struct span line, struct perf_frame_line *frame) {
+    if (!take_place(&line, &frame->place))
+        return false;
+    struct span name;
+    struct span module;
+    uint64_t offset = 0;
+    bool has_offset = span_split_last(line, "+0x", &name, &module) && name.size &&
+                      span_take_hex(&module, &offset) &&
+                      (span_starts(module, " (/") || span_starts(module, " (["));
+    frame->symbol = line;
+    frame->key = has_offset ? line_key_of(name, module) : line_key_of(span_of(""), line);
+    return true;
+}
+
+void perf_parse_symbol(struct span line, struct perf_frame *frame) {
     frame->has_module = take_module(&line, &frame->module);
     frame->is_inlined = span_is(frame->module, "inlined");
     frame->module = without_offset(frame->module); /* from `-F +dsoff` */
@@ -193,7 +240,6 @@ bool perf_parse_frame(struct span line, struct perf_frame *frame) {
         frame->module.size = 0;
     line = without_offset(line);
     frame->function = span_is(line, "[unknown]") ? span_of("") : line;
-    return true;
 }
 
 static bool take_number(struct span *text, uint64_t *number) {

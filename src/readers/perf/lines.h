@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/event.h"
+#include "readers/text/line_key.h"
 
 /* A sample's first line, or that of a record. What it does not have is UNKNOWN or empty. */
 struct perf_header {
@@ -23,6 +24,16 @@ struct perf_frame {
 };
 
 bool perf_parse_frame(struct span line, struct perf_frame *frame);
+
+/* The same in two steps, of which the second is needed once for each key. */
+struct perf_frame_line {
+    uint64_t place;
+    struct span symbol;  /* the rest */
+    struct line_key key; /* of that, less the offset in the function */
+};
+
+bool perf_split_frame(struct span line, struct perf_frame_line *frame);
+void perf_parse_symbol(struct span line, struct perf_frame *frame);
 
 struct perf_mapping {
     uint64_t pid, address, size, offset;

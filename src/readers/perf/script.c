@@ -19,51 +19,25 @@ bool perf_script_open(struct reader *reader) {
     return true;
 }
 
-/* An inlined frame has the place of the one that it is in. Without that one it is none. */
-static void settle_inlined(struct perf_script *script) {
-    for (size_t i = script->frames.count; i--;) {
-        struct frame *frame = &script->frames.items[i];
-        const struct frame *outer = i + 1 < script->frames.count ? frame + 1 : NULL;
-        if (!(frame->flags & FRAME_INLINED))
-            continue;
-        if (outer && outer->address == frame->address) {
-            frame->mapping = outer->mapping;
-            frame->flags = outer->flags | FRAME_INLINED;
-        } else {
-            frame->flags = frame->mapping ? FRAME_HAS_ADDRESS : 0;
-        }
-    }
-}
-
 static void close_sample(struct reader *reader) {
     struct perf_script *script = reader->state;
     if (!script->is_open)
         return;
-    settle_inlined(script);
-    for (size_t i = script->frames.count; i--;) {
-        struct frame frame = script->frames.items[i];
-        frame.address = frame.flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET) ? frame.address : 0;
-        script->sample.stack = tables_push(reader->tables, &frame, script->sample.stack);
-    }
-    const struct detail *sample = tables_detail(reader->tables, &script->sample);
+    const struct detail *sample = perf_chain_take(&script->chain, reader, &script->sample);
     if (sample && value_count(sample))
         batch_add_measured(reader->batch, sample, script->time_ns, 1, &script->value);
     else
         batch_add_event(reader->batch, sample, script->time_ns, 1);
     script->is_open = false;
-    script->frames.count = 0;
 }
 
-static bool add_frame(struct reader *reader, const struct perf_frame *text) {
+static bool add_frame(struct reader *reader, uint64_t place, struct perf_symbol *symbol) {
     struct perf_script *script = reader->state;
-    if (script->frames.count == MAX_STACK_DEPTH)
+    if (script->chain.links.count == MAX_STACK_DEPTH)
         return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
-    struct frame frame = {.function = tables_function(reader->tables, text->function),
-                          .flags = text->is_inlined ? FRAME_INLINED : 0};
-    perf_place(&script->tasks, reader->tables, script->sample.thread, text, script->is_in_chain,
-               &frame);
-    script->has_modules |= text->has_module;
-    VECTOR_PUSH(&script->frames, frame);
+    perf_chain_add(&script->chain, &script->tasks, reader, symbol,
+                   (struct perf_spot){script->pid, place, script->is_in_chain});
+    script->has_modules |= symbol->has_module;
     return true;
 }
 
@@ -74,12 +48,18 @@ static text_list quantity_of(struct reader *reader, const struct perf_header *he
         return NULL;
     if (!script->has_samples)
         batch_note(reader->batch, span_of(NOTE_DEFAULT_VALUE), name);
-    bool is_time =
-        header->period != UNKNOWN &&
-        (span_is(name, "cpu-clock") || span_is(name, "task-clock") || span_is(name, "offcpu-time"));
+    bool has_period = header->period != UNKNOWN;
+    if (script->quantity && !cache_is_stale(&script->validity, reader->tables) &&
+        script->had_period == has_period && span_equal(pool_span(script->quantity[0]), name))
+        return script->quantity;
+    cache_follow(&script->validity, reader->tables);
+    script->had_period = has_period;
+    bool is_time = has_period && (span_is(name, "cpu-clock") || span_is(name, "task-clock") ||
+                                  span_is(name, "offcpu-time"));
     const char *pair[] = {tables_value(reader->tables, name),
                           tables_value(reader->tables, span_of(is_time ? "nanoseconds" : ""))};
-    return pair[0] && pair[1] ? tables_list(reader->tables, pair, COUNT_OF(pair)) : NULL;
+    return script->quantity =
+               pair[0] && pair[1] ? tables_list(reader->tables, pair, COUNT_OF(pair)) : NULL;
 }
 
 static bool open_sample(struct reader *reader, const struct perf_header *header) {
@@ -89,17 +69,23 @@ static bool open_sample(struct reader *reader, const struct perf_header *header)
     unsigned state = span_is(header->event, "offcpu-time") ? DETAIL_WAITING
                      : is_tracepoint                       ? 0
                                                            : DETAIL_RUNNING;
-    script->sample = (struct detail){.cpu = has_cpu ? (uint32_t)header->cpu : 0,
-                                     .flags = (uint16_t)(state | (has_cpu ? DETAIL_HAS_CPU : 0)),
-                                     .thread = perf_thread(&script->tasks, reader->tables, header),
-                                     .quantities = quantity_of(reader, header)};
+    script->sample = (struct detail){.quantities = quantity_of(reader, header)};
+    script->pid = perf_pid(&script->tasks, header);
+    if (!reader->hints->labels_only) {
+        script->sample.cpu = has_cpu ? (uint32_t)header->cpu : 0;
+        script->sample.flags = (uint16_t)(state | (has_cpu ? DETAIL_HAS_CPU : 0));
+        script->sample.thread = perf_thread(&script->tasks, reader->tables, header);
+    }
     script->time_ns = header->time_ns;
     script->value = header->period == UNKNOWN ? 1 : (int64_t)header->period;
     script->is_open = script->has_samples = true;
     script->is_in_chain = script->is_lost = false;
-    struct perf_frame frame;
-    return !perf_parse_frame(header->rest, &frame) || (is_tracepoint && !frame.has_module) ||
-           add_frame(reader, &frame);
+    struct perf_frame_line frame;
+    struct perf_symbol *symbol = perf_split_frame(header->rest, &frame)
+                                     ? perf_symbol_of(&script->chain, reader->tables, &frame)
+                                     : NULL;
+    return !symbol || (is_tracepoint && !symbol->has_module) ||
+           add_frame(reader, frame.place, symbol);
 }
 
 static bool take_header(struct reader *reader, const struct perf_header *header) {
@@ -122,7 +108,7 @@ static void report_bad_frame(struct reader *reader) {
     script->is_lost = true;
 }
 
-static bool take_frame(struct reader *reader, const struct perf_frame *frame) {
+static bool take_frame(struct reader *reader, uint64_t place, struct perf_symbol *symbol) {
     struct perf_script *script = reader->state;
     if (!script->is_open) {
         if (!script->is_lost)
@@ -131,22 +117,23 @@ static bool take_frame(struct reader *reader, const struct perf_frame *frame) {
         script->is_lost = true;
         return true;
     }
-    if (reader->lines.unterminated && script->has_modules && !frame->has_module) {
+    if (reader->lines.unterminated && script->has_modules && !symbol->has_module) {
         report_bad_frame(reader);
         return true;
     }
     script->is_in_chain = script->has_chains = true;
-    return add_frame(reader, frame);
+    return add_frame(reader, place, symbol);
 }
 
 /* `-F +srcline` gives "  FILE:LINE", "  MODULE[OFFSET]" or "  ??:0", and moves "(inlined)" there.
  */
 static bool take_position(struct reader *reader, struct span line) {
     struct perf_script *script = reader->state;
-    struct frame *frame = VECTOR_LAST(&script->frames);
-    struct frame_text text = {0};
-    if (!frame || !span_take(&line, "  ") || span_take_blanks(&line))
+    struct perf_link *link = VECTOR_LAST(&script->chain.links);
+    if (!link || !span_take(&line, "  ") || span_take_blanks(&line))
         return false;
+    struct frame *frame = &link->frame;
+    struct frame_text text = {0};
     frame->flags |= span_take_suffix(&line, " (inlined)") ? FRAME_INLINED : 0;
     if (!frame_text_set_position(&text, line))
         return span_ends(line, "]") || span_ends(line, "?") || span_contains(line, "+");
@@ -169,22 +156,46 @@ static bool take_other_line(struct reader *reader, struct span line) {
     return reader_pass(reader);
 }
 
+struct digest {
+    enum { LINE_OTHER, LINE_HEADER, LINE_FRAME } kind;
+    union {
+        struct perf_header header;
+        struct perf_frame_line frame;
+    };
+};
+
+_Static_assert(sizeof(struct digest) <= DIGEST_WORDS * sizeof(uint64_t), "a digest is too large");
+
+size_t perf_script_digest(struct span line, void *into) {
+    struct digest *digest = into;
+    if (line.size && line.data[0] != '\t' && perf_parse_header(line, &digest->header)) {
+        digest->kind = LINE_HEADER;
+        return sizeof *digest;
+    }
+    digest->kind = line.size && perf_split_frame(line, &digest->frame) ? LINE_FRAME : LINE_OTHER;
+    return offsetof(struct digest, frame) + (digest->kind == LINE_FRAME ? sizeof digest->frame : 0);
+}
+
 bool perf_script_line(struct reader *reader, struct span line) {
     struct perf_script *script = reader->state;
-    struct perf_header header;
-    struct perf_frame frame;
+    const struct digest *digest = reader->digest;
     if (!line.size) {
         if (!reader->lines.unterminated)
             close_sample(reader);
         script->is_lost = false;
         return true;
     }
-    if (line.data[0] != '\t' && perf_parse_header(line, &header))
-        return take_header(reader, &header);
+    if (digest->kind == LINE_HEADER)
+        return take_header(reader, &digest->header);
     if (script->is_open && take_position(reader, line))
         return true;
-    if (perf_parse_frame(line, &frame) && (script->is_open || frame.has_module))
-        return take_frame(reader, &frame);
+    if (!script->is_open && reader_pause(reader))
+        return true;
+    struct perf_symbol *symbol =
+        digest->kind == LINE_FRAME ? perf_symbol_of(&script->chain, reader->tables, &digest->frame)
+                                   : NULL;
+    if (symbol && (script->is_open || symbol->has_module))
+        return take_frame(reader, digest->frame.place, symbol);
     if (script->is_open &&
         (line.data[0] == '\t' || (reader->lines.unterminated && script->is_in_chain))) {
         report_bad_frame(reader);
@@ -207,7 +218,6 @@ bool perf_script_end(struct reader *reader) {
     return true;
 }
 
-/* A prefix would pass for part of a thread's name, so only an indented frame may show one. */
 /* A prefix would pass for part of a thread's name, so only a frame may show one. */
 enum score perf_script_score(struct span line) {
     enum { LOWEST_TELLING_PLACE = 0x100 };
@@ -227,7 +237,7 @@ enum score perf_script_score(struct span line) {
 void perf_script_release(void *state) {
     struct perf_script *script = state;
     perf_tasks_free(&script->tasks);
-    VECTOR_FREE(&script->frames);
+    perf_chain_free(&script->chain);
 }
 
 const struct reader_format perf_script_reader = {
@@ -236,7 +246,9 @@ const struct reader_format perf_script_reader = {
     .state_size = sizeof(struct perf_script),
     .score = perf_script_score,
     .marks = (const char *const[]){":", "(/", "([", "PERF_RECORD_", NULL},
+    .ending = ")",
     .open = perf_script_open,
+    .digest = perf_script_digest,
     .line = perf_script_line,
     .end = perf_script_end,
     .release = perf_script_release,

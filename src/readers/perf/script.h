@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "readers/perf/tasks.h"
+#include "readers/perf/chain.h"
 
 struct perf_script {
     struct perf_tasks tasks;
@@ -13,11 +13,18 @@ struct perf_script {
     struct detail sample;
     uint64_t time_ns;
     int64_t value;
-    VECTOR(struct frame) frames;
+    uint64_t pid;
+    struct perf_chain chain;
+
+    /* Most samples measure what the one before did. */
+    struct cache validity; /* holds nothing, and tells when the next is void */
+    text_list quantity;
+    bool had_period;
 };
 
 bool perf_script_open(struct reader *reader);
 enum score perf_script_score(struct span line);
+size_t perf_script_digest(struct span line, void *into);
 bool perf_script_line(struct reader *reader, struct span line);
 bool perf_script_end(struct reader *reader);
 void perf_script_release(void *state);

@@ -141,11 +141,20 @@ bool perf_take_record(struct perf_tasks *tasks, struct reader *reader,
            reader_refuse(reader, "threads and mapped files", MAX_TASKS_AND_FILES);
 }
 
+static uint64_t known_pid(const struct perf_tasks *tasks, const struct perf_header *header) {
+    const struct task *task = header->pid == UNKNOWN ? find_task(tasks, header->tid) : NULL;
+    return task ? task->pid - 1 : header->pid;
+}
+
+uint64_t perf_pid(const struct perf_tasks *tasks, const struct perf_header *header) {
+    uint64_t pid = known_pid(tasks, header);
+    return pid != UNKNOWN ? pid : header->tid;
+}
+
 const struct thread *perf_thread(struct perf_tasks *tasks, struct tables *tables,
                                  const struct perf_header *header) {
-    const struct task *task = find_task(tasks, header->tid);
-    struct thread thread = {header->pid == UNKNOWN && task ? task->pid - 1 : header->pid,
-                            header->tid, .name = tables_string(tables, header->name)};
+    struct thread thread = {known_pid(tasks, header), header->tid,
+                            .name = tables_string(tables, header->name)};
     bool leads = thread.pid == thread.tid && thread.pid != UNKNOWN;
     struct task *named = leads && pool_count(&tasks->by_tid) < MAX_TASKS_AND_FILES
                              ? task_of(tasks, thread.tid)
@@ -172,31 +181,38 @@ static const struct mapped_file *find_file(const struct perf_tasks *tasks, struc
 }
 
 /* Of the kernel and of code that a program made, perf always prints addresses. */
-static bool is_offset(const struct perf_tasks *tasks, const struct perf_frame *text,
-                      const struct mapped_file *file) {
+static bool may_be_offset(const struct perf_tasks *tasks, struct span module, uint64_t place,
+                          const struct mapped_file *file) {
     if (file && file->size)
-        return text->place - file->offset < file->size;
-    if (text->place > UINT32_MAX || span_ends(text->module, ".map") ||
-        span_contains(text->module, "vmlinux") || span_starts(text->module, "[k"))
+        return place - file->offset < file->size;
+    if (place > UINT32_MAX || span_ends(module, ".map") || span_contains(module, "vmlinux") ||
+        span_starts(module, "[k"))
         return false;
-    return tasks->prints_offsets || text->place < LOWEST_PROGRAM;
+    return tasks->prints_offsets || place < LOWEST_PROGRAM;
 }
 
-void perf_place(struct perf_tasks *tasks, struct tables *tables, const struct thread *thread,
-                const struct perf_frame *text, bool is_in_chain, struct frame *frame) {
-    uint64_t pid = !thread ? UNKNOWN : thread->pid != UNKNOWN ? thread->pid : thread->tid;
-    const struct mapping *mapping = processes_bind(&tasks->processes, tables, pid, text->place);
-    frame->address = text->place;
+void perf_place(struct perf_tasks *tasks, struct tables *tables, const struct perf_symbol *symbol,
+                struct perf_spot spot, struct frame *frame) {
+    frame->address = spot.place;
     frame->flags |= FRAME_HAS_ADDRESS;
-    if (mapping && mapping->module &&
-        (!text->has_module || span_equal(pool_span(mapping->module->path), text->module))) {
+    if (symbol->has_module && !symbol->module)
+        return;
+    struct span module = pool_span(symbol->module);
+    const struct mapping *mapping = processes_bind(&tasks->processes, tables, spot.pid, spot.place);
+    const struct mapped_file *file = module.size ? find_file(tasks, module, spot.pid) : NULL;
+    bool is_mapped = mapping && mapping->module &&
+                     (!symbol->has_module || mapping->module->path == symbol->module);
+    bool is_offset =
+        module.size && spot.is_in_chain && may_be_offset(tasks, module, spot.place, file);
+    /* A large program at a fixed address has offsets that are addresses in it too. */
+    tasks->prints_offsets |= is_offset && !is_mapped && file && file->size;
+    if (is_mapped && !(is_offset && tasks->prints_offsets)) {
         frame->mapping = mapping;
         return;
     }
-    const struct mapped_file *file = text->module.size ? find_file(tasks, text->module, pid) : NULL;
     struct mapping unplaced = {
-        .module = tables_module(tables, text->module, pool_span(file ? file->build_id : NULL))};
-    if (unplaced.module && is_in_chain && is_offset(tasks, text, file)) {
+        .module = tables_module(tables, module, pool_span(file ? file->build_id : NULL))};
+    if (is_offset) {
         frame->flags ^= FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET;
         unplaced.flags = MAPPING_HAS_OFFSET | (file && file->size ? MAPPING_HAS_SIZE : 0U);
         unplaced.offset = file && file->size ? file->offset : 0;

@@ -5,6 +5,19 @@
 #include "model/source.h"
 #include "readers/perf/lines.h"
 
+/* What follows the place on a frame's line. Far fewer of these differ than there are frames. */
+struct perf_symbol {
+    const char *function, *module;
+    bool is_inlined, has_module;
+    const struct frame *label; /* with nothing but what labels it, once that is asked for */
+};
+
+/* Where a frame was seen. One on a sample's first line has an address, never an offset. */
+struct perf_spot {
+    uint64_t pid, place;
+    bool is_in_chain;
+};
+
 /* Zeroed, it knows of none. */
 struct perf_tasks {
     struct process_table processes;
@@ -19,12 +32,14 @@ bool perf_take_record(struct perf_tasks *tasks, struct reader *reader,
 /* For the files whose mappings do not say. */
 void perf_note_build(struct perf_tasks *tasks, struct span path, struct span build_id);
 
+/* Whose mappings a sample's frames are in: failing its process, its thread. */
+uint64_t perf_pid(const struct perf_tasks *tasks, const struct perf_header *header);
+
 const struct thread *perf_thread(struct perf_tasks *tasks, struct tables *tables,
                                  const struct perf_header *header);
 
-/* Gives a frame its mapping, and its address or offset. A frame on a sample's first line has an
- * address. */
-void perf_place(struct perf_tasks *tasks, struct tables *tables, const struct thread *thread,
-                const struct perf_frame *text, bool is_in_chain, struct frame *frame);
+/* Gives a frame its mapping, and its address or offset. */
+void perf_place(struct perf_tasks *tasks, struct tables *tables, const struct perf_symbol *symbol,
+                struct perf_spot spot, struct frame *frame);
 
 void perf_tasks_free(struct perf_tasks *tasks);

@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "base/text.h"
 
-enum { LONGEST_VARINT = 10, LONGEST_STRING = 256 };
+enum { LONGEST_STRING = 256 };
 enum { LONGEST_RECORD = 3 * LONGEST_VARINT + 2 * LONGEST_STRING };
 
 struct record {

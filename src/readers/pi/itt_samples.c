@@ -118,8 +118,10 @@ static const struct detail *new_detail(const struct itt_samples *itt) {
     struct detail detail = {
         .period_ns = NS_PER_MS, .flags = DETAIL_HAS_CODE, .sample.checksum = itt->checksum};
     memcpy(detail.sample.code, itt->code, CODE_BYTES);
-    return tables_new_sample(itt->stream->reader->tables, detail,
-                             &(struct frame){.address = itt->pc, .flags = FRAME_HAS_ADDRESS});
+    struct tables *tables = itt->stream->reader->tables;
+    struct frame frame = {.address = itt->pc, .flags = FRAME_HAS_ADDRESS};
+    detail.stack = tables_new_stack(tables, tables_new_frame(tables, &frame), NULL);
+    return tables_new_detail(tables, &detail);
 }
 
 static inline size_t hash_of(struct itt_site site) {

@@ -45,6 +45,7 @@ static enum score score(struct span line, enum dialect dialect) {
         .score = score_##id,                                                                       \
         .marks = (const char *const[]){"#", __VA_ARGS__, NULL},                                    \
         .open = open_##id,                                                                         \
+        .digest = dump_digest_line,                                                                \
         .line = dump_take_line,                                                                    \
         .end = dump_end,                                                                           \
         .release = dump_release,                                                                   \

@@ -109,32 +109,47 @@ static bool pause_between_stacks(struct reader *reader) {
     return true;
 }
 
+size_t dump_digest_line(struct span line, void *digest) {
+    struct frame_line *frame = digest;
+    size_t indent = span_take_blanks(&line);
+    return frame_line_parse(line, indent, frame) ? sizeof *frame : sizeof frame->is_frame;
+}
+
+static bool take_frame(struct reader *reader, const struct frame_line *frame) {
+    struct stack_dump *dump = reader->state;
+    if (starts_stack(&dump->stack, frame->level, frame->indent))
+        dump_end_stack(reader);
+    return pause_between_stacks(reader) || dump_start_frame(reader, frame);
+}
+
 bool dump_take_line(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
+    const struct frame_line *digested = reader->digest;
+    if (digested->is_frame)
+        return dump_end_frame(reader, false) && take_frame(reader, digested);
     console_take_pager(&line);
     size_t indent = span_take_blanks(&line);
     if (!line.size)
         return true;
     if (dump->pending.is_present && dump_frame_continues(&dump->pending, line, indent))
         return dump_continue_frame(reader, line, indent);
-    if (dump->pending.is_present && !dump_end_frame(reader, span_starts(line, "Backtrace stopped")))
+    if (!dump_end_frame(reader, span_starts(line, "Backtrace stopped")))
         return false;
 
-    struct thread_header header;
-    uint64_t level = 0;
-    bool prompted = console_take_prompt(&line);
-    bool is_frame = frame_take_level(&line, &level);
-    bool is_header = !is_frame && notice_thread_header(line, &header);
-    if (prompted || is_header || (is_frame && starts_stack(&dump->stack, level, indent)))
+    if (console_take_prompt(&line)) {
         dump_end_stack(reader);
-    if (prompted) {
         dump->announcement = notice_command_shows_frame(line) ? ANNOUNCED_FRAME : NOT_ANNOUNCED;
         dump->follows_missing_stack = false;
     }
+    struct frame_line frame;
+    if (frame_line_parse(line, indent, &frame))
+        return take_frame(reader, &frame);
+    struct thread_header header;
+    bool is_header = notice_thread_header(line, &header);
+    if (is_header)
+        dump_end_stack(reader);
     if (pause_between_stacks(reader))
         return true;
-    if (is_frame)
-        return dump_start_frame(reader, level, line, indent);
     return is_header ? take_header(reader, &header) : dump_take_other_line(reader, line);
 }
 

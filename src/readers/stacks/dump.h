@@ -7,6 +7,17 @@
 #include "readers/stacks/asides.h"
 #include "readers/stacks/frame_grammar.h"
 #include "readers/stacks/open_stack.h"
+#include "readers/text/line_key.h"
+
+/* A line that starts with a level. */
+struct frame_line {
+    bool is_frame; /* otherwise, no more of this is set */
+    bool has_key, key_lacks_arguments;
+    uint64_t level;
+    size_t indent;
+    struct span text; /* after the level */
+    struct line_key key;
+};
 
 struct stack_dump {
     enum dialect dialect;
@@ -39,13 +50,13 @@ struct stack_dump {
         bool is_present;
     } pending;
 
-    /* Threads that wait print the same lines round after round. */
-    struct cache known_lines; /* by key the lines, and by their numbers the frames */
-    size_t known_bytes;
+    /* Threads print the same frames round after round, with other values. */
+    struct cache known_lines;
 
     struct transcript transcript;
 };
 
+size_t dump_digest_line(struct span line, void *digest);
 bool dump_take_line(struct reader *reader, struct span line);
 bool dump_end(struct reader *reader);
 void dump_release(void *state);
@@ -55,8 +66,11 @@ bool dump_take_other_line(struct reader *reader, struct span line);
 
 void dump_settle_asides(struct reader *reader);
 
-/* Takes a line after its level, or passes on it. */
-bool dump_start_frame(struct reader *reader, uint64_t level, struct span text, size_t indent);
+/* False if the line, which has no blanks before it, starts with no level. */
+bool frame_line_parse(struct span line, size_t indent, struct frame_line *frame);
+
+/* Takes such a line, or passes on it. */
+bool dump_start_frame(struct reader *reader, const struct frame_line *line);
 
 /* Whether the line is more of the pending frame. */
 bool dump_frame_continues(const struct pending_frame *pending, struct span line, size_t indent);

@@ -1,22 +1,39 @@
 /* Turns the text of a frame into an entry of the open stack, and decides whether it is whole. */
 #include "readers/stacks/dump.h"
 
-enum { CACHE_BYTES = 4 * MIB, LONGEST_CACHED_LINE = 16 * KIB };
+#include "readers/gdb/arguments.h"
 
-static const struct frame **known_frame(struct stack_dump *dump, struct tables *tables,
-                                        struct span text) {
-    if (dump->known_bytes > CACHE_BYTES) {
+enum { MOST_KNOWN_LINES = 100000 };
+
+struct known_line {
+    struct line_key key;
+    const struct frame *frame;
+};
+
+bool frame_line_parse(struct span line, size_t indent, struct frame_line *frame) {
+    struct span name;
+    struct span rest;
+    frame->is_frame = frame_take_level(&line, &frame->level);
+    if (!frame->is_frame)
+        return false;
+    frame->indent = indent;
+    frame->text = line;
+    frame->has_key = frame_length(line, frame->level) == line.size;
+    bool has_arguments = arguments_find(line, &name, &rest);
+    struct span start = span_first(line, has_arguments ? line.size - rest.size : 0);
+    frame->key_lacks_arguments = has_arguments && arguments_skip(&rest);
+    frame->key =
+        frame->key_lacks_arguments ? line_key_of(start, rest) : line_key_of(span_of(""), line);
+    return true;
+}
+
+static struct known_line *know_line(struct stack_dump *dump, struct tables *tables,
+                                    const struct frame_line *line) {
+    if (!line->has_key || !(dump->dialect & (DIALECT_GDB | DIALECT_EU_STACK)))
+        return NULL;
+    if (pool_count(&dump->known_lines.by_key) >= MOST_KNOWN_LINES)
         cache_clear(&dump->known_lines);
-        dump->known_bytes = 0;
-    }
-    const char *line = text.size < LONGEST_CACHED_LINE
-                           ? pool_add_text(cache_pool(&dump->known_lines, tables), text)
-                           : NULL;
-    const struct frame **known =
-        line ? CACHED(&dump->known_lines, tables, const struct frame *, line) : NULL;
-    if (known && !*known)
-        dump->known_bytes += text.size + ENTRY_WEIGHT;
-    return known;
+    return POOL_ENTRY(cache_pool(&dump->known_lines, tables), struct known_line, line->key);
 }
 
 /* Whether a line that is not a frame by itself stands where the next one is due. */
@@ -55,19 +72,20 @@ static bool needs_no_context(const struct parsed_frame *frame, enum dialect dial
            !frame->inlined.is_inlined && !frame->has_doubtful_library;
 }
 
-bool dump_start_frame(struct reader *reader, uint64_t level, struct span text, size_t indent) {
+bool dump_start_frame(struct reader *reader, const struct frame_line *line) {
     struct stack_dump *dump = reader->state;
     struct pending_frame *pending = &dump->pending;
+    struct span text = line->text;
+    uint64_t level = line->level;
+    size_t indent = line->indent;
     struct numbered_frame frame = {.level = level, .line = reader->lines.number};
-    const struct frame **known = dump->dialect & (DIALECT_GDB | DIALECT_EU_STACK)
-                                     ? known_frame(dump, reader->tables, text)
-                                     : NULL;
-    if (known && *known) {
+    struct known_line *known = know_line(dump, reader->tables, line);
+    if (known && known->frame) {
         if (!open_stack_takes(&dump->stack, level, indent))
             dump_end_stack(reader);
         dump->stack.has_full_frames = true;
         dump->stack.has_arguments = dump->dialect == DIALECT_GDB;
-        frame.frame = *known;
+        frame.frame = known->frame;
         if (dump->dialect == DIALECT_GDB)
             return open_stack_add(&dump->stack, reader, frame, indent);
         buffer_set(&pending->text, text);
@@ -91,8 +109,9 @@ bool dump_start_frame(struct reader *reader, uint64_t level, struct span text, s
     }
     reader->rest_of_line = span_after(text, length);
     hold(pending, frame, indent);
-    if (known && length == text.size && needs_no_context(parsed, dump->dialect))
-        *known = frame_text_intern(reader->tables, &parsed->text);
+    if (known && (parsed->has_arguments || !line->key_lacks_arguments) &&
+        needs_no_context(parsed, dump->dialect))
+        known->frame = frame_text_intern(reader->tables, &parsed->text);
     return parsed->form != FRAME_WHOLE || parsed->dialect == DIALECT_EU_STACK ||
            dump_end_frame(reader, false);
 }

@@ -35,6 +35,8 @@ static uint32_t marked_formats(struct span line) {
 static size_t record_offset(const struct reader_format *format, struct span line, size_t furthest) {
     if (format->score(line) >= SCORE_CLEAR)
         return 0;
+    if (format->ending && !span_ends(line, format->ending))
+        return SIZE_MAX;
     for (struct span rest = line; prefix_take_token(&rest).size && rest.size;) {
         size_t offset = line.size - rest.size;
         if (offset > furthest)

@@ -1,6 +1,7 @@
 #include "readers/text/text_reader.h"
 
 #include "readers/text/records.h"
+#include "readers/text/scout.h"
 #include "readers/text/streams.h"
 
 /* How syslog writes a line break inside a message. */
@@ -12,8 +13,10 @@ struct text_reader {
     bool takes_prefix_by_look;
     struct streams streams;
     bool has_streams;
-    struct span whole;        /* the current line, with its prefix */
-    struct span escaped_rest; /* further lines that came in one with it */
+    struct scout *scout;           /* or NULL */
+    uint64_t digest[DIGEST_WORDS]; /* for a line that was not scouted */
+    struct span whole;             /* the current line, with its prefix */
+    struct span escaped_rest;      /* further lines that came in one with it */
     bool may_be_cut;
     struct pool foreign; /* the formats that have been reported */
 };
@@ -46,7 +49,10 @@ static bool start(struct reader *reader, const struct reader_format *format) {
     if (!text)
         return fail_memory(reader->error);
     text->format = format;
-    look_ahead(text, input_peek(reader->input, LOOK_AHEAD_BYTES));
+    struct span head = input_peek(reader->input, LOOK_AHEAD_BYTES);
+    look_ahead(text, head);
+    if (format->digest && head.size == LOOK_AHEAD_BYTES && !text->prefix.size)
+        text->scout = scout_open(&reader->lines, format->digest);
     if (!text->has_streams)
         return true;
     text->prefix.size = 0;
@@ -69,8 +75,17 @@ static bool split_escaped(struct text_reader *text) {
            span_split(text->whole, ESCAPED_NEWLINE, &text->whole, &text->escaped_rest);
 }
 
+static bool take_whole_line(struct reader *reader) {
+    struct text_reader *text = reader->text;
+    if (text->scout)
+        return scout_next(text->scout, &text->whole, &reader->digest);
+    return text->has_streams ? streams_next_line(&text->streams, reader, &text->whole)
+                             : lines_next(&reader->lines, &text->whole);
+}
+
 static bool next_line(struct reader *reader) {
     struct text_reader *text = reader->text;
+    reader->digest = NULL;
     if (reader->rest_of_line.size) {
         reader->line = text->whole = reader->rest_of_line;
         reader->rest_of_line.size = 0;
@@ -80,12 +95,15 @@ static bool next_line(struct reader *reader) {
             text->escaped_rest.size = 0;
         reader->line = text->whole;
     } else {
-        if (text->has_streams ? !streams_next_line(&text->streams, reader, &text->whole)
-                              : !lines_next(&reader->lines, &text->whole))
+        if (!take_whole_line(reader))
             return false;
-        if (text->prefix.size)
-            split_escaped(text);
-        reader->line = without_prefix(text, text->whole);
+        reader->line = text->whole;
+        if (text->prefix.size || text->takes_prefix_by_look) {
+            if (text->prefix.size)
+                split_escaped(text);
+            reader->line = without_prefix(text, text->whole);
+            reader->digest = NULL;
+        }
     }
     return true;
 }
@@ -106,6 +124,7 @@ static void report_foreign(struct reader *reader, const struct reader_format *fo
 static bool look_again(struct reader *reader) {
     struct text_reader *text = reader->text;
     struct found_record record = record_find(text->whole, text->format);
+    reader->digest = NULL;
     if (record.format && !text->escaped_rest.size && split_escaped(text)) {
         reader->line = text->whole;
         return true;
@@ -137,6 +156,10 @@ static bool offer_line(struct reader *reader) {
     struct text_reader *text = reader->text;
     do {
         reader->paused = reader->passed = false;
+        if (!reader->digest && text->format->digest) {
+            text->format->digest(reader->line, text->digest);
+            reader->digest = text->digest;
+        }
         if (!text->format->line(reader, reader->line))
             return false;
     } while (reader->passed && !reader->paused && reader->line.size && look_again(reader));
@@ -185,6 +208,7 @@ bool text_read(struct reader *reader, const struct reader_format *format) {
 void text_close(struct reader *reader) {
     if (!reader->text)
         return;
+    scout_close(reader->text->scout);
     streams_free(&reader->text->streams);
     pool_free(&reader->text->foreign);
     free(reader->text);

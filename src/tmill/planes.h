@@ -1,0 +1,13 @@
+/*
+ * Varints stored byte by byte: all their first bytes, then all their second bytes, and so on. Bytes
+ * of one rank are alike, so a Huffman code for each plane comes close to the numbers' entropy.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Adds the column, without its size. Sets how long each plane is; the last ones may be empty. */
+void planes_add(struct buffer *out, struct span varints, size_t sizes[LONGEST_VARINT]);
+
+/* The reverse, into as many bytes as the column has. False if it is malformed. */
+bool planes_join(struct span column, char *into, struct span *varints);
