@@ -125,7 +125,7 @@ class Fixtures(Case):
         for stored in sorted(DATA.glob("tmill/*.tmill")):
             lines = tool(sys.executable, ROOT / "tools/read_tmill.py", stored).splitlines()
             events = self.dump(stored)
-            if stored.stem.startswith("version-1"):  # whose counters we decode from attachments
+            if stored.stem == "version-1-counters":  # which tracemill decodes from its attachments
                 events = [event for event in events if event["type"] not in ("counter", "mark")]
             self.assertTrue([json.loads(line) for line in lines] == events, stored.name)
 
