@@ -89,9 +89,7 @@ static int convert_one(struct session *session, size_t index, void *context) {
         return EXIT_NOT_DONE;
     }
     session->options.output = output;
-    output_close(&session->output);
-    return make_folders(output, &session->error) &&
-                   output_open(&session->output, output, &session->error)
+    return make_folders(output, &session->error) && session_open_output(session, output)
                ? session_export(session, conversion->format)
                : EXIT_NOT_DONE;
 }

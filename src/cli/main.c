@@ -1,7 +1,9 @@
 #include <errno.h>
-#include <signal.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "cli/session.h"
+#include "cli/signals.h"
 
 static const struct command *const commands[] = {
     &convert_command, &validate_command, &info_command,   &dump_command,   &resolve_command,
@@ -30,7 +32,7 @@ static void add_overview(struct buffer *out) {
 
 /* Prints the version, or with `version` false, the help of a command or of them all. */
 static int print_about(struct session *session, const struct command *command, bool version) {
-    if (!output_open(&session->output, "-", &session->error))
+    if (!session_open_output(session, "-"))
         return EXIT_NOT_DONE;
     if (version)
         buffer_printf(&session->output.pending, "tracemill %s\n", tracemill_version());
@@ -62,13 +64,20 @@ static int run(struct session *session, const struct command *command, int argc,
     return session_start(session) ? command->run(session) : EXIT_NOT_DONE;
 }
 
+/* Or the output could get the number of one, and our messages with it. Using them still fails. */
+static void hold_closed_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_PATH | O_CLOEXEC);
+}
+
 int main(int argc, char **argv) {
     struct session session = {0};
     memory_charge(&session.account);
     library_init(&session.symbols);
     const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
-    if (!command || !(command->groups & OPTIONS_LIVE)) /* whose program inherits what is ignored */
-        signal(SIGXFSZ, SIG_IGN); /* so that a file size limit is an error like a full disk */
+    hold_closed_streams();
+    signals_catch();
     int status = run(&session, command, argc, argv);
     if (session.error.status && session.error.system_errno != EPIPE)
         say("%s%s%s", session.error.message, session.advice ? "; " : "",

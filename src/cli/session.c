@@ -1,6 +1,5 @@
 #include "cli/session.h"
 
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -8,6 +7,7 @@
 #include "base/text.h"
 #include "cli/filtering.h"
 #include "cli/naming.h"
+#include "cli/signals.h"
 #include "readers/formats.h"
 
 enum { FAULTS_TO_TELL = 5 };
@@ -18,7 +18,6 @@ enum { FAULTS_TO_TELL = 5 };
 static bool progress_is_shown;
 static bool shares_terminal; /* with a process that shows progress */
 static const char *subject;  /* what messages are about, if others come between them */
-static struct output *unfinished_output;
 
 void say_progress_ended(void) {
     if (progress_is_shown || shares_terminal)
@@ -43,19 +42,14 @@ void say(const char *format, ...) {
     buffer_free(&line);
 }
 
-static void remove_output_and_die(int number) {
-    if (unfinished_output && unfinished_output->temporary_path)
-        unlink(unfinished_output->temporary_path);
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static void guard_output(struct output *output) {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGTERM};
-    unfinished_output = output;
-    for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        if (signal(fatal[i], remove_output_and_die) == SIG_IGN)
-            signal(fatal[i], SIG_IGN);
+bool session_open_output(struct session *session, const char *path) {
+    output_close(&session->output);
+    signals_guard(&session->output);
+    if (!output_open(&session->output, path, &session->error))
+        return false;
+    if (session->output.changes_hands)
+        say("warning: %s: its owner or group cannot be kept, so the new file has yours", path);
+    return true;
 }
 
 bool session_start(struct session *session) {
@@ -63,11 +57,8 @@ bool session_start(struct session *session) {
     session->started_ns = clock_now();
     if (options->trace.guess_callers && !session_has_symbols(session))
         return fail(&session->error, TRACEMILL_USAGE, "--guess-callers needs --symbols");
-    if (!load_symbols(session))
-        return false;
-    guard_output(&session->output);
-    if (!output_open(&session->output, options->output && !options->each ? options->output : "-",
-                     &session->error))
+    if (!load_symbols(session) ||
+        !session_open_output(session, options->output && !options->each ? options->output : "-"))
         return false;
     session->shows_progress = isatty(STDERR_FILENO);
     return true;
@@ -248,7 +239,7 @@ int session_finish(struct session *session, int status) {
 void session_free(struct session *session) {
     trace_close(session->trace);
     output_close(&session->output);
-    unfinished_output = NULL;
+    signals_guard(NULL);
     library_free(&session->symbols);
     warnings_free(&session->warnings);
     buffer_free(&session->notes);

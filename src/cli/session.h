@@ -55,6 +55,9 @@ void session_narrow(struct session *session, const char *path);
 /* Loads the symbols, and opens the output: the -o file, or else standard output. */
 bool session_start(struct session *session);
 
+/* In place of any earlier output. */
+bool session_open_output(struct session *session, const char *path);
+
 /* Refuses to pour binary data into a terminal. */
 bool session_allow_binary(struct session *session);
 

@@ -8,10 +8,15 @@ struct output {
     struct buffer pending; /* writers append here, then call output_drain() */
     const char *name;
     int fd;
-    char *temporary_path, *final_path;
+    char *volatile temporary_path; /* for a signal handler to remove */
+    char *final_path;
+    bool changes_hands; /* the file that it replaces has an owner or a group that it cannot have */
 };
 
-/* Opens a file, or standard output for "-". A device or a named pipe is written in place. */
+/*
+ * Opens a file, or standard output for "-". A device, a named pipe, and an open file such as
+ * /dev/stdout are written in place.
+ */
 bool output_open(struct output *output, const char *path, tracemill_error *error);
 
 /* Writes the pending bytes if there are enough to be worth a system call. */
