@@ -86,6 +86,52 @@ void text_add_printable(struct buffer *out, struct span text) {
     }
 }
 
+static bool misleads_at_start(uint64_t byte) {
+    return byte == ' ' || byte == '#' || byte == '>';
+}
+
+static bool is_all_numeric(struct span text) {
+    while (text.size && (is_digit(text.data[0]) || text.data[0] == '.'))
+        text = span_after(text, 1);
+    return !text.size;
+}
+
+void text_add_folded(struct buffer *out, struct span stack) {
+    struct span before;
+    struct span last;
+    if (stack.size && misleads_at_start((uint8_t)stack.data[0])) {
+        buffer_printf(out, "\\x%02x", stack.data[0]);
+        stack = span_after(stack, 1);
+    }
+    if (span_split_last(stack, " ", &before, &last) && is_all_numeric(last)) {
+        buffer_add_span(out, before);
+        buffer_add_text(out, "\\x20");
+        stack = last;
+    }
+    buffer_add_span(out, stack);
+}
+
+struct span text_unescape_folded(struct span stack, struct buffer *scratch) {
+    struct span before;
+    struct span last = stack;
+    uint64_t first = 0;
+    if (!span_contains(stack, "\\"))
+        return stack;
+    scratch->size = 0;
+    if (span_take(&last, "\\x") && span_to_hex(span_first(last, 2), &first) &&
+        misleads_at_start(first)) {
+        buffer_add_byte(scratch, (unsigned)first);
+        stack = span_after(last, 2);
+    }
+    if (span_split_last(stack, "\\x20", &before, &last) && is_all_numeric(last)) {
+        buffer_add_span(scratch, before);
+        buffer_add_byte(scratch, ' ');
+        stack = last;
+    }
+    buffer_add_span(scratch, stack);
+    return buffer_span(scratch);
+}
+
 void text_add_hex(struct buffer *out, struct span bytes) {
     static const char digits[] = "0123456789abcdef";
     for (size_t i = 0; i < bytes.size; i++) {

@@ -14,6 +14,15 @@ void text_add_latin1(struct buffer *out, struct span bytes);
 /* For a terminal or a line: a tab becomes a space, and other controls escapes such as \x1b. */
 void text_add_printable(struct buffer *out, struct span text);
 
+/*
+ * The "outer;inner" of a folded line. What would read as a comment, a quote mark, padding or a
+ * second count becomes an escape such as \x23.
+ */
+void text_add_folded(struct buffer *out, struct span stack);
+
+/* The reverse. The result is `stack` itself, or lies in `scratch`. */
+struct span text_unescape_folded(struct span stack, struct buffer *scratch);
+
 /* A field of a table, quoted as in RFC 4180. */
 void text_add_csv(struct buffer *out, struct span text);
 

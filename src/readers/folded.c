@@ -1,13 +1,16 @@
 /* Folded stacks: "outer;inner count". */
+#include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "readers/formats.h"
 #include "readers/sample_builder.h"
 #include "readers/text/prefix.h"
 
 struct folded {
     struct sample_builder sample;
-    bool started, is_differential;
+    struct buffer unescaped;
+    bool started, is_differential, has_doubted_comment;
     double scale;
     uint64_t rounded;
 };
@@ -42,13 +45,11 @@ static bool is_comment(struct span line) {
 /* Whether there are two counts, and whether they are shares of 1, shows only over many lines. */
 static bool open_folded(struct reader *reader) {
     struct folded *folded = reader->state;
-    struct span head = input_peek(reader->input, LOOK_AHEAD_BYTES);
+    struct span head = reader_look_ahead(reader->input);
     struct buffer scratch = {0};
     struct count count;
     size_t singles = 0;
     double least = 1;
-    if (head.size == LOOK_AHEAD_BYTES)
-        span_split_last(head, "\n", &head, NULL);
     bool may_be_cut = !span_ends(head, "\n");
     for (struct span line; lines_take(&head, &scratch, &line);) {
         if (is_comment(line) || !take_count(&line, &count))
@@ -86,13 +87,30 @@ static struct frame_text frame_named(struct span name) {
     return frame;
 }
 
+/* Nothing tells a root that is called "# c" from a stack that someone has taken out. */
+static bool take_comment(struct reader *reader, struct span line) {
+    struct folded *folded = reader->state;
+    struct count count;
+    if (folded->has_doubted_comment || !take_count(&line, &count) || !span_contains(line, ";") ||
+        span_contains(line, "; "))
+        return true;
+    folded->has_doubted_comment = true;
+    reader_remark(reader, "comment",
+                  "line %" PRIu64 " looks like a stack, and is read as a comment; if its # is part "
+                  "of a name, write that as \\x23",
+                  reader->lines.number);
+    return true;
+}
+
 static bool take_line(struct reader *reader, struct span line) {
     struct folded *folded = reader->state;
     struct span stack = span_trim(line);
     struct count count;
     struct count before;
-    if (reader_pause(reader) || is_comment(stack))
+    if (reader_pause(reader))
         return true;
+    if (is_comment(stack))
+        return take_comment(reader, stack);
     if (!take_count(&stack, &count) || (folded->is_differential && !take_count(&stack, &before))) {
         if (folded->started || span_contains(line, ";")) /* or else it is a title */
             reader_report(reader, at_bad_line(reader),
@@ -101,6 +119,7 @@ static bool take_line(struct reader *reader, struct span line) {
         return reader_pass(reader);
     }
     folded->started = true;
+    stack = text_unescape_folded(stack, &folded->unescaped);
     for (bool more = true; more;) {
         struct span name = stack;
         more = span_split_last(stack, ";", &stack, &name);
@@ -143,7 +162,9 @@ static enum score score(struct span line) {
 }
 
 static void release(void *state) {
-    sample_builder_free(&((struct folded *)state)->sample);
+    struct folded *folded = state;
+    sample_builder_free(&folded->sample);
+    buffer_free(&folded->unescaped);
 }
 
 const struct reader_format folded_reader = {

@@ -109,6 +109,17 @@ static void refuse(const struct input *input, const char *cause, tracemill_error
         error_set(error, TRACEMILL_FOREIGN, "%s: " NOT_A_TRACE, input->name);
 }
 
+struct span reader_look_ahead(struct input *input) {
+    size_t end = LOOK_AHEAD_BYTES;
+    struct span text = input_peek(input, end);
+    /* A NUL ends the search too: a binary file is not worth it. */
+    while (end <= text.size && end < LOOK_AHEAD_BYTES + MAX_LINE_BYTES &&
+           !strchr("\r\n", text.data[end - 1]))
+        if (++end > text.size)
+            text = input_at_hand(input, end);
+    return span_first(text, end);
+}
+
 const struct reader_format *reader_format_detect(struct lines *lines, tracemill_error *error) {
     struct input *input = lines->input;
     struct span head = input_peek(input, WINDOW);
@@ -121,8 +132,10 @@ const struct reader_format *reader_format_detect(struct lines *lines, tracemill_
     for (bool is_first = true; !cause; is_first = false) {
         const struct reader_format *format =
             best_text_format(span_first(head, SHORT_WINDOW), false);
-        if (!format || format == &folded_reader)
+        if (!format || format == &folded_reader) {
+            head = reader_look_ahead(input);
             format = best_text_format(head, is_first && head.size < WINDOW);
+        }
         if (format && (is_first || format != &folded_reader))
             return format;
         if (head.size < WINDOW || count_zeros(head) > WINDOW / 512)

@@ -15,5 +15,8 @@ extern const struct reader_format *const reader_formats[];
 
 const struct reader_format *reader_format_named(const char *name, tracemill_error *error);
 
+/* Peeks at LOOK_AHEAD_BYTES of a text, and on to the end of the line that they stop in. */
+struct span reader_look_ahead(struct input *input);
+
 /* May consume lines from the start of a text, but only such as belong to no record. */
 const struct reader_format *reader_format_detect(struct lines *lines, tracemill_error *error);

@@ -153,6 +153,40 @@ class Text(Case):
             self.faults(self.write("a", text + "main;cut\nmain 1\n")), [("corrupt", 4)]
         )
 
+    def test_folded_escapes_are_undone_only_where_the_export_needs_them(self):
+        text = r"""# samples 12
+            \x23 c 1
+            \x23 c;worker\x201.5 1
+            \x20a;b\x20 1
+            \x3e x\x20y;\x23 1
+            \x41;\x0a 1
+        """
+        self.assertEqual(
+            [stack[::-1] for stack in self.stacks(text)],
+            [
+                ["# c"],
+                ["# c", "worker 1.5"],
+                [" a", "b "],
+                [r"> x\x20y", r"\x23"],
+                [r"\x41", r"\x0a"],
+            ],
+        )
+        self.assertNotIn("comment", self.said)
+
+    def test_a_folded_comment_that_looks_like_a_stack_gets_a_note(self):
+        text = "# make; sleep 10\nmain;a 1\n# c;main 5\n# c;old 6\n"
+        self.assertEqual(self.stacks(text), [["a", "main"]])
+        self.assertRegex(self.said, r"\A.*note: line 3 looks like a stack.*\n\Z")
+
+    def test_folded_lines_may_be_longer_than_what_is_looked_at(self):
+        for size in 600_000, 2**20 - 8, 2**20 - 7, 2**20 - 6, 3_000_000:
+            for counts, ending in ("2", "\n"), ("7 2", "\r\n"):
+                with self.subTest(size=size, counts=counts):
+                    names = [letter * size for letter in "abc"]
+                    text = "".join(f"main;{name} {counts}{ending}" for name in names)
+                    weights = self.self_weights(self.write("a", text))
+                    self.assertTrue(weights == dict.fromkeys(names, 2))
+
     def test_bytes_that_are_not_utf8_and_escapes_stay_harmless(self):
         path = self.write("a", b'^done,stack=[frame={func="caf\xe9\\033[2J\\n;x"}]\n')
         self.assertEqual(leaves(self.dump(path)), ["caf\ufffd\x1b[2J\n;x"])
