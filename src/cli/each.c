@@ -10,13 +10,14 @@
 #include <unistd.h>
 
 #include "cli/each_table.h"
+#include "io/spool.h"
 
 /* How far jobs may get ahead of a slow one, since what each printed is an open file until then. */
 enum { MOST_AHEAD = 256 };
 
 struct worker {
-    pid_t pid; /* 0 once it has ended */
-    FILE *printed;
+    pid_t pid;   /* 0 once it has ended */
+    int printed; /* a file with its JSON, or -1 */
 };
 
 struct crew {
@@ -37,14 +38,14 @@ bool each_list(struct session *session, struct input_list *files) {
     return true;
 }
 
-static void work(struct crew *crew, size_t index, FILE *printed) {
+static void work(struct crew *crew, size_t index, int printed) {
     struct session *session = crew->session;
     struct each_result *result = &crew->results[index];
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     session_narrow(session, crew->files->paths.items[index]);
     session->output.pending.size = 0;
-    if (printed)
-        dup2(fileno(printed), session->output.fd);
+    if (printed >= 0)
+        dup2(printed, session->output.fd);
     int status = crew->job(session, index, crew->context);
     *result = (struct each_result){
         .tally = session->tally, .findings = session->findings, .status = status};
@@ -57,8 +58,10 @@ static void work(struct crew *crew, size_t index, FILE *printed) {
 static bool start_worker(struct crew *crew) {
     struct worker *worker = &crew->workers[crew->started % MOST_AHEAD];
     bool prints = crew->session->options.json;
-    *worker = (struct worker){.printed = prints ? tmpfile() : NULL};
-    worker->pid = prints && !worker->printed ? -1 : fork();
+    *worker = (struct worker){.printed = prints ? temporary_file() : -1};
+    if (prints && worker->printed < 0)
+        return fail_temporary(&crew->session->error);
+    worker->pid = fork();
     if (!worker->pid)
         work(crew, crew->started, worker->printed);
     if (worker->pid < 0)
@@ -89,7 +92,7 @@ static bool await_worker(struct crew *crew) {
     return true;
 }
 
-static bool copy_printed(struct crew *crew, FILE *printed) {
+static bool copy_printed(struct crew *crew, int printed) {
     struct session *session = crew->session;
     const struct each_result *result = &crew->results[crew->collected];
     char piece[16 * KIB];
@@ -98,15 +101,14 @@ static bool copy_printed(struct crew *crew, FILE *printed) {
                             result);
         return true;
     }
-    if (fseek(printed, 0, SEEK_SET))
-        return fail_system(&session->error, "a temporary file", "read");
-    for (size_t size = sizeof piece; size == sizeof piece;) {
-        size = fread(piece, 1, sizeof piece, printed);
-        buffer_add(&session->output.pending, piece, size);
+    ssize_t size = 0;
+    for (off_t offset = 0; (size = pread(printed, piece, sizeof piece, offset)) > 0;
+         offset += size) {
+        buffer_add(&session->output.pending, piece, (size_t)size);
         if (!output_drain(&session->output, &session->error))
             return false;
     }
-    return true;
+    return !size || fail_temporary(&session->error);
 }
 
 static bool collect(struct crew *crew) {
@@ -114,10 +116,9 @@ static bool collect(struct crew *crew) {
         struct worker *worker = &crew->workers[crew->collected % MOST_AHEAD];
         if (worker->pid)
             break;
-        bool copied = !worker->printed || copy_printed(crew, worker->printed);
-        if (worker->printed)
-            fclose(worker->printed);
-        worker->printed = NULL;
+        bool copied = worker->printed < 0 || copy_printed(crew, worker->printed);
+        if (worker->printed >= 0)
+            close(worker->printed);
         if (!copied)
             return false;
     }
@@ -128,7 +129,6 @@ static bool run_all(struct crew *crew) {
     cpu_set_t cores;
     size_t width = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (size_t)CPU_COUNT(&cores);
     size_t count = crew->files->paths.count;
-    signal(SIGCHLD, SIG_DFL);
     while (crew->collected < count) {
         bool has_room = crew->started < count && crew->started - crew->ended < width &&
                         crew->started - crew->collected < MOST_AHEAD;

@@ -101,9 +101,10 @@ void session_narrow(struct session *session, const char *path) {
 static void take_remark(void *context, const char *input, struct span message) {
     struct session *session = context;
     session->tally.remarks++;
-    if (!session->keeps_remarks || session->options.json)
+    bool is_kept = session->keeps_remarks && session->remarks.size <= MIB;
+    if (!is_kept || session->options.json)
         say("%s: note: %.*s", input, SPAN_FORMAT(message));
-    if (!session->keeps_remarks || session->remarks.size > MIB)
+    if (!is_kept)
         return;
     if (session->files.paths.count > 1) {
         text_add_printable(&session->remarks, span_of(input));

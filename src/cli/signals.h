@@ -1,4 +1,4 @@
-/* What signals do to a command. One that was ignored at the start stays so. */
+/* What signals do to a command. A fatal one that was ignored at the start stays so. */
 #pragma once
 
 #include "io/output.h"

@@ -24,6 +24,10 @@ int temporary_file(void) {
     return fd;
 }
 
+bool fail_temporary(tracemill_error *error) {
+    return fail_system(error, temporary_folder(), "keep a temporary file (TMPDIR moves it)");
+}
+
 static bool create_file(struct spool *spool) {
     spool->fd = temporary_file();
     return spool->has_file = spool->fd >= 0;
@@ -80,7 +84,7 @@ bool spool_check(const struct spool *spool, tracemill_error *error) {
     if (!spool->failure_errno)
         return true;
     errno = spool->failure_errno;
-    return fail_system(error, temporary_folder(), "keep a temporary file (TMPDIR moves it)");
+    return fail_temporary(error);
 }
 
 void spool_free(struct spool *spool) {

@@ -55,3 +55,6 @@ void strand_free(struct strand *strand);
 
 /* A file in $TMPDIR that has no name, or -1. */
 int temporary_file(void);
+
+/* Describes errno, for trouble with such a file. */
+bool fail_temporary(tracemill_error *error);

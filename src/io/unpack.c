@@ -19,6 +19,7 @@ struct unpacker {
     FUNCTION(read_open);
     FUNCTION(read_next_header);
     FUNCTION(read_data);
+    FUNCTION(filter_bytes);
     FUNCTION(read_free);
     struct archive *archive;
     bool wanted_more; /* than the file has */
@@ -46,7 +47,7 @@ static bool load(struct unpacker *unpacker) {
     return BIND(read_new) && BIND(read_support_filter_xz) && BIND(read_support_filter_zstd) &&
            BIND(read_support_filter_bzip2) && BIND(read_support_format_raw) &&
            BIND(read_support_format_empty) && BIND(read_open) && BIND(read_next_header) &&
-           BIND(read_data) && BIND(read_free);
+           BIND(read_data) && BIND(filter_bytes) && BIND(read_free);
 }
 
 static int start(struct input *input) {
@@ -66,6 +67,14 @@ static int start(struct input *input) {
     return status == ARCHIVE_OK ? unpacker->read_next_header(archive, &entry) : status;
 }
 
+/* libarchive ends quietly at whatever follows bzip2 data, even a stream with a damaged start. */
+static bool has_unread_bytes(struct input *input) {
+    enum { FILE_FILTER = -1 };
+    const struct unpacker *unpacker = input->state;
+    uint64_t used = (uint64_t)unpacker->filter_bytes(unpacker->archive, FILE_FILTER);
+    return used < input_offset(input->inner) || input_peek(input->inner, 1).size;
+}
+
 static size_t pull(struct input *input, char *into, size_t room) {
     struct unpacker *unpacker = input->state;
     if (!unpacker->archive && !load(unpacker))
@@ -79,6 +88,8 @@ static size_t pull(struct input *input, char *into, size_t room) {
         input->damage = unpacker->wanted_more
                             ? "the compressed data ends early"
                             : "the compressed data is damaged, so what it gave may be wrong";
+    } else if (!size && unpacker->archive) {
+        input->has_trailing_bytes = has_unread_bytes(input);
     }
     return size < 0 ? 0 : (size_t)size;
 }

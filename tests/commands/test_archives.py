@@ -134,6 +134,21 @@ class Archives(Case):
         self.assertIn("note: the compressed data is whole", self.said)
         self.assertEqual(self.json("validate", "a.tmill"), self.json("validate", path))
 
+    def test_a_stream_whose_start_is_damaged_is_never_passed_over_in_silence(self):
+        for pack in gzip.compress, lzma.compress, bz2.compress, zstd:
+            with self.subTest(pack.__module__):
+                first, second = pack(b"a;b 1\n" * 200_000), pack(b"a;c 1\n")
+                whole = self.json("validate", self.write("a", first + second))
+                self.assertEqual(whole, {"samples": 200_001, "missing": 0, "findings": []})
+                verdict = self.run_any(
+                    "validate", "--json", self.write("a", first + b"x" + second[1:])
+                )
+                self.assertTrue(verdict["findings"] or "bytes after it" in verdict["notes"][0])
+
+    def test_what_each_job_prints_waits_in_tmpdir(self):
+        nowhere = {**os.environ, "TMPDIR": "/nonexistent"}
+        self.refused("validate", "--each", "--json", SOUND, saying="/nonexistent", env=nowhere)
+
     def test_a_tar_file_is_named_as_one(self):
         tool("tar", "czf", self.folder / "a.tgz", "-C", SOUND.parent, SOUND.name)
         self.refused("validate", "a.tgz", saying="a tar archive")
