@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/memory.h"
+
 struct phrase say_number(uint64_t number) {
     char digits[24];
     int count = snprintf(digits, sizeof digits, "%" PRIu64, number);
@@ -49,6 +51,38 @@ struct phrase say_seconds(uint64_t ns) {
                           ns / NS_PER_SECOND, ns % NS_PER_SECOND);
     phrase.text[length - (ns % NS_PER_MS == 0 ? 6 : ns % 1000 == 0 ? 3 : 0)] = '\0';
     return phrase;
+}
+
+uint64_t time_unit_named(struct span name) {
+    static const char *const names[] = {"s", "ms", "us", "ns"};
+    uint64_t unit_ns = NS_PER_SECOND;
+    for (size_t i = 0; i < COUNT_OF(names); i++, unit_ns /= 1000)
+        if (span_is(name, names[i]))
+            return unit_ns;
+    return 0;
+}
+
+/* Digit by digit, since a date has too many for a double, and in billionths for 64 bits. */
+bool time_from_digits(struct span number, uint64_t unit_ns, int exponent, uint64_t *ns) {
+    struct span whole = number;
+    struct span fraction;
+    if ((span_split(number, ".", &whole, &fraction) && !fraction.size) || !whole.size)
+        return false;
+    int64_t wanted = (int64_t)whole.size + exponent; /* digits of the result */
+    for (; unit_ns > 1; unit_ns /= 10)
+        wanted++;
+    *ns = 0;
+    for (size_t i = 0; i < number.size; i++) {
+        if (i == whole.size)
+            continue;
+        if (!is_digit(number.data[i]))
+            return false;
+        if (wanted-- > 0)
+            *ns = saturating_add(saturating_multiply(*ns, 10), (uint64_t)(number.data[i] - '0'));
+    }
+    for (; wanted > 0; wanted--)
+        *ns = saturating_multiply(*ns, 10);
+    return *ns != UINT64_MAX;
 }
 
 uint64_t clock_now(void) {

@@ -1,7 +1,7 @@
-/* Numbers as people read them. Each result lives until the end of the calling expression. */
+/* Numbers as people read and write them. A phrase lives until the end of the calling expression. */
 #pragma once
 
-#include <stdint.h>
+#include "base/span.h"
 
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
@@ -24,6 +24,13 @@ struct phrase say_duration(uint64_t ns);
 
 /* Seconds with every digit that matters: "12.034". */
 struct phrase say_seconds(uint64_t ns);
+
+/* The nanoseconds in "s", "ms", "us" or "ns". Otherwise 0. */
+uint64_t time_unit_named(struct span name);
+
+/* "12" or "12.5" of such a unit, times ten to the `exponent`. False if it is neither, or too large.
+ */
+bool time_from_digits(struct span number, uint64_t unit_ns, int exponent, uint64_t *ns);
 
 static inline uint64_t saturating_add(uint64_t a, uint64_t b) {
     return a > UINT64_MAX - b ? UINT64_MAX : a + b;

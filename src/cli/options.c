@@ -143,23 +143,13 @@ static const struct option_row rows[] = {
 
 enum { FIRST_LONG_CODE = 256 };
 
-/* A whole number is taken apart, since a date in milliseconds has too many billionths. */
 static bool parse_seconds(struct span text, uint64_t *ns) {
-    static const char *const units[] = {"s", "ms", "us", "ns"};
-    struct span rest = text;
-    uint64_t whole = 0;
-    bool is_whole = span_take_decimal(&rest, &whole) && !span_starts(rest, ".");
-    if (!is_whole && !span_take_billionths(&text, ns))
-        return false;
-    struct span unit = is_whole ? rest : text;
-    uint64_t scale = NS_PER_SECOND;
-    for (size_t i = 0; i < COUNT_OF(units); i++, scale /= 1000) {
-        if (unit.size && !span_is(unit, units[i]))
-            continue;
-        *ns = is_whole ? saturating_multiply(whole, scale) : *ns / (NS_PER_SECOND / scale);
-        return *ns != UNKNOWN;
-    }
-    return false;
+    struct span number = text;
+    while (number.size && is_letter(number.data[number.size - 1]))
+        number.size--;
+    struct span unit = span_after(text, number.size);
+    uint64_t unit_ns = unit.size ? time_unit_named(unit) : NS_PER_SECOND;
+    return unit_ns && time_from_digits(number, unit_ns, 0, ns);
 }
 
 static bool set_value(const struct option_row *row, void *member, const char *value) {

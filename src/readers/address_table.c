@@ -45,17 +45,27 @@ static struct span plain_heading(struct span heading, char *letters, size_t room
     return (struct span){letters, size};
 }
 
+/* The nanoseconds in "ms", "msec", "milliseconds" and their kin. Otherwise 0. */
+static uint64_t unit_named(struct span name) {
+    static const char *const prefixes[][2] = {{"", "s"},     {"m", "ms"},     {"milli", "ms"},
+                                              {"u", "us"},   {"micro", "us"}, {"n", "ns"},
+                                              {"nano", "ns"}};
+    static const char *const seconds[] = {"sec", "secs", "seconds", NULL};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        struct span rest = name;
+        if (span_take(&rest, prefixes[i][0]) && span_is_any(rest, seconds))
+            return time_unit_named(span_of(prefixes[i][1]));
+    }
+    return time_unit_named(name);
+}
+
 static bool is_time_heading(struct span name, uint64_t *scale) {
-    static const char *const units[] = {"s", "ms", "us", "ns"};
-    if (!span_take(&name, "timestamp") && !span_take(&name, "time") && !span_take(&name, "t"))
-        name =
-            span_is_any(name, (const char *const[]){"seconds", "sec", NULL}) ? span_of("s") : name;
-    else if (!name.size)
-        return true;
-    uint64_t size = NS_PER_SECOND;
-    for (size_t i = 0; i < COUNT_OF(units); i++, size /= 1000)
-        if (span_is(name, units[i]))
-            return (*scale = size);
+    static const char *const starts[] = {"timestamp", "time", "ts", "t", ""};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        struct span unit = name;
+        if (name.size && span_take(&unit, starts[i]) && (!unit.size || (*scale = unit_named(unit))))
+            return true;
+    }
     return false;
 }
 
@@ -119,29 +129,22 @@ static bool parse_hex(struct span text, uint64_t *value) {
 
 /* Where fields are split by semicolons, a comma is the decimal sign. */
 static bool parse_time(struct span text, uint64_t scale, uint64_t *time_ns) {
-    char *end = NULL;
-    char digits[40] = {0};
-    uint64_t whole = 0;
-    if (span_to_decimal(text, &whole))
-        return (*time_ns = saturating_multiply(whole, scale)) != UNKNOWN;
-    if (!text.size || text.size >= sizeof digits || !is_digit(text.data[0]))
-        return false;
-    memcpy(digits, text.data, text.size);
-    if ((end = strchr(digits, ',')))
-        *end = '.';
-    struct span number = span_of(digits);
-    bool is_number = span_take_billionths(&number, time_ns);
+    enum { LARGEST_EXPONENT = 19 };
+    struct span power = span_of("0");
+    char digits[40];
     uint64_t exponent = 0;
-    bool has_exponent = span_take(&number, "e") || span_take(&number, "E");
-    bool is_small = has_exponent && span_take(&number, "-");
-    if (has_exponent && !is_small)
-        span_take(&number, "+");
-    is_number &= !has_exponent || (span_take_decimal(&number, &exponent) && exponent < 20);
-    for (; is_number && exponent; exponent--)
-        *time_ns = is_small ? *time_ns / 10 : saturating_multiply(*time_ns, 10);
-    is_number &= *time_ns != UNKNOWN;
-    *time_ns /= NS_PER_SECOND / scale;
-    return is_number && !number.size;
+    if (!span_split(text, "e", &text, &power))
+        span_split(text, "E", &text, &power);
+    bool is_small = span_take(&power, "-");
+    if (!is_small)
+        span_take(&power, "+");
+    if (text.size > sizeof digits || !span_to_decimal(power, &exponent) ||
+        exponent > LARGEST_EXPONENT)
+        return false;
+    for (size_t i = 0; i < text.size; i++)
+        digits[i] = (char)(text.data[i] == ',' ? '.' : text.data[i]);
+    return time_from_digits((struct span){digits, text.size}, scale,
+                            is_small ? -(int)exponent : (int)exponent, time_ns);
 }
 
 static bool parse_field(const struct address_table *table, enum column column, struct span text,

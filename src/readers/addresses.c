@@ -13,7 +13,7 @@ struct survey {
 
 struct addresses {
     struct survey survey;
-    bool has_started;
+    bool has_started, has_rows;
     uint64_t last_time_ns;
 };
 
@@ -69,6 +69,14 @@ static bool find_table(struct address_table *table, struct span line) {
     return parse_row(table, line, &row) || address_table_from_heading(table, line);
 }
 
+/* "PC samples" has the look of a heading. The first row shows whether it was one. */
+static bool was_title(const struct survey *survey, struct span line) {
+    struct address_table other;
+    struct address_row row;
+    return !survey->rows && survey->table.has_heading && survey->table.separator == ' ' &&
+           !is_comment(line) && !parse_row(&survey->table, line, &row) && find_table(&other, line);
+}
+
 static struct survey survey_text(struct span text) {
     struct survey survey = {0};
     struct buffer scratch = {0};
@@ -77,6 +85,7 @@ static struct survey survey_text(struct span text) {
     for (struct span line; survey.rows < ROWS_TO_SEE && survey.other_lines < LINES_BEFORE &&
                            lines_take(&text, &scratch, &line);) {
         struct address_row row;
+        has_table = has_table && !was_title(&survey, line);
         bool is_first = !has_table && (has_table = find_table(&survey.table, line));
         if (is_comment(line) || (is_first && survey.table.has_heading))
             continue;
@@ -107,6 +116,13 @@ static bool recognise(struct span head) {
            !is_folded;
 }
 
+static void doubt_unit(struct reader *reader, const struct address_table *table) {
+    if (memchr(table->columns, COLUMN_TIME, table->count) && !table->time_scale)
+        reader_remark(
+            reader, "unit",
+            "times are read as seconds; a heading such as time_ms or time_us gives another unit");
+}
+
 static bool open_list(struct reader *reader) {
     struct addresses *list = reader->state;
     const struct survey *survey = &list->survey;
@@ -117,11 +133,7 @@ static bool open_list(struct reader *reader) {
         reader_remark(reader, "hex",
                       "the addresses are read as hex, though none has a letter; decimal ones must "
                       "be converted first");
-    if (memchr(survey->table.columns, COLUMN_TIME, survey->table.count) &&
-        !survey->table.time_scale)
-        reader_remark(
-            reader, "unit",
-            "times are read as seconds; a heading such as time_ms or time_us gives another unit");
+    doubt_unit(reader, &survey->table);
     return true;
 }
 
@@ -146,6 +158,21 @@ static void add_row(struct reader *reader, const struct address_row *row) {
     batch_add_event(reader->batch, tables_detail(tables, &sample), row->time_ns, row->count);
 }
 
+/* Tables may be joined, and the later have other columns or units. Blanks part prose too. */
+static bool take_heading(struct reader *reader, struct span line) {
+    struct addresses *list = reader->state;
+    struct address_table *table = &list->survey.table;
+    struct address_table heading;
+    if (!address_table_from_heading(&heading, line))
+        return false;
+    if (list->has_rows && table->has_heading && heading.separator == table->separator &&
+        (heading.separator != ' ' || heading.count == table->count)) {
+        *table = heading;
+        doubt_unit(reader, table);
+    }
+    return true;
+}
+
 static bool take_line(struct reader *reader, struct span line) {
     struct addresses *list = reader->state;
     struct address_table heading;
@@ -159,12 +186,12 @@ static bool take_line(struct reader *reader, struct span line) {
     bool is_cut = is_row && reader->lines.unterminated && list->has_started &&
                   row.pc_text.size < list->survey.width && list->survey.width != SIZE_MAX;
     if (!is_row || is_cut) {
-        if (list->has_started && !address_table_from_heading(&heading, line))
+        if (list->has_started && !take_heading(reader, line))
             reader_report(reader, at_bad_line(reader), "expected a whole address in hex%s",
                           list->survey.table.count > 1 ? ", and the other columns" : "");
         return is_cut || reader_pass(reader);
     }
-    list->has_started = true;
+    list->has_started = list->has_rows = true;
     if (row.pc == UINT32_MAX && row.count) { /* what a Cortex-M's sampling register then reads */
         struct finding gap =
             finding_during(at_line(FINDING_GAP, reader->lines.number), row.time_ns, 0);

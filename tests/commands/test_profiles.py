@@ -206,6 +206,10 @@ class Addresses(Case):
                 1250,
             ],
             "# Time (ms)   PC\n500   8001a2c\n1000  8001a2c\n1250  8000400\n": [500, 1000, 1250],
+            "# PC samples\n08001a2c\n08001a2c\n08000400\n": None,
+            "PC trace\nt (sec),pc\n0.5,8001a2c\n1,8001a2c\n1.25,8000400\n": [500, 1000, 1250],
+            "time_usec,pc\n5e5,8001a2c\n1e6,8001a2c\n1250000,8000400\n": [500, 1000, 1250],
+            "time_s,pc\n0.5,8001a2c\n1,8001a2c\npc,time_ms\n8000400,1250\n": [500, 1000, 1250],
             "time_s;pc\n5e-01;8001a2c\n1,0;8001a2c\n1,25;8000400\n": [500, 1000, 1250],
         }.items():
             with self.subTest(text):
@@ -216,6 +220,20 @@ class Addresses(Case):
                     [each["time_ns"] // 10**6 for each in samples if "time_ns" in each],
                     times or [],
                 )
+
+    def test_a_date_in_milliseconds_keeps_its_decimals(self):
+        self.write("a", "time_ms,pc\n1700000000000.25,8001a2c\n1700000000000.75,8000400\n")
+        for options, index in (["--until", "1700000000000.5ms"], 0), (["--since", "+1ns"], 1):
+            self.assertEqual(
+                [each["time_ns"] for each in self.dump("a", *options)],
+                [1700000000000_250000 + index * 500000],
+            )
+
+    def test_ts_names_no_unit(self):
+        self.assertEqual(
+            self.dump(self.write("a", "ts,pc\n2,8001a2c\n"))[0]["time_ns"], 2 * 10**9
+        )
+        self.assertIn("times are read as seconds", self.said)
 
     def test_a_map_names_them(self):
         program = self.build("shares.c", "-no-pie", "-Wl,-Map=a.map")
