@@ -196,8 +196,10 @@ static bool take_line(struct reader *reader, struct span line) {
     struct span body = line;
     if (!take_head(&body, &record)) {
         bool has_bracket = record.tid && span_starts(body, "e");
-        if (record.time_ns && (has_bracket || reader->lines.unterminated))
+        if (record.time_ns && (has_bracket || reader->lines.unterminated)) {
+            add_pending(reader); /* the values that follow are not its own */
             reader_report(reader, at_bad_line(reader), "expected \"[entry]\" or \"[exit ]\"");
+        }
         return take_value(reader, line);
     }
     unsigned type = span_is(record.kind, "entry")  ? TRACEMILL_ENTRY

@@ -144,6 +144,21 @@ class Text(Case):
             [event["retval"] for event in events[1::2]], [f"r: {i}" for i in range(3000)]
         )
 
+    def test_the_arguments_of_a_broken_uftrace_record_go_to_no_other_call(self):
+        text = "1.0 7: [entry] f(10) depth: 0\n  args[0] d: 1\n1.1 7: [ent\n  args[0] d: 2\n"
+        self.assertEqual([event["args"] for event in self.events(text, status=1)], [["1"]])
+
+    def test_an_mi_page_past_the_end_of_a_stack_is_no_loss(self):
+        text = (
+            "1-stack-list-frames 0 1\n"
+            '1^done,stack=[frame={level="0",func="a"},frame={level="1",func="b"}]\n'
+            "2-stack-list-frames FROM 9\n"
+            '2^error,msg="-stack-list-frames: Not enough frames in stack."\n'
+        )
+        for first, doubts in ("2", {}), ("5", {"partial": 1}):
+            verdict = self.json("validate", self.write("a", text.replace("FROM", first)))
+            self.assertEqual(verdict, {"samples": 1, "missing": 0, "findings": [], **doubts})
+
     def test_folded_stacks_read_back(self):
         text = "0x10 1\nmain;f(int, char);g 2\nmain;operator new 40000000000\n"
         self.assertEqual(

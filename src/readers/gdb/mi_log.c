@@ -23,8 +23,8 @@ struct mi_log {
     /* The logged commands that ask for a stack and have no answer yet, found by their tokens. */
     struct request {
         uint64_t token, thread;
-        uint64_t line;       /* 0 if there is none */
-        uint64_t last_level; /* that it asks for, or UNKNOWN */
+        uint64_t line;                    /* 0 if there is none */
+        uint64_t first_level, last_level; /* that it asks for; the last may be UNKNOWN */
     } requests[REMEMBERED_COMMANDS], untokened;
     bool logs_commands, has_stacks, has_console_frames;
 
@@ -62,15 +62,15 @@ static bool take_command(struct reader *reader, struct span line) {
     struct request *request = request_for(log, has_token, token);
     if (request->token != token || !has_token) /* some logs show a command twice */
         give_up_on(reader, request);
-    *request = (struct request){token, 0, reader->lines.number, UNKNOWN};
+    *request = (struct request){token, 0, reader->lines.number, 0, UNKNOWN};
     size_t numbers = 0;
     for (struct span word; (word = span_take_word(&line)).size;) {
         uint64_t number = 0;
         if (span_is(word, "--thread") || span_is(word, "--frame"))
             span_to_decimal(span_take_word(&line),
                             span_is(word, "--thread") ? &request->thread : &number);
-        else if (span_to_decimal(word, &number) && ++numbers == 2)
-            request->last_level = number;
+        else if (span_to_decimal(word, &number))
+            *(numbers++ ? &request->last_level : &request->first_level) = number;
     }
     return log->logs_commands = true;
 }
@@ -144,6 +144,11 @@ static void take_error(struct reader *reader, struct span message) {
                                          NULL};
     struct mi_log *log = reader->state;
     struct request request = take_request(log);
+    if (request.first_level && span_contains(message, "Not enough frames")) { /* for this page */
+        if (request.thread == log->sample_thread && request.first_level <= log->sample.frames.count)
+            log->sample.is_partial = false;
+        return;
+    }
     char cause[256];
     snprintf(cause, sizeof cause, "GDB answered \"%.*s\"", SPAN_FORMAT(span_first(message, 200)));
     if (request.line || (!log->logs_commands && span_starts_any(message, causes)))
