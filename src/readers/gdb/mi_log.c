@@ -4,12 +4,10 @@
 
 #include "readers/formats.h"
 #include "readers/gdb/console.h"
-#include "readers/gdb/mi_session.h"
+#include "readers/gdb/mi_libraries.h"
+#include "readers/gdb/mi_requests.h"
 #include "readers/sample_builder.h"
-#include "readers/text/prefix.h"
 #include "readers/text/records.h"
-
-enum { REMEMBERED_COMMANDS = 1024 };
 
 struct mi_log {
     struct mi_record record;
@@ -20,12 +18,7 @@ struct mi_log {
     uint64_t announced;        /* a thread that the next "[New Thread ...]" describes */
     struct buffer switched_to; /* describes the thread of the next *stopped */
 
-    /* The logged commands that ask for a stack and have no answer yet, found by their tokens. */
-    struct request {
-        uint64_t token, thread;
-        uint64_t line;                    /* 0 if there is none */
-        uint64_t first_level, last_level; /* that it asks for; the last may be UNKNOWN */
-    } requests[REMEMBERED_COMMANDS], untokened;
+    struct mi_requests requests;
     bool logs_commands, has_stacks, has_console_frames;
 
     /* An IDE asks for a deep stack page by page, so the latest waits for more. */
@@ -33,57 +26,28 @@ struct mi_log {
     uint64_t sample_thread;
 };
 
-static struct request *request_for(struct mi_log *log, bool has_token, uint64_t token) {
-    return has_token ? &log->requests[token % REMEMBERED_COMMANDS] : &log->untokened;
-}
-
 static void miss_sample(struct reader *reader, uint64_t line, uint64_t thread, const char *cause) {
     struct mi_log *log = reader->state;
     reader_miss_sample(reader, line,
                        mi_session_intern_thread(&log->session, reader->tables, thread), cause);
 }
 
-static void give_up_on(struct reader *reader, struct request *request) {
-    if (request->line)
-        miss_sample(reader, request->line, request->thread, "this request has no answer");
-    request->line = 0;
+static void give_up_on(struct reader *reader, struct mi_request request) {
+    if (request.line)
+        miss_sample(reader, request.line, request.thread, "this request has no answer");
 }
 
 static bool take_command(struct reader *reader, struct span line) {
     struct mi_log *log = reader->state;
-    struct span before;
-    if (!span_split(line, "-stack-list-frames", &before, &line) || !prefix_is_plausible(before))
+    struct mi_request unanswered;
+    if (!mi_requests_add(&log->requests, line, reader->lines.number, &unanswered))
         return false;
-    size_t digits = 0;
-    while (digits < before.size && is_digit(before.data[before.size - 1 - digits]))
-        digits++;
-    uint64_t token = 0;
-    bool has_token = span_to_decimal(span_after(before, before.size - digits), &token);
-    struct request *request = request_for(log, has_token, token);
-    if (request->token != token || !has_token) /* some logs show a command twice */
-        give_up_on(reader, request);
-    *request = (struct request){token, 0, reader->lines.number, 0, UNKNOWN};
-    size_t numbers = 0;
-    for (struct span word; (word = span_take_word(&line)).size;) {
-        uint64_t number = 0;
-        if (span_is(word, "--thread") || span_is(word, "--frame"))
-            span_to_decimal(span_take_word(&line),
-                            span_is(word, "--thread") ? &request->thread : &number);
-        else if (span_to_decimal(word, &number))
-            *(numbers++ ? &request->last_level : &request->first_level) = number;
-    }
+    give_up_on(reader, unanswered);
     return log->logs_commands = true;
 }
 
-/* The request that the current record answers. Its line is 0 if that was not logged. */
-static struct request take_request(struct mi_log *log) {
-    uint64_t token = log->record.has_token ? log->record.token : 0;
-    struct request *pending = request_for(log, log->record.has_token, token);
-    struct request request = {.last_level = UNKNOWN};
-    if (pending->line && pending->token == token) {
-        request = *pending;
-        pending->line = 0;
-    }
+static struct mi_request take_request(struct mi_log *log) {
+    struct mi_request request = mi_requests_answer(&log->requests, &log->record);
     request.thread = request.thread ? request.thread : log->selected;
     return request;
 }
@@ -100,7 +64,7 @@ static uint64_t level_of(const struct mi_value *frame, uint64_t otherwise) {
 static bool take_stack(struct reader *reader, const struct mi_value *frames) {
     struct mi_log *log = reader->state;
     struct sample_builder *sample = &log->sample;
-    struct request request = take_request(log);
+    struct mi_request request = take_request(log);
     const struct mi_value *frame = mi_next(frames, NULL);
     uint64_t first = level_of(frame, 0);
     log->has_stacks = true;
@@ -143,7 +107,7 @@ static void take_error(struct reader *reader, struct span message) {
                                          "Cannot execute this command while",
                                          NULL};
     struct mi_log *log = reader->state;
-    struct request request = take_request(log);
+    struct mi_request request = take_request(log);
     if (request.first_level && span_contains(message, "Not enough frames")) { /* for this page */
         if (request.thread == log->sample_thread && request.first_level <= log->sample.frames.count)
             log->sample.is_partial = false;
@@ -182,55 +146,6 @@ static void take_console_text(struct mi_log *log, struct span text) {
     }
 }
 
-static void announce_ranges(struct reader *reader, const struct module *module,
-                            const struct mi_value *ranges) {
-    struct mi_log *log = reader->state;
-    const struct mi_value *range = mi_next(ranges, NULL);
-    do {
-        struct mapping mapping = {.module = module};
-        uint64_t to = 0;
-        span_to_address(mi_text(range, "from"), &mapping.address);
-        span_to_address(mi_text(range, "to"), &to);
-        mapping.size = to - MIN(to, mapping.address);
-        mapping.flags = (mapping.address || mapping.size ? MAPPING_HAS_ADDRESS : 0U) |
-                        (mapping.size ? MAPPING_HAS_SIZE : 0U);
-        struct detail load = {.type = TRACEMILL_LOAD,
-                              .mapping = tables_mapping(reader->tables, mapping)};
-        processes_announce(&log->processes, reader->batch, &load, UNKNOWN);
-    } while (range && (range = mi_next(ranges, range)));
-}
-
-/* GDB gives only its path. */
-static void announce_unload(struct reader *reader, const struct module *module) {
-    struct mi_log *log = reader->state;
-    const struct address_space *space = processes_space(&log->processes, UNKNOWN);
-    struct detail unload = {.type = TRACEMILL_UNLOAD};
-    for (size_t i = 0; module && space && i < space->by_address.count; i++) {
-        const struct segment *segment = space->by_address.items[i];
-        const struct module *loaded = segment->mapping->module;
-        if (!segment_is_loaded(segment) || !loaded || strcmp(loaded->path, module->path) != 0)
-            continue;
-        unload.mapping = tables_import_mapping(reader->tables, segment->mapping);
-        processes_announce(&log->processes, reader->batch, &unload, UNKNOWN);
-    }
-    if (!unload.mapping) {
-        unload.mapping = tables_unplaced(reader->tables, module);
-        batch_add(reader->batch, &unload, UNKNOWN);
-    }
-}
-
-static void take_library(struct reader *reader, const struct mi_record *record) {
-    bool is_load = span_is(record->class, "library-loaded");
-    if (!is_load && !span_is(record->class, "library-unloaded"))
-        return;
-    const struct module *module =
-        tables_module(reader->tables, mi_library_path(record->results), span_of(""));
-    if (is_load)
-        announce_ranges(reader, module, mi_find(record->results, "ranges"));
-    else
-        announce_unload(reader, module);
-}
-
 static bool take_record(struct reader *reader) {
     struct mi_log *log = reader->state;
     const struct mi_record *record = &log->record;
@@ -252,7 +167,7 @@ static bool take_record(struct reader *reader) {
     } else if (span_is(record->class, "thread-selected")) {
         span_to_decimal(mi_text(results, "id"), &log->selected);
     } else {
-        take_library(reader, record);
+        mi_libraries_take(&log->processes, reader->batch, record);
     }
     return true;
 }
@@ -330,9 +245,8 @@ static bool take_line(struct reader *reader, struct span line) {
 static bool end(struct reader *reader) {
     struct mi_log *log = reader->state;
     end_sample(reader);
-    for (size_t i = 0; i < REMEMBERED_COMMANDS; i++)
-        give_up_on(reader, &log->requests[i]);
-    give_up_on(reader, &log->untokened);
+    for (size_t i = 0; i < COUNT_OF(log->requests.waiting); i++)
+        give_up_on(reader, log->requests.waiting[i]);
     if (log->has_console_frames && !log->has_stacks)
         reader_remark(reader, "console",
                       "its only backtraces are console text, which is not read; ask GDB with "

@@ -4,20 +4,11 @@
 #include <stdio.h>
 
 #include "readers/pi/debug_log.h"
+#include "readers/pi/finding_merge.h"
 #include "readers/pi/itt_segments.h"
 #include "readers/pi/join.h"
-#include "tmill/records.h"
 
 enum { ATTACH_BYTES = 64 * KIB };
-
-/* One stream's findings, as they are merged. */
-struct finding_queue {
-    struct buffer piece;
-    size_t next_piece;
-    struct cursor rest;
-    struct finding first;
-    bool has_first;
-};
 
 struct capture {
     struct demux demux;
@@ -28,13 +19,8 @@ struct capture {
     uint64_t attached;
     enum counter_kind attached_kind;
     bool is_of_counters; /* the inputs are files, and some are such streams */
-    struct spool finding_spool;
-    struct finding_queue queues[SLOTS + 1];
+    struct finding_merge findings;
 };
-
-static struct stream *stream_at(struct capture *capture, size_t index) {
-    return index < SLOTS ? &capture->demux.streams[index] : &capture->demux.framing;
-}
 
 static struct input *input_at(const struct reader *reader, size_t index) {
     return index ? reader->companions[index - 1] : reader->input;
@@ -44,13 +30,13 @@ static void prepare(struct reader *reader, bool several_streams) {
     struct capture *capture = reader->state;
     capture->demux.reader = reader;
     for (size_t i = 0; i <= SLOTS; i++) {
-        *stream_at(capture, i) =
+        *demux_stream_at(&capture->demux, i) =
             (struct stream){.reader = reader,
                             .name = i < SLOT_GFC    ? "GPP"
                                     : i == SLOT_GFC ? "GFC"
                                                     : "ITT",
                             .doubtful_from = UNKNOWN,
-                            .finding_spool = several_streams ? &capture->finding_spool : NULL};
+                            .finding_spool = several_streams ? &capture->findings.spool : NULL};
     }
 }
 
@@ -175,37 +161,9 @@ static bool read_counters(struct reader *reader, bool *ended) {
     return counters_read(&((struct capture *)reader->state)->demux.counters, reader, ended);
 }
 
-static const struct finding *first_finding(struct capture *capture, size_t index) {
-    struct finding_queue *queue = &capture->queues[index];
-    if (queue->has_first)
-        return &queue->first;
-    if (!queue->rest.rest.size) {
-        if (!strand_load(&stream_at(capture, index)->findings, &capture->finding_spool,
-                         queue->next_piece++, &queue->piece))
-            return NULL;
-        queue->rest = cursor_over(buffer_span(&queue->piece));
-    }
-    queue->first = finding_unpack(&queue->rest);
-    queue->has_first = true;
-    return &queue->first;
-}
-
-/* Findings of separate files stay together; those of one container go by their place. */
 static bool merge_findings(struct reader *reader, bool *ended) {
     struct capture *capture = reader->state;
-    while (!*ended && !batch_is_full(reader->batch)) {
-        struct finding_queue *next = NULL;
-        for (size_t i = 0; i <= SLOTS; i++) {
-            const struct finding *finding = first_finding(capture, i);
-            if (finding && (!next || (!finding->input.size && finding->place < next->first.place)))
-                next = &capture->queues[i];
-        }
-        *ended = !next;
-        if (next) {
-            reader_report(reader, next->first, "%.*s", SPAN_FORMAT(next->first.message));
-            next->has_first = false;
-        }
-    }
+    *ended = finding_merge_read(&capture->findings, &capture->demux);
     return true;
 }
 
@@ -226,7 +184,7 @@ static bool read_batch(struct reader *reader) {
             !input_check(stream->input, reader->error))
             return false;
     }
-    return spool_check(&capture->finding_spool, reader->error);
+    return spool_check(&capture->findings.spool, reader->error);
 }
 
 static bool open_container(struct reader *reader) {
@@ -235,9 +193,10 @@ static bool open_container(struct reader *reader) {
 }
 
 static bool open_log(struct reader *reader) {
+    struct capture *capture = reader->state;
     prepare(reader, true);
     for (size_t i = 0; i <= SLOTS; i++)
-        stream_at(reader->state, i)->unit = PLACE_LINE;
+        demux_stream_at(&capture->demux, i)->unit = PLACE_LINE;
     return true;
 }
 
@@ -277,14 +236,12 @@ static bool open_itt(struct reader *reader) {
 
 static void release(void *state) {
     struct capture *capture = state;
-    for (size_t i = 0; i <= SLOTS; i++) {
-        stream_free(stream_at(capture, i));
-        buffer_free(&capture->queues[i].piece);
-    }
+    for (size_t i = 0; i <= SLOTS; i++)
+        stream_free(demux_stream_at(&capture->demux, i));
     counters_free(&capture->demux.counters);
     debug_log_free(&capture->log);
     join_free(&capture->join);
-    spool_free(&capture->finding_spool);
+    finding_merge_free(&capture->findings);
 }
 
 static bool recognise_itt(struct span head) {

@@ -16,6 +16,11 @@ struct demux {
     uint64_t chunk_offset;
 };
 
+/* A slot's stream, or at SLOTS the framing. */
+static inline struct stream *demux_stream_at(struct demux *demux, size_t index) {
+    return index < SLOTS ? &demux->streams[index] : &demux->framing;
+}
+
 struct chunk_header {
     uint32_t size;
     uint8_t id;
