@@ -10,7 +10,7 @@ _tracemill() {
     local program=${COMP_WORDS[0]} word=${COMP_WORDS[COMP_CWORD]} words=
     if ((COMP_CWORD == 1)); then
         words="$("$program" --help | _tracemill_rows Commands) --help --version"
-    else
+    elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " != *" -- "* ]]; then # after that come another's options
         case ${COMP_WORDS[COMP_CWORD - 1]},$word in
         --to,*) words=$("$program" convert --help | _tracemill_rows Output) ;;
         --from,*) words=$("$program" convert --help | _tracemill_rows Input) ;;

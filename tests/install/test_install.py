@@ -5,7 +5,7 @@ from tests.support import DATA, PROGRAM, ROOT, Case, tool
 
 # The make that runs these tests must not steer the ones that they run.
 CLEAN = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS"))}
-COMMANDS = "convert validate info dump resolve report diff record extract".split()
+COMMANDS = "convert validate info dump resolve report diff record inject extract".split()
 
 
 def make(folder, *arguments):
@@ -117,3 +117,5 @@ class Manual(Case):
         self.assertEqual(complete("")[:-2], COMMANDS)
         self.assertEqual(complete("report", "--th"), ["--thread", "--threads"])
         self.assertEqual(complete("convert", "--to", "p"), ["pprof", "perfetto"])
+        self.assertEqual(complete("inject", "--ru"), ["--runs"])
+        self.assertEqual(complete("inject", "--", "./solver", "--ru"), [])
