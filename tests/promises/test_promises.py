@@ -21,7 +21,7 @@ CORRECTED = {
     "dump --json pi/cut-short.dat": {"output"},
     "info --json pi/cut-short.dat": {"unload"},
     # Samples of one long wait are not independent, so 48 of them show less than was claimed.
-    "diff --json gdb/pmp.txt gdb/wcGDBLog.txt --threshold 5": {"real"},
+    "diff --json gdb/pmp.txt gdb/wcGDBLog.txt --threshold 5": {"real", "fails"},
 }
 
 
