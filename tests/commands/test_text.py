@@ -144,6 +144,21 @@ class Text(Case):
             [event["retval"] for event in events[1::2]], [f"r: {i}" for i in range(3000)]
         )
 
+    def test_the_arguments_of_a_broken_uftrace_record_go_to_no_other_call(self):
+        text = "1.0 7: [entry] f(10) depth: 0\n  args[0] d: 1\n1.1 7: [ent\n  args[0] d: 2\n"
+        self.assertEqual([event["args"] for event in self.events(text, status=1)], [["1"]])
+
+    def test_an_mi_page_past_the_end_of_a_stack_is_no_loss(self):
+        text = (
+            "1-stack-list-frames 0 1\n"
+            '1^done,stack=[frame={level="0",func="a"},frame={level="1",func="b"}]\n'
+            "2-stack-list-frames FROM 9\n"
+            '2^error,msg="-stack-list-frames: Not enough frames in stack."\n'
+        )
+        for first, doubts in ("2", {}), ("5", {"partial": 1}):
+            verdict = self.json("validate", self.write("a", text.replace("FROM", first)))
+            self.assertEqual(verdict, {"samples": 1, "missing": 0, "findings": [], **doubts})
+
     def test_folded_stacks_read_back(self):
         text = "0x10 1\nmain;f(int, char);g 2\nmain;operator new 40000000000\n"
         self.assertEqual(
@@ -152,6 +167,40 @@ class Text(Case):
         self.assertEqual(
             self.faults(self.write("a", text + "main;cut\nmain 1\n")), [("corrupt", 4)]
         )
+
+    def test_folded_escapes_are_undone_only_where_the_export_needs_them(self):
+        text = r"""# samples 12
+            \x23 c 1
+            \x23 c;worker\x201.5 1
+            \x20a;b\x20 1
+            \x3e x\x20y;\x23 1
+            \x41;\x0a 1
+        """
+        self.assertEqual(
+            [stack[::-1] for stack in self.stacks(text)],
+            [
+                ["# c"],
+                ["# c", "worker 1.5"],
+                [" a", "b "],
+                [r"> x\x20y", r"\x23"],
+                [r"\x41", r"\x0a"],
+            ],
+        )
+        self.assertNotIn("comment", self.said)
+
+    def test_a_folded_comment_that_looks_like_a_stack_gets_a_note(self):
+        text = "# make; sleep 10\nmain;a 1\n# c;main 5\n# c;old 6\n"
+        self.assertEqual(self.stacks(text), [["a", "main"]])
+        self.assertRegex(self.said, r"\A.*note: line 3 looks like a stack.*\n\Z")
+
+    def test_folded_lines_may_be_longer_than_what_is_looked_at(self):
+        for size in 600_000, 2**20 - 8, 2**20 - 7, 2**20 - 6, 3_000_000:
+            for counts, ending in ("2", "\n"), ("7 2", "\r\n"):
+                with self.subTest(size=size, counts=counts):
+                    names = [letter * size for letter in "abc"]
+                    text = "".join(f"main;{name} {counts}{ending}" for name in names)
+                    weights = self.self_weights(self.write("a", text))
+                    self.assertTrue(weights == dict.fromkeys(names, 2))
 
     def test_bytes_that_are_not_utf8_and_escapes_stay_harmless(self):
         path = self.write("a", b'^done,stack=[frame={func="caf\xe9\\033[2J\\n;x"}]\n')
