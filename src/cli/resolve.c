@@ -127,7 +127,7 @@ static int run(struct session *session) {
     library_enter(&session->symbols, &session->warnings);
     resolver_open(&lookup.resolver, &session->symbols, false);
     resolver_settle(&lookup.resolver);
-    if (!lookup.resolver.loose.count && !session->symbols.rom.by_address.count)
+    if (!lookup.resolver.loose.count && !pool_count(&session->symbols.rom.segments))
         say("warning: nothing says where these symbols' code is; name one file, with @ADDRESS if "
             "it was moved");
     bool resolved =

@@ -10,11 +10,11 @@ static void add(struct address_space *space, const char *path, uint64_t address,
                               tables_module(&mappings, span_of(path), span_of("")),
                               MAPPING_HAS_ADDRESS | MAPPING_HAS_SIZE};
     struct segment *segment = address_space_segment(space, tables_mapping(&mappings, mapping));
-    segment_load(segment, from);
-    segment_unload(segment, to);
+    address_space_load(space, segment, from);
+    address_space_unload(space, segment, to);
 }
 
-static const char *owner(const struct address_space *space, uint64_t address, uint64_t time_ns) {
+static const char *owner(struct address_space *space, uint64_t address, uint64_t time_ns) {
     const struct segment *segment = address_space_find(space, address, time_ns, NULL, &ALL_TIME);
     return segment ? segment_name(segment) : "none";
 }
@@ -49,5 +49,52 @@ TEST(overlapping_segments_name_nothing) {
     address_space_free(&space);
 }
 
-RUN_TESTS(cmocka_unit_test(an_address_follows_time),
+enum { ADDRESSES = 300, TIMES = 200 };
+
+static uint64_t draw(uint64_t *seed, uint64_t bound) {
+    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
+    return (*seed >> 33) % bound;
+}
+
+static const struct segment *sole_holder_by_search(const struct address_space *space,
+                                                   uint64_t address, uint64_t time_ns) {
+    const struct segment *found = NULL;
+    size_t count = 0;
+    for (size_t id = 1; id <= pool_count(&space->segments); id++) {
+        const struct segment *segment = pool_at(&space->segments, id);
+        VECTOR_EACH (life, &segment->lifetimes) {
+            bool holds = address >= segment->from && address < segment->to &&
+                         time_ns >= life->from && time_ns < life->to;
+            found = holds ? segment : found;
+            count += holds;
+        }
+    }
+    return count == 1 ? found : NULL;
+}
+
+TEST(the_indexes_agree_with_a_search_of_all_segments) {
+    struct address_space space = {.is_exact = true};
+    uint64_t seed = 1;
+    for (size_t round = 0; round < 400; round++) {
+        uint64_t start = draw(&seed, ADDRESSES);
+        uint64_t size = draw(&seed, round % 8 ? 8 : 100);
+        uint64_t from = draw(&seed, TIMES);
+        add(&space, "any", start, size, from, round % 7 ? from + draw(&seed, 30) : UNKNOWN);
+        for (uint64_t address = 0; round % 10 == 0 && address < ADDRESSES; address++) {
+            uint64_t time_ns = draw(&seed, TIMES);
+            struct interval valid = ALL_TIME;
+            const struct segment *found =
+                address_space_find(&space, address, time_ns, NULL, &valid);
+            assert_ptr_equal(found, sole_holder_by_search(&space, address, time_ns));
+            assert_ptr_equal(found, sole_holder_by_search(&space, address, valid.from));
+            assert_ptr_equal(found, sole_holder_by_search(&space, address, valid.to - 1));
+            assert_ptr_equal(address_space_sole_holder(&space, address),
+                             sole_holder_by_search(&space, address, UNKNOWN - 1));
+        }
+    }
+    address_space_free(&space);
+}
+
+RUN_TESTS(cmocka_unit_test(the_indexes_agree_with_a_search_of_all_segments),
+          cmocka_unit_test(an_address_follows_time),
           cmocka_unit_test(overlapping_segments_name_nothing))

@@ -1,8 +1,15 @@
 #include "model/processes.h"
 
-const struct address_space *processes_space(const struct process_table *table, uint64_t pid) {
-    const struct process *process = pool_find(&table->processes, &pid, sizeof pid);
+static struct address_space *find_space(const struct process_table *table, uint64_t pid) {
+    struct process *process = pool_find(&table->processes, &pid, sizeof pid);
     return process ? &process->space : NULL;
+}
+
+const struct address_space *processes_space(struct process_table *table, uint64_t pid) {
+    struct address_space *space = find_space(table, pid);
+    if (space)
+        address_space_list(space);
+    return space;
 }
 
 static struct address_space *space_for(struct process_table *table, uint64_t pid) {
@@ -11,33 +18,40 @@ static struct address_space *space_for(struct process_table *table, uint64_t pid
                                   : pool_find(&table->processes, &pid, sizeof pid);
     if (process)
         process->space.is_exact |= pid != UNKNOWN || table->changes;
+    table->is_over_limit |= !process;
     return process ? &process->space : NULL;
 }
 
-/* In a process, a mapping replaces those that it lies over. */
-static void load(struct address_space *space, struct segment *segment, uint64_t time_ns) {
-    bool replaces = space->is_exact && time_ns != UNKNOWN;
-    for (struct segment *other; replaces && (other = address_space_overlap(space, segment));)
-        segment_unload(other, time_ns);
-    segment_load(segment, time_ns);
+static void unload_overlaps(struct address_space *space, const struct segment *segment,
+                            uint64_t time_ns) {
+    bool is_known = space->is_exact && time_ns != UNKNOWN;
+    for (struct segment *other; is_known && (other = address_space_overlap(space, segment));)
+        address_space_unload(space, other, time_ns);
 }
 
 static void unload_all(struct address_space *space, uint64_t time_ns) {
-    VECTOR_EACH (segment, &space->by_address)
-        segment_unload(*segment, time_ns);
+    if (time_ns == UNKNOWN)
+        return;
+    const segment_list *loaded = address_space_list(space);
+    VECTOR_EACH (segment, loaded)
+        address_space_unload(space, *segment, time_ns);
 }
 
 static void inherit(struct process_table *table, struct address_space *child, uint64_t parent_pid,
                     uint64_t time_ns) {
-    const struct address_space *parent = processes_space(table, parent_pid);
-    if (!parent || parent == child || parent_pid == UNKNOWN)
+    struct address_space *parent = find_space(table, parent_pid);
+    if (!parent || parent == child || parent_pid == UNKNOWN ||
+        table->inherited_segments > MAX_INHERITED_SEGMENTS)
         return;
-    VECTOR_EACH (segment, &parent->by_address) {
-        if (!segment_is_loaded(*segment) || table->inherited_segments++ >= MAX_INHERITED_SEGMENTS)
-            continue;
+    const segment_list *loaded = address_space_list(parent);
+    VECTOR_EACH (segment, loaded) {
+        if (++table->inherited_segments > MAX_INHERITED_SEGMENTS) {
+            table->is_over_limit = true;
+            return;
+        }
         struct segment *copy = address_space_segment(child, (*segment)->mapping);
         if (copy)
-            segment_load(copy, time_ns);
+            address_space_load(child, copy, time_ns);
     }
 }
 
@@ -56,27 +70,36 @@ void processes_take(struct process_table *table, const struct detail *detail, ui
         return;
     struct segment *segment =
         address_space_segment(space, tables_import_mapping(&table->mappings, detail->mapping));
-    if (segment && detail->type == TRACEMILL_LOAD) {
-        load(space, segment, time_ns);
-    } else if (segment && (segment_is_loaded(segment) || !space->is_exact)) {
-        segment_unload(segment, time_ns);
-    } else if (segment && time_ns != UNKNOWN) { /* an unload need only say where */
-        for (struct segment *other; (other = address_space_overlap(space, segment));)
-            segment_unload(other, time_ns);
+    if (!segment)
+        return;
+    if (detail->type == TRACEMILL_LOAD) { /* it replaces those that it lies over */
+        unload_overlaps(space, segment, time_ns);
+        address_space_load(space, segment, time_ns);
+    } else if (segment_is_loaded(segment)) {
+        address_space_unload(space, segment, time_ns);
+    } else { /* an unload need only say where */
+        unload_overlaps(space, segment, time_ns);
     }
 }
 
-const struct mapping *processes_find(const struct process_table *table, uint64_t pid,
-                                     uint64_t address, uint64_t time_ns, const char *module,
-                                     struct interval *valid) {
-    const struct address_space *shared = processes_space(table, UNKNOWN);
-    const struct address_space *own = pid == UNKNOWN ? NULL : processes_space(table, pid);
-    if (pid == UNKNOWN && !shared && pool_count(&table->processes) == 1)
-        own = &((const struct process *)pool_at(&table->processes, 1))->space;
-    const struct segment *segment =
-        own ? address_space_find(own, address, time_ns, module, valid) : NULL;
-    if (!segment && shared)
-        segment = address_space_find(shared, address, time_ns, module, valid);
+enum { OWN, SHARED, SPACES };
+
+/* Either may be NULL. */
+static void spaces_of(const struct process_table *table, uint64_t pid,
+                      struct address_space *spaces[SPACES]) {
+    spaces[SHARED] = find_space(table, UNKNOWN);
+    spaces[OWN] = pid == UNKNOWN ? NULL : find_space(table, pid);
+    if (pid == UNKNOWN && !spaces[SHARED] && pool_count(&table->processes) == 1)
+        spaces[OWN] = &((struct process *)pool_at(&table->processes, 1))->space;
+}
+
+const struct mapping *processes_find(struct process_table *table, uint64_t pid, uint64_t address,
+                                     uint64_t time_ns, const char *module, struct interval *valid) {
+    struct address_space *spaces[SPACES];
+    const struct segment *segment = NULL;
+    spaces_of(table, pid, spaces);
+    for (size_t i = 0; !segment && i < SPACES; i++)
+        segment = spaces[i] ? address_space_find(spaces[i], address, time_ns, module, valid) : NULL;
     return segment ? segment->mapping : NULL;
 }
 
@@ -88,8 +111,12 @@ void processes_announce(struct process_table *table, struct batch *batch,
 
 const struct mapping *processes_bind(struct process_table *table, struct tables *tables,
                                      uint64_t pid, uint64_t address) {
-    const struct mapping *own =
-        processes_find(table, pid, address, table->changes, NULL, &ALL_TIME);
+    struct address_space *spaces[SPACES];
+    const struct segment *segment = NULL;
+    spaces_of(table, pid, spaces);
+    for (size_t i = 0; !segment && i < SPACES; i++) /* announced loads never overlap */
+        segment = spaces[i] ? address_space_holder(spaces[i], address, NULL) : NULL;
+    const struct mapping *own = segment ? segment->mapping : NULL;
     const struct mapping **copy =
         own ? CACHED(&table->imported, tables, const struct mapping *, own) : NULL;
     if (copy && !*copy)

@@ -18,6 +18,7 @@ struct process_table {
     struct tables mappings; /* its own copies, which outlive any restart of the trace's tables */
     struct pool processes;
     size_t inherited_segments;
+    bool is_over_limit; /* of processes or of inherited mappings, so some lack theirs */
     uint64_t changes;
     struct cache imported;
 };
@@ -26,12 +27,11 @@ struct process_table {
 void processes_take(struct process_table *table, const struct detail *detail, uint64_t time_ns);
 
 /* As address_space_find(), in a process and in what all share. The result is the table's own. */
-const struct mapping *processes_find(const struct process_table *table, uint64_t pid,
-                                     uint64_t address, uint64_t time_ns, const char *module,
-                                     struct interval *valid);
+const struct mapping *processes_find(struct process_table *table, uint64_t pid, uint64_t address,
+                                     uint64_t time_ns, const char *module, struct interval *valid);
 
-/* Those of a process, or NULL. */
-const struct address_space *processes_space(const struct process_table *table, uint64_t pid);
+/* That of a process, with `by_address` filled; or NULL. */
+const struct address_space *processes_space(struct process_table *table, uint64_t pid);
 
 /*
  * For a source that tells of things in the order that they happened, whatever its clock says.

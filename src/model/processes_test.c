@@ -19,7 +19,7 @@ static void load(struct process_table *table, uint64_t pid, const char *path, ui
                    time_ns);
 }
 
-static const char *owner(const struct process_table *table, uint64_t pid, uint64_t address,
+static const char *owner(struct process_table *table, uint64_t pid, uint64_t address,
                          uint64_t time_ns) {
     const struct mapping *mapping = processes_find(table, pid, address, time_ns, NULL, &ALL_TIME);
     return mapping ? mapping->module->name : "none";
@@ -57,5 +57,16 @@ TEST(a_load_replaces_what_it_covers_and_one_with_no_pid_holds_for_all) {
     processes_free(&table);
 }
 
-RUN_TESTS(cmocka_unit_test(a_fork_copies_and_an_exec_replaces),
+TEST(a_process_may_load_any_number_of_libraries) {
+    struct process_table table = {0};
+    for (uint64_t i = 0; i < MAX_SEGMENTS; i++)
+        load(&table, 1, "old", 1000 + i, i);
+    load(&table, 1, "new", 1000 + MAX_SEGMENTS, MAX_SEGMENTS);
+    assert_string_equal(owner(&table, 1, 1000 + MAX_SEGMENTS, MAX_SEGMENTS - 1), "old");
+    assert_string_equal(owner(&table, 1, 1000 + MAX_SEGMENTS, MAX_SEGMENTS), "new");
+    processes_free(&table);
+}
+
+RUN_TESTS(cmocka_unit_test(a_process_may_load_any_number_of_libraries),
+          cmocka_unit_test(a_fork_copies_and_an_exec_replaces),
           cmocka_unit_test(a_load_replaces_what_it_covers_and_one_with_no_pid_holds_for_all))

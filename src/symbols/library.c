@@ -73,7 +73,7 @@ static void add_rom_table(struct symbol_library *library, struct symbol_table *t
     if (!slot || *slot)
         return;
     *slot = table;
-    segment_load(segment, 0);
+    address_space_load(&library->rom, segment, 0);
     const struct segment *other = address_space_overlap(&library->rom, segment);
     if (other)
         warn(library->warnings,
@@ -83,7 +83,7 @@ static void add_rom_table(struct symbol_library *library, struct symbol_table *t
 }
 
 struct symbol_table *library_rom_table(struct symbol_library *library, uint64_t address) {
-    const struct segment *segment = address_space_find(&library->rom, address, 0, NULL, &ALL_TIME);
+    const struct segment *segment = address_space_sole_holder(&library->rom, address);
     return segment ? *MEMO(&library->rom_tables, struct symbol_table *, segment) : NULL;
 }
 

@@ -60,7 +60,7 @@ void namer_survey(struct namer *namer, const struct batch *batch) {
 }
 
 static bool holds_at(struct interval valid, uint64_t time_ns) {
-    return time_ns == UNKNOWN ? !valid.from && valid.to == UNKNOWN
+    return time_ns == UNKNOWN ? valid.from == UNKNOWN || (!valid.from && valid.to == UNKNOWN)
                               : time_ns >= valid.from && time_ns < valid.to;
 }
 

@@ -118,6 +118,11 @@ void resolver_settle(struct resolver *resolver) {
          id++)
         offer_executables(resolver, id);
     matcher_decide(&resolver->matcher);
+    if (resolver->processes.is_over_limit)
+        warn(library->warnings,
+             "the trace has over %s processes or %s inherited mappings, so addresses in its later "
+             "processes may stay unnamed",
+             say_number(MAX_THREADS).text, say_number(MAX_INHERITED_SEGMENTS).text);
     VECTOR_EACH (each, &library->direct) {
         const struct candidate *candidate = *each;
         /* Each block of a ROFS file starts at 0, which is no link address. */

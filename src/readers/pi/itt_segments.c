@@ -50,7 +50,7 @@ static void make_room(struct stream *stream, struct itt_loads *loads, const stru
             report_overlap(stream, segment, other);
         if (time_ns == UNKNOWN)
             return;
-        segment_unload(other, time_ns);
+        address_space_unload(&loads->space, other, time_ns);
     }
 }
 
@@ -67,7 +67,7 @@ static bool add_record(struct stream *stream, struct itt_loads *loads, struct sp
     uint64_t time_ns = fields.rest.size ? cursor_little_endian(&fields, 4) * NS_PER_MS : UNKNOWN;
     struct segment *segment =
         address_space_segment(&loads->space, tables_mapping(&loads->mappings, mapping));
-    if (!segment)
+    if (!segment || pool_count(&loads->space.segments) > MAX_SEGMENTS)
         return reader_refuse(reader, "code segments", MAX_SEGMENTS);
     struct records *records = MEMO(&loads->records, struct records, segment);
     if (records && segment_is_loaded(segment)) {
@@ -75,7 +75,7 @@ static bool add_record(struct stream *stream, struct itt_loads *loads, struct sp
     } else if (records) {
         *records = (struct records){1, time_ns};
         make_room(stream, loads, segment, time_ns);
-        segment_load(segment, time_ns);
+        address_space_load(&loads->space, segment, time_ns);
     }
     records = MEMO(&loads->records, struct records, segment);
     if (records && (records->count == 1 || time_ns == UNKNOWN))
