@@ -5,7 +5,7 @@
 #include "symbols/library.h"
 
 struct build {
-    struct candidate *first, *last;
+    struct candidate_chain files;
     bool was_asked_for;
 };
 
@@ -32,20 +32,20 @@ void library_file_build(struct symbol_library *library, struct candidate *candid
     struct build *build = id.size && !candidate->is_filed ? build_for(library, id) : NULL;
     if (!build)
         return;
-    *(build->last ? &build->last->next_of_build : &build->first) = candidate;
-    build->last = candidate;
+    *(build->files.last ? &build->files.last->next_of_build : &build->files.first) = candidate;
+    build->files.last = candidate;
     candidate->is_filed = true;
 }
 
 static void index_folders(struct symbol_library *library) {
-    for (size_t id = 1; id <= pool_count(&library->modules); id++) {
-        for (struct candidate *file = library_candidates_at(library, id); file; file = file->next) {
-            struct build_id found;
-            if (!file->direct && !file->is_filed && build_id_of_file(file->path, &found))
-                library_file_build(library, file, found.text);
-        }
+    for (; library->indexed < library->found.count; library->indexed++) {
+        struct candidate *file = library->found.items[library->indexed];
+        struct build_id id;
+        if (!file->is_filed && build_id_of_file(file->path, &id))
+            library_file_build(library, file, id.text);
+        if (memory_has_failed()) /* another handle may try it again */
+            return;
     }
-    library->is_indexed = !memory_has_failed();
 }
 
 static void ask_servers(struct symbol_library *library, const char *build_id) {
@@ -65,10 +65,10 @@ static void ask_servers(struct symbol_library *library, const char *build_id) {
 struct candidate *library_next_of_build(struct symbol_library *library, const char *build_id,
                                         const struct candidate *previous) {
     for (struct build *build; (build = build_for(library, span_of(build_id)));) {
-        struct candidate *next = previous ? previous->next_of_build : build->first;
+        struct candidate *next = previous ? previous->next_of_build : build->files.first;
         if (next || memory_has_failed())
             return next;
-        if (!library->is_indexed) {
+        if (library->indexed < library->found.count) {
             index_folders(library);
         } else if (library->servers.client && !build->was_asked_for) {
             build->was_asked_for = true;

@@ -3,12 +3,8 @@
 #include "symbols/debug_file.h"
 #include "symbols/fit.h"
 
-bool same_folder(const char *a, const char *b) {
-    struct span first = span_of(a);
-    struct span second = span_of(b);
-    first.size -= span_base_name(first).size;
-    second.size -= span_base_name(second).size;
-    return span_equal(first, second);
+static bool same_folder(const char *a, const char *b) {
+    return span_equal(folder_of(a), folder_of(b));
 }
 
 /* A map or a listing has no build ID, but the program that lies beside it has. */
@@ -17,10 +13,8 @@ static bool find_build(const struct symbol_table *table, struct build_id *id) {
         strncpy(id->text, table->build_id ? table->build_id : "", sizeof id->text - 1);
         return true;
     }
-    struct span path = span_of(table->path);
     struct buffer program = {0};
-    buffer_printf(&program, "%.*s%s", (int)(path.size - span_base_name(path).size), path.data,
-                  table->module);
+    buffer_printf(&program, "%.*s%s", SPAN_FORMAT(folder_of(table->path)), table->module);
     bool found = build_id_of_file(buffer_text(&program), id);
     buffer_free(&program);
     return found;

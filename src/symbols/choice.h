@@ -10,6 +10,3 @@ struct symbol_table *choose_table(struct symbol_library *library, const struct m
  */
 bool table_may_name(struct symbol_library *library, const struct symbol_table *table,
                     const struct module *module);
-
-/* Whether two paths are in one folder. */
-bool same_folder(const char *a, const char *b);

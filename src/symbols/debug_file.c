@@ -100,8 +100,7 @@ static int try_path(const struct debug_link *link, const char *path) {
 static int try_by_name(const struct debug_link *link, struct buffer *path) {
     static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {SYSTEM_FOLDER, ""}};
     char *from = realpath(link->from, NULL);
-    struct span folder = span_of(from);
-    folder.size -= span_base_name(folder).size;
+    struct span folder = folder_of(from);
     int fd = link->name[0] == '/' ? try_path(link, link->name) : -1;
     buffer_set(path, span_of(link->name));
     for (size_t i = 0; fd < 0 && from && i < COUNT_OF(places); i++) {

@@ -28,6 +28,12 @@ void symbol_file_free(struct symbol_file *file);
 /* The module that a file is named for: its base name, less ".map" or a like suffix. */
 struct span symbol_file_module(struct span path);
 
+/* A path up to its base name. */
+static inline struct span folder_of(const char *path) {
+    struct span whole = span_of(path);
+    return span_first(whole, whole.size - span_base_name(whole).size);
+}
+
 /* What a parser of one kind of text works with. */
 struct map_parser {
     struct symbol_file *file;

@@ -26,7 +26,7 @@ struct placed_table fit_at(struct symbol_library *library, struct symbol_table *
     return placed;
 }
 
-uint64_t fit_link_address(struct placed_table placed, uint64_t address) {
+static uint64_t link_address_of(struct placed_table placed, uint64_t address) {
     struct interval stored = placed.table->stored;
     uint64_t moved = address - placed.bias;
     if (!placed.only_stored_moves || (moved >= stored.from && moved < stored.to))
@@ -34,7 +34,17 @@ uint64_t fit_link_address(struct placed_table placed, uint64_t address) {
     return address >= stored.from && address < stored.to ? UNKNOWN : address;
 }
 
-uint64_t fit_image_start(const struct symbol_table *table) {
+struct location fit_locate(struct placed_table placed, uint64_t address) {
+    struct location location = {.table = placed.table};
+    if (placed.table) {
+        location.link_address = link_address_of(placed, address);
+        location.function = table_find(placed.table, location.link_address);
+    }
+    return location;
+}
+
+/* The link address that offsets in a module count from. */
+static uint64_t image_base(const struct symbol_table *table) {
     if (table->image_start != UNKNOWN)
         return table->image_start / PAGE_BYTES * PAGE_BYTES;
     /* A map does not list the headers, but its first section follows them. */
@@ -77,7 +87,7 @@ static uint64_t anchor_in_segments(const struct symbol_table *table,
 static uint64_t anchor_by_offset(const struct symbol_table *table, const struct mapping *mapping) {
     bool is_elf = table->image_start != UNKNOWN;
     if (is_elf)
-        return mapping->flags & MAPPING_IS_IMAGE ? fit_image_start(table)
+        return mapping->flags & MAPPING_IS_IMAGE ? image_base(table)
                                                  : anchor_in_segments(table, mapping);
     if (table->code_start - mapping->address < MAX(mapping->size, USUAL_LINK_BASE))
         return mapping->address; /* it was not moved */
@@ -93,10 +103,10 @@ uint64_t fit_offset(const struct symbol_table *table, const struct mapping *mapp
                     uint64_t offset) {
     if (mapping->flags & (MAPPING_HAS_ADDRESS | MAPPING_IS_IMAGE) ||
         !(mapping->flags & MAPPING_HAS_OFFSET))
-        return fit_image_start(table) + offset;
+        return image_base(table) + offset;
     struct mapping part = mapping->size ? *mapping : (struct mapping){.offset = offset};
     if (!mapping->size && !table->has_true_offsets)
-        return table->code_start % PAGE_BYTES ? UNKNOWN : fit_image_start(table) + offset;
+        return table->code_start % PAGE_BYTES ? UNKNOWN : image_base(table) + offset;
     uint64_t start = anchor_by_offset(table, &part);
     return start == UNKNOWN ? UNKNOWN : start + offset - part.offset;
 }

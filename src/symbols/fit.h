@@ -9,6 +9,13 @@ struct placed_table {
     bool only_stored_moves;     /* code that is copied to RAM stays where it was linked */
 };
 
+struct location {
+    const struct mapping *mapping;         /* NULL if the trace does not say */
+    struct symbol_table *table;            /* NULL if the module has no symbols */
+    const struct function_range *function; /* NULL if none covers the address */
+    uint64_t link_address;
+};
+
 /* Whether a table's code is about as large as a mapping says. True if that has no size. */
 bool fit_is_plausible(const struct symbol_table *table, const struct mapping *mapping);
 
@@ -19,11 +26,8 @@ struct placed_table fit_mapping(struct symbol_library *library, struct symbol_ta
 struct placed_table fit_at(struct symbol_library *library, struct symbol_table *table,
                            struct placement placement);
 
-/* The link address of a run-time one, or UNKNOWN. */
-uint64_t fit_link_address(struct placed_table placed, uint64_t address);
-
-/* The link address that offsets in a module count from. */
-uint64_t fit_image_start(const struct symbol_table *table);
+/* What is at a run-time address. */
+struct location fit_locate(struct placed_table placed, uint64_t address);
 
 /* The link address of a frame that has only an offset, or UNKNOWN. */
 uint64_t fit_offset(const struct symbol_table *table, const struct mapping *mapping,

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fts.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "symbols/code_match.h"
 
@@ -34,29 +35,28 @@ static struct span module_key(struct symbol_library *library, struct span module
     return buffer_span(&library->scratch);
 }
 
-struct candidate *library_candidates_at(struct symbol_library *library, size_t id) {
-    struct candidate **first = memo_at(&library->candidates, id, sizeof(struct candidate *));
-    return first ? *first : NULL;
-}
-
 struct candidate *library_candidates(struct symbol_library *library, struct span module) {
     struct span key = module_key(library, module);
-    return library_candidates_at(library,
-                                 pool_id(pool_find(&library->modules, key.data, key.size)));
+    const char *known = pool_find(&library->modules, key.data, key.size);
+    const struct candidate_chain *chain =
+        known ? MEMO(&library->candidates, struct candidate_chain, known) : NULL;
+    return chain ? chain->first : NULL;
 }
 
 static struct candidate *add_candidate(struct symbol_library *library, struct span module,
                                        struct candidate candidate) {
     const char *key = pool_add_text(&library->modules, module_key(library, module));
-    struct candidate **link = key ? MEMO(&library->candidates, struct candidate *, key) : NULL;
+    struct candidate_chain *chain =
+        key ? MEMO(&library->candidates, struct candidate_chain, key) : NULL;
     struct candidate *added = arena_alloc(&library->arena, sizeof *added);
-    if (!link || !added)
+    if (!chain || !added)
         return NULL;
-    while (*link)
-        link = &(*link)->next;
-    *link = added;
     *added = candidate;
-    library->is_indexed = false;
+    *(chain->last ? &chain->last->next : &chain->first) = added;
+    chain->last = added;
+    if (!candidate.direct)
+        VECTOR_PUSH(&library->found, added);
+    library->knows_executables = false;
     library_file_build(library, added, candidate.table ? candidate.table->build_id : NULL);
     return added;
 }
@@ -142,6 +142,7 @@ static void add_tables(struct symbol_library *library, const struct symbol_file 
                                       .tried = true,
                                       .direct = direct,
                                       .placement = placement};
+        table->was_moved = placement.of != PLACE_AS_LINKED;
         if (table->in_rom && placement.of == PLACE_AS_LINKED)
             add_rom_table(library, table);
         else if (direct)
@@ -199,30 +200,38 @@ static bool is_e32(const char *path) {
     return is;
 }
 
-/* An executable has no names. It and its map are taken as a folder of the two would be. */
-static bool add_e32(struct symbol_library *library, const char *path, tracemill_error *error) {
+/* Its name may be in another case, which only a search of the folder shows. */
+static bool find_map_beside(const char *path, struct buffer *map) {
+    buffer_printf(map, "%s.map", path);
+    if (!access(buffer_text(map), F_OK))
+        return true;
     struct span name = span_base_name(span_of(path));
-    struct buffer map = {0};
-    buffer_add(&map, path, strlen(path) - name.size);
-    DIR *folder = opendir(map.size ? buffer_text(&map) : ".");
-    const struct dirent *entry = NULL;
-    while (folder && (entry = readdir(folder)))
-        if (!strncasecmp(entry->d_name, name.data, name.size) &&
-            !strcasecmp(entry->d_name + name.size, ".map"))
-            break;
-    bool has_map = entry;
-    if (has_map) {
-        buffer_add_text(&map, entry->d_name);
-        add_found(library, path);
-        add_found(library, buffer_text(&map));
+    buffer_set(map, folder_of(path));
+    DIR *folder = opendir(map->size ? buffer_text(map) : ".");
+    bool found = false;
+    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
+        found = !strncasecmp(entry->d_name, name.data, name.size) &&
+                !strcasecmp(entry->d_name + name.size, ".map");
+        buffer_add_text(map, found ? entry->d_name : "");
     }
     if (folder)
         closedir(folder);
+    return found;
+}
+
+/* An executable has no names. It and its map are taken as a folder of the two would be. */
+static bool add_e32(struct symbol_library *library, const char *path, tracemill_error *error) {
+    struct buffer map = {0};
+    bool has_map = find_map_beside(path, &map);
+    if (has_map) {
+        add_found(library, path);
+        add_found(library, buffer_text(&map));
+    }
     buffer_free(&map);
     return has_map ? memory_check(error)
                    : fail(error, TRACEMILL_FOREIGN,
                           "%s: a Symbian executable has no names; put its map, %s.map, beside it",
-                          path, name.data);
+                          path, span_base_name(span_of(path)).data);
 }
 
 bool library_add(struct symbol_library *library, const char *path, struct placement placement,
@@ -252,6 +261,8 @@ void library_free(struct symbol_library *library) {
         symbol_file_free(*file);
     VECTOR_FREE(&library->files);
     VECTOR_FREE(&library->direct);
+    VECTOR_FREE(&library->found);
+    VECTOR_FREE(&library->executables);
     pool_free(&library->modules);
     memo_free(&library->candidates);
     address_space_free(&library->rom);

@@ -30,6 +30,19 @@ struct candidate {
     struct candidate *next_of_build; /* with the same build ID */
 };
 
+/* The file beside a map that the map is named for. It need not exist, or be an executable. */
+struct executable {
+    const char *path;
+    struct candidate *map;
+    size_t module; /* equal for copies of one module */
+};
+
+typedef VECTOR(struct executable) executable_list;
+
+struct candidate_chain {
+    struct candidate *first, *last;
+};
+
 /* Even looking things up reads files and fills caches, so all use is between enter and leave. */
 struct symbol_library {
     pthread_mutex_t lock;
@@ -38,11 +51,14 @@ struct symbol_library {
     VECTOR(struct symbol_file *) files;
     VECTOR(struct candidate *) direct;
     struct pool modules;    /* their names, in lower case */
-    struct memo candidates; /* the first for each of those */
+    struct memo candidates; /* a chain for each of those */
+    executable_list executables;
+    bool knows_executables;
 
     struct pool build_ids;
-    struct memo builds; /* for each of those */
-    bool is_indexed;    /* every candidate is filed */
+    struct memo builds;               /* for each of those */
+    VECTOR(struct candidate *) found; /* in folders */
+    size_t indexed;                   /* of those, how many were looked into for a build ID */
     struct debuginfod servers;
 
     struct tables rom_mappings;
@@ -64,9 +80,6 @@ bool library_add(struct symbol_library *library, const char *path, struct placem
 /* The first candidate for a module, whatever the case of its name. */
 struct candidate *library_candidates(struct symbol_library *library, struct span module);
 
-/* The same for the module numbered `id`, from 1 to pool_count(&library->modules). */
-struct candidate *library_candidates_at(struct symbol_library *library, size_t id);
-
 /* Reads the candidate if that has not been tried. NULL if it is no usable symbol file. */
 struct symbol_table *library_table(struct symbol_library *library, struct candidate *candidate);
 
@@ -74,6 +87,9 @@ struct symbol_table *library_table(struct symbol_library *library, struct candid
 struct symbol_table *library_rom_table(struct symbol_library *library, uint64_t address);
 
 void library_free(struct symbol_library *library);
+
+/* In executables.c. With none, the code in samples is not worth collecting. */
+const executable_list *library_executables(struct symbol_library *library);
 
 /* The rest is in builds.c. */
 

@@ -1,7 +1,5 @@
 #include "symbols/namer.h"
 
-#include "symbols/elf.h"
-
 struct input_resolver {
     uint64_t input;
     struct resolver resolver;
@@ -14,20 +12,11 @@ struct named_detail {
     uint64_t *tally; /* counts its samples */
 };
 
-/* A frame as the program counter, and as a return address. */
-struct named_frame {
-    struct naming {
-        const struct stack *frames; /* any inlined ones, and the frame itself at the root */
-        struct interval valid;
-        uint64_t pid;
-        bool found, has_symbols;
-    } as[2];
-};
-
 void namer_open(struct namer *namer, struct symbol_library *library, bool guess_callers,
                 struct warnings *warnings) {
-    *namer =
-        (struct namer){.library = library, .guess_callers = guess_callers, .warnings = warnings};
+    *namer = (struct namer){.library = library,
+                            .warnings = warnings,
+                            .stacks = {.warnings = warnings, .guess_callers = guess_callers}};
 }
 
 static void free_resolvers(struct namer *namer) {
@@ -46,7 +35,7 @@ static struct input_resolver *resolver_for(struct namer *namer, uint64_t input) 
 bool namer_start_survey(struct namer *namer) {
     free_resolvers(namer);
     library_enter(namer->library, namer->warnings);
-    namer->collects_code = library_has_executables(namer->library);
+    namer->collects_code = library_executables(namer->library)->count;
     library_leave(namer->library);
     return namer->collects_code;
 }
@@ -57,158 +46,6 @@ void namer_survey(struct namer *namer, const struct batch *batch) {
     if (input)
         resolver_survey(&input->resolver, batch);
     library_leave(namer->library);
-}
-
-static bool holds_at(struct interval valid, uint64_t time_ns) {
-    return time_ns == UNKNOWN ? valid.from == UNKNOWN || (!valid.from && valid.to == UNKNOWN)
-                              : time_ns >= valid.from && time_ns < valid.to;
-}
-
-/* A load says most. A name that an earlier symbol file gave says no more than this one's. */
-static const struct mapping *mapping_for(struct tables *tables, const struct frame *frame,
-                                         struct location location) {
-    const struct mapping *known = location.mapping;
-    bool is_from_trace = known && (known->flags || !(frame->flags & FRAME_RESOLVED) ||
-                                   !location.function || frame->flags & FRAME_HAS_OFFSET);
-    if (is_from_trace || !location.table)
-        return tables_import_mapping(tables, known);
-    return tables_unplaced(tables,
-                           tables_module(tables, span_of(location.table->module), span_of("")));
-}
-
-const struct stack *name_at(struct tables *tables, struct frame frame, struct location location,
-                            struct warnings *warnings) {
-    struct source_positions positions = {0};
-    if (location.function) {
-        frame.function = tables_function(tables, span_of(location.function->name));
-        frame.homonym = table_homonym(location.table, location.function);
-        if (frame.flags & FRAME_RESOLVED) {
-            frame.file = NULL;
-            frame.line = 0;
-        }
-        if (frame.homonym && !frame.file)
-            frame.file =
-                tables_string(tables, span_of(table_source(location.table, location.function)));
-        frame.flags |= FRAME_RESOLVED;
-        positions = debug_info_find(location.table, location.link_address, warnings);
-    }
-    const struct stack *frames = positions.count ? NULL : tables_push(tables, &frame, NULL);
-    for (size_t i = positions.count; i--;) {
-        const struct source_position *position = &positions.items[i];
-        if (position->function) {
-            frame.function = tables_function(tables, span_of(position->function));
-            frame.homonym = 0;
-            frame.flags |= FRAME_INLINED;
-        }
-        frame.file = tables_string(tables, span_of(position->file));
-        frame.line = position->line;
-        frames = tables_push(tables, &frame, frames);
-    }
-    return frames;
-}
-
-static struct naming name_frame(struct namer *namer, const struct frame *original,
-                                struct location location) {
-    struct frame frame = *original;
-    frame.mapping = mapping_for(namer->tables, original, location);
-    return (struct naming){.frames = name_at(namer->tables, frame, location, namer->warnings),
-                           .found = location.function,
-                           .has_symbols = location.table};
-}
-
-static struct query query_of(const struct frame *frame, const struct event *event) {
-    return (struct query){frame->address, frame->flags & FRAME_HAS_OFFSET, frame->mapping,
-                          pid_of(event->detail), event->time_ns};
-}
-
-/* A return address belongs to the call before it, which may be the last of another function. */
-static struct naming resolve_frame(struct namer *namer, const struct frame *frame, bool is_return,
-                                   const struct event *event) {
-    struct query query = query_of(frame, event);
-    struct named_frame *known = CACHED(&namer->frames, namer->tables, struct named_frame, frame);
-    struct naming naming = known ? known->as[is_return] : (struct naming){0};
-    bool is_placed = frame->mapping && frame->mapping->flags & MAPPING_HAS_ADDRESS;
-    if (naming.frames && holds_at(naming.valid, query.time_ns) &&
-        (is_placed || naming.pid == query.pid))
-        return naming;
-    struct interval valid = ALL_TIME;
-    query.address -= is_return;
-    naming = name_frame(namer, frame, resolver_find(namer->resolver, query, &valid));
-    naming.valid = valid;
-    naming.pid = query.pid;
-    if (known)
-        known->as[is_return] = naming;
-    return naming;
-}
-
-static void narrow(struct interval *valid, struct interval by) {
-    valid->from = MAX(valid->from, by.from);
-    valid->to = MIN(valid->to, by.to);
-}
-
-static void push_frames(struct namer *namer, const struct stack *frames, bool with_inlined) {
-    for (; frames; frames = frames->caller)
-        if (with_inlined || !frames->caller)
-            VECTOR_PUSH(&namer->stack, frames->frame);
-}
-
-static struct naming resolve_innermost(struct namer *namer, const struct frame *frame,
-                                       const struct event *event) {
-    const struct detail *detail = event->detail;
-    struct naming naming = resolve_frame(namer, frame, false, event);
-    if (naming.has_symbols || !(detail->flags & DETAIL_HAS_CODE))
-        return naming;
-    struct naming by_code = name_frame(namer, frame, resolver_find_code(namer->resolver, detail));
-    by_code.valid = naming.valid;
-    return by_code.has_symbols ? by_code : naming;
-}
-
-/* Fills namer->stack. Returns whether the innermost frame's module has symbols. */
-static bool resolve_stack(struct namer *namer, const struct event *event, struct interval *valid) {
-    const struct detail *detail = event->detail;
-    bool has_symbols = false;
-    const struct frame *callee = NULL;
-    size_t settled = 0; /* frames after these were inlined into the next, by an earlier naming */
-    for (const struct stack *stack = detail->stack; stack; stack = stack->caller) {
-        const struct frame *frame = stack->frame;
-        if (frame->flags & FRAME_INLINED) {
-            VECTOR_PUSH(&namer->stack, frame);
-            continue;
-        }
-        bool is_return = callee && !(frame->flags & FRAME_GUESSED) &&
-                         !span_is(pool_span(callee->function), SIGNAL_FRAME);
-        if (frame->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET) &&
-            (!frame->function || frame->flags & FRAME_RESOLVED)) {
-            struct naming naming = callee ? resolve_frame(namer, frame, is_return, event)
-                                          : resolve_innermost(namer, frame, event);
-            has_symbols |= !callee && naming.has_symbols;
-            narrow(valid, naming.valid);
-            if (naming.found)
-                namer->stack.count = settled;
-            push_frames(namer, naming.frames, detail->type == TRACEMILL_SAMPLE);
-        } else {
-            VECTOR_PUSH(&namer->stack, frame);
-        }
-        settled = namer->stack.count;
-        callee = frame;
-    }
-    return has_symbols;
-}
-
-/* After a return the register is stale and names a callee, so this is only a guess. */
-static void guess_caller(struct namer *namer, const struct event *event, struct interval *valid) {
-    uint64_t link = event->detail->sample.link;
-    const struct frame **last = VECTOR_LAST(&namer->stack);
-    if (!last || (*last)->flags & FRAME_GUESSED || link < 2)
-        return;
-    const struct frame *sampled = *last;
-    struct frame guess = {.address = (link & ~(uint64_t)1) - 1,
-                          .flags = FRAME_HAS_ADDRESS | FRAME_GUESSED};
-    struct location caller = resolver_find(namer->resolver, query_of(&guess, event), valid);
-    struct location callee = resolver_find(namer->resolver, query_of(sampled, event), valid);
-    if (caller.function && !(callee.function && callee.table == caller.table &&
-                             callee.function->start == caller.function->start))
-        push_frames(namer, name_frame(namer, &guess, caller).frames, true);
 }
 
 static uint64_t *tally_for(struct namer *namer, const struct frame *frame, bool has_symbols) {
@@ -222,28 +59,6 @@ static uint64_t *tally_for(struct namer *namer, const struct frame *frame, bool 
     return tally ? &tally->samples : NULL;
 }
 
-/* Padding at either end of a bin is nobody's, and does no harm. */
-static bool spans_two_functions(struct namer *namer, const struct event *event) {
-    enum { PROBES = 8 };
-    const struct detail *sample = event->detail;
-    uint64_t width = 0;
-    if (list_count(sample->labels) != 2 || !sample->stack ||
-        strcmp(sample->labels[0], LABEL_BIN_BYTES) != 0 ||
-        !span_to_decimal(pool_span(sample->labels[1]), &width) || !width)
-        return false;
-    struct query query = query_of(sample->stack->frame, event);
-    const struct function_range *middle = resolver_find(namer->resolver, query, &ALL_TIME).function;
-    uint64_t first = query.address - width / 2;
-    for (uint64_t i = 0; middle && i <= PROBES; i++) {
-        query.address = first + (i < PROBES ? width / PROBES * i : width - 1);
-        const struct function_range *other =
-            resolver_find(namer->resolver, query, &ALL_TIME).function;
-        if (other && other->start != middle->start)
-            return true;
-    }
-    return false;
-}
-
 static struct named_detail name_detail(struct namer *namer, const struct event *event) {
     const struct detail *detail = event->detail;
     struct named_detail named = {detail, ALL_TIME, NULL};
@@ -252,27 +67,20 @@ static struct named_detail name_detail(struct namer *namer, const struct event *
         named.tally = is_sample ? &namer->doubtful : NULL;
         return named;
     }
-    if (spans_two_functions(namer, event)) {
-        named.tally = tally_for(namer, detail->stack->frame, true);
-        return named;
-    }
-    namer->stack.count = 0;
-    bool has_symbols = resolve_stack(namer, event, &named.valid);
-    if (namer->guess_callers && is_sample && detail->flags & DETAIL_HAS_LINK)
-        guess_caller(namer, event, &named.valid);
+    struct named_stack stack = name_stack(&namer->stacks, event);
     struct detail copy = *detail;
-    copy.stack = tables_stack_of(namer->tables, namer->stack.items,
-                                 MIN(namer->stack.count, MAX_STACK_DEPTH));
-    named.detail = tables_detail(namer->tables, &copy);
+    copy.stack = stack.stack;
+    named.detail = tables_detail(namer->stacks.tables, &copy);
+    named.valid = stack.valid;
     if (is_sample)
-        named.tally = tally_for(namer, copy.stack ? copy.stack->frame : NULL, has_symbols);
+        named.tally = tally_for(namer, copy.stack ? copy.stack->frame : NULL, stack.has_symbols);
     return named;
 }
 
 static void name_event(struct namer *namer, struct batch *batch, struct event event) {
     while (event.count) {
         struct named_detail *named =
-            CACHED(&namer->details, namer->tables, struct named_detail, event.detail);
+            CACHED(&namer->details, batch->tables, struct named_detail, event.detail);
         if (!named)
             return;
         if (!named->detail || !holds_at(named->valid, event.time_ns)) {
@@ -300,11 +108,11 @@ void namer_apply(struct namer *namer, struct batch *batch) {
     struct input_resolver *input = resolver_for(namer, batch->input);
     if (!count || !input || !VECTOR_RESERVE(&namer->events, count))
         return;
-    namer->tables = batch->tables;
-    namer->resolver = &input->resolver;
+    namer->stacks.tables = batch->tables;
+    namer->stacks.resolver = &input->resolver;
     if (!input->is_settled) {
         library_enter(namer->library, namer->warnings);
-        resolver_settle(namer->resolver);
+        resolver_settle(&input->resolver);
         library_leave(namer->library);
         input->is_settled = true;
     }
@@ -319,7 +127,6 @@ void namer_free(struct namer *namer) {
     pool_free(&namer->tallies);
     tables_free(&namer->tallied_modules);
     cache_free(&namer->details);
-    cache_free(&namer->frames);
-    VECTOR_FREE(&namer->stack);
+    stack_namer_free(&namer->stacks);
     VECTOR_FREE(&namer->events);
 }

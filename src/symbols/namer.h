@@ -1,7 +1,7 @@
 /* Gives names to the frames of a batch's events. */
 #pragma once
 
-#include "symbols/resolver.h"
+#include "symbols/stack_namer.h"
 
 /* Samples that ended with no name, in one module. */
 struct unnamed_tally {
@@ -14,17 +14,15 @@ struct unnamed_tally {
 struct namer {
     struct symbol_library *library;
     struct warnings *warnings;
-    bool guess_callers, collects_code;
+    bool collects_code;
     struct pool resolvers; /* for each input of the file being read */
-    struct resolver *resolver;
+    struct stack_namer stacks;
 
     uint64_t samples, named, doubtful;
     struct pool tallies;
     struct tables tallied_modules;
 
-    struct tables *tables;
-    struct cache details, frames;
-    VECTOR(const struct frame *) stack;
+    struct cache details;
     VECTOR(struct event) events;
 };
 
@@ -39,7 +37,3 @@ void namer_survey(struct namer *namer, const struct batch *batch);
 void namer_apply(struct namer *namer, struct batch *batch);
 
 void namer_free(struct namer *namer);
-
-/* The frame under the name of its location, at the root, and on it those that are inlined there. */
-const struct stack *name_at(struct tables *tables, struct frame frame, struct location location,
-                            struct warnings *warnings);

@@ -3,23 +3,18 @@
 
 #include "model/processes.h"
 #include "symbols/code_match.h"
-#include "symbols/fit.h"
-
-struct loose_table {
-    struct placed_table placed;
-    struct memo verdicts; /* on each module that it would name addresses in */
-};
+#include "symbols/loose.h"
 
 /* Open it, survey the whole input, settle, and then ask, all from inside the library. */
 struct resolver {
     struct symbol_library *library;
     bool collects_code;
     struct process_table processes;
-    struct pool named_tables; /* that have the name of a loaded module */
-    struct pool loaded_builds;
+    struct pool tied_tables; /* to a module, by its name or by its code */
+    struct pool loaded_names, loaded_builds;
     struct memo tables_by_mapping;
     struct cache surveyed;
-    VECTOR(struct loose_table) loose; /* named by the user, and tied to no loaded module */
+    struct loose_tables loose;
     struct code_matcher matcher;
 };
 
@@ -33,16 +28,6 @@ struct query {
 static inline struct query query_for(uint64_t address) {
     return (struct query){.address = address, .pid = UNKNOWN, .time_ns = UNKNOWN};
 }
-
-struct location {
-    const struct mapping *mapping;         /* NULL if the trace does not say */
-    struct symbol_table *table;            /* NULL if the module has no symbols */
-    const struct function_range *function; /* NULL if none covers the address */
-    uint64_t link_address;
-};
-
-/* Whether the library has executables, so that the code in samples is worth collecting. */
-bool library_has_executables(struct symbol_library *library);
 
 void resolver_open(struct resolver *resolver, struct symbol_library *library, bool collects_code);
 

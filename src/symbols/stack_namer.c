@@ -1,0 +1,203 @@
+#include "symbols/stack_namer.h"
+
+#include "symbols/elf.h"
+
+/* A frame as the program counter, and as a return address. */
+struct named_frame {
+    struct naming {
+        const struct stack *frames; /* any inlined ones, and the frame itself at the root */
+        struct interval valid;
+        uint64_t pid;
+        bool found, has_symbols;
+    } as[2];
+};
+
+/* A load says most. A name that an earlier symbol file gave says no more than this one's. */
+static const struct mapping *mapping_for(struct tables *tables, const struct frame *frame,
+                                         struct location location) {
+    const struct mapping *known = location.mapping;
+    bool is_from_trace = known && (known->flags || !(frame->flags & FRAME_RESOLVED) ||
+                                   !location.function || frame->flags & FRAME_HAS_OFFSET);
+    if (is_from_trace || !location.table)
+        return tables_import_mapping(tables, known);
+    return tables_unplaced(tables,
+                           tables_module(tables, span_of(location.table->module), span_of("")));
+}
+
+const struct stack *name_at(struct tables *tables, struct frame frame, struct location location,
+                            struct warnings *warnings) {
+    struct source_positions positions = {0};
+    if (location.function) {
+        frame.function = tables_function(tables, span_of(location.function->name));
+        frame.homonym = table_homonym(location.table, location.function);
+        if (frame.flags & FRAME_RESOLVED) {
+            frame.file = NULL;
+            frame.line = 0;
+        }
+        if (frame.homonym && !frame.file)
+            frame.file =
+                tables_string(tables, span_of(table_source(location.table, location.function)));
+        frame.flags |= FRAME_RESOLVED;
+        positions = debug_info_find(location.table, location.link_address, warnings);
+    }
+    const struct stack *frames = positions.count ? NULL : tables_push(tables, &frame, NULL);
+    for (size_t i = positions.count; i--;) {
+        const struct source_position *position = &positions.items[i];
+        if (position->function) {
+            frame.function = tables_function(tables, span_of(position->function));
+            frame.homonym = 0;
+            frame.flags |= FRAME_INLINED;
+        }
+        frame.file = tables_string(tables, span_of(position->file));
+        frame.line = position->line;
+        frames = tables_push(tables, &frame, frames);
+    }
+    return frames;
+}
+
+static struct naming name_frame(struct stack_namer *namer, const struct frame *original,
+                                struct location location) {
+    struct frame frame = *original;
+    frame.mapping = mapping_for(namer->tables, original, location);
+    return (struct naming){.frames = name_at(namer->tables, frame, location, namer->warnings),
+                           .found = location.function,
+                           .has_symbols = location.table};
+}
+
+static struct query query_of(const struct frame *frame, const struct event *event) {
+    return (struct query){frame->address, frame->flags & FRAME_HAS_OFFSET, frame->mapping,
+                          pid_of(event->detail), event->time_ns};
+}
+
+/* A return address belongs to the call before it, which may be the last of another function. */
+static struct naming resolve_frame(struct stack_namer *namer, const struct frame *frame,
+                                   bool is_return, const struct event *event) {
+    struct query query = query_of(frame, event);
+    struct named_frame *known = CACHED(&namer->frames, namer->tables, struct named_frame, frame);
+    struct naming naming = known ? known->as[is_return] : (struct naming){0};
+    bool is_placed = frame->mapping && frame->mapping->flags & MAPPING_HAS_ADDRESS;
+    if (naming.frames && holds_at(naming.valid, query.time_ns) &&
+        (is_placed || naming.pid == query.pid))
+        return naming;
+    struct interval valid = ALL_TIME;
+    query.address -= is_return;
+    naming = name_frame(namer, frame, resolver_find(namer->resolver, query, &valid));
+    naming.valid = valid;
+    naming.pid = query.pid;
+    if (known)
+        known->as[is_return] = naming;
+    return naming;
+}
+
+static void narrow(struct interval *valid, struct interval by) {
+    valid->from = MAX(valid->from, by.from);
+    valid->to = MIN(valid->to, by.to);
+}
+
+static void push_frames(struct stack_namer *namer, const struct stack *frames, bool with_inlined) {
+    for (; frames; frames = frames->caller)
+        if (with_inlined || !frames->caller)
+            VECTOR_PUSH(&namer->stack, frames->frame);
+}
+
+static struct naming resolve_innermost(struct stack_namer *namer, const struct frame *frame,
+                                       const struct event *event) {
+    const struct detail *detail = event->detail;
+    struct naming naming = resolve_frame(namer, frame, false, event);
+    if (naming.has_symbols || !(detail->flags & DETAIL_HAS_CODE))
+        return naming;
+    struct naming by_code = name_frame(namer, frame, resolver_find_code(namer->resolver, detail));
+    by_code.valid = naming.valid;
+    return by_code.has_symbols ? by_code : naming;
+}
+
+/* Fills namer->stack. Returns whether the innermost frame's module has symbols. */
+static bool resolve_stack(struct stack_namer *namer, const struct event *event,
+                          struct interval *valid) {
+    const struct detail *detail = event->detail;
+    bool has_symbols = false;
+    const struct frame *callee = NULL;
+    size_t settled = 0; /* frames after these were inlined into the next, by an earlier naming */
+    for (const struct stack *stack = detail->stack; stack; stack = stack->caller) {
+        const struct frame *frame = stack->frame;
+        if (frame->flags & FRAME_INLINED) {
+            VECTOR_PUSH(&namer->stack, frame);
+            continue;
+        }
+        bool is_return = callee && !(frame->flags & FRAME_GUESSED) &&
+                         !span_is(pool_span(callee->function), SIGNAL_FRAME);
+        if (frame->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET) &&
+            (!frame->function || frame->flags & FRAME_RESOLVED)) {
+            struct naming naming = callee ? resolve_frame(namer, frame, is_return, event)
+                                          : resolve_innermost(namer, frame, event);
+            has_symbols |= !callee && naming.has_symbols;
+            narrow(valid, naming.valid);
+            if (naming.found)
+                namer->stack.count = settled;
+            push_frames(namer, naming.frames, detail->type == TRACEMILL_SAMPLE);
+        } else {
+            VECTOR_PUSH(&namer->stack, frame);
+        }
+        settled = namer->stack.count;
+        callee = frame;
+    }
+    return has_symbols;
+}
+
+/* After a return the register is stale and names a callee, so this is only a guess. */
+static void guess_caller(struct stack_namer *namer, const struct event *event,
+                         struct interval *valid) {
+    uint64_t link = event->detail->sample.link;
+    const struct frame **last = VECTOR_LAST(&namer->stack);
+    if (!last || (*last)->flags & FRAME_GUESSED || link < 2)
+        return;
+    const struct frame *sampled = *last;
+    struct frame guess = {.address = (link & ~(uint64_t)1) - 1,
+                          .flags = FRAME_HAS_ADDRESS | FRAME_GUESSED};
+    struct location caller = resolver_find(namer->resolver, query_of(&guess, event), valid);
+    struct location callee = resolver_find(namer->resolver, query_of(sampled, event), valid);
+    if (caller.function && !(callee.function && callee.table == caller.table &&
+                             callee.function->start == caller.function->start))
+        push_frames(namer, name_frame(namer, &guess, caller).frames, true);
+}
+
+/* Padding at either end of a bin is nobody's, and does no harm. */
+static bool spans_two_functions(struct stack_namer *namer, const struct event *event) {
+    enum { PROBES = 8 };
+    const struct detail *sample = event->detail;
+    uint64_t width = 0;
+    if (list_count(sample->labels) != 2 || !sample->stack ||
+        strcmp(sample->labels[0], LABEL_BIN_BYTES) != 0 ||
+        !span_to_decimal(pool_span(sample->labels[1]), &width) || !width)
+        return false;
+    struct query query = query_of(sample->stack->frame, event);
+    const struct function_range *middle = resolver_find(namer->resolver, query, &ALL_TIME).function;
+    uint64_t first = query.address - width / 2;
+    for (uint64_t i = 0; middle && i <= PROBES; i++) {
+        query.address = first + (i < PROBES ? width / PROBES * i : width - 1);
+        const struct function_range *other =
+            resolver_find(namer->resolver, query, &ALL_TIME).function;
+        if (other && other->start != middle->start)
+            return true;
+    }
+    return false;
+}
+
+struct named_stack name_stack(struct stack_namer *namer, const struct event *event) {
+    const struct detail *detail = event->detail;
+    if (spans_two_functions(namer, event))
+        return (struct named_stack){detail->stack, ALL_TIME, true};
+    struct named_stack named = {.valid = ALL_TIME};
+    namer->stack.count = 0;
+    named.has_symbols = resolve_stack(namer, event, &named.valid);
+    if (namer->guess_callers && detail->type == TRACEMILL_SAMPLE && detail->flags & DETAIL_HAS_LINK)
+        guess_caller(namer, event, &named.valid);
+    named.stack = tables_stack_of(namer->tables, namer->stack.items,
+                                  MIN(namer->stack.count, MAX_STACK_DEPTH));
+    return named;
+}
+
+void stack_namer_free(struct stack_namer *namer) {
+    cache_free(&namer->frames);
+    VECTOR_FREE(&namer->stack);
+}

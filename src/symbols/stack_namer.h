@@ -1,0 +1,34 @@
+/* Names the frames of one event, with inlined calls and a guess at the caller. */
+#pragma once
+
+#include "symbols/resolver.h"
+
+/* Set the first group of members. It is used from inside the library. */
+struct stack_namer {
+    struct resolver *resolver;
+    struct tables *tables;
+    struct warnings *warnings;
+    bool guess_callers;
+
+    struct cache frames;
+    VECTOR(const struct frame *) stack;
+};
+
+struct named_stack {
+    const struct stack *stack;
+    struct interval valid; /* when the same stack gets the same names */
+    bool has_symbols;      /* the innermost frame's module has */
+};
+
+struct named_stack name_stack(struct stack_namer *namer, const struct event *event);
+
+static inline bool holds_at(struct interval valid, uint64_t time_ns) {
+    return time_ns == UNKNOWN ? valid.from == UNKNOWN || (!valid.from && valid.to == UNKNOWN)
+                              : time_ns >= valid.from && time_ns < valid.to;
+}
+
+void stack_namer_free(struct stack_namer *namer);
+
+/* The frame under the name of its location, at the root, and on it those that are inlined there. */
+const struct stack *name_at(struct tables *tables, struct frame frame, struct location location,
+                            struct warnings *warnings);
