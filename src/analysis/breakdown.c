@@ -62,7 +62,7 @@ void breakdown_build(struct breakdown *breakdown, struct profile *profile,
                      enum breakdown_kind kind) {
     struct stack_map stacks = {0};
     struct pool threads = {0};
-    for (size_t i = 0; i < profile_row_count(profile); i++) {
+    for (size_t i = 0; i < profile_row_count(profile) && !memory_has_failed(); i++) {
         const struct profile_row *row = profile_row_at(profile, i);
         if (!row->weight)
             continue;

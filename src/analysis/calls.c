@@ -53,6 +53,7 @@ void calls_finish(struct call_tracker *tracker) {
     for (size_t id = 1; id <= pool_count(&tracker->lanes); id++)
         for (struct call_lane *lane = pool_at(&tracker->lanes, id); lane->open.count;)
             leave(tracker, lane, NULL);
+    calls_free(tracker); /* or each input would go through the threads of all before it */
 }
 
 void calls_free(struct call_tracker *tracker) {

@@ -20,6 +20,7 @@ struct held_call {
 struct caller {
     struct thread_ids ids;
     VECTOR(struct held_call) open;
+    size_t settled; /* of the outermost calls, this many are shown if they are wanted */
 };
 
 static struct interval window_from(const struct filter_options *options, uint64_t origin) {
@@ -41,7 +42,6 @@ static void start_input(struct filter *filter, uint32_t input) {
     filter->input = input;
     filter->knows_window = !filter_is_relative(filter);
     filter->window = filter->knows_window ? window_from(filter->options, 0) : ALL_TIME;
-    filter->wanted_threads = UNKNOWN;
     forget_calls(filter);
 }
 
@@ -67,27 +67,59 @@ void filter_survey(struct filter *filter, const struct batch *batch) {
     }
 }
 
-/* Any of its names counts, but not those that it had as another program. */
-static bool member_matches(const char *pattern, const struct member *member, const char *process) {
+static bool is_id_of(const char *pattern, const struct member *member) {
     uint64_t tid = 0;
-    if (span_to_decimal(span_of(pattern), &tid) && tid == member->thread.tid)
-        return true;
-    for (const struct alias *alias = member->aliases; alias; alias = alias->earlier) {
-        const struct thread *names = alias->description;
-        if ((!process || !names->process || !strcmp(process, names->process)) &&
-            (name_matches(pattern, names->name) || name_matches(pattern, names->process)))
-            return true;
-    }
-    return false;
+    return span_to_decimal(span_of(pattern), &tid) && tid == member->thread.tid;
 }
 
-bool filter_wants_member(const struct filter *filter, const struct member *member,
-                         const char *process) {
+static bool alias_matches(const char *pattern, const struct alias *alias) {
+    return name_matches(pattern, alias->description->name) ||
+           name_matches(pattern, alias->description->process);
+}
+
+/* What the names that a thread has had so far come to. */
+struct naming {
+    const struct alias *latest;
+    bool is_wanted, is_wanted_as_any_program;
+};
+
+struct wanted_program {
+    const struct member *member;
+    const char *process;
+};
+
+static const struct naming *naming_of(struct filter *filter, const struct member *member) {
+    struct naming *naming = MEMO(&filter->namings, struct naming, member);
+    if (!naming)
+        return NULL;
+    for (const struct alias *alias = member->aliases; alias != naming->latest;
+         alias = alias->earlier) {
+        struct wanted_program key = {member, alias->description->process};
+        VECTOR_EACH (pattern, &filter->options->threads) {
+            if (!alias_matches(*pattern, alias))
+                continue;
+            naming->is_wanted = true;
+            naming->is_wanted_as_any_program |= !key.process;
+            pool_add(&filter->wanted_programs, &key, sizeof key, 0);
+        }
+    }
+    naming->latest = member->aliases;
+    return naming;
+}
+
+/* Any of its names counts, but not those that it had as another program. */
+bool filter_wants_member(struct filter *filter, const struct member *member, const char *process) {
     VECTOR_EACH (pattern, &filter->options->threads) {
-        if (member && member_matches(*pattern, member, process))
+        if (member && is_id_of(*pattern, member))
             return true;
     }
-    return !filter->options->threads.count;
+    const struct naming *naming = member && member->aliases ? naming_of(filter, member) : NULL;
+    if (!naming || !naming->is_wanted)
+        return false;
+    struct wanted_program key = {member,
+                                 tables_import_string(&filter->roster.descriptions, process)};
+    return !process || naming->is_wanted_as_any_program ||
+           pool_find(&filter->wanted_programs, &key, sizeof key);
 }
 
 static bool thread_is_wanted(struct filter *filter, const struct detail *detail) {
@@ -99,9 +131,14 @@ static bool thread_is_wanted(struct filter *filter, const struct detail *detail)
 }
 
 bool filter_has_met_thread(const struct filter *filter, const char *pattern) {
-    for (size_t id = 1; id <= pool_count(&filter->roster.by_key); id++)
-        if (member_matches(pattern, roster_keyed(pool_at(&filter->roster.by_key, id)), NULL))
+    for (size_t id = 1; id <= pool_count(&filter->roster.members); id++) {
+        const struct member *member = pool_at(&filter->roster.members, id);
+        if (is_id_of(pattern, member))
             return true;
+        for (const struct alias *alias = member->aliases; alias; alias = alias->earlier)
+            if (alias_matches(pattern, alias))
+                return true;
+    }
     return false;
 }
 
@@ -173,7 +210,8 @@ static void cross_edges(struct filter *filter, struct caller *caller, const stru
     if (event->time_ns == UNKNOWN || event->time_ns < filter->window.from || !top)
         return;
     if ((top->wanted && !top->shown) || top->excluded) {
-        VECTOR_EACH (call, &caller->open) {
+        for (; caller->settled < caller->open.count; caller->settled++) {
+            struct held_call *call = &caller->open.items[caller->settled];
             if (call->wanted && !call->shown)
                 add_edge(filter, call, TRACEMILL_ENTRY, event->detail->thread);
             call->shown = call->wanted;
@@ -198,6 +236,7 @@ static bool take_call(struct filter *filter, const struct event *event, struct v
     const struct held_call *top = NULL;
     while ((top = VECTOR_LAST(&caller->open)) && top->depth >= detail->call.depth)
         caller->open.count--;
+    caller->settled = MIN(caller->settled, caller->open.count);
     struct held_call call = {.depth = detail->call.depth,
                              .excluded = verdict.is_excluded || (top && top->excluded)};
     call.wanted = !call.excluded && (verdict.matches || (top && top->wanted));
@@ -285,6 +324,9 @@ bool filter_finish(const struct filter *filter, const char *input, tracemill_err
 void filter_free(struct filter *filter) {
     forget_calls(filter);
     roster_free(&filter->roster);
+    memo_free(&filter->namings);
+    pool_free(&filter->wanted_programs);
+    memo_free(&filter->wanted_threads);
     batch_free(&filter->waiting);
     cache_free(&filter->surveyed);
     cache_free(&filter->verdicts);

@@ -46,15 +46,18 @@ struct filter {
     bool active, has_clock, has_untimed;
     struct roster roster;
     struct cache surveyed;
+    struct memo namings;         /* for each member of the roster */
+    struct pool wanted_programs; /* a member, and a process that it had a wanted name in */
+    struct memo wanted_threads;  /* how many each input has, */
+    size_t counted_threads;      /* among this many of the roster's keys */
 
     /* Of the input being filtered. */
     uint32_t input;
     struct interval window;
     bool knows_window;
-    uint64_t wanted_threads; /* how many, or UNKNOWN until they are counted */
-    struct pool callers;     /* the calls that are open in each thread */
-    struct tables held;      /* their frames */
-    struct batch waiting;    /* findings that came before the window was known */
+    struct pool callers;  /* the calls that are open in each thread */
+    struct tables held;   /* their frames */
+    struct batch waiting; /* findings that came before the window was known */
 
     struct batch *batch;
     struct cache verdicts;
@@ -91,7 +94,6 @@ void filter_free(struct filter *filter);
 /* Whether any thread so far has fitted a pattern. */
 bool filter_has_met_thread(const struct filter *filter, const char *pattern);
 
-/* For filter_findings.c. */
-bool filter_wants_member(const struct filter *filter, const struct member *member,
-                         const char *process);
+/* For filter_findings.c. The first is only for a filter that has patterns for threads. */
+bool filter_wants_member(struct filter *filter, const struct member *member, const char *process);
 void filter_findings(struct filter *filter, struct batch *batch, bool ends_file);

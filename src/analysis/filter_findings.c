@@ -4,15 +4,14 @@
 enum { MOST_WAITING = 64 * KIB };
 
 static uint64_t count_wanted_threads(struct filter *filter) {
-    if (filter->wanted_threads == UNKNOWN) {
-        filter->wanted_threads = 0;
-        for (size_t id = 1; id <= pool_count(&filter->roster.by_key); id++) {
-            const struct thread_key *key = pool_at(&filter->roster.by_key, id);
-            filter->wanted_threads +=
-                key->input == filter->input && filter_wants_member(filter, roster_keyed(key), NULL);
-        }
+    while (filter->counted_threads < pool_count(&filter->roster.by_key)) {
+        const struct thread_key *key = pool_at(&filter->roster.by_key, ++filter->counted_threads);
+        uint64_t *count = MEMO_AT(&filter->wanted_threads, uint64_t, (size_t)key->input);
+        if (count)
+            *count += filter_wants_member(filter, roster_keyed(key), NULL);
     }
-    return filter->wanted_threads;
+    const uint64_t *count = MEMO_AT(&filter->wanted_threads, uint64_t, filter->input);
+    return count ? *count : 0;
 }
 
 static uint64_t ticks_before(const struct finding *gap, uint64_t period_ns, uint64_t time_ns) {

@@ -25,9 +25,7 @@ static struct span settled_path(const char *path) {
     return rest;
 }
 
-static bool may_be_one_file(const char *first, const char *second) {
-    struct span a = settled_path(first);
-    struct span b = settled_path(second);
+static bool may_be_one_file(struct span a, struct span b) {
     struct span longer = a.size > b.size ? a : b;
     struct span shorter = a.size > b.size ? b : a;
     size_t extra = longer.size - shorter.size;
@@ -46,27 +44,52 @@ static const char *own_file(const struct frame *frame) {
     return may_be_inlined && !(frame->flags & FRAME_INLINED) ? NULL : frame->file;
 }
 
+static bool is_symbol(const struct frame *frame) {
+    return frame->flags & FRAME_RESOLVED && !(frame->flags & FRAME_INLINED);
+}
+
 /* A symbol table tells its functions apart exactly, even one whose lines span several files. */
-static bool is_in(const struct function *function, const struct frame *frame) {
-    bool is_symbol = frame->flags & FRAME_RESOLVED && !(frame->flags & FRAME_INLINED);
-    if (is_symbol && (!frame->homonym || function->homonym))
+static bool is_in(const struct function *function, const struct frame *frame, struct span path) {
+    if (is_symbol(frame) && (!frame->homonym || function->homonym))
         return frame->homonym == function->homonym;
-    return !frame->function || may_be_one_file(function->own_file, own_file(frame));
+    return !frame->function || may_be_one_file(function->own_path, path);
+}
+
+/* A function past the first few of its name, which only the very same file or symbol leads to. */
+struct origin {
+    struct origin_key {
+        const struct namesakes *namesakes;
+        const char *path;
+        uintptr_t homonym;
+    } key;
+    struct function *function;
+};
+
+/* Where a frame's function is linked, or is to be. NULL if there is no memory. */
+static struct function **link_for(struct function_table *table, struct namesakes *namesakes,
+                                  const struct frame *frame) {
+    enum { MOST_COMPARED = 500 };
+    struct span path = settled_path(own_file(frame));
+    struct function **link = &namesakes->first;
+    for (size_t compared = 0; compared < MOST_COMPARED; compared++, link = &(*link)->next)
+        if (!*link || is_in(*link, frame, path))
+            return link;
+    struct origin_key key = {namesakes, .homonym = is_symbol(frame) ? frame->homonym : 0};
+    key.path = key.homonym ? NULL : tables_string(&table->profile->copier.tables, path);
+    struct origin *origin = POOL_ENTRY(&table->by_origin, struct origin, key);
+    return origin ? &origin->function : NULL;
 }
 
 static struct function *find_function(struct function_table *table, const struct frame *frame) {
-    enum { MOST_NAMESAKES = 1000 };
     struct namesakes_key key = {frame->function, frame_module_name(frame)};
     if (!key.name)
         key.name = tables_value(&table->profile->copier.tables,
                                 patch_label(table->patches, frame, &table->scratch));
     struct namesakes *namesakes =
         key.name ? POOL_ENTRY(&table->by_name, struct namesakes, key) : NULL;
-    if (!namesakes)
+    struct function **link = namesakes ? link_for(table, namesakes, frame) : NULL;
+    if (!link)
         return NULL;
-    struct function **link = &namesakes->first;
-    for (size_t tried = 0; *link && !is_in(*link, frame) && tried < MOST_NAMESAKES; tried++)
-        link = &(*link)->next;
     if (*link)
         return *link;
     struct function function = {.name = key.name, .module = key.module};
@@ -85,8 +108,10 @@ struct function *function_of(struct function_table *table, const struct frame *f
     if (!known || *known)
         return known ? *known : NULL;
     struct function *function = *known = find_function(table, frame);
-    if (function && !function->own_file)
+    if (function && !function->own_file) {
         function->own_file = own_file(frame);
+        function->own_path = settled_path(function->own_file);
+    }
     if (function && (function->own_file || !function->file))
         function->file = function->own_file ? function->own_file : frame->file;
     if (function && !function->homonym)
@@ -150,20 +175,29 @@ const struct tree_node *tree_next(const struct tree_node *node, bool descend, si
     return NULL;
 }
 
-/* Only a function's outermost node on each path adds to its total, so recursion counts once. */
-static void add_totals(struct function_table *table) {
-    size_t depth = 0;
-    for (const struct tree_node *node = table->root.first_child; node;) {
-        struct function *function = node->key.function;
-        if (!function->open_nodes++) {
-            function->total += node->total;
-            function->call_total_ns += node->call_ns;
-        }
-        const struct tree_node *next = tree_next(node, true, &depth);
-        for (; next && node != next->key.parent; node = node->key.parent)
-            node->key.function->open_nodes--;
-        node = next;
+struct lineage *tree_lineage(const struct function_table *table) {
+    struct lineage *lineage = memory_new(pool_count(&table->nodes) + 1, sizeof *lineage);
+    for (size_t id = 1; lineage && id <= pool_count(&table->nodes); id++) {
+        const struct tree_node *node = pool_at(&table->nodes, id);
+        lineage[id].parent = tree_parent_id(node);
+        lineage[id].kind = pool_id(node->key.function);
     }
+    return lineage;
+}
+
+static void add_totals(struct function_table *table) {
+    struct lineage *lineage = tree_lineage(table);
+    if (!lineage)
+        return;
+    lineage_mark(lineage, pool_count(&table->nodes));
+    for (size_t id = 1; id <= pool_count(&table->nodes); id++) {
+        const struct tree_node *node = pool_at(&table->nodes, id);
+        if (lineage[id].is_outermost) {
+            node->key.function->total += node->total;
+            node->key.function->call_total_ns += node->call_ns;
+        }
+    }
+    free(lineage);
 }
 
 static int lightest_first(const void *left, const void *right) {
@@ -178,6 +212,10 @@ void tree_link(const struct pool *nodes) {
         node->key.parent->total += node->total;
         node->key.parent->call_ns += node->call_ns;
     }
+    for (size_t id = 1; id <= pool_count(nodes); id++) {
+        struct tree_node *node = pool_at(nodes, id);
+        node->depth = node->key.parent->depth + 1;
+    }
     struct ranking ranked = rank_entries(nodes, lightest_first);
     VECTOR_EACH (each, &ranked) {
         struct tree_node *node = (struct tree_node *)*each;
@@ -189,7 +227,7 @@ void tree_link(const struct pool *nodes) {
 
 void functions_build(struct function_table *table, struct profile *profile) {
     table->profile = profile;
-    for (size_t i = 0; i < profile_row_count(profile); i++)
+    for (size_t i = 0; i < profile_row_count(profile) && !memory_has_failed(); i++)
         add_row(table, i);
     tree_link(&table->nodes);
     add_totals(table);
@@ -198,6 +236,7 @@ void functions_build(struct function_table *table, struct profile *profile) {
 void functions_free(struct function_table *table) {
     pool_free(&table->functions);
     pool_free(&table->by_name);
+    pool_free(&table->by_origin);
     pool_free(&table->nodes);
     memo_free(&table->by_frame);
     stack_map_free(&table->by_stack);

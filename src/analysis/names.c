@@ -35,11 +35,16 @@ static void copy_operator(struct buffer *out, struct span *text) {
 void name_add_bare(struct buffer *out, struct span name) {
     size_t start = out->size;
     bool has_return_type = !span_starts(name, "<") && span_contains(name, ">(");
+    size_t untagged = name.size; /* what follows the last bracket that may end a tag */
+    struct span last;
+    if (span_split_last(name, "]", NULL, &last))
+        untagged = last.size;
     while (name.size) {
         char c = name.data[0];
         bool follows_name = out->size > start && !strchr(". ", out->data[out->size - 1]);
         if (span_take(&name, "(anonymous namespace)::") ||
-            (span_starts(name, "[abi:") && span_split(name, "]", NULL, &name)))
+            (name.size > untagged && span_starts(name, "[abi:") &&
+             span_split(name, "]", NULL, &name)))
             continue;
         if (span_take(&name, "operator")) {
             copy_operator(out, &name);

@@ -2,29 +2,65 @@
 
 #include "analysis/names.h"
 
-static void count_once(struct pool *totals, const struct function *function,
-                       const struct profile_row *row) {
-    struct neighbour_total *entry =
-        function ? POOL_ENTRY(totals, struct neighbour_total, function) : NULL;
-    if (entry && entry->counted_row != pool_id(row)) {
-        entry->counted_row = pool_id(row);
-        entry->total += row->weight;
+/* The nodes that have weight, in the order that the rows lead to them, which settles ties. */
+static struct ranking nodes_by_row(struct function_table *table) {
+    struct ranking nodes = {0};
+    struct memo met = {0};
+    for (size_t i = 0; i < profile_row_count(table->profile) && !memory_has_failed(); i++) {
+        const struct profile_row *row = profile_row_at(table->profile, i);
+        const struct tree_node *node = row->weight ? tree_node_of(table, row->key.stack) : NULL;
+        for (; node && node->key.parent; node = node->key.parent) {
+            bool *was_met = MEMO(&met, bool, node);
+            if (!was_met || *was_met)
+                break;
+            *was_met = true;
+            VECTOR_PUSH(&nodes, node);
+        }
     }
+    memo_free(&met);
+    return nodes;
 }
 
-static void add_row(struct neighbours *neighbours, const bool *matches,
-                    const struct tree_node *node, const struct profile_row *row) {
-    const struct function *callee = NULL;
-    bool has_match = false;
-    for (; node && node->key.parent; callee = node->key.function, node = node->key.parent) {
-        if (!matches[pool_id(node->key.function)])
-            continue;
-        has_match = true;
-        neighbours->self += callee ? 0 : row->weight;
-        count_once(&neighbours->totals[CALLEES], callee, row);
-        count_once(&neighbours->totals[CALLERS], node->key.parent->key.function, row);
+/* The function that a node shows to be a neighbour, or NULL. */
+static const struct function *neighbour_at(const struct tree_node *node, const bool *matches,
+                                           enum direction direction) {
+    const struct function *caller = node->key.parent->key.function;
+    const struct function *callee = node->key.function;
+    if (direction == CALLERS)
+        return matches[pool_id(callee)] ? caller : NULL;
+    return matches[pool_id(caller)] ? callee : NULL;
+}
+
+static void add_neighbours(struct pool *totals, const struct function_table *table,
+                           const struct ranking *nodes, const bool *matches,
+                           enum direction direction) {
+    struct lineage *lineage = tree_lineage(table);
+    if (!lineage)
+        return;
+    for (size_t id = 1; id <= pool_count(&table->nodes); id++)
+        lineage[id].kind = pool_id(neighbour_at(pool_at(&table->nodes, id), matches, direction));
+    lineage_mark(lineage, pool_count(&table->nodes));
+    VECTOR_EACH (each, nodes) {
+        const struct tree_node *node = *each;
+        const struct function *function = neighbour_at(node, matches, direction);
+        struct neighbour_total *entry =
+            function ? POOL_ENTRY(totals, struct neighbour_total, function) : NULL;
+        if (entry && lineage[pool_id(node)].is_outermost)
+            entry->total += node->total;
     }
-    neighbours->total += has_match ? row->weight : 0;
+    free(lineage);
+}
+
+static void add_own(struct neighbours *neighbours, const struct function_table *table,
+                    const bool *matches) {
+    size_t depth = 0;
+    for (const struct tree_node *node = table->root.first_child; node;) {
+        bool is_match = matches[pool_id(node->key.function)];
+        neighbours->total += is_match ? node->total : 0;
+        node = tree_next(node, !is_match, &depth);
+    }
+    VECTOR_EACH (each, &neighbours->matched)
+        neighbours->self += ((const struct function *)*each)->self;
 }
 
 static int heaviest_first(const void *left, const void *right) {
@@ -45,13 +81,13 @@ void neighbours_find(struct neighbours *neighbours, struct function_table *table
         if (matches[id])
             VECTOR_PUSH(&neighbours->matched, function);
     }
-    for (size_t i = 0; neighbours->matched.count && i < profile_row_count(table->profile); i++) {
-        const struct profile_row *row = profile_row_at(table->profile, i);
-        if (row->weight)
-            add_row(neighbours, matches, tree_node_of(table, row->key.stack), row);
-    }
-    for (size_t i = 0; i < DIRECTIONS; i++)
+    struct ranking nodes = nodes_by_row(table);
+    for (unsigned i = 0; i < DIRECTIONS && !memory_has_failed(); i++) {
+        add_neighbours(&neighbours->totals[i], table, &nodes, matches, i);
         neighbours->ranked[i] = rank_entries(&neighbours->totals[i], heaviest_first);
+    }
+    add_own(neighbours, table, matches);
+    VECTOR_FREE(&nodes);
     free(matches);
 }
 

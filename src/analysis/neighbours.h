@@ -8,7 +8,6 @@ enum direction { CALLERS, CALLEES, DIRECTIONS };
 struct neighbour_total {
     const struct function *function;
     uint64_t total; /* a stack counts once, however often it has the call */
-    size_t counted_row;
 };
 
 /* Zeroed, they are empty. */

@@ -69,11 +69,10 @@ void outline_build(struct outline *outline, struct function_table *table, bool f
         return;
     foldings[0].own = &outline->root;
     for (size_t id = 1; id <= pool_count(&table->nodes); id++) {
-        const struct tree_key *key = pool_at(&table->nodes, id);
-        size_t parent = key->parent == &table->root ? 0 : pool_id(key->parent);
-        foldings[id] = fold(outline, foldings[parent], key->function, folds);
+        const struct tree_node *node = pool_at(&table->nodes, id);
+        foldings[id] = fold(outline, foldings[tree_parent_id(node)], node->key.function, folds);
     }
-    for (size_t i = 0; i < profile_row_count(table->profile); i++) {
+    for (size_t i = 0; i < profile_row_count(table->profile) && !memory_has_failed(); i++) {
         const struct profile_row *row = profile_row_at(table->profile, i);
         const struct tree_node *node = row->weight ? tree_node_of(table, row->key.stack) : NULL;
         struct folding folding = node ? foldings[pool_id(node)] : (struct folding){0};

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "model/label.h"
+
 static bool is_quantity(const struct reading_key *key, const char *name, const char *unit) {
     return span_is(pool_span(key->name), name) && span_is(pool_span(key->unit), unit) &&
            !key->subject;
@@ -84,6 +86,11 @@ static int widest_first(const void *left, const void *right) {
 
 struct ranking readings_rank(const struct readings *readings) {
     return rank_entries(&readings->counters, widest_first);
+}
+
+struct span reading_owner(const char *subject, const struct thread *thread,
+                          struct buffer *scratch) {
+    return subject || !thread ? pool_span(subject) : thread_label(thread, scratch);
 }
 
 void readings_free(struct readings *readings) {

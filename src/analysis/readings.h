@@ -35,6 +35,9 @@ void readings_add(struct readings *readings, const struct batch *batch);
 /* Those of the whole system first; then by subject, and then by thread, the greatest first. */
 struct ranking readings_rank(const struct readings *readings);
 
+/* What a counter is about: its subject, or else its thread. Empty if it has neither. */
+struct span reading_owner(const char *subject, const struct thread *thread, struct buffer *scratch);
+
 static inline double reading_mean(const struct reading_totals *totals) {
     return (double)(totals->sum / (long double)totals->count);
 }

@@ -24,6 +24,8 @@ struct replay {
 struct known_register {
     const char *name;
     struct buffer value;
+    struct span changes[SIDES]; /* valid only during the step that made them */
+    uint64_t changed_at[SIDES]; /* the index of that step */
 };
 
 struct matching {
@@ -116,16 +118,6 @@ static bool same_flow(const struct matching *matching, const struct compared_eve
            span_equal(span_take_word(&a_text), span_take_word(&b_text));
 }
 
-static bool find_value(struct span pairs, struct span name, struct span *value) {
-    for (struct cursor cursor = cursor_over(pairs); cursor.rest.size;) {
-        bool found = span_equal(cursor_sized(&cursor), name);
-        *value = cursor_sized(&cursor);
-        if (found)
-            return true;
-    }
-    return false;
-}
-
 static struct known_register *known_register(struct matching *matching, struct span name) {
     const char *key = pool_add_text(&matching->names, name);
     return key ? POOL_ENTRY(&matching->registers, struct known_register, key) : NULL;
@@ -135,26 +127,39 @@ static struct span keep(struct divergence *divergence, struct span text) {
     return arena_keep(&divergence->arena, text);
 }
 
+static void note_changes(struct matching *matching, enum side side, struct span values,
+                         uint64_t index) {
+    for (struct cursor pairs = cursor_over(values); pairs.rest.size;) {
+        struct known_register *known = known_register(matching, cursor_sized(&pairs));
+        struct span value = cursor_sized(&pairs);
+        if (known && known->changed_at[side] != index) {
+            known->changed_at[side] = index;
+            known->changes[side] = value;
+        }
+    }
+}
+
 /* A register that only one run changed still has its earlier value in the other. */
 static void compare_registers(struct matching *matching, const struct compared_event events[SIDES],
                               struct divergence *divergence) {
+    for (unsigned side = 0; side < SIDES; side++)
+        note_changes(matching, side, events[side].values, divergence->index);
     for (size_t side = 0; side < SIDES; side++) {
         for (struct cursor pairs = cursor_over(events[side].values); pairs.rest.size;) {
             struct span name = cursor_sized(&pairs);
             struct span value = cursor_sized(&pairs);
-            struct span other;
             struct known_register *known = known_register(matching, name);
-            bool in_both = find_value(events[!side].values, name, &other);
+            bool in_both = known && known->changed_at[!side] == divergence->index;
             if (!known || (in_both && side == AFTER))
                 continue;
+            struct span other = in_both ? known->changes[!side] : buffer_span(&known->value);
             if (in_both && span_equal(value, other)) {
                 buffer_set(&known->value, value);
                 continue;
             }
             struct register_difference difference = {.name = keep(divergence, name)};
             difference.values[side] = keep(divergence, value);
-            difference.values[!side] =
-                keep(divergence, in_both ? other : buffer_span(&known->value));
+            difference.values[!side] = keep(divergence, other);
             VECTOR_PUSH(&divergence->registers, difference);
         }
     }

@@ -11,13 +11,19 @@
 struct tally {
     struct share_change *change;
     uint64_t self, total;
-    size_t counted_row;
     struct course *courses; /* of those two; NULL for one too rare to matter */
+};
+
+/* What a node of the run's tree has: in itself at first, and later with all below it. */
+struct branch {
+    uint64_t weight;
+    struct course course;
 };
 
 struct tallying {
     struct share_comparison *comparison;
     struct run *run;
+    double samples; /* effective ones, or 0 if it is of calls */
     struct wobble wobble;
     struct pool tallies;
     struct memo by_function;
@@ -49,31 +55,67 @@ static struct tally *tally_of(struct tallying *tallying, const struct function *
     return tally;
 }
 
-static void add_row(struct tallying *tallying, const struct profile_row *row) {
-    const struct tree_node *leaf = tree_node_of(&tallying->run->table, row->key.stack);
+static void add_row(struct tallying *tallying, struct branch *branches,
+                    const struct profile_row *row) {
+    const struct tree_node *node = tree_node_of(&tallying->run->table, row->key.stack);
+    struct tally *tally = node ? tally_of(tallying, node->key.function) : NULL;
     const struct course *course =
         tallying->wobble.blocks ? MEMO(&tallying->wobble.by_row, struct course, row) : NULL;
-    for (const struct tree_node *node = leaf; node && node->key.parent; node = node->key.parent) {
-        struct tally *tally = tally_of(tallying, node->key.function);
-        if (tally && tally->counted_row != pool_id(row)) {
-            tally->counted_row = pool_id(row);
-            tally->total += row->weight;
-            tally->self += node == leaf ? row->weight : 0;
-            for (size_t i = node != leaf; course && tally->courses && i < 2; i++)
-                course_add(&tally->courses[i], course);
-        }
-        if (shares_start_at(tallying->comparison, node->key.function))
-            break;
+    if (!tally)
+        return;
+    tally->self += row->weight;
+    branches[pool_id(node)].weight += row->weight;
+    if (course)
+        course_add(&branches[pool_id(node)].course, course);
+    if (course && tally->courses)
+        course_add(&tally->courses[0], course);
+}
+
+/* Callees are numbered after their callers, so a branch is whole by its turn. */
+static void add_branches(struct tallying *tallying, struct branch *branches,
+                         struct lineage *lineage) {
+    const struct pool *nodes = &tallying->run->table.nodes;
+    for (size_t id = pool_count(nodes); id; id--) {
+        const struct function *function = ((const struct tree_key *)pool_at(nodes, id))->function;
+        if (shares_start_at(tallying->comparison, function))
+            lineage[id].parent = 0;
+        lineage[id].kind = branches[id].weight ? pool_id(tally_of(tallying, function)) : 0;
+        branches[lineage[id].parent].weight += branches[id].weight;
+        course_add(&branches[lineage[id].parent].course, &branches[id].course);
+    }
+    lineage_mark(lineage, pool_count(nodes));
+    for (size_t id = 1; id <= pool_count(nodes); id++) {
+        if (!lineage[id].kind || !lineage[id].is_outermost)
+            continue;
+        struct tally *tally = pool_at(&tallying->tallies, lineage[id].kind);
+        tally->total += branches[id].weight;
+        if (tally->courses)
+            course_add(&tally->courses[1], &branches[id].course);
     }
 }
 
+static void add_tree(struct tallying *tallying) {
+    const struct run *run = tallying->run;
+    struct branch *branches = memory_new(pool_count(&run->table.nodes) + 1, sizeof *branches);
+    struct lineage *lineage = tree_lineage(&run->table);
+    for (size_t i = 0; branches && i < profile_row_count(&run->profile) && !memory_has_failed();
+         i++)
+        if (profile_row_at(&run->profile, i)->weight)
+            add_row(tallying, branches, profile_row_at(&run->profile, i));
+    if (branches && lineage && !memory_has_failed())
+        add_branches(tallying, branches, lineage);
+    free(branches);
+    free(lineage);
+}
+
 /* Nothing is known of the machine's noise in a run's whole time, so that is taken as exact. */
-static void add_to_change(struct change *change, enum side side, const struct run *run,
-                          uint64_t weight, double variance) {
+static void add_to_change(struct change *change, enum side side, const struct tallying *tallying,
+                          uint64_t weight, const struct course *course) {
+    const struct run *run = tallying->run;
+    double variance = course ? wobble_variance(&tallying->wobble, course) : 0;
     double share = (double)weight / (double)MAX(run->profile.total, 1);
     double whole = run_amount(run, run->profile.total);
-    double samples =
-        run->profile.measure == MEASURE_SAMPLES ? profile_effective_samples(&run->profile) : 0;
+    double samples = tallying->samples;
     double of_sampling = samples > 0 ? fmax(share * (1 - share), 1 / samples) / samples : 0;
     change->weights[side] = saturating_add(change->weights[side], weight);
     series_add(&change->shares[side], share, variance);
@@ -83,24 +125,24 @@ static void add_to_change(struct change *change, enum side side, const struct ru
 static bool add_run(struct share_comparison *comparison, struct run *run, enum side side,
                     tracemill_error *error) {
     struct tallying tallying = {comparison, .run = run};
+    if (run->profile.measure == MEASURE_SAMPLES)
+        tallying.samples = profile_effective_samples(&run->profile);
     bool measured = wobble_measure(&tallying.wobble, run, error);
-    for (size_t i = 0; measured && i < profile_row_count(&run->profile); i++)
-        if (profile_row_at(&run->profile, i)->weight)
-            add_row(&tallying, profile_row_at(&run->profile, i));
+    if (measured)
+        add_tree(&tallying);
     for (size_t id = 1; id <= pool_count(&tallying.tallies); id++) {
         const struct tally *tally = pool_at(&tallying.tallies, id);
-        const struct course *courses = tally->courses;
-        add_to_change(&tally->change->self, side, run, tally->self,
-                      courses ? wobble_variance(&tallying.wobble, &courses[0]) : 0);
-        add_to_change(&tally->change->total, side, run, tally->total,
-                      courses ? wobble_variance(&tallying.wobble, &courses[1]) : 0);
-        free(tally->courses);
+        struct course *courses = tally->courses;
+        add_to_change(&tally->change->self, side, &tallying, tally->self, courses);
+        add_to_change(&tally->change->total, side, &tallying, tally->total,
+                      courses ? &courses[1] : NULL);
+        free(courses);
     }
-    add_to_change(&comparison->whole, side, run, run->profile.total, 0);
+    add_to_change(&comparison->whole, side, &tallying, run->profile.total, NULL);
     wobble_free(&tallying.wobble);
     pool_free(&tallying.tallies);
     memo_free(&tallying.by_function);
-    return measured;
+    return measured && memory_check(error);
 }
 
 /* GDB stops at main, and other unwinders go on. */

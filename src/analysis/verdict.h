@@ -27,4 +27,11 @@ struct comparison {
 
 bool comparison_judge(struct comparison *comparison, struct warnings *warnings,
                       tracemill_error *error);
+
+/* Whether changes of time are what matters, and not only those of share. */
+static inline bool comparison_is_by_time(const struct comparison *comparison) {
+    return comparison->criteria.slower >= 0 ||
+           (comparison->are_whole && comparison->shares.has_time);
+}
+
 void comparison_free(struct comparison *comparison);

@@ -95,8 +95,7 @@ static int most_slowed_first(const void *left, const void *right) {
 
 static void print_changes(struct buffer *out, const struct diff *diff) {
     const struct share_comparison *shares = &diff->comparison.shares;
-    bool by_time =
-        diff->comparison.criteria.slower >= 0 || (diff->comparison.are_whole && shares->has_time);
+    bool by_time = comparison_is_by_time(&diff->comparison);
     struct ranking by_growth =
         by_time ? rank_entries(&shares->changes, most_slowed_first) : (struct ranking){0};
     const struct ranking *rows =
@@ -163,8 +162,7 @@ static struct phrase say_functions(size_t count) {
 
 static void print_verdict(struct buffer *out, const struct comparison *comparison) {
     const struct criteria *criteria = &comparison->criteria;
-    bool tells_time =
-        criteria->slower >= 0 || (comparison->are_whole && comparison->shares.has_time);
+    bool tells_time = comparison_is_by_time(comparison);
     if (tells_time || criteria->threshold >= 0 || comparison->of_samples)
         buffer_add_byte(out, '\n');
     if (tells_time)

@@ -33,6 +33,7 @@ struct report {
     struct breakdown breakdowns[BREAKDOWNS];
     struct outline outline;
     struct neighbours neighbours;
+    size_t spare_frames; /* that the JSON may yet list of deep stacks */
     struct buffer scratch;
 };
 

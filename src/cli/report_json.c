@@ -7,6 +7,33 @@
 /* JSON parsers recurse, and many give up at a few hundred levels. */
 enum { USUAL_DEPTH = 100, ROWS_WITH_SOURCE = 100 };
 
+/* Stacks share their callers, so listing each whole would take the square of their depth. */
+enum { SURE_FRAMES = 100, SPARE_FRAMES_FOR_A_NODE = 32 };
+
+/* How many frames of a stack to list. It says so if that is not all. */
+static size_t allow_frames(struct json *json, struct report *report, size_t depth) {
+    size_t outer = depth - MIN(depth, SURE_FRAMES);
+    if (report->session->options.full_names)
+        return depth;
+    if (outer <= report->spare_frames) {
+        report->spare_frames -= outer;
+        return depth;
+    }
+    json_number(json, "omitted_frames", outer);
+    return SURE_FRAMES;
+}
+
+static void add_frames(struct json *json, struct report *report, const struct stack *stack) {
+    size_t count = allow_frames(json, report, stack_depth(stack));
+    json_open_list(json, "frames");
+    for (; count--; stack = stack->caller) {
+        json_open_object(json, NULL);
+        json_frame(json, stack->frame);
+        json_close_object(json);
+    }
+    json_close_list(json);
+}
+
 static void open_function(struct json *json, const struct function *function) {
     json_open_object(json, NULL);
     json_text(json, "function", function->name);
@@ -41,7 +68,7 @@ static void add_part(struct json *json, struct report *report, size_t kind, cons
     if (kind == BY_THREAD || kind == BY_PROCESS)
         json_thread(json, part->key);
     else if (kind == BY_STACK)
-        json_stack(json, part->key);
+        add_frames(json, report, part->key);
     else if (frame)
         json_frame(json, frame);
     if (kind >= BY_LINE && with_source && source_line_text(frame, &report->scratch))
@@ -49,14 +76,15 @@ static void add_part(struct json *json, struct report *report, size_t kind, cons
     json_close_object(json);
 }
 
-static void add_path(struct json *json, const struct path *path) {
+static void add_path(struct json *json, struct report *report, const struct path *path) {
     json_open_object(json, NULL);
     json_number(json, "self", path->weight);
     json_number(json, "threads", path->threads ? path->threads : UNKNOWN);
     json_flag(json, "idle", path->key.is_idle);
     json_flag(json, "waiting", path->key.is_waiting);
+    size_t count = allow_frames(json, report, path->key.end->depth);
     json_open_list(json, "functions");
-    for (const struct tree_node *node = path->key.end; node->key.parent; node = node->key.parent)
+    for (const struct tree_node *node = path->key.end; count--; node = node->key.parent)
         json_text(json, NULL, node->key.function->name);
     json_close_list(json);
     json_close_object(json);
@@ -86,6 +114,8 @@ static bool print_list(struct json *json, struct report *report, size_t section)
                                  : section == SECTION_OFFSETS  ? &report->offsets
                                  : section == SECTION_PATHS    ? &report->outline.ranked
                                                             : &report->breakdowns[section].ranked;
+    report->spare_frames = MAX_STACK_DEPTH + SPARE_FRAMES_FOR_A_NODE *
+                                                 pool_count(&report->profile.copier.tables.stacks);
     for (size_t i = 0; i < report_rows(report, rows->count, SIZE_MAX); i++) {
         json_break_line(json);
         if (section == SECTION_FUNCTIONS || section == SECTION_OFFSETS)
@@ -95,10 +125,10 @@ static bool print_list(struct json *json, struct report *report, size_t section)
         else if (section == SECTION_COUNTERS)
             add_counter(json, report, rows->items[i]);
         else if (section == SECTION_PATHS)
-            add_path(json, rows->items[i]);
+            add_path(json, report, rows->items[i]);
         else
             add_part(json, report, section, rows->items[i], i < ROWS_WITH_SOURCE);
-        if (!output_drain(&session->output, &session->error))
+        if (!memory_check(&session->error) || !output_drain(&session->output, &session->error))
             return false;
     }
     return true;
@@ -138,7 +168,7 @@ static bool print_tree(struct json *json, struct report *report) {
             json_close_object(json);
             json_break_line(json);
         }
-        if (!output_drain(&session->output, &session->error))
+        if (!memory_check(&session->error) || !output_drain(&session->output, &session->error))
             return false;
     }
     return true;

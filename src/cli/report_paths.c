@@ -45,18 +45,27 @@ static const struct tree_node *purpose_of(const struct path *path) {
     return node;
 }
 
+/* The outermost function that has a name, or NULL. */
+static const struct tree_node *last_named(const struct tree_node *node) {
+    const struct tree_node *named = NULL;
+    for (; node->key.parent; node = node->key.parent)
+        named = node->key.function->is_unnamed ? named : node;
+    return named;
+}
+
 /* Of a run of unnamed callers only the first is shown, if named ones follow. */
-static const struct tree_node *next_shown(const struct printer *printer,
-                                          const struct tree_node *node) {
+static const struct tree_node *next_shown(const struct tree_node *node,
+                                          const struct tree_node *named) {
     const struct tree_node *next = node->key.parent;
-    while (!printer->whole_names && node->key.function->is_unnamed && next->key.parent &&
+    while (named && next->depth > named->depth && node->key.function->is_unnamed &&
            next->key.function->is_unnamed)
         next = next->key.parent;
-    return next->key.parent ? next : node->key.parent;
+    return next;
 }
 
 static void add_steps(struct printer *printer, const struct path *path, size_t last_line) {
     const struct tree_node *purpose = purpose_of(path);
+    const struct tree_node *named = printer->whole_names ? NULL : last_named(path->key.end);
     struct buffer ending = {0};
     struct buffer word = {0};
     buffer_add_text(&ending, " < ... < ");
@@ -71,7 +80,7 @@ static void add_steps(struct printer *printer, const struct path *path, size_t l
             buffer_add_span(printer->out, buffer_span(&word));
         else if (!add_step(printer, buffer_span(&word), last_line, ending.size + strlen(" < ...")))
             break;
-        next = next_shown(printer, node);
+        next = next_shown(node, named);
         separator = next == node->key.parent ? " < " : " < ... < ";
     }
     if (node == purpose)
@@ -112,7 +121,7 @@ bool print_paths(struct printer *printer, size_t rows) {
     add_heading(printer, "Paths, innermost first");
     size_t last_line = printer->lines + PATH_LINES;
     uint64_t rest = printer->report->profile.total;
-    for (size_t i = 0; i < rows; i++) {
+    for (size_t i = 0; i < rows && !memory_has_failed(); i++) {
         bool takes_idle = i && i == rows - 1 && i < first_idle && first_idle < paths->count;
         const struct path *path = paths->items[takes_idle ? first_idle : i];
         size_t lines = path->key.is_idle && first_idle ? 1

@@ -83,9 +83,7 @@ static void add_reading(struct printer *printer, double value) {
 
 static void end_with_counter(struct printer *printer, const struct reading_key *key) {
     struct buffer name = {0};
-    struct span subject = key->subject || !key->thread
-                              ? pool_span(key->subject)
-                              : thread_label(key->thread, &printer->report->scratch);
+    struct span subject = reading_owner(key->subject, key->thread, &printer->report->scratch);
     buffer_printf(&name, "%s%s%.*s%s%s", key->name, subject.size ? " " : "", SPAN_FORMAT(subject),
                   key->unit ? ", " : "", key->unit ? key->unit : "");
     if (pool_count(&printer->report->summary.inputs) > 1)
@@ -198,7 +196,7 @@ void print_breakdown(struct printer *printer, enum breakdown_kind kind, size_t r
         return;
     rows = report_rows(report, parts->count, rows);
     add_heading(printer, headings[kind]);
-    for (size_t i = 0; i < rows; i++) {
+    for (size_t i = 0; i < rows && !memory_has_failed(); i++) {
         const struct part *part = parts->items[i];
         add_share(printer, part->weight);
         add_amount(printer, part->weight);

@@ -17,8 +17,13 @@ struct cost {
 };
 
 struct function_state {
-    size_t counted_row;
     bool is_called, is_named;
+};
+
+/* A stack of the profile, or the outer part of one. */
+struct place {
+    uint32_t caller, function; /* their numbers */
+    struct cost *call;         /* that leads to it */
 };
 
 struct callgrind {
@@ -27,7 +32,8 @@ struct callgrind {
     VECTOR(const struct quantity *) others; /* the columns after the first, which is the weight */
     struct memo functions;
     struct pool files, modules;
-    VECTOR(const struct frame *) path;
+    struct pool places;
+    struct stack_map by_stack;
 };
 
 static size_t cost_bytes(const struct callgrind *graph) {
@@ -43,13 +49,16 @@ static struct cost *cost_at(struct callgrind *graph, const struct frame *frame,
 }
 
 /* The format has no negative costs. */
+static uint64_t amount_of(const struct callgrind *graph, const struct profile_row *row,
+                          size_t column) {
+    int64_t sum = column ? profile_sum(graph->others.items[column - 1], row) : 0;
+    return column ? (uint64_t)MAX(sum, 0) : row->weight;
+}
+
 static void charge(const struct callgrind *graph, struct cost *cost,
                    const struct profile_row *row) {
-    for (size_t i = 0; cost && i <= graph->others.count; i++) {
-        int64_t sum = i ? profile_sum(graph->others.items[i - 1], row) : 0;
-        cost->amounts[i] =
-            saturating_add(cost->amounts[i], i ? (uint64_t)MAX(sum, 0) : row->weight);
-    }
+    for (size_t i = 0; cost && i <= graph->others.count; i++)
+        cost->amounts[i] = saturating_add(cost->amounts[i], amount_of(graph, row, i));
 }
 
 /* With no callee, that of the whole profile. */
@@ -65,33 +74,79 @@ static void add_amounts(const struct callgrind *graph, struct buffer *out,
     buffer_add_byte(out, '\n');
 }
 
-/* Readers sum a function's incoming calls for its total, so only the outermost carries the cost. */
-static void add_row(struct callgrind *graph, size_t index) {
+static const void *place_below(void *context, const struct stack *stack, const void *caller) {
+    struct callgrind *graph = context;
+    const struct function *function = function_of(&graph->totals.functions, stack->frame);
+    struct function_state *state = MEMO(&graph->functions, struct function_state, function);
+    if (state)
+        state->is_called |= stack->caller != NULL;
+    struct place place = {pool_id(caller), pool_id(function),
+                          stack->caller ? cost_at(graph, stack->caller->frame, function)
+                                        : root_cost(graph, function)};
+    return pool_append(&graph->places, &place, sizeof place, 0);
+}
+
+/* NULL for a row that is left out, and once memory has run out. */
+static const struct place *place_of(struct callgrind *graph, const struct profile_row *row) {
     const struct profile *profile = &graph->totals.profile;
-    const struct profile_row *row = profile_row_at(profile, index);
-    charge(graph, root_cost(graph, NULL), row);
-    graph->path.count = 0;
-    for (const struct stack *stack = row->key.stack; stack; stack = stack->caller)
-        VECTOR_PUSH(&graph->path, stack->frame);
-    for (size_t i = graph->path.count; i--;) {
-        const struct function *function =
-            function_of(&graph->totals.functions, graph->path.items[i]);
-        struct function_state *state = MEMO(&graph->functions, struct function_state, function);
-        bool is_root = i + 1 == graph->path.count;
-        struct cost *call = is_root ? NULL : cost_at(graph, graph->path.items[i + 1], function);
-        if (!state)
-            return;
-        if (state->counted_row != index + 1)
-            charge(graph, is_root ? root_cost(graph, function) : call, row);
-        state->is_called |= !is_root;
-        if (call) {
-            call->calls += profile->measure != MEASURE_CALL_TIME ? row->amounts[profile->measure]
-                           : i                                   ? 0
-                                                                 : row->calls;
-        }
-        state->counted_row = index + 1;
+    if (memory_has_failed() || !(graph->others.count || profile_shows(profile, row)))
+        return NULL;
+    return stack_map_apply(&graph->by_stack, &profile->copier.tables, row->key.stack, place_below,
+                           graph);
+}
+
+static void add_own_costs(struct callgrind *graph) {
+    const struct profile *profile = &graph->totals.profile;
+    for (size_t i = 0; i < profile_row_count(profile); i++) {
+        const struct profile_row *row = profile_row_at(profile, i);
+        const struct place *place = place_of(graph, row);
+        if (!place || !place->call)
+            continue;
+        charge(graph, root_cost(graph, NULL), row);
+        charge(graph, cost_at(graph, row->key.stack->frame, NULL), row);
+        if (profile->measure == MEASURE_CALL_TIME && place->caller)
+            place->call->calls += row->calls;
     }
-    charge(graph, graph->path.count ? cost_at(graph, graph->path.items[0], NULL) : NULL, row);
+}
+
+/*
+ * Readers sum a function's incoming calls for its total, so only the outermost carries the cost.
+ * The column after the last is the samples or steps in a call, which stand for its count.
+ */
+static void add_call_column(struct callgrind *graph, const struct lineage *lineage, size_t column) {
+    const struct profile *profile = &graph->totals.profile;
+    bool is_count = column > graph->others.count;
+    uint64_t *sums = memory_new(pool_count(&graph->places) + 1, sizeof *sums);
+    for (size_t i = 0; sums && i < profile_row_count(profile); i++) {
+        const struct profile_row *row = profile_row_at(profile, i);
+        uint64_t *sum = &sums[pool_id(place_of(graph, row))];
+        *sum = saturating_add(*sum, is_count ? row->amounts[profile->measure]
+                                             : amount_of(graph, row, column));
+    }
+    for (size_t id = pool_count(&graph->places); sums && id; id--) {
+        const struct place *place = pool_at(&graph->places, id);
+        sums[place->caller] = saturating_add(sums[place->caller], sums[id]);
+        if (is_count && place->caller)
+            place->call->calls += sums[id];
+        else if (!is_count && lineage[id].is_outermost)
+            place->call->amounts[column] = saturating_add(place->call->amounts[column], sums[id]);
+    }
+    free(sums);
+}
+
+static void add_call_costs(struct callgrind *graph) {
+    size_t columns = 1 + graph->others.count + (graph->totals.profile.measure != MEASURE_CALL_TIME);
+    struct lineage *lineage = memory_new(pool_count(&graph->places) + 1, sizeof *lineage);
+    if (!lineage)
+        return;
+    for (size_t id = 1; id <= pool_count(&graph->places); id++) {
+        const struct place *place = pool_at(&graph->places, id);
+        lineage[id] = (struct lineage){.parent = place->caller, .kind = place->function};
+    }
+    lineage_mark(lineage, pool_count(&graph->places));
+    for (size_t column = 0; column < columns && !memory_has_failed(); column++)
+        add_call_column(graph, lineage, column);
+    free(lineage);
 }
 
 /* "key=(id) name" the first time, and "key=(id)" after that. */
@@ -203,9 +258,10 @@ static bool finish(struct sink *sink) {
          id++)
         if (pool_at(&profile->quantities, id) != profile->counted)
             VECTOR_PUSH(&graph->others, pool_at(&profile->quantities, id));
-    for (size_t i = 0; i < profile_row_count(profile); i++)
-        if (graph->others.count || profile_shows(profile, profile_row_at(profile, i)))
-            add_row(graph, i);
+    add_own_costs(graph);
+    add_call_costs(graph);
+    if (!memory_check(sink->error))
+        return false;
     add_header(sink);
     struct buffer *out = &sink->output->pending;
     struct ranking costs = rank_entries(&graph->costs, by_function);
@@ -219,7 +275,7 @@ static bool finish(struct sink *sink) {
             add_function(graph, out, current, false);
         }
         add_cost(graph, out, cost);
-        written = output_drain(sink->output, sink->error);
+        written = sink_drain(sink);
     }
     VECTOR_FREE(&costs);
     add_roots(graph, out);
@@ -235,7 +291,8 @@ static void release(void *state) {
     memo_free(&graph->functions);
     pool_free(&graph->files);
     pool_free(&graph->modules);
-    VECTOR_FREE(&graph->path);
+    pool_free(&graph->places);
+    stack_map_free(&graph->by_stack);
 }
 
 const struct sink_format callgrind_sink = {

@@ -176,10 +176,12 @@ static bool finish(struct sink *sink) {
     struct chrome *chrome = sink->state;
     timeline_finish(sink);
     for (size_t id = 1; id <= pool_count(&chrome->timeline.tracks); id++) {
-        struct sampled_track *sampled = memo_at(&chrome->tracks, id, sizeof *sampled);
+        struct sampled_track *sampled = MEMO_AT(&chrome->tracks, struct sampled_track, id);
         if (sampled)
             switch_stack(sink, pool_at(&chrome->timeline.tracks, id), sampled, NULL, NULL,
                          sampled->end_ns);
+        if (!sink_drain(sink))
+            return false;
     }
     json_close_list(&chrome->json);
     json_end(&chrome->json);
@@ -188,9 +190,10 @@ static bool finish(struct sink *sink) {
 
 static void release(void *state) {
     struct chrome *chrome = state;
-    for (size_t id = 0; id < chrome->tracks.size / sizeof(struct sampled_track); id++)
-        VECTOR_FREE(
-            &((struct sampled_track *)(void *)chrome->tracks.values)[id].samples_at_opening);
+    for (size_t id = 0; id < MEMO_COUNT(&chrome->tracks, struct sampled_track); id++) {
+        struct sampled_track *sampled = MEMO_AT(&chrome->tracks, struct sampled_track, id);
+        VECTOR_FREE(&sampled->samples_at_opening);
+    }
     memo_free(&chrome->tracks);
     timeline_release(&chrome->timeline);
     VECTOR_FREE(&chrome->opening);

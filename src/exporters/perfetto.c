@@ -1,22 +1,10 @@
-/* Perfetto's protobuf. The field numbers are those of perfetto_trace.proto. */
-#include "base/text.h"
+/* Perfetto's protobuf: tracks, and the events and samples on them. */
 #include "exporters/formats.h"
-#include "exporters/protobuf.h"
+#include "exporters/perfetto_packet.h"
+#include "exporters/perfetto_stacks.h"
 #include "exporters/timeline.h"
 #include "model/label.h"
 
-enum { TRACE_PACKET = 1 };
-enum {
-    PACKET_TIME = 8,
-    PACKET_SEQUENCE = 10,
-    PACKET_EVENT,
-    PACKET_INTERNED,
-    PACKET_FLAGS,
-    PACKET_TRACK = 60,
-    PACKET_SYMBOLS,
-    PACKET_SAMPLE = 66
-};
-enum { FLAG_STATE_CLEARED = 1, FLAG_NEEDS_STATE };
 enum {
     TRACK_UUID = 1,
     TRACK_NAME,
@@ -36,36 +24,12 @@ enum {
 enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
 enum { ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
 enum { SAMPLE_CPU = 1, SAMPLE_PID, SAMPLE_TID, SAMPLE_STACK, SAMPLE_MODE, MODE_USER = 2 };
-enum {
-    INTERNED_FUNCTION = 5,
-    INTERNED_FRAME,
-    INTERNED_STACK,
-    INTERNED_BUILD_ID = 16,
-    INTERNED_PATH,
-    INTERNED_MAPPING = 19
-};
-enum { ITEM_ID = 1, STRING_TEXT = 2, STACK_FRAME = 2 };
-enum { MAPPING_BUILD_ID = 2, MAPPING_START = 4, MAPPING_END, MAPPING_PATH = 7, MAPPING_OFFSET };
-enum { FRAME_FUNCTION = 2, FRAME_MAPPING, FRAME_PC };
-enum { SYMBOLS_PATH = 1, SYMBOLS_BUILD_ID, SYMBOLS_ADDRESS, ADDRESS_VALUE = 1, ADDRESS_LINE };
-enum { LINE_FUNCTION = 1, LINE_FILE, LINE_NUMBER };
-
-/* Perfetto looks up source lines by module and address, so those must tell one frame. */
-struct site {
-    struct site_key {
-        uint64_t module_id, pc;
-    } key;
-    const struct frame *frame; /* NULL if there are several */
-};
 
 struct perfetto {
     struct timeline timeline;
-    struct pool functions, path_parts, build_ids, sites, counters;
-    size_t frames_sent;
-    struct memo mappings_sent;
-    struct memo stacks_sent;
+    struct perfetto_stacks stacks;
+    struct pool counters;
     bool has_global_track;
-    VECTOR(uint32_t) path;
     struct buffer scratch;
 };
 
@@ -73,14 +37,6 @@ static const uint64_t global_track = 1;
 
 static uint64_t track_uuid(const struct track *track) {
     return track ? 2 * (uint64_t)pool_id(track) : global_track;
-}
-
-static size_t begin_packet(struct buffer *out, unsigned flags) {
-    size_t packet = protobuf_begin(out, TRACE_PACKET);
-    protobuf_number(out, PACKET_SEQUENCE, 1);
-    if (flags)
-        protobuf_number(out, PACKET_FLAGS, flags);
-    return packet;
 }
 
 static void add_descriptor(struct buffer *out, const struct track *track, bool of_process,
@@ -177,103 +133,6 @@ static void add_counter(struct sink *sink, uint64_t time_ns, struct span name, c
     protobuf_end(out, packet);
 }
 
-/* Sends the text the first time, and returns its id. */
-static uint64_t intern_text(struct buffer *out, struct pool *sent, unsigned field,
-                            struct span text) {
-    size_t before = pool_count(sent);
-    uint64_t id = pool_id(pool_add_text(sent, text));
-    if (id > before) {
-        size_t item = protobuf_begin(out, field);
-        protobuf_number(out, ITEM_ID, id);
-        protobuf_bytes(out, STRING_TEXT, text);
-        protobuf_end(out, item);
-    }
-    return id;
-}
-
-/* Perfetto puts a slash in front of it. */
-static struct span path_of(const struct module *module) {
-    struct span path = span_of(module ? module->path : UNKNOWN_LABEL);
-    span_take(&path, "/");
-    return path;
-}
-
-static struct span raw_build_id(const struct module *module, struct buffer *scratch) {
-    scratch->size = 0;
-    text_add_unhexed(scratch, pool_span(module ? module->build_id : NULL));
-    if (!scratch->size) /* Perfetto ties no source lines to a mapping that has none */
-        buffer_add_byte(scratch, 0);
-    return buffer_span(scratch);
-}
-
-static uint64_t intern_mapping(struct perfetto *trace, struct buffer *out,
-                               const struct mapping *known) {
-    uint64_t id = pool_id(known) + 1;
-    bool *sent = MEMO(&trace->mappings_sent, bool, known);
-    if (!sent || *sent)
-        return id;
-    *sent = true;
-    struct mapping mapping = known ? *known : (struct mapping){0};
-    uint64_t path = intern_text(out, &trace->path_parts, INTERNED_PATH, path_of(mapping.module));
-    uint64_t build_id = intern_text(out, &trace->build_ids, INTERNED_BUILD_ID,
-                                    raw_build_id(mapping.module, &trace->scratch));
-    size_t item = protobuf_begin(out, INTERNED_MAPPING);
-    protobuf_number(out, ITEM_ID, id);
-    protobuf_number(out, MAPPING_BUILD_ID, build_id);
-    protobuf_number(out, MAPPING_START, mapping.address);
-    protobuf_number(out, MAPPING_END, mapping.address + mapping.size);
-    protobuf_number(out, MAPPING_PATH, path);
-    protobuf_number(out, MAPPING_OFFSET, mapping.offset);
-    protobuf_end(out, item);
-    return id;
-}
-
-/* Where in its file, if that is known; or else its address. */
-static uint64_t relative_pc(const struct frame *frame) {
-    const struct mapping *mapping = frame->mapping;
-    bool is_known =
-        mapping && mapping->flags & MAPPING_HAS_OFFSET && frame->flags & FRAME_HAS_ADDRESS;
-    return is_known ? frame->address - mapping->address + mapping->offset : frame->address;
-}
-
-static void intern_frame(struct perfetto *trace, struct buffer *out, const struct frame *frame) {
-    uint64_t name =
-        intern_text(out, &trace->functions, INTERNED_FUNCTION, frame_label(frame, &trace->scratch));
-    uint64_t mapping = intern_mapping(trace, out, frame->mapping);
-    struct site_key key = {pool_id(frame_module(frame)), relative_pc(frame)};
-    size_t item = protobuf_begin(out, INTERNED_FRAME);
-    protobuf_number(out, ITEM_ID, pool_id(frame));
-    protobuf_number(out, FRAME_FUNCTION, name);
-    protobuf_number(out, FRAME_MAPPING, mapping);
-    protobuf_number(out, FRAME_PC, key.pc);
-    protobuf_end(out, item);
-
-    size_t before = pool_count(&trace->sites);
-    struct site *site = POOL_ENTRY(&trace->sites, struct site, key);
-    if (site && pool_id(site) > before)
-        site->frame = frame;
-    else if (site && site->frame &&
-             (site->frame->function != frame->function || site->frame->line != frame->line))
-        site->frame = NULL;
-}
-
-static void intern_stack(struct perfetto *trace, struct buffer *out, const struct stack *stack) {
-    const struct pool *frames = &trace->timeline.copier.tables.frames;
-    size_t packet = begin_packet(out, FLAG_NEEDS_STATE);
-    size_t interned = protobuf_begin(out, PACKET_INTERNED);
-    while (trace->frames_sent < pool_count(frames))
-        intern_frame(trace, out, pool_at(frames, ++trace->frames_sent));
-    size_t item = protobuf_begin(out, INTERNED_STACK);
-    protobuf_number(out, ITEM_ID, pool_id(stack));
-    for (; stack; stack = stack->caller)
-        VECTOR_PUSH(&trace->path, pool_id(stack->frame));
-    while (trace->path.count)
-        protobuf_number(out, STACK_FRAME, trace->path.items[--trace->path.count]);
-    protobuf_end(out, item);
-    protobuf_end(out, interned);
-    protobuf_end(out, packet);
-}
-
 static bool add_sample(struct sink *sink, struct track *track, const struct event *event) {
     struct perfetto *trace = sink->state;
     struct copier *copier = &trace->timeline.copier;
@@ -281,11 +140,7 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
     const struct stack *stack =
         event->detail->stack ? copy_stack(copier, trace->timeline.batch, event->detail->stack)
                              : tables_push(&copier->tables, &(struct frame){0}, NULL);
-    bool *sent = MEMO(&trace->stacks_sent, bool, stack);
-    if (sent && !*sent)
-        intern_stack(trace, out, stack);
-    if (sent)
-        *sent = true;
+    perfetto_send_stack(&trace->stacks, out, &copier->tables, stack);
     for (uint64_t i = 0; i < event->count; i++) {
         size_t packet = begin_packet(out, FLAG_NEEDS_STATE);
         protobuf_number(out, PACKET_TIME, event_time_at(event, i));
@@ -297,30 +152,10 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
         protobuf_number(out, SAMPLE_MODE, MODE_USER);
         protobuf_end(out, sample);
         protobuf_end(out, packet);
-        if (!output_drain(sink->output, sink->error))
+        if (!sink_drain(sink))
             return false;
     }
     return true;
-}
-
-static void add_source_line(struct perfetto *trace, struct buffer *out, const struct site *site) {
-    const struct module *module = frame_module(site->frame);
-    size_t packet = begin_packet(out, 0);
-    size_t symbols = protobuf_begin(out, PACKET_SYMBOLS);
-    trace->scratch.size = 0;
-    buffer_printf(&trace->scratch, "/%.*s", SPAN_FORMAT(path_of(module)));
-    protobuf_bytes(out, SYMBOLS_PATH, buffer_span(&trace->scratch));
-    protobuf_bytes(out, SYMBOLS_BUILD_ID, raw_build_id(module, &trace->scratch));
-    size_t address = protobuf_begin(out, SYMBOLS_ADDRESS);
-    protobuf_number(out, ADDRESS_VALUE, site->key.pc);
-    size_t line = protobuf_begin(out, ADDRESS_LINE);
-    protobuf_bytes(out, LINE_FUNCTION, frame_label(site->frame, &trace->scratch));
-    protobuf_bytes(out, LINE_FILE, pool_span(site->frame->file));
-    protobuf_number(out, LINE_NUMBER, site->frame->line);
-    protobuf_end(out, line);
-    protobuf_end(out, address);
-    protobuf_end(out, symbols);
-    protobuf_end(out, packet);
 }
 
 static bool begin(struct sink *sink) {
@@ -334,27 +169,14 @@ static bool begin(struct sink *sink) {
 static bool finish(struct sink *sink) {
     struct perfetto *trace = sink->state;
     timeline_finish(sink);
-    for (size_t id = 1; id <= pool_count(&trace->sites); id++) {
-        const struct site *site = pool_at(&trace->sites, id);
-        if (site->frame && site->frame->file)
-            add_source_line(trace, &sink->output->pending, site);
-        if (!output_drain(sink->output, sink->error))
-            return false;
-    }
-    return true;
+    return perfetto_send_lines(&trace->stacks, sink);
 }
 
 static void release(void *state) {
     struct perfetto *trace = state;
     timeline_release(&trace->timeline);
-    pool_free(&trace->functions);
-    pool_free(&trace->path_parts);
-    pool_free(&trace->build_ids);
+    perfetto_stacks_free(&trace->stacks);
     pool_free(&trace->counters);
-    memo_free(&trace->mappings_sent);
-    pool_free(&trace->sites);
-    memo_free(&trace->stacks_sent);
-    VECTOR_FREE(&trace->path);
     buffer_free(&trace->scratch);
 }
 

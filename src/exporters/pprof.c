@@ -13,11 +13,18 @@ struct used_mapping {
     bool has_unnamed;
 };
 
+/* The location that a stack starts with, and the stack that calls it. */
+struct first_location {
+    uint64_t id;
+    const struct stack *rest;
+};
+
 struct pprof {
     struct totals totals;
     struct summary summary;
     struct pool strings, mappings;
     struct pool locations; /* each a list of frames, innermost first */
+    struct memo by_stack;
     VECTOR(const struct frame *) lines;
     struct buffer out, scratch;
 };
@@ -48,7 +55,7 @@ static bool adds_count(const struct profile *profile) {
 }
 
 static bool adds_time(const struct profile *profile) {
-    return profile_has_time(profile) && !has_quantity(profile, "time");
+    return totals_have_time(profile) && !has_quantity(profile, "time");
 }
 
 static size_t quantity_count(const struct profile *profile) {
@@ -118,8 +125,17 @@ static void add_sample(struct pprof *pprof, const struct profile_row *row) {
     struct buffer *out = &pprof->out;
     size_t sample = protobuf_begin(out, PROFILE_SAMPLE);
     size_t list = protobuf_begin(out, SAMPLE_LOCATIONS);
-    for (const struct stack *stack = row->key.stack; stack;)
-        buffer_add_varint(out, take_location(pprof, &stack));
+    for (const struct stack *stack = row->key.stack; stack;) {
+        struct first_location *first = MEMO(&pprof->by_stack, struct first_location, stack);
+        if (!first)
+            return;
+        if (!first->id) {
+            first->rest = stack;
+            first->id = take_location(pprof, &first->rest);
+        }
+        buffer_add_varint(out, first->id);
+        stack = first->rest;
+    }
     protobuf_end(out, list);
     bool of_calls = profile->measure == MEASURE_CALL_TIME;
     list = protobuf_begin(out, SAMPLE_VALUES);
@@ -225,7 +241,7 @@ static bool write_gzipped(struct sink *sink, struct span bytes) {
         status = deflate(&stream, offered == bytes.size ? Z_FINISH : Z_NO_FLUSH);
         bytes = span_after(bytes, offered - stream.avail_in);
         out->size += STEP - stream.avail_out;
-        written = output_drain(sink->output, sink->error);
+        written = sink_drain(sink);
     }
     deflateEnd(&stream);
     return written;
@@ -244,10 +260,12 @@ static bool finish(struct sink *sink) {
     if (!profile_finish(profile, sink->warnings, sink->error))
         return false;
     add_header(pprof);
-    for (size_t i = 0; i < profile_row_count(profile); i++)
+    for (size_t i = 0; i < profile_row_count(profile) && !memory_has_failed(); i++)
         if (profile_row_at(profile, i)->amounts[profile->measure] ||
             profile_shows(profile, profile_row_at(profile, i)))
             add_sample(pprof, profile_row_at(profile, i));
+    if (!memory_check(sink->error))
+        return false;
     for (size_t id = 1; id <= pool_count(&profile->copier.tables.frames); id++)
         add_function(pprof, pool_at(&profile->copier.tables.frames, id));
     for (size_t id = 1; id <= pool_count(&pprof->locations); id++)
@@ -267,6 +285,7 @@ static void release(void *state) {
     pool_free(&pprof->strings);
     pool_free(&pprof->mappings);
     pool_free(&pprof->locations);
+    memo_free(&pprof->by_stack);
     VECTOR_FREE(&pprof->lines);
     buffer_free(&pprof->out);
     buffer_free(&pprof->scratch);

@@ -1,5 +1,7 @@
 #include "exporters/rows.h"
 
+#include "exporters/formats.h"
+
 enum { RENDERED_BYTES = 8 * MIB };
 
 struct rendering {
@@ -29,21 +31,19 @@ bool rows_write(struct sink *sink, const struct batch *batch, const struct row_s
     struct span end = span_of(style->end);
     VECTOR_EACH (event, &batch->events) {
         struct span rest = rest_of_row(rows, batch->tables, event->detail, style);
-        if (!memory_check(sink->error))
-            return false;
         for (uint64_t i = 0; i < event->count; i++) {
             style->head(out, event->detail, event_time_at(event, i));
             buffer_add_span(out, rest);
             if (value_count(event->detail))
                 style->values(out, batch, event);
             buffer_add_span(out, end);
-            if (!output_drain(sink->output, sink->error))
+            if (!sink_drain(sink))
                 return false;
         }
     }
     for (size_t i = 0; sink->with_findings && i < batch->findings.count; i++)
         style->finding(out, &batch->findings.items[i]);
-    return output_drain(sink->output, sink->error);
+    return sink_drain(sink);
 }
 
 void rows_release(void *state) {

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "analysis/readings.h"
+#include "exporters/formats.h"
 #include "model/label.h"
 
 /* Above any id that Linux hands out, and within the 31 bits that viewers take. */
@@ -99,9 +101,7 @@ static void draw_counter(struct timeline *timeline, const struct event *event) {
     const struct detail *detail = event->detail;
     struct buffer *name = &timeline->name;
     buffer_set(name, pool_span(value_name(detail, 0)));
-    struct span subject = detail->thread && !detail->subject
-                              ? thread_label(detail->thread, &timeline->text)
-                              : pool_span(detail->subject);
+    struct span subject = reading_owner(detail->subject, detail->thread, &timeline->text);
     if (subject.size)
         buffer_printf(name, " of %.*s", SPAN_FORMAT(subject));
     if (timeline->epoch)
@@ -190,7 +190,7 @@ bool timeline_write(struct sink *sink, const struct batch *batch) {
     struct timeline *timeline = sink->state;
     timeline->batch = batch;
     VECTOR_EACH (event, &batch->events) {
-        if (!take_event(timeline, *event) || !output_drain(sink->output, sink->error))
+        if (!take_event(timeline, *event) || !sink_drain(sink))
             return false;
     }
     VECTOR_EACH (finding, &batch->findings) {
@@ -200,7 +200,7 @@ bool timeline_write(struct sink *sink, const struct batch *batch) {
             sink, NULL, finding->has_time ? finding->time_ns : timeline->latest_ns,
             span_of(finding_kind_name(finding->kind)), buffer_span(&timeline->text));
     }
-    return output_drain(sink->output, sink->error);
+    return sink_drain(sink);
 }
 
 void timeline_finish(struct sink *sink) {

@@ -7,23 +7,35 @@
 
 enum { MOST_FLAGGED = 500, LONGEST_FLAGGED = KIB };
 
+static const struct frame *shared_frame(struct tables *tables, struct share_comparison *shares,
+                                        const struct function *function) {
+    const struct share_change *change = shares_change_of(shares, function);
+    if (!change)
+        return NULL;
+    struct frame frame = {.function = tables_string(tables, pool_span(change->key.label))};
+    frame.mapping =
+        tables_unplaced(tables, tables_module(tables, span_of(change->module), span_of("")));
+    return tables_frame(tables, &frame);
+}
+
 static void merge_run(struct profile *merged, struct share_comparison *shares, struct run *run,
                       enum side side) {
     struct tables *tables = &merged->copier.tables;
     struct function_table *table = &run->table;
     const struct stack **stacks = memory_new(pool_count(&table->nodes) + 1, sizeof *stacks);
+    struct memo frames = {0};
     for (size_t id = 1; stacks && id <= pool_count(&table->nodes); id++) {
-        const struct tree_key *node = pool_at(&table->nodes, id);
-        const struct share_change *change = shares_change_of(shares, node->function);
-        bool is_root = node->parent == &table->root || shares_start_at(shares, node->function);
-        if (!change)
+        const struct tree_node *node = pool_at(&table->nodes, id);
+        const struct function *function = node->key.function;
+        const struct frame **frame = MEMO(&frames, const struct frame *, function);
+        if (!frame || !(*frame || (*frame = shared_frame(tables, shares, function))))
             break;
-        struct frame frame = {.function = tables_string(tables, pool_span(change->key.label))};
-        frame.mapping =
-            tables_unplaced(tables, tables_module(tables, span_of(change->module), span_of("")));
-        stacks[id] = tables_push(tables, &frame, is_root ? NULL : stacks[pool_id(node->parent)]);
+        size_t caller = shares_start_at(shares, function) ? 0 : tree_parent_id(node);
+        stacks[id] = tables_stack(tables, *frame, stacks[caller]);
     }
-    for (size_t i = 0; stacks && i < profile_row_count(&run->profile); i++) {
+    memo_free(&frames);
+    for (size_t i = 0; stacks && i < profile_row_count(&run->profile) && !memory_has_failed();
+         i++) {
         const struct profile_row *row = profile_row_at(&run->profile, i);
         if (row->weight)
             profile_add_weight(
@@ -53,8 +65,7 @@ static void add_verdict(struct json *json, const struct comparison *comparison) 
     const struct share_comparison *shares = &comparison->shares;
     json_open_object(json, "diff");
     json_bool(json, "different", comparison->different);
-    json_bool(json, "byTime",
-              shares->has_time && (comparison->are_whole || comparison->criteria.slower >= 0));
+    json_bool(json, "byTime", shares->has_time && comparison_is_by_time(comparison));
     json_open_list(json, "sides");
     for (size_t side = 0; side < SIDES; side++) {
         uint64_t missing = 0;

@@ -55,10 +55,10 @@ static uint32_t node_place(struct scene *scene, const struct tree_node *node) {
 }
 
 /* What a name takes as JSON, where a few characters take six bytes each. */
-static size_t name_bytes(const char *name) {
-    size_t bytes = pool_key_size(name) + 3;
-    for (; name && *name; name++)
-        bytes += (uint8_t)*name < 0x20 || strchr("<\"\\", *name) ? 5 : 0;
+static size_t name_bytes(struct span name) {
+    size_t bytes = name.size + 3;
+    for (size_t i = 0; i < name.size; i++)
+        bytes += (uint8_t)name.data[i] < 0x20 || strchr("<\"\\", name.data[i]) ? 5 : 0;
     return bytes;
 }
 
@@ -74,7 +74,8 @@ static void choose_nodes(struct scene *scene) {
         bool *is_named = MEMO(&named, bool, function);
         uint32_t *place = MEMO(&scene->node_places, uint32_t, node);
         if (is_named && !*is_named)
-            bytes += name_bytes(function->name) + name_bytes(function->module) + strlen("0,");
+            bytes += name_bytes(function_label(function, &scene->table->scratch)) +
+                     name_bytes(pool_span(function->module)) + strlen("0,");
         if (!is_named || !place || bytes > MOST_NAME_BYTES)
             break;
         *is_named = true;
@@ -119,23 +120,37 @@ static void choose_lanes_and_lines(struct scene *scene) {
         ((struct line *)scene->lines.items[i])->place = (uint32_t)i + 1;
 }
 
+/* For each node by its number, its own place or else that of its nearest caller which is kept. */
+static uint32_t *find_nearest_places(struct scene *scene) {
+    const struct pool *nodes = &scene->table->nodes;
+    uint32_t *places = memory_new(pool_count(nodes) + 1, sizeof *places);
+    for (size_t id = 1; places && id <= pool_count(nodes); id++) {
+        uint32_t own = node_place(scene, pool_at(nodes, id));
+        places[id] = own ? own : places[tree_parent_id(pool_at(nodes, id))];
+    }
+    return places;
+}
+
 static void assign_rows(struct scene *scene) {
     const struct profile *profile = scene->table->profile;
+    uint32_t *places = find_nearest_places(scene);
     pool_free(&scene->rows);
-    for (size_t i = 0; i < profile_row_count(profile); i++) {
+    for (size_t i = 0; places && i < profile_row_count(profile) && !memory_has_failed(); i++) {
         const struct profile_row *row = profile_row_at(profile, i);
         const struct lane *lane = profile_shows(profile, row) ? lane_of(scene, row) : NULL;
         const struct tree_node *node = lane ? tree_node_of(scene->table, row->key.stack) : NULL;
         const void **row_of = MEMO(&scene->row_of, const void *, row);
         if (!node || !row_of)
             continue;
-        struct scene_row key = {.lane = lane->place, .is_idle = row->key.is_idle};
-        for (; node->key.parent && !(key.node = node_place(scene, node)); node = node->key.parent)
-            key.is_lumped = true;
+        struct scene_row key = {.lane = lane->place,
+                                .node = places[pool_id(node)],
+                                .is_lumped = !node_place(scene, node),
+                                .is_idle = row->key.is_idle};
         const struct line *line = key.is_lumped ? NULL : line_of(scene, row);
         key.line = line ? line->place : 0;
         *row_of = POOL_ENTRY(&scene->rows, struct scene_row, key);
     }
+    free(places);
 }
 
 void scene_build(struct scene *scene, struct function_table *table) {

@@ -1,5 +1,6 @@
 #include "exporters/html/tracks.h"
 
+#include "analysis/readings.h"
 #include "exporters/html/sheet.h"
 #include "model/label.h"
 
@@ -93,8 +94,7 @@ static void take_counter(struct tracks *tracks, const struct batch *batch,
                          const struct event *event) {
     const struct detail *detail = event->detail;
     struct buffer owner = {0};
-    struct span subject = detail->subject || !detail->thread ? pool_span(detail->subject)
-                                                             : thread_label(detail->thread, &owner);
+    struct span subject = reading_owner(detail->subject, detail->thread, &owner);
     tracks->scratch.size = 0;
     buffer_printf(&tracks->scratch, "%s%s%.*s", value_name(detail, 0), subject.size ? ": " : "",
                   SPAN_FORMAT(subject));
