@@ -17,6 +17,14 @@ struct held_call {
     bool wanted, excluded, shown;
 };
 
+struct rooted_stack {
+    struct rooted_key {
+        const struct stack *stack;
+        const struct frame *root;
+    } key;
+    const struct stack *result;
+};
+
 struct caller {
     struct thread_ids ids;
     VECTOR(struct held_call) open;
@@ -151,21 +159,41 @@ static bool cpu_is_wanted(struct filter *filter, const struct detail *detail) {
            (!has_cpu && detail->type == TRACEMILL_COUNTER);
 }
 
+/* Stacks share their callers, so each is put on a root only once. */
+static const struct stack *put_on_root(struct filter *filter, const struct stack *stack,
+                                       const struct frame *root) {
+    struct tables *tables = filter->batch->tables;
+    const struct stack *result = tables_stack(tables, root, NULL);
+    bool fits = stack->depth < MAX_STACK_DEPTH;
+    for (; stack && filter->path.count < MAX_STACK_DEPTH - 1; stack = stack->caller) {
+        struct rooted_key key = {stack, root};
+        struct rooted_stack *known =
+            POOL_ENTRY(cache_pool(&filter->rooted, tables), struct rooted_stack, key);
+        if (!known || (fits && known->result)) {
+            result = known ? known->result : NULL;
+            break;
+        }
+        VECTOR_PUSH(&filter->path, known);
+    }
+    while (filter->path.count) {
+        struct rooted_stack *next = filter->path.items[--filter->path.count];
+        if (!(next->key.stack->frame->flags & FRAME_THREAD))
+            result = tables_stack(tables, next->key.stack->frame, result);
+        next->result = fits ? result : next->result;
+    }
+    return result;
+}
+
 static const struct detail *with_thread_root(struct filter *filter, const struct detail *detail) {
     struct tables *tables = filter->batch->tables;
     if (!filter->options->thread_roots || !detail->stack || detail->type == TRACEMILL_MARK)
         return detail;
-    filter->frames.count = 0;
-    for (const struct stack *stack = detail->stack; stack; stack = stack->caller)
-        if (!(stack->frame->flags & FRAME_THREAD) && filter->frames.count < MAX_STACK_DEPTH - 1)
-            VECTOR_PUSH(&filter->frames, stack->frame);
     struct frame root = {.flags = FRAME_THREAD};
     const struct member *member = roster_add(&filter->roster, filter->input, detail->thread);
     root.function =
         tables_string(tables, thread_label(member ? &member->thread : NULL, &filter->scratch));
-    VECTOR_PUSH(&filter->frames, tables_frame(tables, &root));
     struct detail rooted = *detail;
-    rooted.stack = tables_stack_of(tables, filter->frames.items, filter->frames.count);
+    rooted.stack = put_on_root(filter, detail->stack, tables_frame(tables, &root));
     return tables_detail(tables, &rooted);
 }
 
@@ -337,6 +365,7 @@ void filter_free(struct filter *filter) {
     pool_free(&filter->tally.idle_names);
     pool_free(&filter->tally.idle_places);
     VECTOR_FREE(&filter->events);
-    VECTOR_FREE(&filter->frames);
+    cache_free(&filter->rooted);
+    VECTOR_FREE(&filter->path);
     buffer_free(&filter->scratch);
 }

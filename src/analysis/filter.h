@@ -66,7 +66,8 @@ struct filter {
     struct idleness idleness;
     struct filter_tally tally;
     VECTOR(struct event) events;
-    VECTOR(const struct frame *) frames;
+    struct cache rooted;
+    VECTOR(struct rooted_stack *) path;
     struct buffer scratch;
 };
 

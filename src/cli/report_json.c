@@ -8,7 +8,7 @@
 enum { USUAL_DEPTH = 100, ROWS_WITH_SOURCE = 100 };
 
 /* Stacks share their callers, so listing each whole would take the square of their depth. */
-enum { SURE_FRAMES = 100, SPARE_FRAMES_FOR_A_NODE = 32 };
+enum { SURE_FRAMES = 100, SPARE_FRAMES_FOR_A_NODE = 64 };
 
 /* How many frames of a stack to list. It says so if that is not all. */
 static size_t allow_frames(struct json *json, struct report *report, size_t depth) {
@@ -114,8 +114,8 @@ static bool print_list(struct json *json, struct report *report, size_t section)
                                  : section == SECTION_OFFSETS  ? &report->offsets
                                  : section == SECTION_PATHS    ? &report->outline.ranked
                                                             : &report->breakdowns[section].ranked;
-    report->spare_frames = MAX_STACK_DEPTH + SPARE_FRAMES_FOR_A_NODE *
-                                                 pool_count(&report->profile.copier.tables.stacks);
+    report->spare_frames =
+        MAX_STACK_DEPTH + SPARE_FRAMES_FOR_A_NODE * pool_count(&report->table.nodes);
     for (size_t i = 0; i < report_rows(report, rows->count, SIZE_MAX); i++) {
         json_break_line(json);
         if (section == SECTION_FUNCTIONS || section == SECTION_OFFSETS)

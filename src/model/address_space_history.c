@@ -122,8 +122,10 @@ static void sum_moments(struct index *index) {
 /* NULL if there is no memory. */
 static const struct index *index_of(struct named_segments *named) {
     struct index *index = &named->index;
-    if (index->nodes || memory_has_failed())
-        return memory_has_failed() ? NULL : index;
+    if (memory_has_failed())
+        return NULL;
+    if (index->nodes)
+        return index;
     find_edges(index, &named->segments);
     index->nodes = memory_new(2 * index->edges.count, sizeof *index->nodes);
     for (size_t i = 0; i < named->segments.count && !memory_has_failed(); i++)

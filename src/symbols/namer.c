@@ -70,6 +70,7 @@ static struct named_detail name_detail(struct namer *namer, const struct event *
     struct named_stack stack = name_stack(&namer->stacks, event);
     struct detail copy = *detail;
     copy.stack = stack.stack;
+    copy.flags |= stack.is_cut ? DETAIL_PARTIAL : 0;
     named.detail = tables_detail(namer->stacks.tables, &copy);
     named.valid = stack.valid;
     if (is_sample)

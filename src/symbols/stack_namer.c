@@ -12,6 +12,13 @@ struct named_frame {
     } as[2];
 };
 
+/* A stack as the callers of an ordinary frame in a sample. */
+struct named_callers {
+    const struct stack *stack;
+    struct interval valid;
+    uint64_t pid;
+};
+
 /* A load says most. A name that an earlier symbol file gave says no more than this one's. */
 static const struct mapping *mapping_for(struct tables *tables, const struct frame *frame,
                                          struct location location) {
@@ -111,27 +118,50 @@ static struct naming resolve_innermost(struct stack_namer *namer, const struct f
     return by_code.has_symbols ? by_code : naming;
 }
 
-/* Fills namer->stack. Returns whether the innermost frame's module has symbols. */
-static bool resolve_stack(struct stack_namer *namer, const struct event *event,
-                          struct interval *valid) {
+static bool guesses_caller(const struct stack_namer *namer, const struct detail *detail) {
+    return namer->guess_callers && detail->type == TRACEMILL_SAMPLE &&
+           detail->flags & DETAIL_HAS_LINK;
+}
+
+/* Gives callers that are named already. Any others start a part, to be remembered by it. */
+static bool recall(struct stack_namer *namer, const struct stack *callers,
+                   const struct event *event, struct named_stack *named) {
+    if (event->detail->type != TRACEMILL_SAMPLE || guesses_caller(namer, event->detail))
+        return false;
+    const struct named_callers *known =
+        CACHED(&namer->callers, namer->tables, struct named_callers, callers);
+    if (known && known->stack && known->pid == pid_of(event->detail) &&
+        holds_at(known->valid, event->time_ns)) {
+        named->stack = known->stack;
+        named->valid = known->valid;
+        return true;
+    }
+    VECTOR_PUSH(&namer->parts, (struct stack_part){callers, namer->stack.count, ALL_TIME});
+    return false;
+}
+
+/* Fills namer->stack and its parts, up to any callers that are recalled, which it returns. */
+static struct named_stack resolve_stack(struct stack_namer *namer, const struct event *event) {
     const struct detail *detail = event->detail;
-    bool has_symbols = false;
+    struct named_stack named = {.valid = ALL_TIME};
     const struct frame *callee = NULL;
     size_t settled = 0; /* frames after these were inlined into the next, by an earlier naming */
     for (const struct stack *stack = detail->stack; stack; stack = stack->caller) {
         const struct frame *frame = stack->frame;
+        bool was_call = callee && !span_is(pool_span(callee->function), SIGNAL_FRAME);
+        if (was_call && settled == namer->stack.count && recall(namer, stack, event, &named))
+            break;
         if (frame->flags & FRAME_INLINED) {
             VECTOR_PUSH(&namer->stack, frame);
             continue;
         }
-        bool is_return = callee && !(frame->flags & FRAME_GUESSED) &&
-                         !span_is(pool_span(callee->function), SIGNAL_FRAME);
         if (frame->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET) &&
             (!frame->function || frame->flags & FRAME_RESOLVED)) {
+            bool is_return = was_call && !(frame->flags & FRAME_GUESSED);
             struct naming naming = callee ? resolve_frame(namer, frame, is_return, event)
                                           : resolve_innermost(namer, frame, event);
-            has_symbols |= !callee && naming.has_symbols;
-            narrow(valid, naming.valid);
+            named.has_symbols |= !callee && naming.has_symbols;
+            narrow(&namer->parts.items[namer->parts.count - 1].valid, naming.valid);
             if (naming.found)
                 namer->stack.count = settled;
             push_frames(namer, naming.frames, detail->type == TRACEMILL_SAMPLE);
@@ -141,7 +171,22 @@ static bool resolve_stack(struct stack_namer *namer, const struct event *event,
         settled = namer->stack.count;
         callee = frame;
     }
-    return has_symbols;
+    return named;
+}
+
+static void put_parts_on(struct stack_namer *namer, struct named_stack *named, uint64_t pid) {
+    while (namer->parts.count) {
+        struct stack_part part = namer->parts.items[--namer->parts.count];
+        while (namer->stack.count > part.first_frame)
+            named->stack =
+                tables_stack(namer->tables, namer->stack.items[--namer->stack.count], named->stack);
+        narrow(&named->valid, part.valid);
+        struct named_callers *known = part.callers ? CACHED(&namer->callers, namer->tables,
+                                                            struct named_callers, part.callers)
+                                                   : NULL;
+        if (known)
+            *known = (struct named_callers){named->stack, named->valid, pid};
+    }
 }
 
 /* After a return the register is stale and names a callee, so this is only a guess. */
@@ -186,18 +231,27 @@ static bool spans_two_functions(struct stack_namer *namer, const struct event *e
 struct named_stack name_stack(struct stack_namer *namer, const struct event *event) {
     const struct detail *detail = event->detail;
     if (spans_two_functions(namer, event))
-        return (struct named_stack){detail->stack, ALL_TIME, true};
-    struct named_stack named = {.valid = ALL_TIME};
+        return (struct named_stack){detail->stack, ALL_TIME, .has_symbols = true};
     namer->stack.count = 0;
-    named.has_symbols = resolve_stack(namer, event, &named.valid);
-    if (namer->guess_callers && detail->type == TRACEMILL_SAMPLE && detail->flags & DETAIL_HAS_LINK)
+    VECTOR_PUSH(&namer->parts, (struct stack_part){.valid = ALL_TIME});
+    if (!namer->parts.count)
+        return (struct named_stack){detail->stack, .valid = ALL_TIME};
+    struct named_stack named = resolve_stack(namer, event);
+    if (guesses_caller(namer, detail))
         guess_caller(namer, event, &named.valid);
-    named.stack = tables_stack_of(namer->tables, namer->stack.items,
-                                  MIN(namer->stack.count, MAX_STACK_DEPTH));
+    put_parts_on(namer, &named, pid_of(detail));
+    if (stack_depth(named.stack) > MAX_STACK_DEPTH) {
+        push_frames(namer, named.stack, true);
+        named.stack = tables_stack_of(namer->tables, namer->stack.items,
+                                      MIN(namer->stack.count, MAX_STACK_DEPTH));
+        named.is_cut = true;
+    }
     return named;
 }
 
 void stack_namer_free(struct stack_namer *namer) {
     cache_free(&namer->frames);
+    cache_free(&namer->callers);
+    VECTOR_FREE(&namer->parts);
     VECTOR_FREE(&namer->stack);
 }

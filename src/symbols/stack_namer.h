@@ -3,6 +3,13 @@
 
 #include "symbols/resolver.h"
 
+/* Some of the frames that are being named, up to the next part. */
+struct stack_part {
+    const struct stack *callers; /* that it starts; NULL for the innermost */
+    size_t first_frame;
+    struct interval valid;
+};
+
 /* Set the first group of members. It is used from inside the library. */
 struct stack_namer {
     struct resolver *resolver;
@@ -10,7 +17,8 @@ struct stack_namer {
     struct warnings *warnings;
     bool guess_callers;
 
-    struct cache frames;
+    struct cache frames, callers;
+    VECTOR(struct stack_part) parts;
     VECTOR(const struct frame *) stack;
 };
 
@@ -18,6 +26,7 @@ struct named_stack {
     const struct stack *stack;
     struct interval valid; /* when the same stack gets the same names */
     bool has_symbols;      /* the innermost frame's module has */
+    bool is_cut;           /* inlined calls made it too deep */
 };
 
 struct named_stack name_stack(struct stack_namer *namer, const struct event *event);

@@ -145,6 +145,21 @@ class Exports(Case):
             [row["function"] for row in csv.DictReader(io.StringIO(text))], ['\'=cmd("x",1)'] * 2
         )
 
+    def test_steps_beside_timed_samples_are_counted(self):
+        script = "sample time=0 period=1000 frame function=f\n" + "step frame function=g\n" * 3
+        trace = self.write_trace("a.tmill", script)
+        text = self.text("convert", trace, "--value", "steps", "--to", "speedscope", "-o", "-")
+        self.assert_holds(json.loads(text)["profiles"], [{"unit": "none", "weights": [3]}])
+
+    def test_perfetto_gets_no_line_for_an_address_that_has_two(self):
+        def export(*files):
+            lines = (f"sample frame function=init file={name} line=7\n" for name in files)
+            trace = self.write_trace("a.tmill", "".join(lines))
+            return self.run_program("convert", trace, "--to", "perfetto", "-o", "-")
+
+        self.assertIn(b"codec.c", export("codec.c"))
+        self.assertNotIn(b"codec.c", export("codec.c", "radio.c"))
+
     def test_gaps_are_carried(self):
         def export(form, *options):
             return self.text("convert", DATA / "itt/gaps.itt", "--to", form, "-o", "-", *options)

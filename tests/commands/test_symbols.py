@@ -165,6 +165,39 @@ class Linkers(Case):
         self.assertIn("-ffunction-sections", self.said)
 
 
+class Doubts(Case):
+    """These listings and traces are synthetic."""
+
+    def listing(self, name, *functions):
+        rows = (f"{0x1000 + 16 * i:08x} 00000010 T {each}\n" for i, each in enumerate(functions))
+        return self.write(name, "".join(rows))
+
+    def test_two_programs_whose_functions_start_alike_name_nothing(self):
+        boot, app = self.listing("boot.nm", "reset", "load"), self.listing("app.nm", "main", "run")
+        self.assertIn("??\t??", self.text("resolve", "-s", boot, "-s", app, "0x1004"))
+        self.assertIn("different functions at the same addresses", self.said)
+
+    def test_two_files_of_one_program_may_differ_in_an_alias(self):
+        first = self.listing("a.nm", "memcpy", "_Z3runv", "main")
+        second = self.listing("b.nm", "__memcpy", "run(void)", "main")
+        rows = self.text("resolve", "-s", first, "-s", second, "0x1004", "0x1014").splitlines()
+        self.assertEqual([row.split("\t")[1] for row in rows], ["memcpy", "run()"])
+
+    def test_a_caller_is_named_by_what_was_loaded_at_its_own_time(self):
+        frames = "frame address=0x{:x} frame address=0x71008"
+        times = ["", "time=15", "time=25", "time=35"]
+        script = "".join(f"sample pid=1 {t} {frames.format(i)}\n" for i, t in enumerate(times))
+        script += """load pid=1 time=10 text=old address=0x71000 size=16
+            load pid=1 time=20 text=new address=0x71000 size=16
+            unload pid=1 time=30 text=new address=0x71000 size=16"""
+        symbols = ["-s", self.listing("old.nm", "first"), "-s", self.listing("new.nm", "second")]
+        events = self.dump(self.write_trace("a.tmill", script), *symbols)
+        self.assertEqual(
+            [event["frames"][1].get("function") for event in events[:4]],
+            [None, "first", "second", None],
+        )
+
+
 class Folders(Case):
     def setUp(self):
         super().setUp()
