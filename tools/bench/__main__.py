@@ -1,7 +1,7 @@
 """usage: make bench [ONLY='GROUP...']
 
 Measures each target beside its baseline, and prints the ratios as a Markdown table.
-The groups are itt, sizes, long-tail, backtraces, archive, symbols, page, record and
+The groups are itt, sizes, long-tail, backtraces, archive, symbols, page, growth, record and
 inject; the default is all. $BACKTRACES may name a GDB dump to repeat in place of the bundled one.
 """
 
@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Callable
 
+from .growth import growth
 from .harness import Bench
 from .itt import archive, itt, long_tail, page, sizes
 from .live import inject, record
@@ -23,6 +24,7 @@ GROUPS: list[Callable[[Bench], None]] = [
     archive,
     symbols,
     page,
+    growth,
     record,
     inject,
 ]
