@@ -99,7 +99,7 @@ static void print_changes(struct buffer *out, const struct diff *diff) {
     struct ranking by_growth =
         by_time ? rank_entries(&shares->changes, most_slowed_first) : (struct ranking){0};
     const struct ranking *rows =
-        by_growth.count == shares->ranked.count ? &by_growth : &shares->ranked;
+        by_growth.items && by_growth.count == shares->ranked.count ? &by_growth : &shares->ranked;
     size_t room = display_width(diff->output->fd) - SHARE_COLUMNS;
     size_t start = out->size;
     for (size_t i = 0; i < diff_rows(diff, USUAL_ROWS); i++) {

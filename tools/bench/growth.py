@@ -5,6 +5,7 @@ import shutil
 import struct
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Callable, Iterable, NamedTuple
 
@@ -220,7 +221,7 @@ def maps_of_one_name(folder: Path, count: int) -> None:
 
 class Dimension(NamedTuple):
     name: str
-    count: int
+    size: int
     write_input: Callable[[Path, int], None]
     commands: list[str]
 
@@ -235,10 +236,10 @@ IN_DEPTH = SHARING_STACKS + [
 DIMENSIONS = [
     Dimension("Libraries in turn at one address", 3000, libraries_in_turn, NAMING),
     Dimension("Libraries at falling addresses", 6000, libraries_falling, NAMING),
-    Dimension("Overlapping segments, timed", 3000, lambda *at: segments(*at, b"2.01"), NAMING),
-    Dimension("Overlapping segments, untimed", 3000, lambda *at: segments(*at, b"1.22"), NAMING),
+    Dimension("Overlapping segments, timed", 3000, partial(segments, version=b"2.01"), NAMING),
+    Dimension("Overlapping segments, untimed", 3000, partial(segments, version=b"1.22"), NAMING),
     Dimension("Depth of calls", 3000, nested_calls, IN_DEPTH),
-    Dimension("Depth of recursion", 3000, lambda *at: nested_calls(*at, 2), IN_DEPTH),
+    Dimension("Depth of recursion", 3000, partial(nested_calls, functions=2), IN_DEPTH),
     Dimension("Depth of one stack", 5000, unnamed_callers, EVERY_OUTPUT + ["report in -n 0"]),
     Dimension(
         "Depth of samples",
@@ -279,9 +280,9 @@ def cost_of(bench: Bench, folder: Path, command: str) -> Cost:
             timed, cwd=folder, env=bench.env, stdout=subprocess.PIPE, stderr=said
         )
     with child:
-        output = child.stdout
-        assert output
-        size = sum(map(len, iter(lambda: output.read(1 << 20), b"")))
+        size = 0
+        while child.stdout and (piece := child.stdout.read(1 << 20)):
+            size += len(piece)
         _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) > 1:
         sys.exit(f"`tracemill {command}` failed in {folder}\n{(folder / 'said').read_text()}")
@@ -302,14 +303,14 @@ def costs_at(bench: Bench, dimension: Dimension, count: int) -> list[Cost]:
 def growth(bench: Bench) -> None:
     """A row for each dimension, with the command whose time grows most."""
     for dimension in DIMENSIONS:
-        small, large = (costs_at(bench, dimension, n * dimension.count) for n in (1, 10))
+        small, large = (costs_at(bench, dimension, n * dimension.size) for n in (1, 10))
         ratios = [[b / a for a, b in zip(*pair)] for pair in zip(small, large)]
-        time, output, memory = map(max, zip(*ratios))
+        time, output, memory = (max(row[i] for row in ratios) for i in range(3))
         worst = ratios.index(max(ratios))
         bench.row(
             f"{dimension.name}: `{dimension.commands[worst]}`",
-            f"{10 * dimension.count:,}: {large[worst].seconds:.3f} s",
-            f"{dimension.count:,}: {small[worst].seconds:.3f} s",
+            f"{10 * dimension.size:,}: {large[worst].seconds:.3f} s",
+            f"{dimension.size:,}: {small[worst].seconds:.3f} s",
             f"{time:.1f}× the CPU time, {output:.1f}× the output, {memory:.1f}× the memory",
             f"at most {MOST_GROWTH}×",
             max(time, output, memory) <= MOST_GROWTH,
