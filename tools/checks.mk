@@ -34,7 +34,7 @@ test-sanitized: ## the tests again, under AddressSanitizer and UBSan
 	$(MAKE) $(SANITIZED) test-unit test-commands
 	$(MAKE) $(SANITIZED) test-record
 
-THREADED_TESTS := $(addprefix $(BUILD)/threads/tests/,api/api_test tmill/tmill_test)
+THREADED_TESTS := $(addprefix $(BUILD)/threads/tests/,api/api_test pipeline/threads_test)
 
 test-threads: ## the unit tests that start threads, under ThreadSanitizer
 	$(MAKE) BUILD=$(BUILD)/threads CC=clang CFLAGS='-O1 -g -fsanitize=thread' $(THREADED_TESTS)

@@ -269,7 +269,7 @@ static bool take_event(struct profile *profile, const struct batch *batch,
 }
 
 /* New details come in runs, and lie in the cache of the core that read them. */
-static void fetch_ahead(const struct batch *batch, const struct event *event) {
+ALWAYS_INLINE void fetch_ahead(const struct batch *batch, const struct event *event) {
     enum { AHEAD = 4 };
     if (event + 2 * AHEAD < batch->events.items + batch->events.count) {
         __builtin_prefetch(event[2 * AHEAD].detail);

@@ -150,7 +150,8 @@ static inline bool profile_shows(const struct profile *profile, const struct pro
 /* Whether every weight stands for a known time. */
 static inline bool profile_has_time(const struct profile *profile) {
     return profile->measure == MEASURE_CALL_TIME ||
-           (profile->has[MEASURE_SAMPLES] && !profile->lacks_period);
+           (profile->measure == MEASURE_SAMPLES && profile->has[MEASURE_SAMPLES] &&
+            !profile->lacks_period);
 }
 
 /* Whether the weights are nanoseconds. */

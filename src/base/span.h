@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* So that the length of a literal is known, and comparing with it costs no call. */
+/* So that the length of a literal is known, or GCC keeps a function that only prefetches. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 struct span {

@@ -275,7 +275,7 @@ static bool finish(struct sink *sink) {
             add_function(graph, out, current, false);
         }
         add_cost(graph, out, cost);
-        written = sink_drain(sink);
+        written = output_drain(sink->output, sink->error);
     }
     VECTOR_FREE(&costs);
     add_roots(graph, out);

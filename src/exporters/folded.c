@@ -1,4 +1,5 @@
 /* Folded stacks, for flame graphs: "outer;inner count", sorted. */
+#include "base/text.h"
 #include "base/text_sort.h"
 #include "exporters/formats.h"
 #include "exporters/totals.h"
@@ -96,7 +97,7 @@ static bool write_lines(struct sink *sink, const struct sorted_text *lines, size
         negative_lines += profile->weighing == BY_VALUE && sum->value < 0;
         if (!weight)
             continue;
-        buffer_add_span(out, pool_span(lines[i].text));
+        text_add_folded(out, pool_span(lines[i].text));
         buffer_add_byte(out, ' ');
         buffer_add_decimal(out, weight);
         buffer_add_byte(out, '\n');

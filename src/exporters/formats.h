@@ -9,11 +9,6 @@ extern const struct sink_format folded_sink, jsonl_sink, csv_sink, pprof_sink, s
 /* What `dump` prints. It is for people, so it is not among the formats to convert to. */
 extern const struct sink_format listing_sink;
 
-/* For loops that write. It also stops one whose output can no longer grow enough to be drained. */
-static inline bool sink_drain(struct sink *sink) {
-    return memory_check(sink->error) && output_drain(sink->output, sink->error);
-}
-
 /* Ends in NULL. */
 extern const struct sink_format *const sink_formats[];
 

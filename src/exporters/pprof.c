@@ -55,7 +55,7 @@ static bool adds_count(const struct profile *profile) {
 }
 
 static bool adds_time(const struct profile *profile) {
-    return totals_have_time(profile) && !has_quantity(profile, "time");
+    return profile_has_time(profile) && !has_quantity(profile, "time");
 }
 
 static size_t quantity_count(const struct profile *profile) {
@@ -241,7 +241,7 @@ static bool write_gzipped(struct sink *sink, struct span bytes) {
         status = deflate(&stream, offered == bytes.size ? Z_FINISH : Z_NO_FLUSH);
         bytes = span_after(bytes, offered - stream.avail_in);
         out->size += STEP - stream.avail_out;
-        written = sink_drain(sink);
+        written = output_drain(sink->output, sink->error);
     }
     deflateEnd(&stream);
     return written;

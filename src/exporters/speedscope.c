@@ -81,7 +81,7 @@ static bool write_list(struct sink *sink, const struct lane *lane, bool of_weigh
                 add_weight(scope, NULL, weight);
             else
                 add_stack(scope, node);
-            if (!sink_drain(sink))
+            if (!output_drain(sink->output, sink->error))
                 return false;
         }
     }
@@ -158,7 +158,7 @@ static bool finish(struct sink *sink) {
     struct profile *profile = &scope->totals.profile;
     if (!totals_finish(sink))
         return false;
-    scope->in_time = totals_have_time(profile) && profile->weighing != BY_VALUE &&
+    scope->in_time = profile_has_time(profile) && profile->weighing != BY_VALUE &&
                      !span_is(span_of(sink->value), "samples");
     if (!profile_replay(profile, take_stretch, scope, sink->error))
         return false;

@@ -15,10 +15,5 @@ bool totals_write(struct sink *sink, const struct batch *batch);
 bool totals_finish(struct sink *sink);
 void totals_release(void *state);
 
-/* Steps take no known time, whatever the samples beside them do. */
-static inline bool totals_have_time(const struct profile *profile) {
-    return profile->measure != MEASURE_STEPS && profile_has_time(profile);
-}
-
 /* "211 samples missing", or an empty span. */
 struct span totals_describe_loss(const struct totals *totals, struct buffer *scratch);

@@ -18,13 +18,6 @@ struct child {
     int said_fd;
 };
 
-static size_t pull_output(struct input *input, char *into, size_t room) {
-    ssize_t size = TEMP_FAILURE_RETRY(read(input->fd, into, room));
-    if (size < 0)
-        fail_system(&input->failure, input->name, "read");
-    return size < 0 ? 0 : (size_t)size;
-}
-
 static int await_child(struct child *child) {
     int status = 0;
     if (child->pid)
@@ -66,7 +59,7 @@ static int spawn(struct child *child, const char *const *command, int file, int 
 }
 
 struct input *child_open(const char *name, const char *const *command, int file) {
-    static const struct input_source source = {pull_output, close_child};
+    static const struct input_source source = {input_pull_fd, close_child};
     struct child *child = memory_new(1, sizeof *child);
     struct input *input = child ? input_new(name, &source, child, NULL) : NULL;
     if (!input) {

@@ -12,7 +12,7 @@
 /* Small enough that the bytes are still in cache when the reader gets to them. */
 enum { READ_BYTES = 128 * KIB };
 
-static size_t pull_file(struct input *input, char *into, size_t room) {
+size_t input_pull_fd(struct input *input, char *into, size_t room) {
     ssize_t size = TEMP_FAILURE_RETRY(read(input->fd, into, room));
     if (size < 0)
         fail_system(&input->failure, input->name, "read");
@@ -23,7 +23,7 @@ static void close_file(struct input *input) {
     close(input->fd);
 }
 
-static const struct input_source file_source = {pull_file, close_file};
+static const struct input_source file_source = {input_pull_fd, close_file};
 
 struct input *input_new(const char *name, const struct input_source *source, void *state,
                         struct input *inner) {
@@ -99,6 +99,14 @@ void input_fill(struct input *input, size_t wanted) {
         input->end += size;
         input->ended = !size;
     }
+}
+
+bool input_hold_still(struct input *input, size_t most) {
+    drop_consumed(input);
+    size_t needed = input->start + most + READ_BYTES;
+    if (needed > input->capacity)
+        input->data = vector_grow(input->data, &input->capacity, needed, 1);
+    return needed <= input->capacity;
 }
 
 void input_skip(struct input *input, uint64_t size) {

@@ -46,6 +46,9 @@ struct input *input_open(const char *path, tracemill_error *error);
 struct input *input_new(const char *name, const struct input_source *source, void *state,
                         struct input *inner);
 
+/* The `pull` of a source that reads the input's `fd`. */
+size_t input_pull_fd(struct input *input, char *into, size_t room);
+
 void input_close(struct input *input);
 
 void input_fill(struct input *input, size_t wanted);
@@ -57,7 +60,11 @@ static inline struct span input_peek(struct input *input, size_t wanted) {
     return (struct span){input->data + input->start, MIN(wanted, input->end - input->start)};
 }
 
-/* The same, but with whatever more is in the buffer already. */
+/* Until bytes are consumed, peeks of up to `most` then leave earlier ones valid. False without
+ * memory. */
+bool input_hold_still(struct input *input, size_t most);
+
+/* Like input_peek(), but with whatever more is in the buffer already. */
 static inline struct span input_at_hand(struct input *input, size_t least) {
     input_peek(input, least);
     return (struct span){input->data + input->start, input->end - input->start};

@@ -14,7 +14,7 @@
 
 #include "base/limits.h"
 
-enum { DRAIN_BYTES = 64 * KIB, MOST_LINKS = 40 };
+enum { DRAIN_BYTES = 64 * KIB, SEND_BYTES = 2 * MIB, MOST_LINKS = 40 };
 
 bool write_fully(int fd, struct span bytes) {
     while (bytes.size) {
@@ -159,6 +159,7 @@ bool output_open(struct output *output, const char *path, tracemill_error *error
         opened = adopt(output, open(path, O_WRONLY | O_CLOEXEC), error);
     else if (opened)
         opened = open_beside(output, buffer_text(&target), exists ? &old : NULL, error);
+    output->replaces = exists && output->temporary_path;
     buffer_free(&target);
     buffer_free(&folder);
     return opened;
@@ -169,11 +170,19 @@ bool output_flush(struct output *output, tracemill_error *error) {
         return false;
     struct span bytes = buffer_span(&output->pending);
     output->pending.size = 0;
-    return write_fully(output->fd, bytes) || fail_system(error, output->name, "write");
+    if (!write_fully(output->fd, bytes))
+        return fail_system(error, output->name, "write");
+    if (output->replaces && (output->unsent += bytes.size) >= SEND_BYTES) {
+        sync_file_range(output->fd, 0, 0,
+                        SYNC_FILE_RANGE_WRITE); /* so that the last sync is brief */
+        output->unsent = 0;
+    }
+    return true;
 }
 
 bool output_drain(struct output *output, tracemill_error *error) {
-    return output->pending.size < DRAIN_BYTES || output_flush(output, error);
+    return (output->pending.size < DRAIN_BYTES && !memory_has_failed()) ||
+           output_flush(output, error);
 }
 
 /*

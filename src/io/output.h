@@ -10,6 +10,8 @@ struct output {
     int fd;
     char *volatile temporary_path; /* for a signal handler to remove */
     char *final_path;
+    bool replaces;
+    size_t unsent;      /* bytes of such a file that are not yet on their way to the disk */
     bool changes_hands; /* the file that it replaces has an owner or a group that it cannot have */
 };
 
@@ -19,7 +21,7 @@ struct output {
  */
 bool output_open(struct output *output, const char *path, tracemill_error *error);
 
-/* Writes the pending bytes if there are enough to be worth a system call. */
+/* Writes the pending bytes if there are enough to be worth a system call. Fails without memory. */
 bool output_drain(struct output *output, tracemill_error *error);
 bool output_flush(struct output *output, tracemill_error *error);
 

@@ -10,7 +10,7 @@ enum {
     ENTRY_WEIGHT = 80,
     ITEM_WEIGHT = 8,
     /* Tables restart once they are this heavy, which bounds the memory of a long trace. */
-    RESTART_WEIGHT = 32 * MIB,
+    RESTART_WEIGHT = 24 * MIB,
 };
 
 struct tables {

@@ -9,7 +9,7 @@ struct trace {
     struct trace_options options;
     const struct reader_format *forced;
     struct origin *origins;
-    size_t origin_count;
+    size_t origin_count, first_untaken;
 
     /* The part being read: one file, or several that are pieces of one input. */
     VECTOR(struct origin *) part;
@@ -35,10 +35,12 @@ struct trace {
 static void choose_part(struct trace *trace) {
     bool filled[ROLES] = {false};
     trace->part.count = 0;
-    for (size_t i = 0; i < trace->origin_count; i++) {
+    while (trace->first_untaken < trace->origin_count && trace->origins[trace->first_untaken].taken)
+        trace->first_untaken++;
+    for (size_t i = trace->first_untaken; i < trace->origin_count && !filled[ROLE_ALONE]; i++) {
         struct origin *origin = &trace->origins[i];
-        bool joins = !filled[ROLE_ALONE] && origin->role != ROLE_ALONE &&
-                     (origin->role == ROLE_EXTRA || !filled[origin->role]);
+        bool joins =
+            origin->role != ROLE_ALONE && (origin->role == ROLE_EXTRA || !filled[origin->role]);
         if (origin->taken || (trace->part.count && !joins))
             continue;
         origin->taken = filled[origin->role] = true;

@@ -136,6 +136,21 @@ static size_t take_steady_samples(struct encoder *encoder, const struct event *e
     return taken;
 }
 
+/* So that the cache misses overlap. New details lie in the cache of the core that read them. */
+ALWAYS_INLINE void fetch_ahead(const struct event *events, size_t count,
+                               const struct known_detail *all_known) {
+    const void *unknown[BATCH_ITEMS];
+    size_t unknown_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        unknown[unknown_count] = events[i].detail;
+        unknown_count += !all_known[events[i].detail_id].id;
+    }
+    for (size_t i = 0; i < unknown_count; i++) {
+        const struct stack *stack = ((const struct detail *)unknown[i])->stack;
+        __builtin_prefetch(stack ? stack->frame : NULL);
+    }
+}
+
 size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t first) {
     const struct event *events = batch->events.items + first;
     size_t available = MIN(batch->events.count - first, BATCH_ITEMS);
@@ -146,6 +161,7 @@ size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t fi
     if (!encoder->segment_rows && !encoder->rows)
         encoder->range = (struct segment_range){.earliest = UNKNOWN, .only_timed_samples = true};
 
+    fetch_ahead(events, available, all_known);
     uint32_t references[BATCH_ITEMS];
     size_t added = 0;
     size_t taken = 0;

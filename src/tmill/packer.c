@@ -36,27 +36,29 @@ static void cut_around(struct packer *packer, size_t start, size_t size) {
     VECTOR_PUSH(&packer->cuts, start + size);
 }
 
-static void add_column(struct packer *packer, size_t number, struct span column) {
-    size_t sizes[LONGEST_VARINT] = {column.size};
-    size_t start = column.size;
+static void add_column(struct packer *packer, size_t number, struct buffer *column) {
+    size_t sizes[LONGEST_VARINT] = {column->size};
+    struct span bytes = buffer_span(column);
+    struct buffer count = {0};
     if (column_is_wide(number)) {
-        packer->planes.size = 0;
-        planes_add(&packer->planes, column, sizes);
-        column = buffer_span(&packer->planes);
+        planes_split(column, &packer->planes, sizes);
+        bytes = buffer_span(&packer->planes);
+        buffer_add_varint(&count, sizes[0]);
     }
     buffer_add_varint(&packer->raw, number);
-    buffer_add_sized(&packer->raw, column);
-    start = packer->raw.size - start;
-    for (size_t i = 0; i < LONGEST_VARINT; start += sizes[i++])
+    buffer_add_varint(&packer->raw, count.size + bytes.size);
+    buffer_add_span(&packer->raw, buffer_span(&count));
+    for (size_t i = 0, start = packer->raw.size; i < LONGEST_VARINT; start += sizes[i++])
         cut_around(packer, start, sizes[i]);
+    buffer_add_span(&packer->raw, bytes);
+    buffer_free(&count);
+    column->size = 0;
 }
 
 void packer_add_columns(struct packer *packer, struct buffer columns[COLUMNS]) {
-    for (size_t i = 0; i < COLUMNS; i++) {
+    for (size_t i = 0; i < COLUMNS; i++)
         if (columns[i].size)
-            add_column(packer, i, buffer_span(&columns[i]));
-        columns[i].size = 0;
-    }
+            add_column(packer, i, &columns[i]);
 }
 
 /* In noise, a short match is chance, and costs more than the bytes that it stands for. */

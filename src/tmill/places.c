@@ -37,8 +37,7 @@ size_t places_nearest(const struct places *places, uint64_t place) {
 void places_note_recent(struct places *places, size_t used, uint64_t place) {
     bool is_near = zigzag(place - places->recent[used]) < 2 * (uint64_t)REGION_BYTES;
     size_t dropped = is_near ? used : RECENT_PLACES - 1;
-    for (size_t i = RECENT_PLACES - 1; i; i--)
-        places->recent[i] = places->recent[i - (i <= dropped)];
+    memmove(places->recent + 1, places->recent, dropped * sizeof place);
     places->recent[0] = place;
 }
 

@@ -6,29 +6,30 @@ static size_t continues(char byte) {
     return (uint8_t)byte >> 7;
 }
 
-void planes_add(struct buffer *out, struct span varints, size_t sizes[LONGEST_VARINT]) {
-    memset(sizes, 0, LONGEST_VARINT * sizeof *sizes);
-    size_t rank = 0;
-    size_t longer = 0;
-    for (size_t i = 0; i < varints.size; i++)
-        longer += continues(varints.data[i]);
-    for (size_t i = 0; longer && i < varints.size; i++) {
-        sizes[rank]++;
-        rank = (rank + 1) * continues(varints.data[i]);
+/* Moves each varint's first byte out. What stays is varints again, and shorter. */
+static size_t take_plane(struct buffer *varints, char *plane) {
+    char *bytes = varints->data;
+    size_t size = varints->size;
+    size_t kept = 0;
+    size_t i = 0;
+    for (; i + 4 <= size && !(load_le32(bytes + i) & 0x80808080U);
+         i += 4) /* often, all are short */
+        memcpy(plane + i, bytes + i, 4);
+    for (size_t is_later = 0; i < size; i++) {
+        char byte = bytes[i];
+        plane[i - kept] = bytes[kept] = byte;
+        kept += is_later;
+        is_later = continues(byte);
     }
-    sizes[0] = varints.size - longer;
-    buffer_add_varint(out, sizes[0]);
-    if (!longer || !buffer_reserve(out, varints.size)) {
-        buffer_add_span(out, varints);
-        return;
-    }
-    char *next[LONGEST_VARINT];
-    for (size_t plane = 0; plane < LONGEST_VARINT; out->size += sizes[plane++])
-        next[plane] = out->data + out->size;
-    for (size_t i = 0; i < varints.size; i++) {
-        *next[rank]++ = varints.data[i];
-        rank = (rank + 1) * continues(varints.data[i]);
-    }
+    varints->size = kept;
+    return size - kept;
+}
+
+void planes_split(struct buffer *varints, struct buffer *planes, size_t sizes[LONGEST_VARINT]) {
+    planes->size = 0;
+    bool has_room = buffer_reserve(planes, varints->size);
+    for (size_t i = 0; i < LONGEST_VARINT; planes->size += sizes[i++])
+        sizes[i] = has_room ? take_plane(varints, planes->data + planes->size) : 0;
 }
 
 bool planes_join(struct span column, char *into, struct span *varints) {

@@ -6,8 +6,8 @@
 
 #include "base/buffer.h"
 
-/* Adds the column, without its size. Sets how long each plane is; the last ones may be empty. */
-void planes_add(struct buffer *out, struct span varints, size_t sizes[LONGEST_VARINT]);
+/* Empties the varints, and sets how long each plane is. A column is the first size, and these. */
+void planes_split(struct buffer *varints, struct buffer *planes, size_t sizes[LONGEST_VARINT]);
 
 /* The reverse, into as many bytes as the column has. False if it is malformed. */
 bool planes_join(struct span column, char *into, struct span *varints);

@@ -8,7 +8,7 @@ static uint32_t number_of(struct table_encoder *encoder, enum table table, const
 }
 
 /* Numbers the entry if it has no number yet, in which case the caller must add it. */
-static bool is_new(struct table_encoder *encoder, enum table table, const void *entry) {
+ALWAYS_INLINE bool is_new(struct table_encoder *encoder, enum table table, const void *entry) {
     uint32_t *number = entry ? MEMO(&encoder->numbers[table], uint32_t, entry) : NULL;
     if (!number || *number)
         return false;
@@ -17,12 +17,12 @@ static bool is_new(struct table_encoder *encoder, enum table table, const void *
     return true;
 }
 
-static void put(struct table_encoder *encoder, enum column column, uint64_t value) {
+ALWAYS_INLINE void put(struct table_encoder *encoder, enum column column, uint64_t value) {
     buffer_add_varint(&encoder->columns[column], value);
 }
 
-static void put_link(struct table_encoder *encoder, enum column column, enum table table,
-                     const void *entry) {
+ALWAYS_INLINE void put_link(struct table_encoder *encoder, enum column column, enum table table,
+                            const void *entry) {
     uint64_t number = number_of(encoder, table, entry);
     uint64_t *highest = &encoder->prediction.highest_link[column];
     put(encoder, column, number > *highest ? 2 * (number - *highest) - 1 : 2 * number);
@@ -182,6 +182,7 @@ static uint32_t put_entries(struct table_encoder *encoder, const struct detail *
 
 static uint32_t put_numbers(struct table_encoder *encoder, const struct detail *detail) {
     uint32_t fields = 0;
+#pragma GCC unroll 8
     for (size_t i = 0; i < COUNT_OF(flag_fields); i++)
         fields |= detail->flags & flag_fields[i].flag ? flag_fields[i].field : 0;
     fields |= detail->period_ns ? FIELD_PERIOD : 0;

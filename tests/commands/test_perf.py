@@ -70,6 +70,17 @@ class Layouts(Case):
         flat = self.sample("    mill 7 1.5:  9 cycles:   55d000001190 grind+0x20 (/opt/mill)\n")
         self.assert_holds(flat["frames"], [{"function": "grind"}])
 
+    def test_an_offset_that_is_also_an_address_in_its_program_stays_an_offset(self):
+        head = (
+            "cc1 7 1.5: PERF_RECORD_MMAP2 7/7: [0x631000(0x13c4000) @ 0x231000 <ab>]: r-xp /cc1\n"
+        )
+        for outer, expected in ("405807", "offset"), ("1700000", "address"):
+            chain = f"\t8ce1f5 visit+0x115 (/cc1)\n\t{outer} count+0x17 (/cc1)\n\n"
+            samples = of_type(
+                self.dump(self.write("a", head + f"cc1 7 cycles:\n{chain}" * 2)), "sample"
+            )
+            self.assertEqual(samples[1]["frames"][0].get(expected), "0x8ce1f5")
+
     def test_an_inlined_frame_is_in_its_callers_module(self):
         frames = self.sample(f"mill 7 cycles:\n\t55d000001190 step (inlined)\n{CHAIN}")["frames"]
         self.assert_holds(frames[0], {"inlined": True, "module": "mill"})

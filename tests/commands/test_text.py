@@ -188,6 +188,14 @@ class Text(Case):
         )
         self.assertNotIn("comment", self.said)
 
+    def test_names_that_look_like_comments_padding_or_counts_come_back(self):
+        for names in ["# c"], ["# c", "main"], ["#"], [" a ", " b "], ["> a"], ["main", "worker 1"]:
+            with self.subTest(names):
+                frames = ",".join(f'frame={{func="{name}"}}' for name in reversed(names))
+                self.write("log", f"^done,stack=[{frames}]\n")
+                folded = self.text("convert", "log", "--to", "folded", "-o", "-")
+                self.assertEqual(self.stacks(folded), [names[::-1]])
+
     def test_a_folded_comment_that_looks_like_a_stack_gets_a_note(self):
         text = "# make; sleep 10\nmain;a 1\n# c;main 5\n# c;old 6\n"
         self.assertEqual(self.stacks(text), [["a", "main"]])

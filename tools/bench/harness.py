@@ -88,9 +88,7 @@ class Bench:
         )
 
     def shrink(self, work: str, source: str, most: Optional[float]) -> None:
-        self.run(
-            f"tracemill convert {source} -o size.tmill; [ -f {source}.xz ] || xz -9 -k {source}"
-        )
+        self.run(f"tracemill convert {source} -o size.tmill && xz -9 -k -f {source}")
         mine, theirs = self.size("size.tmill"), self.size(f"{source}.xz")
         self.row(
             work,

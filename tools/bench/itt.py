@@ -5,6 +5,10 @@ import shutil
 
 from .harness import DATA, ROOT, Bench
 
+# Of make_itt.py's million records: their choices of address and repeat, and the code's bytes.
+ENTROPY_BYTES = 1_747_000
+FOLDED_TAIL_MIB = 209
+
 
 def repeated_itt(name: str) -> str:
     """Ten laps of a trace; its ticks run backwards at each seam."""
@@ -39,7 +43,16 @@ def itt(bench: Bench) -> None:
 
 
 def sizes(bench: Bench) -> None:
-    bench.shrink("Size, ITT, 1 million records", bench.itt_file("1m.itt", 1_000_000), 0.5)
+    bench.run(f"tracemill convert {bench.itt_file('1m.itt', 1_000_000)} -o size.tmill")
+    size = bench.size("size.tmill")
+    bench.row(
+        "Size, ITT, 1 million records",
+        f"{size:,} B",
+        f"its entropy: {ENTROPY_BYTES:,} B",
+        f"{size / ENTROPY_BYTES:.2f} of it",
+        "at most 1.1",
+        size <= 1.1 * ENTROPY_BYTES,
+    )
     (bench.folder / "mi.txt").write_bytes(
         gzip.decompress((DATA / "gdb/wallclock-mi.txt.gz").read_bytes())
     )
@@ -62,12 +75,23 @@ def long_tail(bench: Bench) -> None:
     bench.shrink(
         "Size, long tail, 1 million records", bench.itt_file("tail-1m.itt", 1_000_000, True), None
     )
-    seconds, memory = bench.measure("cat tail.tmill", "convert - --to folded -o -")
+    folded = "--to folded -o -"
+    bench.race(
+        "Its 1.7 million unnamed addresses, to folded",
+        f"tracemill convert {trace} {folded}",
+        "`zstd -3 -T1`",
+        f"zstd -3 -T1 -q -f {trace}",
+        1.25,
+        5,
+    )
+    memory = bench.measure(f"cat {trace}", f"convert - {folded}")[1]
     bench.row(
-        "Long tail to folded, 1.7 million unnamed addresses",
-        f"{seconds:.1f} s, {memory:.0f} MiB",
+        "The memory for that",
+        f"{memory:.0f} MiB",
         "",
         "",
+        f"at most {FOLDED_TAIL_MIB} MiB",
+        memory <= FOLDED_TAIL_MIB,
     )
 
 

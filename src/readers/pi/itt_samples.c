@@ -9,7 +9,8 @@ enum {
     PC_AT = 24,
     REPEAT_BYTES = 8,
     RECORDS_TO_RECOGNISE = 256,
-    SLOTS_PER_SITE = 2,
+    SLOTS_PER_SITE = 3,
+    EVENTS_AHEAD = 32,
     FIRST_SLOTS = 8 * BATCH_ITEMS,
 };
 
@@ -160,7 +161,8 @@ static bool prepare_sites(struct itt_samples *itt) {
     const struct tables *tables = itt->stream->reader->tables;
     if (cache_is_stale(&itt->validity, tables) || !itt->sites.count) {
         itt->sites.count = 1;
-        itt->slot_count = 0;
+        if (itt->slots)
+            memset(itt->slots, 0, itt->slot_count * sizeof *itt->slots);
     }
     cache_follow(&itt->validity, tables);
     size_t most = itt->sites.count + BATCH_ITEMS;
@@ -178,8 +180,7 @@ static bool prepare_sites(struct itt_samples *itt) {
     return VECTOR_RESERVE(&itt->sites, most);
 }
 
-/* In two sweeps, so that the cache misses of the first overlap in place of following one another.
- */
+/* In sweeps, so that the cache misses of each overlap in place of following one another. */
 static void look_up_sites(struct itt_samples *itt, const char *const *records, struct event *events,
                           size_t count) {
     const struct itt_site *sites = itt->sites.items;
@@ -187,7 +188,11 @@ static void look_up_sites(struct itt_samples *itt, const char *const *records, s
     size_t mask = itt->slot_count - 1;
     uint32_t guesses[BATCH_ITEMS];
     for (size_t i = 0; i < count; i++) {
-        guesses[i] = slots[hash_of(site_of(records[i])) & mask];
+        guesses[i] = (uint32_t)(hash_of(site_of(records[i])) & mask);
+        __builtin_prefetch(&slots[guesses[i]]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        guesses[i] = slots[guesses[i]];
         __builtin_prefetch(&sites[guesses[i]]);
     }
     for (size_t i = 0; i < count; i++) {
@@ -226,6 +231,8 @@ static inline size_t take_sound_records(struct itt_samples *itt, size_t most,
             break;
         tick++;
         if (events) {
+            __builtin_prefetch(&events[MIN(taken + EVENTS_AHEAD, most)],
+                               1); /* from the sink's core */
             records[taken] = at;
             events[taken++] = (struct event){.time_ns = tick * NS_PER_MS, .count = 1};
         }

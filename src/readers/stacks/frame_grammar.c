@@ -2,29 +2,18 @@
 
 #include "readers/gdb/arguments.h"
 
-bool frame_take_hash(struct span *text) {
-    if (!span_take(text, "#"))
-        return false;
-    /* Bug trackers add a zero-width space, so that the number links to no issue. */
-    if (!span_take(text, "\xe2\x80\x8b"))
-        span_take(text, "&#8203;");
-    return true;
-}
-
-bool frame_take_level(struct span *line, uint64_t *level) {
-    struct span rest = *line;
+size_t frame_level_length(struct span line, uint64_t *level) {
+    struct span rest = line;
     span_take_blanks(&rest);
     bool is_lldb =
         !span_starts(rest, "#") && (span_take(&rest, "* frame ") || span_take(&rest, "frame "));
     if (!frame_take_hash(&rest) || !span_take_decimal(&rest, level) ||
         (rest.size && (is_lldb ? rest.data[0] != ':' : !span_take_blanks(&rest))))
-        return false;
-    *line = rest;
-    return true;
+        return 0;
+    return line.size - rest.size;
 }
 
 size_t frame_length(struct span text, uint64_t level) {
-    static const char *const notices[] = {"Backtrace stopped: ", "(More stack frames follow"};
     struct span before;
     for (struct span rest = text; span_split(rest, "#", &before, &rest);) {
         struct span after = rest;
@@ -36,9 +25,11 @@ size_t frame_length(struct span text, uint64_t level) {
         if (is_next || span_starts(rest, "012#")) /* as syslog writes a line break */
             return arguments_end_in_string(before) ? text.size : before.size;
     }
-    for (size_t i = 0; i < COUNT_OF(notices); i++)
-        if (span_split(text, notices[i], &before, NULL) && !arguments_end_in_string(before))
-            return before.size;
+    if (span_split(text, "Backtrace stopped: ", &before, NULL) && !arguments_end_in_string(before))
+        return before.size;
+    if (span_split(text, "More stack frames follow", &before, NULL) &&
+        span_take_suffix(&before, "(") && !arguments_end_in_string(before))
+        return before.size;
     return text.size;
 }
 

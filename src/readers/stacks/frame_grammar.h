@@ -36,10 +36,23 @@ struct parsed_frame {
     size_t address_digits;
 };
 
-bool frame_take_hash(struct span *text);
+ALWAYS_INLINE bool frame_take_hash(struct span *text) {
+    if (!span_take(text, "#"))
+        return false;
+    /* Bug trackers add a zero-width space, so that the number links to no issue. */
+    if (!span_take(text, "\xe2\x80\x8b"))
+        span_take(text, "&#8203;");
+    return true;
+}
 
-/* Takes "#1  ", or lldb's "frame #1", from the start of a line. */
-bool frame_take_level(struct span *line, uint64_t *level);
+/* Of the "#1  ", or lldb's "frame #1", that a line starts with; or 0. */
+size_t frame_level_length(struct span line, uint64_t *level);
+
+static inline bool frame_take_level(struct span *line, uint64_t *level) {
+    size_t length = frame_level_length(*line, level);
+    *line = span_after(*line, length);
+    return length;
+}
 
 /* Parses what follows the level. */
 void frame_parse(struct span text, struct parsed_frame *frame);

@@ -2,7 +2,12 @@
 
 #include "base/worker.h"
 
-enum { SLICE_BYTES = 64 * KIB, SLICES = 32, NOTE_WORDS = 2 * SLICE_BYTES / sizeof(uint64_t) };
+enum {
+    SLICE_BYTES = 64 * KIB,
+    SLICES = 32,
+    NOTE_WORDS = 3 * SLICE_BYTES / sizeof(uint64_t),
+    NOTE_WORDS_AHEAD = 64,
+};
 
 /* One line. Its digest follows it. */
 struct note {
@@ -27,7 +32,7 @@ struct scout {
     bool is_threaded;
     pthread_t thread;
 
-    /* Guarded by `lock`. */
+    /* Guarded by `lock`, though the reader, which alone changes the count, may look at that. */
     size_t slice_count, taken;
     bool is_stopping;
     pthread_mutex_t lock;
@@ -39,7 +44,7 @@ struct scout {
 static void digest_slice(struct slice *slice, line_digester *digester) {
     struct span text = span_first(slice->text, lines_plain_length(slice->text));
     size_t used = 0;
-    for (struct span whole; used + 1 + DIGEST_WORDS <= NOTE_WORDS &&
+    for (struct span whole; used + 1 + DIGEST_WORDS + NOTE_WORDS_AHEAD <= NOTE_WORDS &&
                             span_split(text, "\n", &whole, &text) && whole.size < UINT16_MAX;) {
         struct span line = lines_trim_end(whole);
         size_t words = (digester(line, &slice->notes[used + 1]) + 7) / sizeof(uint64_t);
@@ -85,27 +90,34 @@ struct scout *scout_open(struct lines *lines, line_digester *digester) {
     return scout;
 }
 
-/* The buffer may move now, since all slices have been read. */
+/* The buffer may move now, since all slices have been read. Each is offered as soon as it is in. */
 static void open_window(struct scout *scout) {
-    struct span window = input_peek(scout->lines->input, (size_t)SLICES * SLICE_BYTES);
-    scout->slice_end = input_offset(scout->lines->input) + window.size;
+    struct input *input = scout->lines->input;
+    bool holds_still = input_hold_still(input, (size_t)SLICES * SLICE_BYTES);
     pthread_mutex_lock(&scout->lock);
     scout->next_slice = scout->slice_count = scout->taken = 0;
-    for (struct span text; scout->slice_count < SLICES &&
-                           span_split_last(span_first(window, SLICE_BYTES), "\n", &text, NULL);) {
-        struct slice *slice = &scout->slices[scout->slice_count++];
-        slice->text = span_first(window, text.size + 1);
-        slice->is_ready = false;
-        window = span_after(window, slice->text.size);
-    }
-    pthread_cond_broadcast(&scout->changed);
     pthread_mutex_unlock(&scout->lock);
+    scout->slice_end = input_offset(input) + SLICE_BYTES;
+    for (size_t start = 0; holds_still && scout->slice_count < SLICES;) {
+        struct span next = span_after(input_peek(input, start + SLICE_BYTES), start);
+        struct span lines;
+        if (!span_split_last(next, "\n", &lines, NULL))
+            break;
+        struct slice *slice = &scout->slices[scout->slice_count];
+        slice->text = span_first(next, lines.size + 1);
+        slice->is_ready = false;
+        start += slice->text.size;
+        pthread_mutex_lock(&scout->lock);
+        scout->slice_count++;
+        pthread_cond_broadcast(&scout->changed);
+        pthread_mutex_unlock(&scout->lock);
+    }
 }
 
 static void enter_slice(struct scout *scout) {
     if (scout->next_slice == scout->slice_count)
         open_window(scout);
-    if (!scout->slice_count) /* a long line, or the last: lines_next() takes all of the window */
+    if (!scout->slice_count) /* a long line, or the last: lines_next() takes it */
         return;
     struct slice *slice = &scout->slices[scout->next_slice++];
     pthread_mutex_lock(&scout->lock);
@@ -117,21 +129,20 @@ static void enter_slice(struct scout *scout) {
     scout->slice_end = input_offset(scout->lines->input) + slice->text.size;
 }
 
-bool scout_next(struct scout *scout, struct span *line, const void **digest) {
+struct span scout_next(struct scout *scout, const void **digest) {
     struct input *input = scout->lines->input;
     if (input_offset(input) >= scout->slice_end)
         enter_slice(scout);
-    if (scout->next_note == scout->last_note) {
-        *digest = NULL;
-        return lines_next(scout->lines, line);
-    }
+    if (scout->next_note == scout->last_note)
+        return span_of("");
     struct note note;
     memcpy(&note, scout->next_note, sizeof note);
-    *line = (struct span){input->data + input->start, note.size};
+    struct span line = {input->data + input->start, note.size};
     *digest = scout->next_note + 1;
     scout->next_note += 1 + note.digest_words;
+    __builtin_prefetch(scout->next_note + NOTE_WORDS_AHEAD); /* the other core wrote them */
     lines_pass_plain(scout->lines, note.whole_size);
-    return true;
+    return line;
 }
 
 void scout_close(struct scout *scout) {

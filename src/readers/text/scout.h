@@ -10,10 +10,10 @@
 
 struct scout;
 
-/* NULL if there is no memory. Until it is closed, nothing else may read the input. */
+/* NULL if there is no memory. Until it is closed, the input may be read only as below. */
 struct scout *scout_open(struct lines *lines, line_digester *digester);
 
-/* Like lines_next(). The digest is NULL for a line that was not scouted. */
-bool scout_next(struct scout *scout, struct span *line, const void **digest);
+/* Takes the next line and sets its digest; or if that stays NULL, leaves it to lines_next(). */
+struct span scout_next(struct scout *scout, const void **digest);
 
 void scout_close(struct scout *scout);

@@ -1,5 +1,6 @@
 #include "readers/text/text_reader.h"
 
+#include "readers/text/line_key.h"
 #include "readers/text/records.h"
 #include "readers/text/scout.h"
 #include "readers/text/streams.h"
@@ -19,6 +20,7 @@ struct text_reader {
     struct span escaped_rest;      /* further lines that came in one with it */
     bool may_be_cut;
     struct pool foreign; /* the formats that have been reported */
+    struct pool noise;   /* the keys of lines that hold no record */
 };
 
 /* Lines may come before the first record, so its prefix must be known beforehand. */
@@ -77,10 +79,16 @@ static bool split_escaped(struct text_reader *text) {
 
 static bool take_whole_line(struct reader *reader) {
     struct text_reader *text = reader->text;
-    if (text->scout)
-        return scout_next(text->scout, &text->whole, &reader->digest);
-    return text->has_streams ? streams_next_line(&text->streams, reader, &text->whole)
-                             : lines_next(&reader->lines, &text->whole);
+    struct span line = text->scout ? scout_next(text->scout, &reader->digest) : span_of("");
+    if (reader->digest) {
+        reader->line = text->whole = line;
+        return true;
+    }
+    if (text->has_streams ? !streams_next_line(&text->streams, reader, &text->whole)
+                          : !lines_next(&reader->lines, &text->whole))
+        return false;
+    reader->line = text->whole;
+    return true;
 }
 
 static bool next_line(struct reader *reader) {
@@ -97,7 +105,6 @@ static bool next_line(struct reader *reader) {
     } else {
         if (!take_whole_line(reader))
             return false;
-        reader->line = text->whole;
         if (text->prefix.size || text->takes_prefix_by_look) {
             if (text->prefix.size)
                 split_escaped(text);
@@ -120,10 +127,22 @@ static void report_foreign(struct reader *reader, const struct reader_format *fo
                   format->name, format->description);
 }
 
+/* A debugger says the same around each dump, and to ask every format about it takes long. */
+static struct found_record find_record(struct text_reader *text) {
+    enum { MOST_NOISE = 1024 };
+    struct line_key key = line_key_of(text->whole, span_of(""));
+    if (pool_find(&text->noise, &key, sizeof key))
+        return (struct found_record){.text = text->whole};
+    struct found_record record = record_find(text->whole, text->format);
+    if (!record.format && pool_count(&text->noise) < MOST_NOISE)
+        pool_add(&text->noise, &key, sizeof key, 0);
+    return record;
+}
+
 /* For a line that the format passed on. True if that has to see it again, cut differently. */
 static bool look_again(struct reader *reader) {
     struct text_reader *text = reader->text;
-    struct found_record record = record_find(text->whole, text->format);
+    struct found_record record = find_record(text);
     reader->digest = NULL;
     if (record.format && !text->escaped_rest.size && split_escaped(text)) {
         reader->line = text->whole;
@@ -211,6 +230,7 @@ void text_close(struct reader *reader) {
     scout_close(reader->text->scout);
     streams_free(&reader->text->streams);
     pool_free(&reader->text->foreign);
+    pool_free(&reader->text->noise);
     free(reader->text);
     reader->text = NULL;
 }
