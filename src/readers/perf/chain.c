@@ -1,7 +1,7 @@
 #include "readers/perf/chain.h"
 
 static struct perf_symbol parse_symbol(struct tables *tables, struct span text) {
-    struct perf_frame parsed;
+    struct perf_frame parsed = {0};
     perf_parse_symbol(text, &parsed);
     const char *function = tables_function(tables, parsed.function);
     return (struct perf_symbol){function, tables_string(tables, parsed.module), parsed.is_inlined,
