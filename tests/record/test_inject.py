@@ -193,7 +193,8 @@ class OnCortexM(OnEveryTarget, InjectCase):
 
     def test_what_it_prints_and_what_it_ends_with_are_its_output(self):
         row = self.exactly("scale", "r0", 0, "--keep", "kept")
-        self.assertEqual(int(row["address"], 16), address_of(self.program, "scale"))
+        thumb_bit = 1  # which the symbol has, and the program counter has not
+        self.assertEqual(int(row["address"], 16), address_of(self.program, "scale") & ~thumb_bit)
         self.assertRegex((self.folder / "kept/1.out").read_text(), r"\A(odd|even)\n\Z")
         self.assertRegex((self.folder / "kept/1.err").read_text(), r"\Aresult = \d+\n\Z")
 
