@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "record/signals.h"
 
 enum { TIMEOUT_FACTOR = 5, SILENT_INPUT_MS = 200, INPUT_PIECE = 64 * KIB };
 
@@ -119,24 +119,11 @@ static bool survey(struct campaign *campaign) {
     return true;
 }
 
-/* They stay blocked afterwards: one that came late must not cut short the summary. */
-static void catch_signals(struct campaign *campaign) {
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGINT);
-    sigaddset(&blocked, SIGTERM);
-    sigaddset(&blocked, SIGHUP);
-    campaign->signal_fd = signalfd(-1, &blocked, SFD_CLOEXEC);
-    sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGXFSZ);
-    sigprocmask(SIG_BLOCK, &blocked, &campaign->plan->mask);
-}
-
 bool campaign_prepare(struct campaign *campaign) {
     const struct inject_plan *plan = campaign->plan;
     struct golden *golden = &campaign->golden;
     struct trial trial;
-    catch_signals(campaign);
+    campaign->signal_fd = signals_catch_requests();
     campaign->bench = (struct bench){plan, .input = nameless_file(campaign->error),
                                      .golden_output = nameless_file(campaign->error)};
     golden->timeout_ns = plan->timeout_ns;

@@ -4,7 +4,7 @@
 #include "inject/jobs.h"
 
 struct campaign {
-    struct inject_plan *plan;
+    const struct inject_plan *plan;
     tracemill_error *error;
     /* Gets each run as it ends. False, with the error set, ends the campaign. */
     bool (*take)(void *context, const struct trial *trial);

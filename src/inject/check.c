@@ -34,7 +34,7 @@ bool check_passes(const struct bench *bench, int output, uint64_t run, tracemill
         run ? open("/dev/null", O_WRONLY | O_CLOEXEC) : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     const char *const command[] = {"/bin/sh", "-c", bench->plan->check, NULL};
     const int streams[] = {input, chatter, chatter};
-    struct launch launch = {bench->plan->mask, streams, .fd = -1};
+    struct launch launch = {streams, .fd = -1};
     if (launch_fork(&launch, command, 0, false, error) && !await_check(&launch))
         error_set(error, TRACEMILL_IO, "--check did not end within %s",
                   say_duration(CHECK_PATIENCE_NS).text);

@@ -1,8 +1,6 @@
 /* What a campaign is asked to do. docs/faults.md describes the behaviour. */
 #pragma once
 
-#include <signal.h>
-
 #include "record/record.h"
 
 enum fault_site { SITE_REGISTER, SITE_RESULT, SITE_ADDRESS, FAULT_SITES };
@@ -25,7 +23,6 @@ extern const char *const site_names[FAULT_SITES], *const model_names[FAULT_MODEL
 
 struct inject_plan {
     struct record_plan program; /* how to start it, and any exact fault */
-    sigset_t mask;              /* of signals, which it starts with */
     uint64_t runs, seed, jobs;
     enum fault_site site;
     enum fault_model model;

@@ -11,6 +11,7 @@
 
 #include "base/units.h"
 #include "record/process.h"
+#include "record/signals.h"
 
 #define EXIT_GRACE_NS (2 * NS_PER_SECOND)
 
@@ -48,7 +49,7 @@ static _Noreturn void run_child(int fd, const char *const *command, pid_t debugg
         personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
     char go = 0;
     if (write(fd, &go, 1) == 1 && TEMP_FAILURE_RETRY(read(fd, &go, 1)) == 1) {
-        sigprocmask(SIG_SETMASK, &launch->mask, NULL);
+        signals_restore();
         execvp(command[0], (char *const *)command);
         int failure = errno;
         send(fd, &failure, sizeof failure, MSG_NOSIGNAL);

@@ -8,7 +8,6 @@
 #include "base/vector.h"
 
 struct launch {
-    sigset_t mask; /* of signals, which it starts with */
     /* If not NULL, its three standard streams. It then has its own session, and dies with us. */
     const int *streams;
     pid_t pid;

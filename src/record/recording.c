@@ -5,22 +5,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "record/signals.h"
+
 void recording_init(struct recording *recording, const struct record_plan *plan,
                     struct record_result *result, tracemill_error *error) {
     *recording = (struct recording){
         .plan = plan, .result = result, .error = error, .end_ns = UNKNOWN, .launch.fd = -1};
-    sigset_t blocked;
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGINT);
-    sigaddset(&blocked, SIGTERM);
-    sigaddset(&blocked, SIGHUP);
-    recording->signal_fd = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
-    /* With these blocked, a write fails, and we live to let the program go. */
-    sigaddset(&blocked, SIGPIPE);
-    sigaddset(&blocked, SIGXFSZ);
-    /* They stay blocked afterwards: one that came late must not cut short the closing message. */
-    sigprocmask(SIG_BLOCK, &blocked, &recording->launch.mask);
-
+    recording->signal_fd = signals_catch_requests();
     trace_writer_init(&recording->writer);
     if (plan->symbols) {
         namer_open(&recording->namer, plan->symbols, false, &recording->warnings);

@@ -1,7 +1,9 @@
 """What the tests of the recorder share. They attach only to processes that they start."""
 
 import os
+import resource
 import shutil
+import signal
 import subprocess
 import time
 from collections import Counter
@@ -33,6 +35,14 @@ def has_ended(pid):
         return status_of(pid, "State") == "Z"
     except (FileNotFoundError, ProcessLookupError):
         return True
+
+
+def ignore_hangups():
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+
+def limit_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
 
 
 def functions(sample):

@@ -49,7 +49,6 @@ static bool start(struct subject *subject) {
         driven->plan.remote = buffer_text(&driven->remote);
     }
     recording_init(&driven->recording, &driven->plan, &driven->result, subject->error);
-    driven->recording.launch.mask = subject->plan->mask;
     driven->recording.launch.streams = subject->streams;
     driven->target = target_for(&driven->recording);
     driven->line.target = &driven->target;

@@ -241,7 +241,7 @@ bool family_start(struct family *family) {
     struct subject *subject = family->subject;
     struct launch *launch = &family->launch;
     const char *const *command = subject->plan->program.command;
-    *launch = (struct launch){subject->plan->mask, subject->streams, .fd = -1};
+    *launch = (struct launch){subject->streams, .fd = -1};
     if (!launch_fork(launch, command, getpid(), true, subject->error))
         return false;
     if (ptrace(PTRACE_SEIZE, launch->pid, 0, (long)TRACE_OPTIONS))

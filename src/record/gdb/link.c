@@ -13,6 +13,7 @@
 #include "base/limits.h"
 #include "base/units.h"
 #include "record/process.h"
+#include "record/signals.h"
 
 enum { RECEIVE_BYTES = 64 * KIB };
 
@@ -30,7 +31,9 @@ static int spawn(struct gdb *gdb, const char *program, int fd) {
         posix_spawn_file_actions_adddup2(&actions, fd, standard);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setsigdefault(&attributes, signals_heeded_at_start());
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     int failure =
         posix_spawnp(&gdb->pid, program, &actions, &attributes, (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);

@@ -1,0 +1,16 @@
+/* The signals that stop us, and those that the programs we start are to have. */
+#pragma once
+
+#include <signal.h>
+
+/*
+ * Blocks the signals by which the user asks us to stop, and returns a descriptor that reads them.
+ * They stay blocked: one that comes late must not cut short the closing message.
+ */
+int signals_catch_requests(void);
+
+/* Those that were not ignored when this program started. */
+const sigset_t *signals_heeded_at_start(void);
+
+/* For a child, before its exec: ignores and blocks just what this program started with. */
+void signals_restore(void);
