@@ -121,7 +121,7 @@ static int run(struct session *session) {
     problem = problem ? problem : problem_with_amounts(options);
     problem = problem ? problem : read_pids(options, &pids);
     problem = problem ? problem : problem_with_output(options);
-    struct record_plan plan = plan_for(session, &pids);
+    struct record_plan plan = problem ? (struct record_plan){0} : plan_for(session, &pids);
     struct buffer scratch = {0};
     problem = problem ? problem : plan_program(session, &plan, &scratch);
     if (problem)

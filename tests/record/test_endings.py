@@ -2,12 +2,18 @@
 
 import os
 import pty
-import resource
 import signal
 import subprocess
 import time
 
-from tests.record.support import RecorderCase, has_ended, status_of, wait_until
+from tests.record.support import (
+    RecorderCase,
+    has_ended,
+    ignore_hangups,
+    limit_files,
+    status_of,
+    wait_until,
+)
 from tests.support import PROGRAM
 
 
@@ -37,13 +43,21 @@ class BothEngines:
 
     def test_a_trace_that_cannot_be_written_lets_the_process_go(self):
         target = self.start(self.program)
-
-        def limit():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
-
-        self.record("--pid", target.pid, status=2, preexec_fn=limit)
+        self.record("--pid", target.pid, status=2, preexec_fn=limit_files)
         self.assertIn("File too large", self.said)
         self.assert_runs_free(target)
+
+    def test_a_trace_that_cannot_be_written_ends_a_command(self):
+        self.record("--", self.program, "alternate", 0, 999, status=2, preexec_fn=limit_files)
+        self.assertIn("File too large", self.said)
+
+    def test_under_nohup_it_outlives_its_terminal(self):
+        target = self.start(self.program)
+        recorder = self.start_recording("--pid", target.pid, preexec_fn=ignore_hangups)
+        recorder.send_signal(signal.SIGHUP)
+        target.terminate()
+        self.finish(recorder, 0)
+        self.assertEqual(self.json("info", "run.tmill")["ended"], "signal SIGTERM")
 
     def test_ctrl_c_at_a_terminal(self):
         terminal, slave = pty.openpty()
@@ -109,6 +123,7 @@ class BothEngines:
             (["--gdb", "true", "--", self.program], "must name a GDB"),
             (["--pid", ended.pid], "there is no process"),
             (["--", "no-such-program"], "cannot run"),
+            (["--rate", 0, "--", self.program], "--rate must be"),
             (["--remote", "x\nshell touch hit"], "one short line"),
         ]:
             self.refused("record", "-o", "run.tmill", *self.engine, *arguments, saying=advice)
