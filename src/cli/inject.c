@@ -15,6 +15,7 @@ struct progress {
     const struct inject_plan *plan;
     struct tally tally;
     uint64_t done;
+    off_t table_bytes;
 };
 
 static const char *problem_with_options(const struct options *options) {
@@ -78,6 +79,20 @@ static const char *make_plan(struct session *session, struct inject_plan *plan,
     return plan_program(session, &plan->program, scratch);
 }
 
+/* Half a row, as a full disk leaves it, would trip up what reads the table. */
+static bool write_rows(struct progress *progress) {
+    struct output *output = &progress->session->output;
+    tracemill_error *error = &progress->session->error;
+    off_t size = (off_t)output->pending.size;
+    if (output_flush(output, error)) {
+        progress->table_bytes += size;
+        return output_publish(output, error);
+    }
+    if (output->final_path && ftruncate(output->fd, progress->table_bytes))
+        say("warning: the last row of %s is cut short", output->name);
+    return false;
+}
+
 /* An older table stands until there is a row to replace it with. */
 static bool take_trial(void *context, const struct trial *trial) {
     struct progress *progress = context;
@@ -92,8 +107,7 @@ static bool take_trial(void *context, const struct trial *trial) {
                      say_number(progress->done).text, say_number(progress->plan->runs).text,
                      say_number(counts[OUTCOME_MASKED]).text, say_number(counts[OUTCOME_SDC]).text,
                      say_number(counts[OUTCOME_CRASH]).text, say_number(counts[OUTCOME_HANG]).text);
-    return output_flush(&session->output, &session->error) &&
-           output_publish(&session->output, &session->error);
+    return write_rows(progress);
 }
 
 static bool print_summary(struct progress *progress, const struct campaign *campaign) {
@@ -112,7 +126,7 @@ static bool print_summary(struct progress *progress, const struct campaign *camp
     return is_printed;
 }
 
-static int inject(struct session *session, struct inject_plan *plan) {
+static int inject(struct session *session, const struct inject_plan *plan) {
     struct progress progress = {session, .plan = plan};
     struct campaign campaign = {plan, &session->error, take_trial, .context = &progress};
     if (plan->keep && mkdir(plan->keep, 0777) && errno != EEXIST) {

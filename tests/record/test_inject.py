@@ -9,7 +9,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from tests.record.support import RecorderCase, has_ended, wait_until
+from tests.record.support import RecorderCase, has_ended, ignore_hangups, limit_files, wait_until
 from tests.support import DATA, PROGRAM, address_of, tool
 
 COLUMNS = "run outcome site model thread function address instruction register before after ended"
@@ -53,8 +53,8 @@ class InjectCase(RecorderCase):
         (row,) = self.inject("--at", place, "--register", register, "--bit", bit, *options, **more)
         return row
 
-    def refuses(self, *arguments, saying):
-        self.refused("inject", "-o", "faults.csv", *self.engine, *arguments, saying=saying)
+    def refuses(self, *arguments, **options):
+        self.refused("inject", "-o", "faults.csv", *self.engine, *arguments, **options)
 
     def survivors(self):
         """All that a campaign starts has its working folder."""
@@ -67,9 +67,9 @@ class InjectCase(RecorderCase):
                 continue
         return [pid for pid in found if not has_ended(pid)]
 
-    def start_campaign(self, *arguments):
+    def start_campaign(self, *arguments, **options):
         command = PROGRAM, "inject", "-o", "faults.csv", "--json", *self.engine, *arguments
-        return self.start(*command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        return self.start(*command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, **options)
 
 
 class OnEveryTarget:
@@ -210,8 +210,12 @@ class Native(OnEveryTarget, InjectCase):
         return "--", "sh", "-c", script
 
     def test_moments_follow_where_the_time_goes(self):
-        rows = self.campaign(200)
-        self.assertGreater(sum(row["function"] == "mix" for row in rows), 140)
+        self.build("uneven.c", "-O2")
+        rows = self.campaign(400, "--model", "low8")
+        hits = Counter(row["function"] for row in rows)
+        both = hits["heavy"] + hits["light"]
+        self.assertGreater(both, 250, hits)
+        self.assertAlmostEqual(hits["heavy"] / both, 0.75, delta=0.15, msg=hits)  # 6 sigma
         self.assertGreater(len({row["register"] for row in rows}), 14)
 
     def test_a_function_counts_with_all_that_it_calls(self):
@@ -291,6 +295,18 @@ class Native(OnEveryTarget, InjectCase):
         summary = json.loads(process.communicate(timeout=60)[0])
         self.assertEqual((process.returncode, summary["interrupted"]), (1, True))
         self.assertEqual(len(self.table()), summary["runs"])
+        self.assertEqual(self.survivors(), [])
+
+    def test_under_nohup_it_outlives_its_terminal(self):
+        process = self.start_campaign("--runs", 40, *self.target, preexec_fn=ignore_hangups)
+        wait_until(lambda: (self.folder / "faults.csv").exists())
+        process.send_signal(signal.SIGHUP)
+        self.assertEqual(json.loads(process.communicate(timeout=120)[0])["runs"], 40)
+
+    def test_a_table_that_cannot_grow_keeps_its_whole_rows(self):
+        self.refuses("--runs", 99, *self.target, saying="File too large", preexec_fn=limit_files)
+        self.assertTrue(self.table())
+        self.assertRegex((self.folder / "faults.csv").read_text(), r"\n\Z")
         self.assertEqual(self.survivors(), [])
 
     def test_options_that_cannot_work_are_refused(self):
