@@ -5,8 +5,6 @@
 #include "cli/inject_summary.h"
 #include "cli/live.h"
 #include "inject/table.h"
-#include "record/launch.h"
-#include "record/native/engine.h"
 
 enum { USUAL_RUNS = 100, MOST_JOBS = 256 };
 
@@ -45,21 +43,11 @@ static unsigned choice_among(const char *name, const char *const *names, unsigne
     return choice;
 }
 
-static enum engine engine_for(const struct options *options) {
-    struct buffer path = {0};
-    bool is_native =
-        NATIVE_IS_BUILT && options->operands.count && !options->gdb &&
-        !options->gdb_commands.count && !options->until &&
-        (!launch_find(options->operands.items[0], &path) || native_supports(buffer_text(&path)));
-    buffer_free(&path);
-    return is_native ? ENGINE_NATIVE : ENGINE_GDB;
-}
-
 static const char *make_plan(struct session *session, struct inject_plan *plan,
                              struct buffer *scratch) {
     const struct options *options = &session->options;
     *plan = (struct inject_plan){
-        .program = {.engine = engine_for(options), .duration_ns = UNKNOWN},
+        .program = {.duration_ns = UNKNOWN},
         .runs = options->runs != UNKNOWN ? options->runs
                 : options->at            ? 1
                                          : USUAL_RUNS,
@@ -76,7 +64,10 @@ static const char *make_plan(struct session *session, struct inject_plan *plan,
         return "--site must be register, result or address";
     if (plan->model == FAULT_MODELS)
         return "--model must be bit, two-bits, random, zero, low16 or low8";
-    return plan_program(session, &plan->program, scratch);
+    const char *problem = plan_program(session, &plan->program, scratch);
+    bool is_native = !needs_gdb(options) && native_can_run(&plan->program);
+    plan->program.engine = is_native ? ENGINE_NATIVE : ENGINE_GDB;
+    return problem;
 }
 
 /* Half a row, as a full disk leaves it, would trip up what reads the table. */

@@ -9,6 +9,11 @@
 
 enum { LONGEST_TARGET = 900 };
 
+bool needs_gdb(const struct options *options) {
+    return options->gdb || options->remote || options->breaks.count ||
+           options->gdb_commands.count || options->until;
+}
+
 const char *problem_with_remote(const struct options *options) {
     if (options->exe && !options->remote)
         return "--exe goes with --remote";

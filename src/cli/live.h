@@ -4,6 +4,8 @@
 #include "cli/session.h"
 #include "record/record.h"
 
+bool needs_gdb(const struct options *options);
+
 /* These return what is wrong, or NULL. */
 const char *problem_with_remote(const struct options *options);
 const char *problem_with_output(const struct options *options);

@@ -8,10 +8,6 @@
 
 enum { USUAL_HZ = 100, FASTEST_HZ = 10000 };
 
-static bool needs_gdb(const struct options *options) {
-    return options->gdb || options->remote || options->breaks.count || options->gdb_commands.count;
-}
-
 static const char *problem_with_target(const struct options *options) {
     if ((options->operands.count > 0) + (options->pids.count > 0) + (options->remote != NULL) != 1)
         return "expected one of: -- COMMAND, --pid PID, or --remote TARGET --exe FILE";

@@ -110,10 +110,7 @@ static bool survey(struct campaign *campaign) {
         if (!run_alone(campaign, RUN_SURVEY, &trial))
             return false;
     if (function && !moments->knows_function)
-        return fail(
-            campaign->error, TRACEMILL_USAGE,
-            "no function %s was found in the program or its libraries; check its name with nm",
-            function);
+        return fail_for_function(campaign->error, function);
     if (function && !moments->samples && !moments->calls)
         campaign->plan->program.say("warning: the golden run never calls %s", function);
     return true;

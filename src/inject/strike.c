@@ -14,10 +14,7 @@ bool strike_exactly(struct subject *subject, struct strike *strike) {
     const struct exact_fault *fault = &subject->plan->program.fault;
     if (subject->kind->run_to_call(subject, fault->function, fault->call) < fault->call) {
         if (!subject->knows_function)
-            error_set(
-                subject->error, TRACEMILL_USAGE,
-                "no function %s was found in the program or its libraries; check its name with nm",
-                fault->function);
+            fail_for_function(subject->error, fault->function);
         return false;
     }
     subject->kind->locate(subject, &strike->spot);

@@ -64,6 +64,9 @@ struct subject_kind {
 struct subject *native_subject(tracemill_error *error);
 struct subject *gdb_subject(void);
 
+/* Says that the program has no such function. Returns false. */
+bool fail_for_function(tracemill_error *error, const char *function);
+
 /* Adds a name once. */
 void candidates_add(struct candidates *candidates, struct span name);
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <gelf.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -89,6 +90,13 @@ const char *maps_reach(pid_t pid, const char *path, struct buffer *reach) {
     reach->size = 0;
     buffer_printf(reach, "/proc/%d/%s/%s", pid, path[0] == '/' ? "root" : "cwd", path);
     return buffer_text(reach);
+}
+
+const char *maps_link(pid_t pid, const struct mapped_code *code, struct buffer *link) {
+    link->size = 0;
+    buffer_printf(link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, code->address,
+                  code->address + code->size);
+    return buffer_text(link);
 }
 
 struct build_id maps_build_id(pid_t pid, const struct mapped_code *code) {

@@ -36,6 +36,9 @@ struct build_id maps_build_id(pid_t pid, const struct mapped_code *code);
 /* A path by which we can open what the process means by `path`. */
 const char *maps_reach(pid_t pid, const char *path, struct buffer *reach);
 
+/* The kernel's own link to the file that was mapped, which only root may open. */
+const char *maps_link(pid_t pid, const struct mapped_code *code, struct buffer *link);
+
 /* Whether the file that a path leads to now is the one that the code was mapped from. */
 bool maps_file_is(pid_t pid, const char *path, const struct mapped_code *code);
 

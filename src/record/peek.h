@@ -1,6 +1,7 @@
 /* Looks at a thread, and at its memory, without its noticing. */
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -38,3 +39,9 @@ void peephole_close(struct peephole *peephole);
 size_t peek_memory(pid_t tid, uint64_t address, void *into, size_t size);
 
 bool peek_is_blocking(pid_t tid, uint64_t fd);
+
+/* A socket option of a descriptor of the process, or false. */
+bool peek_socket_option(pid_t pid, uint64_t fd, int option, void *value, unsigned size);
+
+/* What a thread's descriptor leads to. The mode is 0 if that cannot be told. */
+struct stat peek_file(pid_t tid, uint64_t fd);

@@ -16,7 +16,8 @@ struct proc_path thread_path(pid_t tid, const char *name) {
     return path;
 }
 
-bool thread_read(pid_t tid, const char *name, struct buffer *text) {
+/* False if it is empty or cannot be read. */
+static bool thread_read(pid_t tid, const char *name, struct buffer *text) {
     enum { PIECE = 4 * KIB };
     text->size = 0;
     int fd = open(thread_path(tid, name).text, O_RDONLY | O_CLOEXEC);

@@ -16,9 +16,6 @@ struct proc_path {
 /* Of one of a thread's files, such as "stat". It lives until the end of the calling expression. */
 struct proc_path thread_path(pid_t tid, const char *name);
 
-/* False if it is empty or cannot be read. */
-bool thread_read(pid_t tid, const char *name, struct buffer *text);
-
 /* A number in a file of "Key: value" lines, or UINT64_MAX. A mask of signals has the base 16. */
 uint64_t thread_number(pid_t tid, const char *name, const char *key, int base);
 

@@ -9,7 +9,7 @@
 
 enum { SIGNALLED_STATUS = 128 };
 
-static bool native_can_record(const struct record_plan *plan) {
+bool native_can_run(const struct record_plan *plan) {
     if (!NATIVE_IS_BUILT)
         return false;
     struct buffer path = {0};
@@ -24,7 +24,7 @@ static bool native_can_record(const struct record_plan *plan) {
 static bool run_engine(struct recording *recording) {
     static const char lack[] = "the native engine records only x86-64 programs";
     const struct record_plan *plan = recording->plan;
-    if (plan->engine != ENGINE_GDB && native_can_record(plan)) {
+    if (plan->engine != ENGINE_GDB && native_can_run(plan)) {
         recording->result->engine = ENGINE_NATIVE;
         return NATIVE_IS_BUILT && native_record(recording);
     }

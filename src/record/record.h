@@ -54,5 +54,8 @@ struct record_result {
     int exit_status; /* of a command that ended of itself or by the user's signal; else 0 */
 };
 
+/* Whether the native engine is built, and knows the architecture of the plan's local programs. */
+bool native_can_run(const struct record_plan *plan);
+
 /* Unless it fails, the sink has been finished. */
 bool record(const struct record_plan *plan, struct record_result *result, tracemill_error *error);

@@ -69,12 +69,8 @@ static void write_arguments(struct driven *driven) {
 
 static void find_ending(struct driven *driven) {
     struct target *target = &driven->target;
-    struct launch *launch = &driven->recording.launch;
     target_hear_out(target);
-    if (launch->pid && target->exited && launch_wait(launch, clock_now() + NS_PER_SECOND)) {
-        target->ending.size = 0;
-        process_add_ending(&target->ending, launch->status);
-    }
+    target_reap_command(target);
     if (!target->ending.size)
         buffer_add_text(&target->ending,
                         target->lost_gdb ? "the loss of GDB" : "the loss of the target");

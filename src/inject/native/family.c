@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "inject/jobs.h"
+#include "record/native/stop_status.h"
 #include "record/native/waits.h"
 #include "record/process.h"
 
@@ -16,7 +17,6 @@
 #define IDLE_POLL_NS (100 * UINT64_C(1000))
 
 enum {
-    SYSCALL_STOP = SIGTRAP | 0x80,
     FIRST_RESTART_CODE = 512,
     RESTART_CODES = 5,
     TRACE_OPTIONS = PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
@@ -123,28 +123,23 @@ static void mend_call(struct family *family, struct held *held) {
         held->halt = HALT_OTHER; /* it is waiting, not computing */
 }
 
-static bool take_stop(struct family *family, pid_t tid, int code) {
-    int event = code >> 8;
-    int signal = code & 0xff;
+static bool take_stop(struct family *family, pid_t tid, struct stop stop) {
     waitpid(tid, NULL, __WALL | WNOHANG);
-    if (event == PTRACE_EVENT_EXEC)
+    if (stop.event == PTRACE_EVENT_EXEC)
         take_exec(family, tid);
     struct member *member = find(family, tid);
     struct held held = {.member = member ? member : adopt(family, tid)};
     if (!held.member)
         return false;
-    if (held.member->transfer && code != SYSCALL_STOP)
-        transfer_end(held.member->transfer);
-    if (held.member->transfer && (code != SYSCALL_STOP || !transfer_goes_on(held.member->transfer)))
-        held.member->transfer = NULL;
+    held.member->transfer = transfer_take_stop(held.member->transfer, stop.is_syscall);
     if (ptrace(PTRACE_GETREGS, tid, 0, &held.state))
         return false;
-    held.is_suspended = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-    held.halt = event == PTRACE_EVENT_EXEC                        ? HALT_EXEC
-                : event == PTRACE_EVENT_STOP && signal == SIGTRAP ? HALT_ASKED
-                : code == SIGTRAP                                 ? halt_of_trap(family, tid)
-                                                                  : HALT_OTHER;
-    held.signal = event || code == SYSCALL_STOP || held.halt != HALT_OTHER ? 0 : signal;
+    held.is_suspended = stop.is_suspension;
+    held.halt = stop.event == PTRACE_EVENT_EXEC ? HALT_EXEC
+                : stop.is_interruption          ? HALT_ASKED
+                : stop.signal == SIGTRAP        ? halt_of_trap(family, tid)
+                                                : HALT_OTHER;
+    held.signal = held.halt == HALT_OTHER ? stop.signal : 0;
     if (held.signal || held.halt == HALT_ASKED)
         mend_call(family, &held);
     family->held = held;
@@ -174,7 +169,7 @@ bool family_run(struct family *family, uint64_t deadline_ns) {
         uint64_t left = clock_left(MIN(deadline_ns, family->subject->deadline_ns));
         if (news.si_pid && news.si_code != CLD_TRAPPED)
             take_exit(family, news.si_pid);
-        else if (news.si_pid && take_stop(family, news.si_pid, news.si_status))
+        else if (news.si_pid && take_stop(family, news.si_pid, stop_of(news.si_status)))
             return true;
         else if (!news.si_pid && !left)
             break;

@@ -25,10 +25,7 @@ uint64_t breakpoints_hold(struct breakpoints *breakpoints, uint64_t address) {
     struct hold *hold = POOL_ENTRY(&breakpoints->holds, struct hold, address);
     if (!hold || hold->count++)
         return hold ? hold->placed_at : 0;
-    gdb_send(&target->gdb, "-break-insert *0x%" PRIx64, address);
-    const struct mi_value *breakpoint = mi_find(target_answer(target, target->gdb.sent), "bkpt");
-    if (!span_to_decimal(mi_text(breakpoint, "number"), &hold->number) ||
-        !span_to_address(mi_text(breakpoint, "addr"), &hold->placed_at))
+    if (!target_break_at(target, address, &hold->number, &hold->placed_at))
         hold->count = hold->placed_at = 0;
     return hold->placed_at;
 }

@@ -67,16 +67,6 @@ static void let_go(struct target *target, pid_t pid) {
         kill(pid, SIGCONT);
 }
 
-/* We know better than GDB how a command ended, and know it even if GDB never said. */
-static void note_ending(struct target *target) {
-    struct launch *launch = &target->recording->launch;
-    if (!launch->pid || !target->exited || !launch_wait(launch, clock_now() + NS_PER_SECOND))
-        return;
-    target->scratch.size = 0;
-    process_add_ending(&target->scratch, launch->status);
-    batch_note(&target->writer->batch, span_of(NOTE_ENDED), buffer_span(&target->scratch));
-}
-
 bool gdb_record(struct recording *recording) {
     struct target target = target_for(recording);
     bool recorded = connect_to_program(&target);
@@ -86,7 +76,8 @@ bool gdb_record(struct recording *recording) {
     recorded = recorded && run_mode(&target);
     let_go(&target, guardian >= 0 || target.is_suspended || recording->launch.pid ? pid : 0);
     guardian_dismiss(guardian);
-    note_ending(&target);
+    if (target_reap_command(&target))
+        batch_note(&target.writer->batch, span_of(NOTE_ENDED), buffer_span(&target.ending));
     target_free(&target);
     return recorded;
 }

@@ -15,10 +15,7 @@ void entry_watch_arm(struct entry_watch *watch) {
     if (!is_code || !span_split_last(text, " 0x", NULL, &text) || !span_take_hex(&text, &address) ||
         span_contains(target_console(target, 0, "info symbol 0x%" PRIx64, address), "@plt"))
         return;
-    gdb_send(&target->gdb, "-break-insert *0x%" PRIx64, address);
-    const struct mi_value *breakpoint = mi_find(target_answer(target, target->gdb.sent), "bkpt");
-    span_to_decimal(mi_text(breakpoint, "number"), &watch->number);
-    watch->is_found |= span_to_address(mi_text(breakpoint, "addr"), &watch->address);
+    watch->is_found |= target_break_at(target, address, &watch->number, &watch->address);
 }
 
 void entry_watch_disarm(struct entry_watch *watch) {

@@ -6,11 +6,6 @@
 
 enum { EXCEPTION_NUMBER = 0x1ff };
 
-static bool read_status(struct target *target, uint64_t *status) {
-    return target_register(target, target->stop.thread, 0, "xpsr", status) ||
-           target_register(target, target->stop.thread, 0, "xPSR", status); /* older OpenOCD */
-}
-
 static void break_at_fault_handlers(struct target *target) {
     for (int exception = FIRST_FAULT; exception < FIRST_FAULT + FAULT_KINDS; exception++) {
         uint64_t handler = 0;
@@ -25,7 +20,8 @@ static void break_at_fault_handlers(struct target *target) {
 bool finish_line_draw(struct finish_line *line) {
     struct target *target = line->target;
     uint64_t number = 0;
-    line->is_cortex_m = target->plan->remote && read_status(target, &number);
+    line->is_cortex_m =
+        target->plan->remote && target_cortex_m_status(target, target->stop.thread, &number);
     if (line->is_cortex_m)
         break_at_fault_handlers(target);
     if (!target->plan->until)
@@ -52,7 +48,7 @@ bool finish_line_is_crossed(struct finish_line *line) {
         return target->ending.size;
     VECTOR_EACH (goal, &line->goals)
         line->is_reached |= *goal == target->stop.address;
-    if (line->is_cortex_m && read_status(target, &status) &&
+    if (line->is_cortex_m && target_cortex_m_status(target, target->stop.thread, &status) &&
         (status & EXCEPTION_NUMBER) - FIRST_FAULT < FAULT_KINDS)
         buffer_printf(&target->ending, "fault %s",
                       faults[(status & EXCEPTION_NUMBER) - FIRST_FAULT]);

@@ -137,9 +137,7 @@ bool handler_is_returning(struct handler_exits *exits, struct breakpoints *break
     uint64_t status = 0;
     uint64_t destination = 0;
     if (!exit ||
-        (exit->condition != ALWAYS &&
-         (target_register(target, stop->thread, 0, "xpsr", &status) ||
-          target_register(target, stop->thread, 0, "xPSR", &status)) &&
+        (exit->condition != ALWAYS && target_cortex_m_status(target, stop->thread, &status) &&
          !holds(exit->condition, status)) ||
         !span_to_decimal(
             target_evaluate(target, stop->thread, 0, "(unsigned)%s", exit->destination),

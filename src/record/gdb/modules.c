@@ -85,22 +85,12 @@ static void read_library(struct target *target, const char *path) {
     buffer_free(&command);
 }
 
-/* The kernel keeps the mapped file, and lets root open it. */
 static bool read_mapped_file(struct target *target, const struct mapped_code *code) {
-    struct buffer command = {0};
-    buffer_printf(&command, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid_of_target(target),
-                  code->address, code->address + code->size);
+    const char *link = maps_link(pid_of_target(target), code, &target->scratch);
     struct build_id id;
-    bool is_read = code->header.to && build_id_of_file(buffer_text(&command), &id);
-    if (is_read) {
-        buffer_set(&target->scratch, buffer_span(&command));
-        command.size = 0;
-        buffer_printf(&command, "add-symbol-file %s -o 0x%" PRIx64, buffer_text(&target->scratch),
-                      code->header.from);
-        is_read = target_console(target, 0, "%s", buffer_text(&command)).size;
-    }
-    buffer_free(&command);
-    return is_read;
+    return code->header.to && build_id_of_file(link, &id) &&
+           target_console(target, 0, "add-symbol-file %s -o 0x%" PRIx64, link, code->header.from)
+               .size;
 }
 
 /* Names a library's code as its loader did, and sees to it that GDB reads the right file for it. */
@@ -140,7 +130,7 @@ static void load_if_new(struct target *target, const struct mapped_code *code,
     if (libraries)
         meet_library(target, &known, libraries);
     bool follows_exec = target->plan->command || tracker->has_exec;
-    if (follows_exec && !strcmp(code->path, "[vdso]")) /* GDB reads only a process's first */
+    if (follows_exec && !strcmp(code->path, VDSO_PATH)) /* GDB reads only a process's first */
         target_console(target, 0, "add-symbol-file-from-memory 0x%" PRIx64, code->address);
     VECTOR_PUSH(&tracker->known, known);
     announce(target, TRACEMILL_LOAD, &known);

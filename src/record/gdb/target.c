@@ -56,6 +56,28 @@ bool target_register(struct target *target, uint64_t thread, size_t frame, const
                            value);
 }
 
+bool target_cortex_m_status(struct target *target, uint64_t thread, uint64_t *status) {
+    return target_register(target, thread, 0, "xpsr", status) ||
+           target_register(target, thread, 0, "xPSR", status); /* older OpenOCD */
+}
+
+bool target_break_at(struct target *target, uint64_t address, uint64_t *number,
+                     uint64_t *placed_at) {
+    gdb_send(&target->gdb, "-break-insert *0x%" PRIx64, address);
+    const struct mi_value *breakpoint = mi_find(target_answer(target, target->gdb.sent), "bkpt");
+    return span_to_decimal(mi_text(breakpoint, "number"), number) &&
+           span_to_address(mi_text(breakpoint, "addr"), placed_at);
+}
+
+bool target_reap_command(struct target *target) {
+    struct launch *launch = &target->recording->launch;
+    if (!launch->pid || !target->exited || !launch_wait(launch, clock_now() + NS_PER_SECOND))
+        return false;
+    target->ending.size = 0;
+    process_add_ending(&target->ending, launch->status);
+    return true;
+}
+
 bool target_interrupt(struct target *target) {
     if (target->running && !target->owes_interrupt && target_is_there(target)) {
         target->owes_interrupt = true;

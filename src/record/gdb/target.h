@@ -106,6 +106,17 @@ struct span target_evaluate(struct target *target, uint64_t thread, size_t frame
 bool target_register(struct target *target, uint64_t thread, size_t frame, const char *name,
                      uint64_t *value);
 
+/* The program status register of a Cortex-M. False on any other processor. */
+bool target_cortex_m_status(struct target *target, uint64_t thread, uint64_t *status);
+
+/* Gives the breakpoint's number, and where GDB put it. False if it was refused. */
+bool target_break_at(struct target *target, uint64_t address, uint64_t *number,
+                     uint64_t *placed_at);
+
+/* Sets `ending` from a command's own status, which is surer than GDB's word. False if there is
+ * none. */
+bool target_reap_command(struct target *target);
+
 /* Stops the program. False if it has ended, or would not stop. */
 bool target_interrupt(struct target *target);
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <inttypes.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -70,9 +69,7 @@ static struct image *try_path(struct images *images, const char *path, pid_t tid
 static struct image *find_file(struct images *images, pid_t tid, const struct mapped_code *code,
                                const struct build_id *id) {
     struct buffer path = {0};
-    buffer_printf(&path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, code->address,
-                  code->address + code->size);
-    struct image *image = try_path(images, buffer_text(&path), tid, code, id, false);
+    struct image *image = try_path(images, maps_link(tid, code, &path), tid, code, id, false);
     bool is_deleted = false;
     if (!image && maps_program(tid, &path, &is_deleted) && span_is(buffer_span(&path), code->path))
         image = try_path(images, thread_path(tid, "exe").text, tid, code, id, false);

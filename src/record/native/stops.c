@@ -5,19 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "record/native/stop_status.h"
 #include "record/native/tracer.h"
 #include "record/native/waits.h"
 
 /* A stop that takes longer to come has waited for a processor, as the thread would have anyway. */
 #define LONGEST_STOPPING_NS (200 * UINT64_C(1000))
 
-enum { SYSCALL_STOP = SIGTRAP | 0x80, FIRST_LIBC_SIGNAL = 32, LAST_LIBC_SIGNAL = 33 };
-
-struct stop {
-    int event;  /* of ptrace, or 0 */
-    int signal; /* that the thread is about to get, or 0 */
-    bool is_suspension, is_syscall;
-};
+enum { FIRST_LIBC_SIGNAL = 32, LAST_LIBC_SIGNAL = 33 };
 
 bool stops_request(struct tracer *tracer, struct tracee *tracee) {
     if (!tracee->is_interrupted && tracee_seize(tracer, tracee) &&
@@ -94,10 +89,7 @@ static void count_pause(struct tracer *tracer, const struct tracee *tracee, uint
 
 static void take_stop(struct tracer *tracer, struct tracee *tracee, struct stop stop) {
     uint64_t seen_ns = clock_now();
-    if (tracee->transfer && !stop.is_syscall)
-        transfer_end(tracee->transfer);
-    if (tracee->transfer && (!stop.is_syscall || !transfer_goes_on(tracee->transfer)))
-        tracee->transfer = NULL;
+    tracee->transfer = transfer_take_stop(tracee->transfer, stop.is_syscall);
     if (stop.signal)
         take_signal(tracer, tracee, stop.signal);
     else if (stop.event && stop.event != PTRACE_EVENT_STOP)
@@ -105,7 +97,7 @@ static void take_stop(struct tracer *tracer, struct tracee *tracee, struct stop 
 
     struct user_regs_struct state;
     bool has_state = !ptrace(PTRACE_GETREGS, tracee->who.tid, 0, &state);
-    if (has_state && (stop.signal || (stop.event == PTRACE_EVENT_STOP && !stop.is_suspension)))
+    if (has_state && (stop.signal || stop.is_interruption))
         mend_call(tracer, tracee, stop, state);
     /* During a transfer the registers are ours, and the stack is that of its start. */
     bool captures = has_state && (tracee->transfer ? !stop.is_syscall : tracee->owed.count > 0);
@@ -119,14 +111,6 @@ static void take_stop(struct tracer *tracer, struct tracee *tracee, struct stop 
     tracee_set_interrupted(tracer, tracee, false);
     tracee->is_suspended = stop.is_suspension;
     tracee->turns_at_sample = 0;
-}
-
-static struct stop stop_of(int status) {
-    int signal = status & 0xff;
-    struct stop stop = {.event = status >> 8, .is_syscall = status == SYSCALL_STOP};
-    stop.signal = stop.event || stop.is_syscall ? 0 : signal;
-    stop.is_suspension = stop.event == PTRACE_EVENT_STOP && signal != SIGTRAP;
-    return stop;
 }
 
 static void take_exit(struct tracer *tracer, pid_t tid) {

@@ -125,7 +125,7 @@ static bool is_in_piece(const struct transfer *transfer, const struct user_regs_
            now->rdx == piece->rdx && (now->rip == piece->rip || now->rip == transfer->cut.rip);
 }
 
-bool transfer_goes_on(struct transfer *transfer) {
+static bool goes_on(struct transfer *transfer) {
     transfer->is_in_piece = !transfer->is_in_piece;
     if (transfer->is_in_piece)
         return true;
@@ -135,14 +135,19 @@ bool transfer_goes_on(struct transfer *transfer) {
     ptrace(PTRACE_GETREGS, transfer->tid, 0, &now);
     cut.rax += now.rax;
     bool is_whole = now.rax == (cut.orig_rax == SYS_getrandom ? now.rsi : now.rdx);
-    if (!is_whole || !plan_piece(transfer->tid, &cut, &next)) {
-        transfer_end(transfer);
+    if (!is_whole || !plan_piece(transfer->tid, &cut, &next))
         return false;
-    }
     transfer->cut = cut;
     transfer->piece = next;
     ptrace(PTRACE_SETREGS, transfer->tid, 0, &next);
     return true;
+}
+
+struct transfer *transfer_take_stop(struct transfer *transfer, bool is_syscall) {
+    if (!transfer || (is_syscall && goes_on(transfer)))
+        return transfer;
+    transfer_end(transfer);
+    return NULL;
 }
 
 void transfer_end(struct transfer *transfer) {

@@ -29,10 +29,10 @@ struct transfers {
 struct transfer *transfer_resume(struct transfers *transfers, pid_t pid, pid_t tid,
                                  const struct user_regs_struct *state, int signal);
 
-/* At a system call stop. False once it is over, and has been ended. */
-bool transfer_goes_on(struct transfer *transfer);
+/* At each stop of its thread. It gives NULL once the transfer is over, and for none. */
+struct transfer *transfer_take_stop(struct transfer *transfer, bool is_syscall);
 
-/* At any other stop: the call returns what is done so far. This frees the slot. */
+/* The call returns what is done so far. This frees the slot. */
 void transfer_end(struct transfer *transfer);
 
 /* For a guardian: ends those that the recorder's death has left. */

@@ -1,34 +1,11 @@
 #include "record/native/waits.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
-#include <unistd.h>
 
 #include "base/units.h"
-#include "record/process.h"
-
-struct stat peek_file(pid_t tid, uint64_t fd) {
-    char name[32];
-    struct stat status;
-    snprintf(name, sizeof name, "fd/%u", (unsigned)fd);
-    return stat(thread_path(tid, name).text, &status) ? (struct stat){0} : status;
-}
-
-bool peek_socket_option(pid_t pid, uint64_t fd, int option, void *value, unsigned size) {
-    int process = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (process < 0)
-        return false;
-    int socket = (int)syscall(SYS_pidfd_getfd, process, (int)fd, 0);
-    close(process);
-    if (socket < 0)
-        return false;
-    bool found = !getsockopt(socket, SOL_SOCKET, option, value, &size);
-    close(socket);
-    return found;
-}
 
 static bool receives_without_timeout(pid_t pid, pid_t tid, uint64_t fd) {
     mode_t mode = peek_file(tid, fd).st_mode;

@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "record/native/registers.h"
 #include "record/peek.h"
 
@@ -17,9 +15,3 @@ bool wait_restarts_unseen(pid_t pid, pid_t tid, const struct blocked *blocked);
  * runs. It is known to have lasted `waited_ns`. Returns whether it changed the registers.
  */
 bool wait_restart(struct user_regs_struct *state, uint64_t waited_ns);
-
-/* A socket option of a descriptor of the process, or false. */
-bool peek_socket_option(pid_t pid, uint64_t fd, int option, void *value, unsigned size);
-
-/* What a thread's descriptor leads to. The mode is 0 if that cannot be told. */
-struct stat peek_file(pid_t tid, uint64_t fd);
