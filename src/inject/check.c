@@ -23,13 +23,13 @@ static bool await_check(struct launch *launch) {
 }
 
 /* What it prints about a golden run helps to mend it. Later it would drown the progress. */
-bool check_passes(const struct bench *bench, int output, uint64_t run, tracemill_error *error) {
+bool check_passes(const struct bench *bench, uint64_t run, tracemill_error *error) {
     char number[32];
     snprintf(number, sizeof number, "%" PRIu64, run);
     setenv("TRACEMILL_RUN", number, true);
     setenv("TRACEMILL_GOLDEN", path_of_fd(bench->golden_output).text, true);
     setenv("TRACEMILL_STDERR", path_of_fd(bench->stores[ERRORS]).text, true);
-    int input = open(path_of_fd(output).text, O_RDONLY | O_CLOEXEC);
+    int input = open(path_of_fd(bench->stores[OUTPUT]).text, O_RDONLY | O_CLOEXEC);
     int chatter =
         run ? open("/dev/null", O_WRONLY | O_CLOEXEC) : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     const char *const command[] = {"/bin/sh", "-c", bench->plan->check, NULL};

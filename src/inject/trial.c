@@ -33,11 +33,6 @@ static uint64_t room_for(const struct order *order, size_t output) {
                                        : 2 * order->golden.behaviour.outputs[output].size + MIB;
 }
 
-static int store_for(const struct bench *bench, const struct order *order, size_t output) {
-    bool is_golden = order->purpose == RUN_FIRST_GOLDEN && output == OUTPUT;
-    return is_golden && bench->stores[output] >= 0 ? bench->golden_output : bench->stores[output];
-}
-
 /* Returns whether the run is to go on to its end. */
 static bool interfere(struct subject *subject, const struct order *order, struct dice *when,
                       struct trial *trial) {
@@ -60,7 +55,7 @@ static void attempt(struct bench *bench, const struct order *order, struct dice 
     struct streams streams = {0};
     int silence[2] = {-1, -1};
     for (size_t i = 0; i < OUTPUTS; i++)
-        streams.drains[i] = (struct drain){.store = store_for(bench, order, i), room_for(order, i)};
+        streams.drains[i] = (struct drain){.store = bench->stores[i], room_for(order, i)};
     int input = order->purpose == RUN_WITHOUT_INPUT && !pipe2(silence, O_CLOEXEC)
                     ? silence[0]
                     : open(path_of_fd(bench->input).text, O_RDONLY | O_CLOEXEC);
@@ -92,7 +87,7 @@ static bool output_is_right(struct bench *bench, const struct order *order, stru
     const struct digest *golden = order->golden.behaviour.outputs;
     if (bench->plan->check) /* which cannot be shown an output that was cut */
         return actual[OUTPUT].size <= room_for(order, OUTPUT) &&
-               check_passes(bench, store_for(bench, order, OUTPUT), order->run, &trial->error);
+               check_passes(bench, order->run, &trial->error);
     return order->purpose != RUN_WITH_FAULT ||
            (digests_are_equal(actual[OUTPUT], golden[OUTPUT]) &&
             (order->golden.errors_vary || digests_are_equal(actual[ERRORS], golden[ERRORS])));
@@ -110,6 +105,13 @@ static enum outcome judge(struct bench *bench, const struct order *order, struct
     return output_is_right(bench, order, trial) ? OUTCOME_MASKED : OUTCOME_SDC;
 }
 
+static bool copy_store(int store, int to) {
+    ssize_t copied = 0;
+    for (off_t offset = 0; (copied = sendfile(to, store, &offset, INT32_MAX)) > 0;)
+        continue;
+    return !copied;
+}
+
 /* A store of -1 leaves no file. */
 static void keep(const struct bench *bench, int store, const char *name, tracemill_error *error) {
     struct buffer path = {0};
@@ -120,10 +122,7 @@ static void keep(const struct bench *bench, int store, const char *name, tracemi
         return;
     }
     int fd = open(buffer_text(&path), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    ssize_t copied = fd;
-    for (off_t offset = 0; fd >= 0 && (copied = sendfile(fd, store, &offset, INT32_MAX)) > 0;)
-        continue;
-    if (copied < 0)
+    if (fd < 0 || !copy_store(store, fd))
         fail_system(error, buffer_text(&path), "write");
     close(fd);
     buffer_free(&path);
@@ -156,6 +155,12 @@ void trial_run(struct bench *bench, const struct order *order, struct trial *tri
     if (!memory_check(&trial->error) || trial->error.status || order->purpose == RUN_SURVEY ||
         order->purpose == RUN_WITHOUT_INPUT)
         return;
+    /* A copy, since a check such as numdiff fails when it is given one file twice. */
+    if (plan->check && order->purpose == RUN_FIRST_GOLDEN &&
+        !copy_store(bench->stores[OUTPUT], bench->golden_output)) {
+        fail_system(&trial->error, "the program's output", "keep");
+        return;
+    }
     trial->outcome = judge(bench, order, trial);
     if (order->purpose == RUN_SECOND_GOLDEN) {
         trial->behaviour.spent_ns =

@@ -53,4 +53,4 @@ struct bench {
 void trial_run(struct bench *bench, const struct order *order, struct trial *trial);
 
 /* In check.c: runs the user's command on the stored output, and returns whether that passed. */
-bool check_passes(const struct bench *bench, int output, uint64_t run, tracemill_error *error);
+bool check_passes(const struct bench *bench, uint64_t run, tracemill_error *error);

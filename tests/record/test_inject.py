@@ -250,6 +250,10 @@ class Native(OnEveryTarget, InjectCase):
         self.assertEqual(self.exactly("scale", "rdx", 1, *check, target=noisy)["outcome"], "masked")
         self.assertEqual(self.exactly("scale", "rdi", 1, *check, target=noisy)["outcome"], "sdc")
 
+    def test_a_check_never_gets_one_file_as_both_its_input_and_the_golden_output(self):
+        check = '! test "$TRACEMILL_GOLDEN" -ef /dev/stdin && cmp "$TRACEMILL_GOLDEN"'
+        self.assertEqual(self.exactly("scale", "rdx", 1, "--check", check)["outcome"], "masked")
+
     def test_standard_error_is_compared_unless_it_varies(self):
         self.assertEqual(
             self.exactly("scale", "rdi", 1, target=self.shell("./program >&2"))["outcome"], "sdc"
