@@ -141,6 +141,19 @@ bool campaign_prepare(struct campaign *campaign) {
     return plan->program.fault.function || survey(campaign);
 }
 
+/* A fault that damages the program's files spoils every run after it, and so the last. */
+static bool look_for_damage(struct campaign *campaign, struct trial *last) {
+    if (campaign->plan->runs == 1 || last->outcome == OUTCOME_MASKED)
+        return true;
+    if (!run_alone(campaign, RUN_AFTERWARDS, last))
+        return false;
+    if (last->outcome != OUTCOME_MASKED)
+        campaign->plan->program.say(
+            "warning: a run without a fault now differs from the golden run, so the rates are "
+            "not to be trusted; a fault may have damaged the program's files");
+    return true;
+}
+
 bool campaign_run(struct campaign *campaign) {
     const struct inject_plan *plan = campaign->plan;
     job_list *jobs = &campaign->jobs;
@@ -148,6 +161,7 @@ bool campaign_run(struct campaign *campaign) {
         if (!jobs_add(jobs, &campaign->bench, campaign->error))
             return false;
     struct pollfd *fds = memory_new(jobs->count + 1, sizeof *fds);
+    struct trial trial = {0};
     bool goes_on = fds || fail_memory(campaign->error);
     for (uint64_t ordered = 0, done = 0; goes_on && done < plan->runs; done++) {
         for (size_t i = 0; i < jobs->count; i++) {
@@ -156,13 +170,12 @@ bool campaign_run(struct campaign *campaign) {
                 job_order(job, &(struct order){RUN_WITH_FAULT, ++ordered, campaign->golden});
             fds[i] = (struct pollfd){job->is_busy ? job->fd : -1, POLLIN, 0};
         }
-        struct trial trial;
         int ready = await_any(campaign, fds, jobs->count);
         goes_on = ready >= 0 && job_hear(&jobs->items[ready], &trial, campaign->error) &&
                   campaign->take(campaign->context, &trial);
     }
     free(fds);
-    return goes_on;
+    return goes_on && look_for_damage(campaign, &trial);
 }
 
 void campaign_end(struct campaign *campaign) {

@@ -88,7 +88,7 @@ static bool output_is_right(struct bench *bench, const struct order *order, stru
     if (bench->plan->check) /* which cannot be shown an output that was cut */
         return actual[OUTPUT].size <= room_for(order, OUTPUT) &&
                check_passes(bench, order->run, &trial->error);
-    return order->purpose != RUN_WITH_FAULT ||
+    return order->purpose < RUN_WITH_FAULT ||
            (digests_are_equal(actual[OUTPUT], golden[OUTPUT]) &&
             (order->golden.errors_vary || digests_are_equal(actual[ERRORS], golden[ERRORS])));
 }
@@ -100,7 +100,8 @@ static enum outcome judge(struct bench *bench, const struct order *order, struct
         return OUTCOME_MISSED;
     if (!trial->behaviour.ending[0])
         return OUTCOME_HANG;
-    if (has_fault && strcmp(trial->behaviour.ending, order->golden.behaviour.ending) != 0)
+    if (order->purpose >= RUN_WITH_FAULT &&
+        strcmp(trial->behaviour.ending, order->golden.behaviour.ending) != 0)
         return OUTCOME_CRASH;
     return output_is_right(bench, order, trial) ? OUTCOME_MASKED : OUTCOME_SDC;
 }

@@ -24,6 +24,7 @@ enum purpose {
     RUN_SECOND_GOLDEN,
     RUN_SURVEY, /* to settle the moments */
     RUN_WITH_FAULT,
+    RUN_AFTERWARDS, /* without a fault, to see whether the faults have done lasting damage */
 };
 
 /* These two pass between processes, so they hold no pointers. */

@@ -254,6 +254,14 @@ class Native(OnEveryTarget, InjectCase):
         check = '! test "$TRACEMILL_GOLDEN" -ef /dev/stdin && cmp "$TRACEMILL_GOLDEN"'
         self.assertEqual(self.exactly("scale", "rdx", 1, "--check", check)["outcome"], "masked")
 
+    def test_a_fault_that_damages_the_input_is_warned_of(self):
+        fault = "--at", "scale", "--register", "rdi", "--bit", 0, "--runs", 2
+        self.write("input", "grain")
+        for mishap, warns in ("echo chaff", False), ("rm input", True):
+            script = f'cat input; test "$(./program)" = {tool(self.program).strip()} || {mishap}'
+            self.inject(*fault, target=self.shell(script))
+            self.assertEqual("damaged" in self.said, warns, self.said)
+
     def test_standard_error_is_compared_unless_it_varies(self):
         self.assertEqual(
             self.exactly("scale", "rdi", 1, target=self.shell("./program >&2"))["outcome"], "sdc"
