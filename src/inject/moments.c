@@ -1,22 +1,21 @@
 #include "inject/moments.h"
 
-enum {
-    COARSE_SAMPLES = 100,
-    FINE_SAMPLES = 2000,
-    ENOUGH_SAMPLES = 8,
-    SHORTEST_TIMED_RUN = 10, /* in the subject's finest times */
-};
+#include "base/units.h"
+
+/* A remote run goes by the wall clock, on which a busy machine makes a brief one seem long. */
+#define SURELY_LONG_NS NS_PER_SECOND
+
+enum { COARSE_SAMPLES = 100, FINE_SAMPLES = 2000, ENOUGH_SAMPLES = 8 };
 
 static uint64_t between_samples(const struct subject *subject, uint64_t spent_ns, uint64_t count) {
     return MAX(spent_ns / count, subject->kind->finest_ns);
 }
 
 struct moments moments_propose(const struct subject *subject, uint64_t spent_ns) {
-    bool can_be_timed = spent_ns >= SHORTEST_TIMED_RUN * subject->kind->finest_ns;
     if (subject->plan->function)
         return (struct moments){MOMENTS_BY_SAMPLES,
                                 .span_ns = between_samples(subject, spent_ns, COARSE_SAMPLES)};
-    if (!can_be_timed && subject->plan->program.remote)
+    if (subject->plan->program.remote && spent_ns < SURELY_LONG_NS)
         return (struct moments){.method = MOMENTS_BY_STEPS};
     return (struct moments){MOMENTS_BY_TIME, .span_ns = spent_ns, .is_settled = true};
 }
@@ -48,7 +47,7 @@ void moments_measure(struct subject *subject, struct moments *moments, uint64_t 
     if (moments->method == MOMENTS_BY_STEPS) {
         measure_steps(subject, moments);
         bool is_too_long = moments->steps == subject->kind->most_stops;
-        if (!subject->plan->function && is_too_long)
+        if (!subject->plan->function && !subject->ending[0])
             *moments = (struct moments){MOMENTS_BY_TIME, .span_ns = spent_ns};
         else if (moments->samples && (is_too_long || !moments->calls)) /* or it is inlined */
             moments->method = MOMENTS_BY_SAMPLES;

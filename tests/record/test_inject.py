@@ -198,6 +198,14 @@ class OnCortexM(OnEveryTarget, InjectCase):
         self.assertRegex((self.folder / "kept/1.out").read_text(), r"\A(odd|even)\n\Z")
         self.assertRegex((self.folder / "kept/1.err").read_text(), r"\Aresult = \d+\n\Z")
 
+    def test_a_server_may_be_slow_to_start(self):
+        slow = BOARD.format(self.program).replace("|", "| sleep 3; exec")
+        target = "--remote", slow, *self.target[2:]
+        self.assertEqual(self.exactly("scale", "r2", 1, target=target)["outcome"], "masked")
+
+    def test_a_seed_fixes_the_instructions_of_a_short_run(self):
+        self.assertEqual(*([row["address"] for row in self.campaign(4)] for _ in range(2)))
+
     def test_a_long_run_is_stopped_by_the_clock(self):
         self.build(rounds=2000000)
         self.assertIn("mix", {row["function"] for row in self.campaign(6)})

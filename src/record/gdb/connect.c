@@ -98,6 +98,8 @@ static bool connect_remote(struct target *target) {
             return fail(target->recording->error, TRACEMILL_IO, "GDB cannot read %s: %s", plan->exe,
                         buffer_text(&target->failure));
     }
+    if (plan->remote[0] == '|') /* a pipe loses nothing, but its server may be slow to start */
+        gdb_send(&target->gdb, "-gdb-set remotetimeout 30");
     gdb_send(&target->gdb, "-target-select remote %s", plan->remote);
     if (!target_settle(target) || !await_stop(target))
         return fail(target->recording->error, TRACEMILL_IO,
