@@ -17,7 +17,7 @@ class Sampling(RecorderCase):
         totals = self.totals()
         self.assertAlmostEqual(totals["compute"] / totals["main"], 0.5, delta=0.1)
         self.assertAlmostEqual(totals["rest"] / totals["main"], 0.5, delta=0.1)
-        self.assertAlmostEqual(totals["sleeper"], totals["main"], delta=5)
+        self.assertAlmostEqual(totals["sleeper"] / totals["main"], 1, delta=0.05)
         info = self.json("info", "run.tmill")
         self.assertLessEqual(
             {"program", "sleeper"}, {thread["thread"] for thread in info["threads"]}
