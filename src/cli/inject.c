@@ -5,8 +5,6 @@
 #include "cli/inject_summary.h"
 #include "cli/live.h"
 #include "inject/table.h"
-#include "record/launch.h"
-#include "record/native/engine.h"
 
 enum { USUAL_RUNS = 100, MOST_JOBS = 256 };
 
@@ -15,6 +13,7 @@ struct progress {
     const struct inject_plan *plan;
     struct tally tally;
     uint64_t done;
+    off_t table_bytes;
 };
 
 static const char *problem_with_options(const struct options *options) {
@@ -44,21 +43,11 @@ static unsigned choice_among(const char *name, const char *const *names, unsigne
     return choice;
 }
 
-static enum engine engine_for(const struct options *options) {
-    struct buffer path = {0};
-    bool is_native =
-        NATIVE_IS_BUILT && options->operands.count && !options->gdb &&
-        !options->gdb_commands.count && !options->until &&
-        (!launch_find(options->operands.items[0], &path) || native_supports(buffer_text(&path)));
-    buffer_free(&path);
-    return is_native ? ENGINE_NATIVE : ENGINE_GDB;
-}
-
 static const char *make_plan(struct session *session, struct inject_plan *plan,
                              struct buffer *scratch) {
     const struct options *options = &session->options;
     *plan = (struct inject_plan){
-        .program = {.engine = engine_for(options), .duration_ns = UNKNOWN},
+        .program = {.duration_ns = UNKNOWN},
         .runs = options->runs != UNKNOWN ? options->runs
                 : options->at            ? 1
                                          : USUAL_RUNS,
@@ -75,7 +64,24 @@ static const char *make_plan(struct session *session, struct inject_plan *plan,
         return "--site must be register, result or address";
     if (plan->model == FAULT_MODELS)
         return "--model must be bit, two-bits, random, zero, low16 or low8";
-    return plan_program(session, &plan->program, scratch);
+    const char *problem = plan_program(session, &plan->program, scratch);
+    bool is_native = !needs_gdb(options) && native_can_run(&plan->program);
+    plan->program.engine = is_native ? ENGINE_NATIVE : ENGINE_GDB;
+    return problem;
+}
+
+/* Half a row, as a full disk leaves it, would trip up what reads the table. */
+static bool write_rows(struct progress *progress) {
+    struct output *output = &progress->session->output;
+    tracemill_error *error = &progress->session->error;
+    off_t size = (off_t)output->pending.size;
+    if (output_flush(output, error)) {
+        progress->table_bytes += size;
+        return output_publish(output, error);
+    }
+    if (output->final_path && ftruncate(output->fd, progress->table_bytes))
+        say("warning: the last row of %s is cut short", output->name);
+    return false;
 }
 
 /* An older table stands until there is a row to replace it with. */
@@ -92,8 +98,7 @@ static bool take_trial(void *context, const struct trial *trial) {
                      say_number(progress->done).text, say_number(progress->plan->runs).text,
                      say_number(counts[OUTCOME_MASKED]).text, say_number(counts[OUTCOME_SDC]).text,
                      say_number(counts[OUTCOME_CRASH]).text, say_number(counts[OUTCOME_HANG]).text);
-    return output_flush(&session->output, &session->error) &&
-           output_publish(&session->output, &session->error);
+    return write_rows(progress);
 }
 
 static bool print_summary(struct progress *progress, const struct campaign *campaign) {
@@ -112,7 +117,7 @@ static bool print_summary(struct progress *progress, const struct campaign *camp
     return is_printed;
 }
 
-static int inject(struct session *session, struct inject_plan *plan) {
+static int inject(struct session *session, const struct inject_plan *plan) {
     struct progress progress = {session, .plan = plan};
     struct campaign campaign = {plan, &session->error, take_trial, .context = &progress};
     if (plan->keep && mkdir(plan->keep, 0777) && errno != EEXIST) {

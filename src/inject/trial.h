@@ -24,6 +24,7 @@ enum purpose {
     RUN_SECOND_GOLDEN,
     RUN_SURVEY, /* to settle the moments */
     RUN_WITH_FAULT,
+    RUN_AFTERWARDS, /* without a fault, to see whether the faults have done lasting damage */
 };
 
 /* These two pass between processes, so they hold no pointers. */
@@ -53,4 +54,4 @@ struct bench {
 void trial_run(struct bench *bench, const struct order *order, struct trial *trial);
 
 /* In check.c: runs the user's command on the stored output, and returns whether that passed. */
-bool check_passes(const struct bench *bench, int output, uint64_t run, tracemill_error *error);
+bool check_passes(const struct bench *bench, uint64_t run, tracemill_error *error);

@@ -9,7 +9,7 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from tests.record.support import RecorderCase, has_ended, wait_until
+from tests.record.support import RecorderCase, has_ended, ignore_hangups, limit_files, wait_until
 from tests.support import DATA, PROGRAM, address_of, tool
 
 COLUMNS = "run outcome site model thread function address instruction register before after ended"
@@ -53,8 +53,8 @@ class InjectCase(RecorderCase):
         (row,) = self.inject("--at", place, "--register", register, "--bit", bit, *options, **more)
         return row
 
-    def refuses(self, *arguments, saying):
-        self.refused("inject", "-o", "faults.csv", *self.engine, *arguments, saying=saying)
+    def refuses(self, *arguments, **options):
+        self.refused("inject", "-o", "faults.csv", *self.engine, *arguments, **options)
 
     def survivors(self):
         """All that a campaign starts has its working folder."""
@@ -67,9 +67,9 @@ class InjectCase(RecorderCase):
                 continue
         return [pid for pid in found if not has_ended(pid)]
 
-    def start_campaign(self, *arguments):
+    def start_campaign(self, *arguments, **options):
         command = PROGRAM, "inject", "-o", "faults.csv", "--json", *self.engine, *arguments
-        return self.start(*command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        return self.start(*command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, **options)
 
 
 class OnEveryTarget:
@@ -193,9 +193,18 @@ class OnCortexM(OnEveryTarget, InjectCase):
 
     def test_what_it_prints_and_what_it_ends_with_are_its_output(self):
         row = self.exactly("scale", "r0", 0, "--keep", "kept")
-        self.assertEqual(int(row["address"], 16), address_of(self.program, "scale"))
+        thumb_bit = 1  # which the symbol has, and the program counter has not
+        self.assertEqual(int(row["address"], 16), address_of(self.program, "scale") & ~thumb_bit)
         self.assertRegex((self.folder / "kept/1.out").read_text(), r"\A(odd|even)\n\Z")
         self.assertRegex((self.folder / "kept/1.err").read_text(), r"\Aresult = \d+\n\Z")
+
+    def test_a_server_may_be_slow_to_start(self):
+        slow = BOARD.format(self.program).replace("|", "| sleep 3; exec")
+        target = "--remote", slow, *self.target[2:]
+        self.assertEqual(self.exactly("scale", "r2", 1, target=target)["outcome"], "masked")
+
+    def test_a_seed_fixes_the_instructions_of_a_short_run(self):
+        self.assertEqual(*([row["address"] for row in self.campaign(4)] for _ in range(2)))
 
     def test_a_long_run_is_stopped_by_the_clock(self):
         self.build(rounds=2000000)
@@ -209,8 +218,12 @@ class Native(OnEveryTarget, InjectCase):
         return "--", "sh", "-c", script
 
     def test_moments_follow_where_the_time_goes(self):
-        rows = self.campaign(200)
-        self.assertGreater(sum(row["function"] == "mix" for row in rows), 140)
+        self.build("uneven.c", "-O2")
+        rows = self.campaign(400, "--model", "low8")
+        hits = Counter(row["function"] for row in rows)
+        both = hits["heavy"] + hits["light"]
+        self.assertGreater(both, 250, hits)
+        self.assertAlmostEqual(hits["heavy"] / both, 0.75, delta=0.15, msg=hits)  # 6 sigma
         self.assertGreater(len({row["register"] for row in rows}), 14)
 
     def test_a_function_counts_with_all_that_it_calls(self):
@@ -244,6 +257,18 @@ class Native(OnEveryTarget, InjectCase):
         check = "--check", 'test "$(head -1)" = "$(head -1 "$TRACEMILL_GOLDEN")"'
         self.assertEqual(self.exactly("scale", "rdx", 1, *check, target=noisy)["outcome"], "masked")
         self.assertEqual(self.exactly("scale", "rdi", 1, *check, target=noisy)["outcome"], "sdc")
+
+    def test_a_check_never_gets_one_file_as_both_its_input_and_the_golden_output(self):
+        check = '! test "$TRACEMILL_GOLDEN" -ef /dev/stdin && cmp "$TRACEMILL_GOLDEN"'
+        self.assertEqual(self.exactly("scale", "rdx", 1, "--check", check)["outcome"], "masked")
+
+    def test_a_fault_that_damages_the_input_is_warned_of(self):
+        fault = "--at", "scale", "--register", "rdi", "--bit", 0, "--runs", 2
+        self.write("input", "grain")
+        for mishap, warns in ("echo chaff", False), ("rm input", True):
+            script = f'cat input; test "$(./program)" = {tool(self.program).strip()} || {mishap}'
+            self.inject(*fault, target=self.shell(script))
+            self.assertEqual("damaged" in self.said, warns, self.said)
 
     def test_standard_error_is_compared_unless_it_varies(self):
         self.assertEqual(
@@ -290,6 +315,18 @@ class Native(OnEveryTarget, InjectCase):
         summary = json.loads(process.communicate(timeout=60)[0])
         self.assertEqual((process.returncode, summary["interrupted"]), (1, True))
         self.assertEqual(len(self.table()), summary["runs"])
+        self.assertEqual(self.survivors(), [])
+
+    def test_under_nohup_it_outlives_its_terminal(self):
+        process = self.start_campaign("--runs", 40, *self.target, preexec_fn=ignore_hangups)
+        wait_until(lambda: (self.folder / "faults.csv").exists())
+        process.send_signal(signal.SIGHUP)
+        self.assertEqual(json.loads(process.communicate(timeout=120)[0])["runs"], 40)
+
+    def test_a_table_that_cannot_grow_keeps_its_whole_rows(self):
+        self.refuses("--runs", 99, *self.target, saying="File too large", preexec_fn=limit_files)
+        self.assertTrue(self.table())
+        self.assertRegex((self.folder / "faults.csv").read_text(), r"\n\Z")
         self.assertEqual(self.survivors(), [])
 
     def test_options_that_cannot_work_are_refused(self):

@@ -49,7 +49,6 @@ static bool start(struct subject *subject) {
         driven->plan.remote = buffer_text(&driven->remote);
     }
     recording_init(&driven->recording, &driven->plan, &driven->result, subject->error);
-    driven->recording.launch.mask = subject->plan->mask;
     driven->recording.launch.streams = subject->streams;
     driven->target = target_for(&driven->recording);
     driven->line.target = &driven->target;
@@ -70,12 +69,8 @@ static void write_arguments(struct driven *driven) {
 
 static void find_ending(struct driven *driven) {
     struct target *target = &driven->target;
-    struct launch *launch = &driven->recording.launch;
     target_hear_out(target);
-    if (launch->pid && target->exited && launch_wait(launch, clock_now() + NS_PER_SECOND)) {
-        target->ending.size = 0;
-        process_add_ending(&target->ending, launch->status);
-    }
+    target_reap_command(target);
     if (!target->ending.size)
         buffer_add_text(&target->ending,
                         target->lost_gdb ? "the loss of GDB" : "the loss of the target");
