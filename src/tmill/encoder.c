@@ -83,12 +83,17 @@ static void add_values(struct encoder *encoder, const struct batch *batch,
     }
 }
 
+/* Details are numbered in order of first use, so that use needs no number. */
+static uint32_t reference_to(uint32_t id, uint32_t *details_used) {
+    uint32_t is_first_use = id > *details_used;
+    *details_used += is_first_use;
+    return id & (is_first_use - 1);
+}
+
 /* Takes any event. Returns whether it made a row, whose reference is then set. */
 static bool take_event(struct encoder *encoder, const struct batch *batch,
-                       const struct event *event, struct known_detail *known, uint32_t *reference) {
-    bool is_new = !known->id;
-    if (is_new)
-        *known = learn_detail(encoder, event->detail);
+                       const struct event *event, const struct known_detail *known,
+                       uint32_t *reference) {
     uint64_t *clock = &encoder->clocks[known->clock];
     uint64_t lateness = event->time_ns - *clock;
     if (lateness || !*clock)
@@ -105,20 +110,21 @@ static bool take_event(struct encoder *encoder, const struct batch *batch,
                    zigzag(lateness));
     if (!known->is_plain)
         add_values(encoder, batch, event);
-    *reference = is_new ? 0 : known->id;
+    *reference = reference_to(known->id, &encoder->details_used);
     encoder->last_detail = known->id;
     encoder->last_count = event->count;
     encoder->rows++;
     return true;
 }
 
-/* The hot path: single, known samples that go on at the `pace` of the last. Each makes a row. */
+/* The hot path: single samples that go on at the `pace` of the last. Each makes a row. */
 static size_t take_steady_samples(struct encoder *encoder, const struct event *events, size_t count,
                                   const struct known_detail *all_known, struct known_detail pace,
                                   uint32_t *restrict references) {
     uint64_t clock = encoder->clocks[pace.clock];
     uint64_t step = clock == UNKNOWN ? 0 : pace.period_ns;
     uint32_t last = encoder->last_detail;
+    uint32_t used = encoder->details_used;
     size_t taken = 0;
     if (encoder->last_count != 1)
         return 0;
@@ -127,33 +133,46 @@ static size_t take_steady_samples(struct encoder *encoder, const struct event *e
         if (events[taken].time_ns != clock || events[taken].count != 1 || !known->is_plain ||
             known->period_ns != pace.period_ns || known->clock != pace.clock || known->id == last)
             break;
-        references[taken] = last = known->id;
+        references[taken] = reference_to(last = known->id, &used);
     }
     encoder->clocks[pace.clock] = clock;
     encoder->last_detail = last;
+    encoder->details_used = used;
     encoder->rows += taken;
     encoder->samples += taken;
     return taken;
 }
 
-/* So that the cache misses overlap. New details lie in the cache of the core that read them. */
-ALWAYS_INLINE void fetch_ahead(const struct event *events, size_t count,
-                               const struct known_detail *all_known) {
-    const void *unknown[BATCH_ITEMS];
+/*
+ * Adds the new details first: their cache misses then overlap, and the loop over events has no
+ * branch that is hard to predict. Returns how many of the events the block has room for.
+ */
+static size_t learn_details(struct encoder *encoder, const struct event *events, size_t count,
+                            struct known_detail *all_known) {
+    uint32_t unknown[BATCH_ITEMS];
     size_t unknown_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        unknown[unknown_count] = events[i].detail;
+    for (uint32_t i = 0; i < count; i++) {
+        unknown[unknown_count] = i;
         unknown_count += !all_known[events[i].detail_id].id;
     }
     for (size_t i = 0; i < unknown_count; i++) {
-        const struct stack *stack = ((const struct detail *)unknown[i])->stack;
+        const struct stack *stack = events[unknown[i]].detail->stack;
         __builtin_prefetch(stack ? stack->frame : NULL);
     }
+    for (size_t i = 0; i < unknown_count; i++) {
+        const struct event *event = &events[unknown[i]];
+        if (tables_fill_block(encoder))
+            return unknown[i];
+        if (!all_known[event->detail_id].id)
+            all_known[event->detail_id] = learn_detail(encoder, event->detail);
+    }
+    return count;
 }
 
 size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t first) {
     const struct event *events = batch->events.items + first;
-    size_t available = MIN(batch->events.count - first, BATCH_ITEMS);
+    size_t available =
+        MIN(batch->events.count - first, MIN(BATCH_ITEMS, BLOCK_EVENTS - encoder->rows));
     struct memo *memo = cache_memo(&encoder->known, batch->tables);
     if (!MEMO_AT(memo, struct known_detail, pool_count(&batch->tables->details)))
         return available;
@@ -161,16 +180,16 @@ size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t fi
     if (!encoder->segment_rows && !encoder->rows)
         encoder->range = (struct segment_range){.earliest = UNKNOWN, .only_timed_samples = true};
 
-    fetch_ahead(events, available, all_known);
+    available =
+        tables_fill_block(encoder) ? 0 : learn_details(encoder, events, available, all_known);
     uint32_t references[BATCH_ITEMS];
     size_t added = 0;
     size_t taken = 0;
-    while (taken < available && encoder->rows < BLOCK_EVENTS && !tables_fill_block(encoder)) {
-        struct known_detail *known = &all_known[events[taken].detail_id];
+    while (taken < available) {
+        const struct known_detail *known = &all_known[events[taken].detail_id];
         added += take_event(encoder, batch, &events[taken++], known, &references[added]);
-        size_t steady = take_steady_samples(encoder, &events[taken],
-                                            MIN(available - taken, BLOCK_EVENTS - encoder->rows),
-                                            all_known, *known, &references[added]);
+        size_t steady = take_steady_samples(encoder, &events[taken], available - taken, all_known,
+                                            *known, &references[added]);
         taken += steady;
         added += steady;
     }
@@ -198,7 +217,7 @@ void encoder_restart(struct encoder *encoder) {
     cache_clear(&encoder->known);
     memo_clear(&encoder->last_values);
     memset(encoder->clocks, 0, sizeof encoder->clocks);
-    encoder->segment_rows = encoder->weight_before = 0;
+    encoder->segment_rows = encoder->weight_before = encoder->details_used = 0;
 }
 
 void encoder_free(struct encoder *encoder) {

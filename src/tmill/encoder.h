@@ -13,6 +13,7 @@ struct encoder {
     struct memo last_values; /* by the name of their quantity */
     uint64_t clocks[CLOCKS];
     size_t segment_rows;
+    uint32_t details_used;
     struct segment_range range;
 
     /* Of the block being built. */

@@ -10,7 +10,7 @@ enum {
     LONGEST_MIN_MATCH = 7,
 };
 
-enum level { LEVEL_FOR_NOISE = 1, LEVEL_USUAL = 5, LEVEL_FOR_SMALL = 15 };
+enum level { LEVEL_FOR_NOISE = 1, LEVEL_USUAL = 3, LEVEL_FOR_SMALL = 15 };
 
 /* Whether sequences recur in the piece often enough to be worth a search for them. */
 static bool has_repeats(struct span piece) {

@@ -23,6 +23,7 @@ def itt(bench: Bench) -> None:
         "`zstd -3 -T1`",
         f"zstd -3 -T1 -q -f {trace}",
         6,
+        outputs=f"10m.tmill {trace}.zst",
     )
     bench.race(
         "`validate` of it", f"tracemill validate {trace}", "`xxhsum`", f"xxhsum {trace}", 0.5
@@ -67,7 +68,7 @@ def long_tail(bench: Bench) -> None:
         "`zstd -3 -T1`",
         f"zstd -3 -T1 -q -f {trace}",
         3,
-        5,
+        outputs=f"tail.tmill {trace}.zst",
     )
     bench.scale(
         "Long tail to `.tmill`", f"cat {trace}", repeated_itt(trace), "convert - --to tmill -o -"
