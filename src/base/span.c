@@ -61,6 +61,22 @@ bool span_to_address(struct span span, uint64_t *value) {
     return span_take_address(&span, value) && !span.size;
 }
 
+bool span_take_last_group(struct span *text, struct span *inside) {
+    size_t depth = 0;
+    for (size_t at = span_ends(*text, ")") ? text->size : 0; at--;) {
+        depth += text->data[at] == ')';
+        depth -= text->data[at] == '(';
+        if (depth)
+            continue;
+        if (at && !is_blank(text->data[at - 1]))
+            return false;
+        *inside = (struct span){text->data + at + 1, text->size - at - 2};
+        *text = span_trim(span_first(*text, at));
+        return true;
+    }
+    return false;
+}
+
 static bool may_start_with(struct span span, const char *word) {
     return !word[0] || (span.size && span.data[0] == word[0]);
 }

@@ -174,6 +174,10 @@ ALWAYS_INLINE bool span_contains(struct span span, const char *text) {
     return span_split(span, text, NULL, NULL);
 }
 
+/* Takes "(INSIDE)", which may hold parentheses, from the end, if a blank or nothing is before it.
+ */
+bool span_take_last_group(struct span *text, struct span *inside);
+
 /* Whether the span is one of the words of a list that ends in NULL, or starts with one. */
 bool span_is_any(struct span span, const char *const *words);
 bool span_starts_any(struct span span, const char *const *words);

@@ -5,13 +5,6 @@ static struct address_space *find_space(const struct process_table *table, uint6
     return process ? &process->space : NULL;
 }
 
-const struct address_space *processes_space(struct process_table *table, uint64_t pid) {
-    struct address_space *space = find_space(table, pid);
-    if (space)
-        address_space_list(space);
-    return space;
-}
-
 static struct address_space *space_for(struct process_table *table, uint64_t pid) {
     struct process *process = pool_count(&table->processes) < MAX_THREADS
                                   ? POOL_ENTRY(&table->processes, struct process, pid)

@@ -30,9 +30,6 @@ void processes_take(struct process_table *table, const struct detail *detail, ui
 const struct mapping *processes_find(struct process_table *table, uint64_t pid, uint64_t address,
                                      uint64_t time_ns, const char *module, struct interval *valid);
 
-/* That of a process, with `by_address` filled; or NULL. */
-const struct address_space *processes_space(struct process_table *table, uint64_t pid);
-
 /*
  * For a source that tells of things in the order that they happened, whatever its clock says.
  * The first adds a change to the batch, and the second gives what holds an address after the

@@ -98,6 +98,18 @@ def libraries_falling(folder: Path, count: int) -> None:
     write_map(folder / "lib0.so.nm", 0)
 
 
+def libraries_unloaded(folder: Path, count: int) -> None:
+    """GDB names a library that goes only by its path."""
+    paths = [f'id="/lib{i}.so",target-name="/lib{i}.so"' for i in range(count)]
+    starts = range(BASE, BASE + 0x1000 * count, 0x1000)
+    loads = [
+        f'=library-loaded,{path},ranges=[{{from="{start:#x}",to="{start + 16:#x}"}}]\n'
+        for path, start in zip(paths, starts)
+    ]
+    unloads = [f"=library-unloaded,{path}\n" for path in paths]
+    write(folder / "in", ['^done,stack=[frame={func="main"}]\n', *loads, *unloads])
+
+
 def segments(folder: Path, count: int, version: bytes) -> None:
     """Each lies over all the others, and GPP has a sample there at each tick."""
     records = (
@@ -236,6 +248,7 @@ IN_DEPTH = SHARING_STACKS + [
 DIMENSIONS = [
     Dimension("Libraries in turn at one address", 3000, libraries_in_turn, NAMING),
     Dimension("Libraries at falling addresses", 6000, libraries_falling, NAMING),
+    Dimension("Libraries unloaded in an MI log", 6000, libraries_unloaded, ["report in"]),
     Dimension("Overlapping segments, timed", 3000, partial(segments, version=b"2.01"), NAMING),
     Dimension("Overlapping segments, untimed", 3000, partial(segments, version=b"1.22"), NAMING),
     Dimension("Depth of calls", 3000, nested_calls, IN_DEPTH),

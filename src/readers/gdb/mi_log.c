@@ -12,7 +12,7 @@
 struct mi_log {
     struct mi_record record;
     struct mi_session session;
-    struct process_table processes;
+    struct mi_libraries libraries;
     struct buffer scratch;
     uint64_t selected;         /* GDB's number of the current thread */
     uint64_t announced;        /* a thread that the next "[New Thread ...]" describes */
@@ -167,7 +167,7 @@ static bool take_record(struct reader *reader) {
     } else if (span_is(record->class, "thread-selected")) {
         span_to_decimal(mi_text(results, "id"), &log->selected);
     } else {
-        mi_libraries_take(&log->processes, reader->batch, record);
+        mi_libraries_take(&log->libraries, reader->batch, record);
     }
     return true;
 }
@@ -256,7 +256,7 @@ static bool end(struct reader *reader) {
 
 static bool open_log(struct reader *reader) {
     struct mi_log *log = reader->state;
-    log->session.processes = &log->processes;
+    log->session.processes = &log->libraries.processes;
     return true;
 }
 
@@ -269,7 +269,7 @@ static void release(void *state) {
     sample_builder_free(&log->sample);
     mi_free(&log->record);
     mi_session_free(&log->session);
-    processes_free(&log->processes);
+    mi_libraries_free(&log->libraries);
     buffer_free(&log->scratch);
     buffer_free(&log->switched_to);
 }

@@ -152,23 +152,6 @@ bool perf_header_is_telling(const struct perf_header *header) {
             header->event.size);
 }
 
-/* The module is the last parenthesis, and may have some in it: "(/tmp/a (deleted))". */
-static bool take_module(struct span *text, struct span *module) {
-    size_t depth = 0;
-    for (size_t at = text->size; span_ends(*text, ")") && at--;) {
-        depth += text->data[at] == ')';
-        depth -= text->data[at] == '(';
-        if (depth)
-            continue;
-        if (at && !is_blank(text->data[at - 1]))
-            return false;
-        *module = span_first(span_after(*text, at + 1), text->size - at - 2);
-        *text = span_trim(span_first(*text, at));
-        return true;
-    }
-    return false;
-}
-
 static struct span without_offset(struct span name) {
     struct span before;
     struct span offset;
@@ -231,7 +214,7 @@ bool perf_split_frame(struct span line, struct perf_frame_line *frame) {
 }
 
 void perf_parse_symbol(struct span line, struct perf_frame *frame) {
-    frame->has_module = take_module(&line, &frame->module);
+    frame->has_module = span_take_last_group(&line, &frame->module);
     frame->is_inlined = span_is(frame->module, "inlined");
     frame->module = without_offset(frame->module); /* from `-F +dsoff` */
     span_take_suffix(&frame->module, " (deleted)");

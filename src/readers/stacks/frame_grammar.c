@@ -33,23 +33,6 @@ size_t frame_length(struct span text, uint64_t level) {
     return text.size;
 }
 
-/* Takes "(INSIDE)" from the end, if a blank or nothing is before it. */
-static bool take_last_group(struct span *text, struct span *inside) {
-    size_t depth = 0;
-    for (size_t at = span_ends(*text, ")") ? text->size : 0; at--;) {
-        depth += text->data[at] == ')';
-        depth -= text->data[at] == '(';
-        if (depth)
-            continue;
-        if (at && !is_blank(text->data[at - 1]))
-            return false;
-        *inside = (struct span){text->data + at + 1, text->size - at - 2};
-        *text = span_trim(span_first(*text, at));
-        return true;
-    }
-    return false;
-}
-
 /* Takes "+0x2c", " + 0x2c" or " + 44" from the end. */
 static bool take_last_offset(struct span *text, uint64_t *offset) {
     struct span before;
@@ -67,7 +50,7 @@ static bool take_last_offset(struct span *text, uint64_t *offset) {
 static void take_build_id(struct span *text, struct frame_text *frame) {
     struct span rest = *text;
     struct span inside;
-    if (take_last_group(&rest, &inside) && span_take(&inside, "BuildId: ")) {
+    if (span_take_last_group(&rest, &inside) && span_take(&inside, "BuildId: ")) {
         frame->build_id = inside;
         *text = rest;
     }
@@ -169,7 +152,7 @@ static bool parse_with_arguments(struct span text, struct parsed_frame *frame) {
 static bool take_module_group(struct span *text, struct parsed_frame *frame, bool has_in) {
     struct span rest = *text;
     struct span module;
-    if (!take_last_group(&rest, &module))
+    if (!span_take_last_group(&rest, &module))
         return false;
     bool is_spaced = span_contains(module, " + 0x");
     frame->text.has_offset =
@@ -325,7 +308,7 @@ static void parse_tombstone(struct span text, struct parsed_frame *frame) {
         return;
     frame->dialect = DIALECT_TOMBSTONE;
     take_build_id(&text, &frame->text);
-    while (take_last_group(&text, &inside))
+    while (span_take_last_group(&text, &inside))
         if (!span_starts(inside, "offset ") && !span_is(inside, "deleted"))
             set_name(&frame->text, inside);
     frame->form = !text.size || span_split(text, " (", &text, NULL) ? FRAME_OPEN : FRAME_WHOLE;
