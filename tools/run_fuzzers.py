@@ -6,6 +6,7 @@ What a target has learnt stays in BUILD/fuzz/corpus, and an input that breaks it
 
 import ast
 import gzip
+import itertools
 import os
 import re
 import struct
@@ -93,7 +94,7 @@ def perf_scripts() -> Iterator[bytes]:
 
 
 def histograms() -> Iterator[bytes]:
-    for order, address in "<I", "<Q", ">I", ">Q":
+    for order, address in itertools.product("<>", "IQ"):
         record = struct.pack(f"{order}B2{address}II16s3H", 0, 64, 160, 3, 100, b"seconds", 1, 0, 9)
         arc = struct.pack(f"{order}B2{address}I", 1, 64, 96, 2)
         yield b"gmon" + struct.pack(f"{order}I12x", 1) + record + arc

@@ -149,10 +149,10 @@ static size_t take_steady_samples(struct encoder *encoder, const struct event *e
  */
 static size_t learn_details(struct encoder *encoder, const struct event *events, size_t count,
                             struct known_detail *all_known) {
-    uint32_t unknown[BATCH_ITEMS];
+    uint16_t unknown[BATCH_ITEMS] = {0};
     size_t unknown_count = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        unknown[unknown_count] = i;
+    for (size_t i = 0; i < count; i++) {
+        unknown[unknown_count] = (uint16_t)i;
         unknown_count += !all_known[events[i].detail_id].id;
     }
     for (size_t i = 0; i < unknown_count; i++) {

@@ -15,6 +15,10 @@ class BothEngines:
         self.mill = self.build_mill("old")
         self.build_mill("new", "-DNEXT_BUILD")
 
+    def record(self, *arguments, **options):
+        """A busy machine would slow GDB's default rate, and leave too few samples for shares."""
+        return super().record("--rate", 100, *arguments, **options)
+
     def names(self, *options):
         """Those that have a real part of the samples."""
         weights = self.self_weights("run.tmill", *options)

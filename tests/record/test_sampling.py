@@ -10,7 +10,7 @@ from tests.support import PROGRAM, of_type
 
 class Sampling(RecorderCase):
     def test_waiting_and_computing_get_their_halves(self):
-        self.record("--", self.program, "alternate", 1, 3)
+        self.record("--rate", 100, "--", self.program, "alternate", 1, 3)
         self.assertRegex(
             self.said, r"took \d+ of \d+ samples asked for .* paused [\d.]+% of the time"
         )
