@@ -6,6 +6,8 @@
 #include "model/json.h"
 #include "model/label.h"
 
+enum { MOST_THREAD_ROWS = 40 };
+
 struct info {
     struct summary summary;
     const struct reader_format *format;
@@ -153,7 +155,7 @@ static void add_row(struct buffer *out, const char *heading, uint64_t count, con
 
 static void add_text_lists(struct buffer *out, struct info *info) {
     bool has_samples = info->summary.all.events[TRACEMILL_SAMPLE];
-    for (size_t i = 0; i < info->threads.count; i++) {
+    for (size_t i = 0; i < MIN(info->threads.count, MOST_THREAD_ROWS); i++) {
         const struct thread_tally *tally = info->threads.items[i];
         add_row(out, i ? "" : "Threads", has_samples ? tally->samples : tally->events,
                 has_samples ? "samples" : "events", thread_label(tally->thread, &info->scratch));
@@ -161,6 +163,11 @@ static void add_text_lists(struct buffer *out, struct info *info) {
             buffer_add_text(out, " in ");
             text_add_printable(out, process_label(tally->thread, &info->scratch));
         }
+        buffer_add_byte(out, '\n');
+    }
+    if (info->threads.count > MOST_THREAD_ROWS) {
+        add_row(out, "", info->threads.count - MOST_THREAD_ROWS, "more",
+                span_of("threads, which --json lists"));
         buffer_add_byte(out, '\n');
     }
     for (size_t i = 0; i < info->modules.count; i++) {

@@ -21,16 +21,24 @@ static bool is_modest(const struct batch *batch) {
     return true;
 }
 
+static void write_modest_batches(struct trace *trace, const struct sink_format *format,
+                                 struct sink sink) {
+    bool written = sink_open(&sink, format);
+    for (const struct batch *batch; written && (batch = trace_read(trace, sink.error));)
+        written = !is_modest(batch) || format->write(&sink, batch);
+    if (written && !sink.error->status)
+        sink_finish(&sink, format);
+    sink_close(&sink, format);
+}
+
 static void export(struct trace *trace, const struct sink_format *format, tracemill_error *error) {
     bool expands = format == &jsonl_sink || format == &csv_sink || format == &perfetto_sink;
     struct output output = {.name = "nowhere", .fd = open("/dev/null", O_WRONLY)};
     struct sink sink = {.output = &output, .error = error, .title = "fuzz", .with_findings = true};
-    bool written = sink_open(&sink, format);
-    for (const struct batch *batch; written && (batch = trace_read(trace, error));)
-        written = (expands && !is_modest(batch)) || format->write(&sink, batch);
-    if (written && !error->status)
-        sink_finish(&sink, format);
-    sink_close(&sink, format);
+    if (expands)
+        write_modest_batches(trace, format, sink);
+    else
+        trace_write(trace, format, sink);
     output_close(&output);
 }
 
