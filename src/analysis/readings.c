@@ -52,7 +52,7 @@ static void take_reading(struct readings *readings, const struct batch *batch,
     totals->least = totals->count ? MIN(totals->least, value) : value;
     totals->greatest = totals->count ? MAX(totals->greatest, value) : value;
     totals->count += event->count;
-    totals->sum += (long double)value * (long double)event->count;
+    totals->sum += (double)value * (double)event->count;
     if (is_quantity(&totals->key, "voltage", "mV"))
         readings->voltage = value;
     else if (is_quantity(&totals->key, "current", "mA") && event->time_ns != UNKNOWN)

@@ -11,7 +11,7 @@ struct reading_totals {
     } key;
     uint64_t count;
     int64_t least, greatest;
-    long double sum;
+    double sum;
 };
 
 /* Zeroed, they are empty. */
@@ -39,7 +39,7 @@ struct ranking readings_rank(const struct readings *readings);
 struct span reading_owner(const char *subject, const struct thread *thread, struct buffer *scratch);
 
 static inline double reading_mean(const struct reading_totals *totals) {
-    return (double)(totals->sum / (long double)totals->count);
+    return totals->sum / (double)totals->count;
 }
 
 void readings_free(struct readings *readings);

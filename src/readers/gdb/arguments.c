@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-static bool starts_place(struct span text) {
+ALWAYS_INLINE bool starts_place(struct span text) {
     return span_starts(text, " at ") || span_starts(text, " from ") || span_is(text, " at") ||
            span_is(text, " from");
 }
@@ -17,7 +17,7 @@ static bool starts_arguments(struct span text) {
     if (!text.size || span_starts(text, "<error reading"))
         return true;
     size_t length = 0;
-    while (length < text.size &&
+    while (length < text.size && text.data[length] != '=' &&
            (text.data[length] > '>' || !strchr("= ,()<>*&:", text.data[length])))
         length++;
     return span_starts(span_after(text, length), "=") && !span_starts(text, "operator=");
