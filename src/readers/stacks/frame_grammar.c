@@ -13,6 +13,14 @@ size_t frame_level_length(struct span line, uint64_t *level) {
     return line.size - rest.size;
 }
 
+#define STOPPED_NOTICE "Backtrace stopped: "
+#define MORE_NOTICE "More stack frames follow" /* after a parenthesis */
+
+bool frame_may_end_in(struct span text) {
+    return span_contains(text, "#") || span_contains(text, STOPPED_NOTICE) ||
+           span_contains(text, MORE_NOTICE);
+}
+
 size_t frame_length(struct span text, uint64_t level) {
     struct span before;
     for (struct span rest = text; span_split(rest, "#", &before, &rest);) {
@@ -25,10 +33,10 @@ size_t frame_length(struct span text, uint64_t level) {
         if (is_next || span_starts(rest, "012#")) /* as syslog writes a line break */
             return arguments_end_in_string(before) ? text.size : before.size;
     }
-    if (span_split(text, "Backtrace stopped: ", &before, NULL) && !arguments_end_in_string(before))
+    if (span_split(text, STOPPED_NOTICE, &before, NULL) && !arguments_end_in_string(before))
         return before.size;
-    if (span_split(text, "More stack frames follow", &before, NULL) &&
-        span_take_suffix(&before, "(") && !arguments_end_in_string(before))
+    if (span_split(text, MORE_NOTICE, &before, NULL) && span_take_suffix(&before, "(") &&
+        !arguments_end_in_string(before))
         return before.size;
     return text.size;
 }

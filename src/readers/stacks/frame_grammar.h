@@ -60,3 +60,6 @@ void frame_parse(struct span text, struct parsed_frame *frame);
 /* Where the next frame or GDB's "Backtrace stopped" starts, if a line break was lost; or the end.
  */
 size_t frame_length(struct span text, uint64_t level);
+
+/* False if nothing in that part of a text could make frame_length() end there. */
+bool frame_may_end_in(struct span text);

@@ -18,12 +18,17 @@ bool frame_line_parse(struct span line, size_t indent, struct frame_line *frame)
         return false;
     frame->indent = indent;
     frame->text = line;
-    frame->has_key = frame_length(line, frame->level) == line.size;
-    bool has_arguments = arguments_find(line, &name, &rest);
-    struct span start = span_first(line, has_arguments ? line.size - rest.size : 0);
-    frame->key_lacks_arguments = has_arguments && arguments_skip(&rest);
-    frame->key =
-        frame->key_lacks_arguments ? line_key_of(start, rest) : line_key_of(span_of(""), line);
+    frame->has_key = true;
+    frame->key_lacks_arguments = false;
+    if (arguments_find(line, &name, &rest)) {
+        size_t start = line.size - rest.size;
+        frame->key_lacks_arguments = arguments_skip(&rest);
+        size_t end = line.size - rest.size;
+        frame->has_key = !frame_may_end_in(span_after(span_first(line, end), start));
+        frame->key = line_key_of(span_first(line, start), span_after(line, end));
+    }
+    if (!frame->key_lacks_arguments)
+        frame->key = line_key_of(span_of(""), line);
     return true;
 }
 
@@ -109,7 +114,7 @@ bool dump_start_frame(struct reader *reader, const struct frame_line *line) {
     }
     reader->rest_of_line = span_after(text, length);
     hold(pending, frame, indent);
-    if (known && (parsed->has_arguments || !line->key_lacks_arguments) &&
+    if (known && !frame_may_end_in(text) && (parsed->has_arguments || !line->key_lacks_arguments) &&
         needs_no_context(parsed, dump->dialect))
         known->frame = frame_text_intern(reader->tables, &parsed->text);
     return parsed->form != FRAME_WHOLE || parsed->dialect == DIALECT_EU_STACK ||

@@ -2,20 +2,6 @@
 
 #include <inttypes.h>
 
-bool open_stack_add(struct open_stack *stack, struct reader *reader, struct numbered_frame frame,
-                    size_t indent) {
-    if (stack->frames.count == MAX_STACK_DEPTH)
-        return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
-    if (!stack->frames.count)
-        stack->indent = indent;
-    stack->is_shuffled |= frame.level < stack->highest_level;
-    stack->has_bare_frames |= frame.is_bare;
-    stack->highest_level = MAX(stack->highest_level, frame.level);
-    stack->is_partial = false;
-    VECTOR_PUSH(&stack->frames, frame);
-    return true;
-}
-
 void report_cut_frame(struct reader *reader, uint64_t level, uint64_t line) {
     bool is_last = line == reader->lines.number && reader->lines.unterminated;
     reader_report(reader, at_line(is_last ? FINDING_TRUNCATED : FINDING_CORRUPT, line),

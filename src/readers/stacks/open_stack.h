@@ -38,8 +38,19 @@ static inline uint64_t open_stack_next_level(const struct open_stack *stack) {
 }
 
 /* False if the stack is too deep. */
-bool open_stack_add(struct open_stack *stack, struct reader *reader, struct numbered_frame frame,
-                    size_t indent);
+static inline bool open_stack_add(struct open_stack *stack, struct reader *reader,
+                                  struct numbered_frame frame, size_t indent) {
+    if (stack->frames.count == MAX_STACK_DEPTH)
+        return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
+    if (!stack->frames.count)
+        stack->indent = indent;
+    stack->is_shuffled |= frame.level < stack->highest_level;
+    stack->has_bare_frames |= frame.is_bare;
+    stack->highest_level = MAX(stack->highest_level, frame.level);
+    stack->is_partial = false;
+    VECTOR_PUSH(&stack->frames, frame);
+    return true;
+}
 
 /* Puts the frames in order, and reports those that are absent from between them, or cut. */
 void open_stack_check(struct open_stack *stack, struct reader *reader);
