@@ -44,6 +44,8 @@ static const char *const inputs[] = {
     "testdata/logs/eu-stack.txt",
     "testdata/logs/uftrace-dump.txt",
     "testdata/logs/wallclock-report.txt",
+    "testdata/profiles/perf-lost.txt",
+    "testdata/counters/power-1.58.dat",
     "testdata/tmill/version-1.tmill",
     "testdata/tmill/version-2.tmill",
 };
@@ -169,6 +171,23 @@ TEST(restarts_of_the_tables_change_no_output) {
     buffer_free(&results[1]);
 }
 
+TEST(a_pprof_profile_is_read_although_its_value_names_fill_the_tables) {
+    struct buffer results[2] = {{0}};
+    convert_restarting((struct job){"testdata/profiles/perf-lost.txt", &pprof_sink, false}, 0,
+                       &results[0]);
+    struct scratch profile = scratch_open(buffer_span(&results[0]));
+    struct job job = {profile.path, &jsonl_sink, false};
+    convert_restarting(job, 0, &results[0]);
+    convert_restarting(job, 1, &results[1]);
+    assert_true(span_contains(buffer_span(&results[0]), "grind"));
+    assert_true(span_equal(buffer_span(&results[0]), buffer_span(&results[1])));
+    fail_each_allocation(job);
+    fail_each_allocation((struct job){"testdata/profiles/perf-lost.txt", &folded_sink, false});
+    scratch_close(&profile);
+    buffer_free(&results[0]);
+    buffer_free(&results[1]);
+}
+
 static uint64_t count_events(tracemill_trace *trace, tracemill_error *error) {
     uint64_t count = 0;
     while (trace && tracemill_next(trace, error))
@@ -202,7 +221,8 @@ TEST(a_failed_allocation_harms_no_other_handle) {
     }
 }
 
-RUN_TESTS(cmocka_unit_test(restarts_of_the_tables_change_no_output),
+RUN_TESTS(cmocka_unit_test(a_pprof_profile_is_read_although_its_value_names_fill_the_tables),
+          cmocka_unit_test(restarts_of_the_tables_change_no_output),
           cmocka_unit_test(a_failed_allocation_harms_no_other_handle),
           cmocka_unit_test(any_allocation_may_fail_in_reading),
           cmocka_unit_test(any_allocation_may_fail_in_naming_and_filtering),

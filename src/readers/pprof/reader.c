@@ -209,7 +209,7 @@ static void add_load(struct reader *reader) {
 static bool read_samples(struct reader *reader) {
     struct pprof_reader *pprof = reader->state;
     text_list quantities = list_quantities(reader);
-    while (!reader->done && !reader_pause(reader)) {
+    do { /* at least once, since those names alone may fill the tables */
         struct field field = {0};
         uint64_t offset =
             pprof->rest.rest.size ? (uint64_t)(pprof->rest.rest.data - pprof->profile.data) : 0;
@@ -219,7 +219,7 @@ static bool read_samples(struct reader *reader) {
             reader->done = !field_take(&pprof->rest, &field);
         if (field.number == PROFILE_SAMPLE && !take_sample(reader, field.bytes, quantities, offset))
             return false;
-    }
+    } while (!reader->done && !reader_pause(reader));
     if (reader->done && pprof->catalog.has_dangling && !pprof->is_cut)
         reader_report(reader, at_offset(FINDING_CORRUPT, pprof->profile.size),
                       "the profile ends without locations, functions or strings that it refers to; "
