@@ -14,6 +14,7 @@ from typing import Any, Iterator
 DATA = Path(__file__).resolve().parents[1] / "testdata"
 FIRST_LINES = 60
 TRACES = ["itt/*.itt", "pi/*.dat", "pi/*.log", "pi/*.itt", "gdb/*.txt", "gdb/forms/*", "logs/*.txt"]
+TRACES += ["dumps/*.txt", "counters/*.dat", "profiles/perf-lost.txt", "tmill/*.tmill"]
 OTHER_RUNS = [
     "diff --json itt/v1.10.itt itt/gaps.itt",
     "diff --json gdb/pmp.txt gdb/pmp.txt",
@@ -31,11 +32,14 @@ OTHER_RUNS = [
     "extract pi/itt-2.01.dat nothing -o -",
     "convert gdb/pmp.txt -o -",
     "validate missing",
+    "validate --json --each itt/gaps.itt itt/v1.10.itt",
+    "report --json gdb/pmp.txt --callers main",
+    "diff --json itt/v1.10.itt itt/gaps.itt --slower 10",
 ]
 
 
 def command_lines() -> Iterator[list[str]]:
-    for pattern in [*TRACES, "tmill/*.tmill"]:
+    for pattern in TRACES:
         for path in sorted(DATA.glob(pattern)):
             for command in "dump", "validate", "info", "report":
                 yield [command, "--json", str(path.relative_to(DATA))]
@@ -44,7 +48,7 @@ def command_lines() -> Iterator[list[str]]:
 
 def observe(program: str, arguments: list[str]) -> dict[str, Any]:
     done = subprocess.run([program, *arguments], cwd=DATA, capture_output=True)
-    if arguments[0] == "dump":
+    if arguments[0] == "dump" or "--each" in arguments:
         output = [json.loads(line) for line in done.stdout.splitlines()[:FIRST_LINES]]
     else:
         output = json.loads(done.stdout or "null")

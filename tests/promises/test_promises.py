@@ -8,14 +8,14 @@ from pathlib import Path
 from freeze_release import observe
 from tests.support import DATA, PROGRAM, Case, tool
 
-RELEASE = DATA / "released/1.0.0"
+RELEASES = sorted(DATA.glob("released/*"))
 CLIENT_ARGUMENTS = """pi/symbols pi/itt-1.22.dat itt/gaps.itt tmill/version-1.tmill gdb/pmp.txt
     logs/uftrace-dump.txt logs/arm-steps.txt itt/unknown-version.itt missing""".split()
 
 # Text for people, and what depends on the source files at hand.
 FREE_KEYS = {"message", "description", "source"}
 
-# Runs whose released result was wrong, with the keys that were corrected.
+# Runs whose result in 1.0.0 was wrong, with the keys that were corrected.
 CORRECTED = {
     # A segment's second record may be another process mapping it, and is no unload by itself.
     "dump --json pi/cut-short.dat": {"output"},
@@ -32,19 +32,20 @@ def without(value, keys):
 
 
 class Promises(Case):
-    def test_exit_statuses_and_json_keys_are_kept(self):
-        runs = json.loads(gzip.decompress((RELEASE / "commands.json.gz").read_bytes()))
+    def check_commands(self, release):
+        runs = json.loads(gzip.decompress((release / "commands.json.gz").read_bytes()))
+        corrected = CORRECTED if release.name == "1.0.0" else {}
         self.assertGreater(len(runs), 150)
         for released in runs:
             line = " ".join(released["arguments"])
-            with self.subTest(line):
-                expected = without(released, FREE_KEYS | CORRECTED.get(line, set()))
+            with self.subTest(line, release=release.name):
+                expected = without(released, FREE_KEYS | corrected.get(line, set()))
                 self.assert_holds(observe(PROGRAM, released["arguments"]), expected)
 
-    def test_a_client_of_the_released_header_runs_on_this_library(self):
+    def check_client(self, release):
         build, client = Path(PROGRAM).parent, self.folder / "client"
         source = Path(__file__).parent / "client.c"
-        tool("cc", "-I", RELEASE, source, "-L", build, "-l:libtracemill.so.1", "-o", client)
+        tool("cc", "-I", release, source, "-L", build, "-l:libtracemill.so.1", "-o", client)
         done = subprocess.run(
             [client, *CLIENT_ARGUMENTS],
             cwd=DATA,
@@ -52,5 +53,16 @@ class Promises(Case):
             capture_output=True,
         )
         self.assertEqual(done.returncode, 0)
-        expected = gzip.decompress((RELEASE / "client.txt.gz").read_bytes())
+        expected = gzip.decompress((release / "client.txt.gz").read_bytes())
         self.assertEqual((done.stdout + done.stderr).splitlines(), expected.splitlines())
+
+    def test_exit_statuses_and_json_keys_are_kept(self):
+        self.assertTrue(RELEASES)
+        for release in RELEASES:
+            self.check_commands(release)
+
+    def test_a_client_of_each_released_header_runs_on_this_library(self):
+        self.assertTrue(RELEASES)
+        for release in RELEASES:
+            with self.subTest(release.name):
+                self.check_client(release)
