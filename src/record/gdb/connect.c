@@ -106,6 +106,8 @@ static bool connect_remote(struct target *target) {
                     "cannot connect to %s: %s; check that the server is waiting, and for another "
                     "architecture add --gdb gdb-multiarch",
                     plan->remote, buffer_text(&target->failure));
+    if (plan->remote[0] == '|')
+        gdb_note_server(&target->gdb);
     target->qemu = qemu_user_find(plan->remote);
     return true;
 }

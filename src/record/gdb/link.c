@@ -125,6 +125,14 @@ enum gdb_news gdb_wait(struct gdb *gdb, uint64_t deadline_ns, int wake_fd) {
     return mi_parse(&gdb->record, gdb->line) == MI_PARSED ? GDB_RECORD : GDB_OTHER_LINE;
 }
 
+void gdb_note_server(struct gdb *gdb) {
+    pid_list children = {0};
+    process_list_children(gdb->pid, &children);
+    if (children.count == 1 && getpgid(children.items[0]) == children.items[0])
+        gdb->server_group = children.items[0];
+    VECTOR_FREE(&children);
+}
+
 void gdb_close(struct gdb *gdb) {
     if (gdb->pid) {
         shutdown(gdb->fd, SHUT_WR);
@@ -138,6 +146,8 @@ void gdb_close(struct gdb *gdb) {
             process_wait(gdb->pid, UINT64_MAX, &status);
         }
     }
+    if (gdb->server_group)
+        killpg(gdb->server_group, SIGTERM);
     buffer_free(&gdb->unsent);
     buffer_free(&gdb->received);
     mi_free(&gdb->record);

@@ -8,6 +8,7 @@
 
 struct gdb {
     pid_t pid;
+    pid_t server_group; /* of the command in `target remote | COMMAND`, or 0 */
     int fd;
     uint64_t sent; /* the token of the last command */
     struct buffer unsent, received;
@@ -31,6 +32,9 @@ enum gdb_news { GDB_RECORD, GDB_OTHER_LINE, GDB_TIMEOUT, GDB_WOKEN, GDB_GONE };
 
 /* Waits for a line, until the deadline on clock_now(), or until `wake_fd` can be read. */
 enum gdb_news gdb_wait(struct gdb *gdb, uint64_t deadline_ns, int wake_fd);
+
+/* After `target remote | COMMAND`. GDB would end only its shell, and leave an emulator running. */
+void gdb_note_server(struct gdb *gdb);
 
 /* Hangs up, which makes GDB detach and quit. One that does not is killed. */
 void gdb_close(struct gdb *gdb);
