@@ -43,7 +43,7 @@ export function showHeader() {
   const [lumped, idle] = ["lumped", "idle"].map(weightWith);
   if (lumped)
     addFact(
-      `${sayShare(lumped, data.total)} is lumped into [smaller stacks], and lacks from its functions`,
+      `${sayShare(lumped, data.total)} is lumped into [smaller stacks], and not counted in its functions`,
       "fault",
     );
   byId("idle-switch").hidden = !idle;

@@ -8,7 +8,7 @@ export const palette = {};
 function setTheme(theme) {
   document.documentElement.dataset.theme = theme;
   const style = getComputedStyle(document.documentElement);
-  for (const name of "text quiet rule accent busy idle match fault mark frame-light".split(" ")) {
+  for (const name of "text quiet busy idle match fault mark frame-light".split(" ")) {
     palette[name] = style.getPropertyValue(`--${name}`);
   }
   announce(["look"]);
