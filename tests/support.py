@@ -69,7 +69,7 @@ class Case(unittest.TestCase):
         """Returns standard output, and leaves standard error in `self.said`."""
         command = [PROGRAM, *map(str, arguments)]
         done = subprocess.run(
-            command, cwd=self.folder, input=stdin, capture_output=True, timeout=120, **options
+            command, cwd=self.folder, input=stdin, capture_output=True, timeout=300, **options
         )
         self.said = done.stderr.decode()
         self.assertEqual(done.returncode, status, self.said)

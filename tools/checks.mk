@@ -8,7 +8,7 @@ UNITTEST := TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONPATH=tools PYTHONDONTW
 	$(PYTHON) -m unittest
 
 .PHONY: test test-unit test-commands test-record test-promises test-install
-.PHONY: test-newest-gdb test-threads test-sanitized test-consumers lint format strict fuzz fuzzers bench
+.PHONY: test-threads test-sanitized test-consumers lint format strict fuzz fuzzers bench
 
 test: test-unit test-commands test-record test-promises test-install ## all tests that need no analyzer
 
@@ -30,9 +30,10 @@ test-commands test-consumers: $(BUILD)/write-trace
 test-commands test-record test-promises test-install: test-%: $(BUILD)/tracemill
 	$(UNITTEST) discover -t . -s tests/$*
 
-test-sanitized: ## the tests again, under AddressSanitizer and UBSan
+test-sanitized: ## the tests again, under AddressSanitizer and UBSan, with conda-forge's GDB for the recorder
+	tools/bootstrap newest-gdb
 	$(MAKE) $(SANITIZED) test-unit test-commands
-	$(MAKE) $(SANITIZED) test-record
+	PATH="$(CURDIR)/build/newest-gdb/alone:$$PATH" $(MAKE) $(SANITIZED) test-record
 
 THREADED_TESTS := $(addprefix $(BUILD)/threads/tests/,api/api_test pipeline/threads_test)
 
@@ -43,10 +44,6 @@ test-threads: ## the unit tests that start threads, under ThreadSanitizer
 test-consumers: $(BUILD)/tracemill ## load the exports in the real analyzers, which it installs
 	tools/bootstrap consumers
 	$(UNITTEST) discover -t . -s tests/consumers
-
-test-newest-gdb: $(BUILD)/tracemill ## the recorder's tests again, with conda-forge's GDB, which it installs
-	tools/bootstrap newest-gdb
-	PATH="$(CURDIR)/build/newest-gdb/alone:$$PATH" $(UNITTEST) discover -t . -s tests/record
 
 strict: ## compile with gcc and with clang, warnings as errors
 	$(MAKE) BUILD=$(BUILD)/strict-gcc CC=gcc CFLAGS='-O2 -Werror' all

@@ -17,7 +17,7 @@
 
 #define KEEP __attribute__((noinline))
 
-enum { BYTES = 1 << 20 };
+enum { BYTES = 1 << 20, SLICE_MS = 5 };
 
 static volatile long progress, ticks;
 static unsigned char bytes[BYTES];
@@ -33,9 +33,11 @@ KEEP void work(long steps) {
         progress++;
 }
 
-KEEP void work_for(double seconds) {
-    for (double end = now() + seconds; now() < end;)
-        work(100000);
+/* In slices, so that a pause of any length uses up only one. */
+KEEP void work_for(int milliseconds) {
+    for (; milliseconds > 0; milliseconds -= SLICE_MS)
+        for (double end = now() + SLICE_MS / 1e3; now() < end;)
+            work(100000);
 }
 
 KEEP void read_clock(double seconds) {
@@ -49,7 +51,8 @@ static void on_tick(int number) {
 }
 
 static void on_request(int number) {
-    read_clock(0.5); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it only reads the clock */
+    for (int i = 0; i < 100; i++)
+        read_clock(0.005); /* NOLINT(bugprone-signal-handler,cert-sig30-c): it only reads a clock */
     ticks += number;
 }
 
@@ -60,7 +63,7 @@ static void start_timer(long microseconds, void (*handler)(int)) {
 
 static void timer(void) {
     start_timer(3000, on_tick);
-    work_for(1);
+    work_for(1000);
 }
 
 static void fast_timer(void) {
@@ -72,7 +75,7 @@ static void fast_timer(void) {
 static void fast_timer_and_exec(void) {
     fast_timer();
     start_timer(0, SIG_IGN);
-    execlp("sleep", "sleep", "0.3", (char *)NULL);
+    execlp("sleep", "sleep", "1", (char *)NULL);
 }
 
 KEEP static void handler(void) {
@@ -174,7 +177,7 @@ static void stop(void) {
 }
 
 KEEP int descend(int depth) {
-    return depth ? descend(depth - 1) + (int)progress : usleep(700000);
+    return depth ? descend(depth - 1) + (int)progress : raise(SIGSTOP);
 }
 
 static void deep(void) {
@@ -182,7 +185,7 @@ static void deep(void) {
 }
 
 static void *run_briefly(void *unused) {
-    work_for(0.005);
+    work_for(SLICE_MS);
     return unused;
 }
 
@@ -193,18 +196,18 @@ static void short_threads(void) {
 
 static void *exec_later(void *unused) {
     usleep(200000);
-    execlp("sleep", "sleep", "0.3", (char *)NULL);
+    execlp("sleep", "sleep", "1", (char *)NULL);
     return unused;
 }
 
 static void exec_in_thread(void) {
     pthread_t thread;
     pthread_create(&thread, NULL, exec_later, NULL);
-    work_for(60);
+    work_for(60000);
 }
 
 static void *outlive_main(void *unused) {
-    work_for(0.6);
+    work_for(600);
     return unused;
 }
 

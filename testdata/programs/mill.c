@@ -29,10 +29,12 @@ static double now(void) {
 }
 
 int main(int argc, char **argv) {
-    double end = now() + (argc > 1 ? strtod(argv[1], NULL) : 60);
-    while (now() < end) {
-        grind();
-        stone_turn();
+    /* In slices, so that a pause of any length uses up only one. */
+    for (long slices = (long)(100 * (argc > 1 ? strtod(argv[1], NULL) : 60)); slices; slices--) {
+        for (double end = now() + 0.01; now() < end;) {
+            grind();
+            stone_turn();
+        }
     }
     return argc > 2 ? execv(argv[2], argv + 2) : 0;
 }

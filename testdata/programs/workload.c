@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+enum { PHASE_MS = 107 };
+
 static volatile sig_atomic_t signals_handled;
 static volatile int progress;
 
@@ -59,12 +61,13 @@ static void handle(int number) {
     signals_handled++;
 }
 
+/* It counts rounds, so that a pause of any length uses up only one. */
 static void alternate(int sleepers, double seconds) {
     for (pthread_t thread; sleepers--;)
         pthread_create(&thread, NULL, sleeper, NULL);
-    for (double end = now() + seconds; now() < end;) {
-        compute(0.107);
-        rest(107000);
+    for (int round = 0; 2 * round * PHASE_MS < seconds * 1000; round++) {
+        compute(PHASE_MS / 1e3);
+        rest(PHASE_MS * 1000);
     }
 }
 
@@ -98,7 +101,7 @@ int main(int argc, char **argv) {
     if (!strcmp(mode, "calls")) {
         make_calls();
     } else if (!strcmp(mode, "crash")) {
-        compute(0.3);
+        alternate(0, 0.3);
         abort();
     } else {
         sigset_t all;

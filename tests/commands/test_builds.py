@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import threading
 import time
+from pathlib import Path
 
 from tests.support import Case, address_of, build_id, leaves, of_type, tool
 
@@ -180,7 +181,9 @@ class LoadAddressesInDumps(BuildCase):
 
     def test_eu_stack_with_build_ids(self):
         with subprocess.Popen([self.mill]) as process:
-            time.sleep(0.3)
+            schedule = Path(f"/proc/{process.pid}/schedstat")
+            while int(schedule.read_text().split()[0]) < 10**8:  # until it has left the loader
+                time.sleep(0.05)
             for flags in ["-m", "-b"], ["-b"]:
                 done = subprocess.run(
                     ["eu-stack", *flags, "-p", str(process.pid)], capture_output=True

@@ -9,16 +9,19 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests.support import PROGRAM, Case, of_type, tool
+from tests.support import PROGRAM, Case, of_type
 
 NOBODY = 65534
 
+# GDB runs a remote's pipe in this shell, and Bash would take it for a login and read ~/.bashrc.
+os.environ["SHELL"] = "/bin/sh"
 
-def wait_until(condition, seconds=30):
+
+def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "waited too long"
-        time.sleep(0.02)
+        time.sleep(0.05)
 
 
 def status_of(pid, key):
@@ -50,6 +53,7 @@ def functions(sample):
 
 
 class RecorderCase(Case):
+    recorder = PROGRAM
     engine = ()
     source = ("workload.c",)
 
@@ -66,40 +70,33 @@ class RecorderCase(Case):
     def record(self, *arguments, **options):
         return self.run_program("record", "-o", "run.tmill", *self.engine, *arguments, **options)
 
-    def record_without_root(self, *arguments):
-        program = shutil.copy(PROGRAM, self.folder)
+    def give_up_root(self):
+        """Returns the options that start a process as a plain user, who may record here."""
+        self.recorder = shutil.copy(PROGRAM, self.folder)
         self.folder.chmod(0o777)
-        tool(
-            program,
-            "record",
-            "-o",
-            "run.tmill",
-            *self.engine,
-            *arguments,
-            cwd=self.folder,
-            **self.plain_user,
-        )
-
-    @property
-    def plain_user(self):
         return {"user": NOBODY} if os.getuid() == 0 else {}
 
-    def start_recording(self, *arguments, **options):
-        """Returns once some of the trace is on disk."""
+    def start_recording(self, *arguments, samples=5, within="", **options):
+        """Returns once that many samples are on disk, of those within a function if it is named."""
         output = self.folder / "run.tmill"
         output.unlink(missing_ok=True)
         with open(self.folder / "said", "w") as said:
-            command = PROGRAM, "record", "-o", output, *self.engine, *arguments
+            command = self.recorder, "record", "-o", output, *self.engine, *arguments
             recorder = self.start(*command, stderr=said, **options)
-        wait_until(lambda: recorder.poll() is not None or self.has_begun())
+        wait_until(lambda: recorder.poll() is not None or self.count_saved(within) >= samples)
         self.assertIsNone(recorder.poll(), (self.folder / "said").read_text())
         return recorder
 
-    def has_begun(self):
-        done = subprocess.run(
-            [PROGRAM, "dump", "--json", self.folder / "run.tmill"], capture_output=True
-        )
-        return b'"sample"' in done.stdout or b'"entry"' in done.stdout
+    def count_saved(self, within):
+        command = PROGRAM, "dump", "--json", "run.tmill"
+        lines = subprocess.run(command, cwd=self.folder, capture_output=True, text=True).stdout
+        return sum('"sample"' in line and within in line for line in lines.splitlines())
+
+    def record_enough(self, *arguments, samples=50, rate=("--rate", 100), **options):
+        """Goes by samples, since how many a --duration yields depends on the machine."""
+        recorder = self.start_recording(*rate, *arguments, samples=samples, **options)
+        recorder.terminate()
+        self.finish(recorder, 128 + signal.SIGTERM if "--" in arguments else 0)
 
     def finish(self, recorder, status):
         self.assertEqual(recorder.wait(60), status, (self.folder / "said").read_text())
@@ -132,6 +129,10 @@ class RecorderCase(Case):
         }
         self.assertLessEqual(kinds, {"gap"})
         self.assertGreater(self.totals()["main"], 0)
+
+    def assert_the_wait_for_gdb_is_no_gap(self):
+        """That would be ten seconds, and so a thousand samples."""
+        self.assertLess(self.json("validate", "run.tmill", "--max-loss", 100)["missing"], 500)
 
     def assert_runs_free(self, process):
         wait_until(lambda: status_of(process.pid, "TracerPid") == "0")

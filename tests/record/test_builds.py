@@ -49,16 +49,16 @@ class BothEngines:
         old_id = build_id(self.folder / "old/libstone.so")
         shutil.copy(self.folder / "old/libstone.so", self.folder / "kept.so")
         self.replace("libstone.so", "old")
-        self.record("--pid", process.pid, "--duration", 0.6)
+        self.record_enough("--pid", process.pid)
         self.assertEqual(self.names("--symbols", "kept.so"), {"grind", "stone_turn"})
         self.assertIn(old_id, [load.get("build_id") for load in self.dump("run.tmill")])
         self.assert_runs_free(process)
 
     def record_replaced_library_without_root(self):
-        self.folder.chmod(0o777)
-        process = self.start_mill(self.mill, **self.plain_user)
+        plain_user = self.give_up_root()
+        process = self.start_mill(self.mill, **plain_user)
         self.replace("libstone.so")
-        self.record_without_root("--pid", process.pid, "--duration", 0.6)
+        self.record_enough("--pid", process.pid, **plain_user)
         self.assertEqual(self.names("--symbols", "old"), {"grind", "stone_turn"})
 
     def test_a_library_whose_link_was_moved_on(self):
@@ -68,7 +68,7 @@ class BothEngines:
         process = self.start_mill(old / "mill")
         (old / "libstone.so").unlink()
         (old / "libstone.so").symlink_to("../new/libstone.so")
-        self.record("--pid", process.pid, "--duration", 0.6)
+        self.record_enough("--pid", process.pid)
         self.assertEqual(self.names("--symbols", old), {"grind", "stone_turn"})
 
     def test_a_program_that_was_deleted_or_replaced(self):
@@ -76,7 +76,7 @@ class BothEngines:
             folder = shutil.copytree(self.folder / "old", self.folder / "live", dirs_exist_ok=True)
             process = self.start_mill(folder / "mill")
             change("mill", "live")
-            self.record("--pid", process.pid, "--duration", 0.6)
+            self.record_enough("--pid", process.pid)
             process.kill()
             self.assertEqual(self.names(), {"grind", "stone_turn"})
             modules = {row["module"] for row in self.json("info", "run.tmill")["modules"]}
@@ -84,7 +84,7 @@ class BothEngines:
 
     def test_exec_unloads_the_old_program(self):
         second = self.folder / "new-stripped/mill"
-        self.record("--", "setarch", "-R", self.mill, 0.4, second, 0.8)
+        self.record("--", "setarch", "-R", self.mill, 0.8, second, 1.2)
         changes = [
             (event["type"], event.get("build_id"))
             for event in self.dump("run.tmill")

@@ -52,7 +52,7 @@ class Breakpoints(RecorderCase):
 
     def test_breakpoints_are_gone_after_detaching(self):
         target = self.start(self.program)
-        self.record("--pid", target.pid, "--break", "rest", "--duration", 0.8)
+        self.record("--pid", target.pid, "--break", "rest", "--duration", 1.5)
         self.assertGreater(self.json("report", "run.tmill")["calls"][0]["count"], 0)
         self.assert_runs_free(target)
 

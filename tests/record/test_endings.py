@@ -4,7 +4,6 @@ import os
 import pty
 import signal
 import subprocess
-import time
 
 from tests.record.support import (
     RecorderCase,
@@ -19,7 +18,7 @@ from tests.support import PROGRAM
 
 class BothEngines:
     def test_duration_ends_a_command_even_if_it_ignores_sigterm(self):
-        self.record("--duration", 0.3, "--", self.program, "deaf")
+        self.record("--duration", 1, "--", self.program, "deaf")
         self.assert_valid()
         self.assertTrue(has_ended(self.samples()[0]["pid"]))
 
@@ -102,11 +101,9 @@ class BothEngines:
 
     def test_a_killed_recorder_leaves_a_salvageable_trace(self):
         target = self.start(self.program, "alternate", 3)
-        recorder = self.start_recording("--pid", target.pid)
-        time.sleep(1.5)
-        recorder.kill()
+        self.start_recording("--pid", target.pid, "--rate", 100, samples=200).kill()
         self.assertEqual(self.faults("run.tmill")[-1][0], "truncated")
-        self.assertGreater(self.json("info", "run.tmill", status=1)["duration_ns"], 1e9)
+        self.assertGreaterEqual(self.json("validate", "run.tmill", status=1)["samples"], 200)
         self.assert_runs_free(target)
 
     def test_a_recorder_killed_with_a_stop_on_its_way_leaves_the_process_running(self):
@@ -185,4 +182,4 @@ class Gdb(BothEngines, RecorderCase):
         os.kill(self.child_of(recorder, "program"), signal.SIGKILL)
         self.finish(recorder, 128 + signal.SIGKILL)
         self.assert_valid()
-        self.assertLess(self.json("validate", "run.tmill", "--max-loss", 100)["missing"], 100)
+        self.assert_the_wait_for_gdb_is_no_gap()

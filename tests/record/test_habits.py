@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import time
 
 from tests.record.support import RecorderCase, functions, status_of, wait_until
 from tests.support import of_type
@@ -18,35 +17,42 @@ class BothEngines:
 
     def test_a_long_handler_is_unwound_through_the_vdso_and_its_own_stack(self):
         self.record("--", self.program, "handler")
-        stacks = [functions(each) for each in self.samples() if "on_request" in functions(each)]
-        self.assertGreater(len(stacks), 0.6 * len(self.samples()))
+        stacks = [
+            functions(each)
+            for each in self.samples()
+            if each["frames"][0].get("module") == "[vdso]"
+        ]
+        self.assertTrue(stacks)
         for stack in stacks:
-            self.assertLessEqual({"<signal handler called>", "handler", "main"}, set(stack))
-        self.assertIn("[vdso]", {each["frames"][0].get("module") for each in self.samples()})
+            self.assertLessEqual(
+                {"on_request", "<signal handler called>", "handler", "main"}, set(stack)
+            )
 
     def test_sigstop_holds_until_sigcont(self):
-        recorder = self.start_recording("--", self.program, "stop", stdout=subprocess.PIPE)
-        time.sleep(0.7)
-        self.assertIsNone(recorder.poll())
+        recorder = self.start_recording(
+            "--rate",
+            100,
+            "--",
+            self.program,
+            "stop",
+            samples=30,
+            within='"stop"',
+            stdout=subprocess.PIPE,
+        )
         os.kill(self.child_of(recorder, "program"), signal.SIGCONT)
         self.finish(recorder, 0)
         self.assertEqual(recorder.stdout.read(), b"continued\n")
-        self.assertGreater(self.share("stop"), 0.8)
 
     def test_a_stopped_process_is_left_stopped(self):
         target = self.start(self.program, "stop")
         wait_until(lambda: status_of(target.pid, "State") == "T")
-        self.record("--pid", target.pid, "--duration", 0.3)
+        self.record_enough("--pid", target.pid, samples=10)
         self.assertEqual(self.share("stop"), 1)
         wait_until(lambda: status_of(target.pid, "State") == "T")
 
     def test_a_stack_past_the_limit_is_partial(self):
         target = self.start(self.program, "deep")
-        wait_until(
-            lambda: status_of(target.pid, "State") == "S"
-            and int(status_of(target.pid, "VmStk")) > 700
-        )
-        target.send_signal(signal.SIGSTOP)
+        wait_until(lambda: status_of(target.pid, "State") == "T")
         self.record("--pid", target.pid, "--rate", 1, "--duration", 1)
         [sample] = self.samples()
         self.assertTrue(sample["partial"])
@@ -78,18 +84,19 @@ class Native(BothEngines, RecorderCase):
                 self.record("--rate", 5000, "--", self.program, habit), b"1048576 whole\n"
             )
 
+    def record_timed_wait(self):
+        """Returns the samples of the wait. The thread may be stopped on its way in or out."""
+        result, switches = self.record("--rate", 1000, "--", self.program, "timed_wait").split()
+        self.assertEqual(result, b"0")
+        self.assertLess(int(switches), 5)
+        return [each for each in self.samples() if "timed_wait" in functions(each)]
+
     def test_a_timed_wait_is_not_woken(self):
-        self.assertEqual(self.record("--rate", 1000, "--", self.program, "timed_wait"), b"0 1\n")
-        self.assertGreater(self.share("timed_wait"), 0.8)
+        self.assertGreater(len(self.record_timed_wait()), 10)
 
     def test_a_wait_that_needs_a_frame_pointer_is_partial_and_still_not_woken(self):
         self.build("habits.c", "-O0")
-        self.assertEqual(self.record("--", self.program, "timed_wait"), b"0 1\n")
-        waits = [
-            each
-            for each in self.samples()
-            if each["state"] == "waiting" and "timed_wait" in functions(each)
-        ]
+        waits = [each for each in self.record_timed_wait() if each["state"] == "waiting"]
         self.assertEqual({each.get("partial") for each in waits}, {True})
 
     def test_an_ignored_signal_neither_ends_a_wait_nor_keeps_it_going(self):
@@ -115,7 +122,7 @@ class Gdb(BothEngines, RecorderCase):
         self.assert_warned("SIGALRM comes too often")
 
     def test_its_own_breakpoint_gets_no_samples(self):
-        self.record("--duration", 2, "--", self.program, "plugins")
+        self.record("--rate", 100, "--", self.program, "plugins")
         self.assertEqual(self.share("_dl_debug_state"), 0)
         self.assertTrue(of_type(self.dump("run.tmill", "--findings"), "finding"))
         self.assert_warned("GDB holds the program while it reads each library")

@@ -36,8 +36,10 @@ class InjectCase(RecorderCase):
             self.assertEqual(rows.fieldnames, COLUMNS.split())
             return sorted(rows, key=lambda row: int(row["run"]))
 
-    def inject(self, *options, target=None, **more):
-        arguments = *self.engine, *options, *(target or self.target)
+    def inject(self, *options, target=None, hangs=False, **more):
+        """An exact fault that is not meant to hang gets time to end on any machine."""
+        timeout = ("--timeout", 60) if "--at" in options and not hangs else ()
+        arguments = *self.engine, *options, *timeout, *(target or self.target)
         self.summary = self.json("inject", "-o", "faults.csv", *arguments, **more)
         return self.table()
 
@@ -82,7 +84,7 @@ class OnEveryTarget:
         self.assertEqual(self.exactly("scale", self.spare, 1)["outcome"], "masked")
         row = self.exactly("scale", self.pointer, self.top_bit)
         self.assertEqual((row["outcome"], row["ended"]), ("crash", self.crash))
-        row = self.exactly("count_down", self.value, self.top_bit)
+        row = self.exactly("count_down", self.value, self.top_bit, hangs=True)
         self.assertEqual((row["outcome"], row["ended"]), ("hang", "timeout"))
         self.assertEqual(self.exactly("scale:5", self.value, 0)["outcome"], "missed")
         self.assertEqual((self.summary["missed"], self.summary["faults"]), (1, 0))
@@ -157,6 +159,7 @@ class OnEveryTarget:
         self.record_steps("late.tmill", *late, status=self.crash_status)
         self.assertIn("after the last step", self.said)
         self.assertIn(self.crash, self.text("diff", "golden.tmill", "late.tmill", status=1))
+        wait_until(lambda: not self.survivors())
 
 
 class UnderGdb(OnEveryTarget, InjectCase):
@@ -296,7 +299,9 @@ class Native(OnEveryTarget, InjectCase):
 
     def test_endless_output_is_capped_and_daemons_are_ended(self):
         script = f'setsid sleep 999 & test "$(./program)" = {tool(self.program).strip()} || yes'
-        row = self.exactly("scale", "rdi", 0, "--keep", "kept", target=self.shell(script))
+        row = self.exactly(
+            "scale", "rdi", 0, "--keep", "kept", target=self.shell(script), hangs=True
+        )
         self.assertEqual(row["outcome"], "hang")
         self.assertEqual((self.folder / "kept/1.out").stat().st_size, 1 << 20)
         self.assertEqual(self.survivors(), [])

@@ -46,7 +46,7 @@ for thread in gdb.selected_inferior().threads():
     def compare(self):
         """Returns our addresses and GDB's for each thread, once the names have been checked."""
         process = self.start_nest()
-        self.record("--pid", process.pid, "--duration", 0.3)
+        self.record_enough("--pid", process.pid, samples=10, within="inner")
         busy = [
             " ".join(map(str, functions(each)))
             for each in self.samples()
@@ -57,7 +57,7 @@ for thread in gdb.selected_inferior().threads():
         )
         process.send_signal(signal.SIGSTOP)
         wait_until(lambda: status_of(process.pid, "State") == "T")
-        self.record("--pid", process.pid, "--duration", 0.1)
+        self.record_enough("--pid", process.pid)
         samples = {sample["tid"]: sample for sample in self.samples()}
         theirs = self.addresses_from_gdb(process.pid)
         self.assertEqual(set(samples), set(theirs))
@@ -116,5 +116,5 @@ for thread in gdb.selected_inferior().threads():
         self.build_go()
         tool("cp", self.program, "kept", cwd=self.folder)
         tool("strip", self.program)
-        self.record("--pid", self.start_nest().pid, "--duration", 0.3)
+        self.record_enough("--pid", self.start_nest().pid, samples=300)
         self.assertGreater(self.totals("--symbols", "kept")["main.outer"], 5)

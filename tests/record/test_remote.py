@@ -26,16 +26,8 @@ class Programs(RecorderCase):
         tool("arm-linux-gnueabihf-strip", program)
         port = free_port()
         qemu = self.start("qemu-arm", "-g", port, program)
-        self.record(
-            "--gdb",
-            "gdb-multiarch",
-            "--remote",
-            f"127.0.0.1:{port}",
-            "--exe",
-            program,
-            "--duration",
-            1,
-        )
+        remote = "--remote", f"127.0.0.1:{port}", "--exe", program
+        self.record_enough("--gdb", "gdb-multiarch", *remote)
         self.assertEqual(self.totals()["compute"], 0)
         self.assertGreater(self.totals("--symbols", "arm.map")["compute"], 5)
         self.assertIsNone(qemu.poll())
@@ -79,7 +71,7 @@ class Firmware(RecorderCase):
         self.record(*self.remote, "--exe", exe, *options, **more)
 
     def test_samples(self):
-        self.record_board("--duration", 1)
+        self.record_enough(*self.remote, "--exe", self.firmware)
         self.assertGreater(self.share("crunch"), 0.8)
         self.assertIn(
             ["crunch", "take_turn", "run_task"], [functions(each)[:3] for each in self.samples()]
@@ -111,9 +103,7 @@ class Firmware(RecorderCase):
             "--symbols", "firmware.map", "--break", "crunch", "--count", 3, exe="bare.elf"
         )
         self.assertEqual(self.calls(), [("entry", "crunch", 0), ("exit", "crunch", 0)] * 3)
-        self.record_board(
-            "--symbols", "firmware.map", "--pc-only", "--duration", 0.5, exe="bare.elf"
-        )
+        self.record_enough(*self.remote, "--exe", "bare.elf", "-s", "firmware.map", "--pc-only")
         self.assertGreater(self.share("crunch"), 0.8)
 
     def test_another_build_gives_a_warning_and_no_names(self):
@@ -136,4 +126,4 @@ class Firmware(RecorderCase):
         self.board.kill()
         self.finish(recorder, 1)
         self.assertIn("the connection to the target was lost", self.said)
-        self.assertLess(self.json("validate", "run.tmill", "--max-loss", 100)["missing"], 100)
+        self.assert_the_wait_for_gdb_is_no_gap()

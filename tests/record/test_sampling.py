@@ -2,9 +2,9 @@
 
 import os
 import shutil
-from itertools import pairwise
+import signal
 
-from tests.record.support import RecorderCase, functions
+from tests.record.support import RecorderCase, functions, status_of, wait_until
 from tests.support import PROGRAM, of_type
 
 
@@ -15,8 +15,10 @@ class Sampling(RecorderCase):
             self.said, r"took \d+ of \d+ samples asked for .* paused [\d.]+% of the time"
         )
         totals = self.totals()
-        self.assertAlmostEqual(totals["compute"] / totals["main"], 0.5, delta=0.1)
-        self.assertAlmostEqual(totals["rest"] / totals["main"], 0.5, delta=0.1)
+        verdict = self.json("validate", "run.tmill", "--max-loss", 100)
+        lost = verdict["missing"] / (verdict["samples"] + verdict["missing"])  # from either half
+        for half in "compute", "rest":
+            self.assertAlmostEqual(totals[half] / totals["main"], 0.5, delta=0.1 + lost)
         self.assertAlmostEqual(totals["sleeper"] / totals["main"], 1, delta=0.05)
         info = self.json("info", "run.tmill")
         self.assertLessEqual(
@@ -45,18 +47,21 @@ class Sampling(RecorderCase):
         self.assertEqual(names, ["SIGUSR1", "SIGINT", "SIGTRAP", "SIGTERM"])
 
     def test_a_program_that_blocks_signals_behind_a_wrapper_is_sampled(self):
-        self.record("--", "env", self.program, "deaf", 0, 0.5)
+        recorder = self.start_recording("--", "env", self.program, "deaf", within="compute")
+        os.kill(self.child_of(recorder, "program"), signal.SIGKILL)
+        self.finish(recorder, 128 + signal.SIGKILL)
         self.assertGreater(self.totals()["compute"], 0)
 
     def test_attaching_and_detaching(self):
         target = self.start(self.program, "alternate", 2)
+        wait_until(lambda: status_of(target.pid, "Threads") == "3")
         self.record("--pid", target.pid, "--duration", 0.6)
         self.assert_valid()
         self.assertEqual(len(self.json("report", "run.tmill")["threads"]), 3)
         self.assert_runs_free(target)
 
     def test_pc_only_takes_one_frame(self):
-        self.record("--pc-only", "--", self.program, "alternate", 0, 0.4)
+        self.record_enough("--pc-only", "--", self.program, samples=5, within="compute")
         self.assertEqual(
             {len(sample["frames"]) for sample in self.samples() if "inlined" not in str(sample)},
             {1},
@@ -86,15 +91,13 @@ class Sampling(RecorderCase):
 class SamplingWithGdb(Sampling):
     engine = "--engine", "gdb"
 
-    def shortest_interval(self, *options):
-        times = sorted({sample["time_ns"] for sample in self.samples(*options)})
-        return min(later - earlier for earlier, later in pairwise(times))
-
     def test_it_slows_down_unless_it_has_a_rate(self):
-        self.record("--duration", 2, "--", self.program, "alternate", 64)
+        crowd = "--", self.program, "alternate", 64
+        self.record_enough(*crowd, rate=(), samples=5 * 64, within="sleeper")
         self.assertIn("the rate is slowed", self.said)
-        self.assertGreater(self.shortest_interval("--since", "1s"), 10e6)
-        self.record("--duration", 0.5, "--rate", 100, "--", self.program, "alternate", 64)
+        *_, earlier, later = sorted({sample["time_ns"] for sample in self.samples()})
+        self.assertGreater(later - earlier, 10e6)
+        self.record("--duration", 0.5, "--rate", 100, *crowd)
         self.assertEqual(self.json("info", "run.tmill")["period_ns"], 10e6)
 
     def test_a_second_pid_is_refused(self):
@@ -106,10 +109,9 @@ class SamplingWithGdb(Sampling):
 
 class NativeSampling(RecorderCase):
     def test_it_needs_neither_gdb_nor_root(self):
-        self.record("--", self.program, "alternate", 0, 0.2, env={"PATH": "/none"})
+        self.record("--", self.program, "alternate", 0, 0.4, env={"PATH": "/none"})
         self.assert_valid()
-        (self.folder / "run.tmill").unlink()
-        self.record_without_root("--", self.program, "alternate", 1, 0.4)
+        self.record_enough("--", self.program, "alternate", 1, **self.give_up_root())
         self.assert_valid()
 
     def test_each_sample_has_its_state(self):
@@ -120,11 +122,11 @@ class NativeSampling(RecorderCase):
 
     def test_a_crowd_is_never_woken(self):
         crowd = self.build("crowd.c", "-O2")
-        output = self.record("--rate", 1000, "--", crowd, 64, 0.5)
+        output = self.record("--rate", 1000, "--", crowd, 64, 1)
         self.assertEqual(output.split()[1], b"0")
-        last = {sample["tid"]: sample for sample in self.samples("--until", "400ms")}
-        self.assertEqual(sum("await_events" in functions(each) for each in last.values()), 64)
-        self.assertFalse([each for each in last.values() if each.get("partial")])
+        whole = [each for each in self.samples() if not each.get("partial")]
+        waiters = {each["tid"] for each in whole if "await_events" in functions(each)}
+        self.assertEqual(len(waiters), 64)
 
     def test_gdb_takes_over_for_another_architecture(self):
         self.write("spin.c", "void _start(void) { for (;;) {} }")

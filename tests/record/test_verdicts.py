@@ -9,7 +9,7 @@ from tests.support import DATA, tool
 
 class Verdicts(RecorderCase):
     def test_calls_recorded_for_a_fixed_time_are_the_same_as_far_as_both_go(self):
-        for name, seconds in ("a", 0.5), ("b", 1.2):
+        for name, seconds in ("a", 1.5), ("b", 2.5):
             self.run_program(
                 "record", "-o", name, "--break", "rest", "--duration", seconds, self.program
             )
@@ -53,11 +53,8 @@ class Verdicts(RecorderCase):
 
     def test_rusts_parked_thread_is_idle(self):
         tool("rustc", "-O", "-g", DATA / "programs/nest.rs", "-o", self.program)
-        self.record("--duration", 0.5, "--", self.program)
-        waiting = [
-            each
-            for each in self.samples("--no-idle", "--since", "200ms")
-            if "nest::inner" not in functions(each)
-        ]
-        self.assertEqual(waiting, [])
+        self.record_enough("--", self.program, within="nest::inner")
+        *_, last = sorted({each["time_ns"] for each in self.samples()})
+        busy = self.samples("--no-idle", "--since", f"{last}ns")
+        self.assertEqual(["nest::inner" in functions(each) for each in busy], [True])
         self.assertIn("nest::main::", self.said)
