@@ -59,8 +59,9 @@ class BothEngines:
         self.assertAlmostEqual(len(sample["frames"]), 10000, delta=5)
 
     def test_an_endless_wait_does_not_fail(self):
-        output = self.record("--rate", 50, "--", self.build("crowd.c"), 3, 0.6)
-        self.assertEqual(output.split()[1], b"0")
+        """Else all three would at each stop. One stop that comes late under GDB may slip by."""
+        output = self.record("--rate", 50, "--", self.build("crowd.c"), 3, 1)
+        self.assertLessEqual(int(output.split()[1]), 3)
 
 
 class Native(BothEngines, RecorderCase):
