@@ -5,14 +5,19 @@
 
 struct memo {
     char *values;
-    size_t size, capacity; /* in bytes */
+    size_t size, zeroed, capacity; /* in bytes */
 };
 
-bool memo_extend(struct memo *memo, size_t size);
+bool memo_zero_ahead(struct memo *memo, size_t size);
 
 static inline void *memo_at(struct memo *memo, size_t id, size_t value_size) {
     size_t end = (id + 1) * value_size;
-    return end <= memo->size || memo_extend(memo, end) ? memo->values + id * value_size : NULL;
+    if (end > memo->size) {
+        if (end > memo->zeroed && !memo_zero_ahead(memo, end))
+            return NULL;
+        memo->size = end;
+    }
+    return memo->values + id * value_size;
 }
 
 /* The value for `entry`, valid until the next lookup. NULL if there is no memory. */
@@ -24,7 +29,7 @@ static inline void *memo_at(struct memo *memo, size_t id, size_t value_size) {
 #define MEMO_COUNT(memo, type) ((memo)->size / sizeof(type))
 
 static inline void memo_clear(struct memo *memo) {
-    memo->size = 0;
+    memo->size = memo->zeroed = 0;
 }
 
 void memo_free(struct memo *memo);
