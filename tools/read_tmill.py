@@ -25,8 +25,8 @@ TEXT_KEYS = {
 }
 EVENTS_BLOCK, FOOTER_BLOCK = 1, 6
 REQUIRED, STARTS_SEGMENT = 1, 2
-COLUMNS, FIRST_REQUIRED_COLUMN = 46, 128
-WIDE_COLUMNS = {6, 7, 11, 12, 16, 31, 42, 43, 44}
+COLUMNS, FIRST_REQUIRED_COLUMN = 50, 128
+WIDE_COLUMNS = {6, 7, 12, 16, 31, 42, 43, 44, 49}
 
 Fields = dict[str, Any]
 
@@ -83,6 +83,13 @@ class Bytes:
         value = self.varint()
         return -(value + 1) // 2 if value % 2 else value // 2
 
+    def centesimal(self) -> int:
+        value, scale = 0, 1
+        while (byte := self.take(1)[0]) & 0x80:
+            value += ((byte & 0x7F) - 50) * scale
+            scale *= 100
+        return value + (byte - 50) * scale
+
 
 def join_planes(column: Bytes) -> Bytes:
     varints = unfinished = [bytearray() for _ in range(column.varint())]
@@ -127,6 +134,8 @@ class Segment:
         self.in_function: dict[Optional[str], int] = {}
         self.in_mapping: dict[int, int] = {}  # by the id() of the entry
         self.regions = [0] * 8
+        self.usual_callers: dict[str | int, Fields] = {}  # by a name, or the id() of a frame
+        self.stacks_of: dict[int, list[list[Fields]]] = {}  # by the id() of their innermost frame
         self.first_uses = 0
         self.clocks = [0] * (4 if version == 1 else 64)
 
@@ -163,7 +172,10 @@ class Segment:
         )
 
     def read_place_in_region(self) -> int:
-        region, difference = self.number(45), self.columns[6].difference()
+        region = self.number(45)
+        if region == 8:
+            return int.from_bytes(self.columns[46].take(8), "little")
+        difference = self.columns[6].difference()
         place = (self.regions[region] + difference) % 2**64
         del self.regions[region if -(2**24) <= difference < 2**24 else -1]
         self.regions.insert(0, place)
@@ -184,8 +196,8 @@ class Segment:
         self.in_function[function] = self.in_mapping[id(mapping)] = (place - origin) % 2**64
         return hex(place % 2**64)
 
-    def read_frame(self) -> Fields:
-        flags = self.number(5) | (64 + 256 if self.version == 1 else 0)
+    def read_frame(self, flags_column: int) -> Fields:
+        flags = self.number(flags_column) | (64 + 256 if self.version == 1 else 0)
         function = self.link(7, self.strings) if flags & 64 else None
         mapping = self.link(36, self.mappings) if flags & 128 else None
         place = self.read_place(bool(flags & 1), function, mapping) if flags & (1 + 32) else None
@@ -204,6 +216,46 @@ class Segment:
             inlined=bool(flags & 4) or None,
             guessed=bool(flags & 8) or None,
         )
+
+    def bring_to_front(self, stack: list[Fields]) -> None:
+        others = [each for each in self.stacks_of.get(id(stack[0]), []) if each is not stack]
+        self.stacks_of[id(stack[0])] = [stack, *others]
+
+    def read_step(self, callee: Optional[Fields]) -> tuple[Optional[Fields], list[Fields]]:
+        """The frame that the steps go on from, or else the known stack that they end in."""
+        step_column, frame_column, flags_column = (11, 12, 5) if callee is None else (48, 49, 47)
+        key = 0 if callee is None else callee.get("function", id(callee))
+        step = self.number(step_column)
+        rank, source = divmod(step - 2, 3)
+        if step == 0:
+            return None, []
+        if step == 1:
+            stack = self.stacks[self.number(16) - 1]
+            self.usual_callers[key] = stack[0]
+            return None, stack
+        if source == 0:
+            self.frames.append(frame := self.read_frame(flags_column))
+        elif source == 1:
+            frame = self.frames[self.number(frame_column) - 1]
+        else:
+            frame = self.usual_callers[key]
+        self.usual_callers[key] = frame
+        return (None, self.stacks_of[id(frame)][rank - 1]) if rank else (frame, [])
+
+    def read_stack(self) -> Any:
+        if self.version == 1:
+            return self.link(16, self.stacks)
+        new_frames = []
+        frame, stack = self.read_step(None)
+        while frame is not None:
+            new_frames.append(frame)
+            frame, stack = self.read_step(frame)
+        if stack:
+            self.bring_to_front(stack)
+        for frame in reversed(new_frames):
+            self.stacks.append(stack := [frame, *stack])
+            self.bring_to_front(stack)
+        return stack
 
     def read_typed_fields(self, kind: Optional[str], fields: int) -> Fields:
         event: Fields = {}
@@ -235,7 +287,7 @@ class Segment:
         number, fields = self.number(13), self.number(14)
         kind = TYPES[number] if number < len(TYPES) else None
         event: Fields = {"type": kind, **(self.link(15, self.threads) if fields & 2**6 else {})}
-        frames = self.link(16, self.stacks) if fields & 2**7 else []
+        frames = self.read_stack() if fields & 2**7 else []
         event.update({"frames": frames} if kind == "sample" else frames[0] if frames else {})
         event.update(self.read_typed_fields(kind, fields))
         quantities = self.link(39, self.lists) if fields & 2**12 else []
@@ -262,9 +314,9 @@ class Segment:
             self.modules.append(known(path=path, build_id=build_id))
         while self.columns[33]:
             self.mappings.append(self.read_mapping())
-        while self.columns[5]:
-            self.frames.append(self.read_frame())
-        while self.columns[11]:
+        while self.version == 1 and self.columns[5]:
+            self.frames.append(self.read_frame(5))
+        while self.version == 1 and self.columns[11]:
             distance = self.number(11)
             self.stacks.append(
                 [self.link(12, self.frames)] + (self.stacks[-distance] if distance else [])
@@ -312,10 +364,12 @@ class Segment:
         self.split_columns(payload)
         self.read_tables()
         counted, timed = self.sparse_rows(28), self.sparse_rows(30)
+        times = self.columns[31]
+        read_lateness = times.difference if self.version == 1 else times.centesimal
         for row in range(len(self.columns[25].data)):
             detail = self.details[self.read_reference() - 1]
             count = self.number(29) if row in counted else 1
-            lateness = self.columns[31].difference() if row in timed else 0
+            lateness = read_lateness() if row in timed else 0
             time = (self.clocks[detail.clock] + lateness) % 2**64
             event = {**(detail.event or {}), **self.read_values(detail)}
             for repeat in range(count if detail.event else 0):

@@ -17,12 +17,12 @@ enum column {
     COLUMN_V1_FRAME_MODULE,
     COLUMN_FRAME_FILE,
     COLUMN_FRAME_LINE,
-    COLUMN_STACK_CALLER,
-    COLUMN_STACK_FRAME,
+    COLUMN_STEP,
+    COLUMN_STEP_FRAME,
     COLUMN_DETAIL_TYPE,
     COLUMN_DETAIL_FIELDS,
     COLUMN_DETAIL_THREAD,
-    COLUMN_DETAIL_STACK,
+    COLUMN_STEP_STACK,
     COLUMN_DETAIL_TEXT,
     COLUMN_DETAIL_LIST,
     COLUMN_DETAIL_PERIOD,
@@ -53,7 +53,14 @@ enum column {
     COLUMN_FRAME_IN_FUNCTION,
     COLUMN_FRAME_IN_MAPPING,
     COLUMN_FRAME_REGION,
+    COLUMN_FRAME_WHOLE_PLACE,
+    COLUMN_OUTER_FRAME_FLAGS,
+    COLUMN_OUTER_STEP,
+    COLUMN_OUTER_STEP_FRAME,
     COLUMNS,
+    COLUMN_V1_STACK_CALLER = COLUMN_STEP,
+    COLUMN_V1_STACK_FRAME = COLUMN_STEP_FRAME,
+    COLUMN_V1_DETAIL_STACK = COLUMN_STEP_STACK,
     FIRST_REQUIRED_COLUMN = 128, /* a reader may pass over an unknown one below this */
 };
 
@@ -64,15 +71,26 @@ static inline bool column_is_wide(uint64_t column) {
     case COLUMN_FRAME_IN_FUNCTION:
     case COLUMN_FRAME_IN_MAPPING:
     case COLUMN_FRAME_FUNCTION:
-    case COLUMN_STACK_CALLER:
-    case COLUMN_STACK_FRAME:
-    case COLUMN_DETAIL_STACK:
+    case COLUMN_STEP_FRAME:
+    case COLUMN_OUTER_STEP_FRAME:
+    case COLUMN_STEP_STACK:
     case COLUMN_TIME:
     case COLUMN_VALUE:
         return true;
     default:
         return false;
     }
+}
+
+/* A stack's first step and its later ones are unlike, so each kind has columns of its own. */
+struct step_columns {
+    enum column step, frame, frame_flags;
+};
+
+static inline struct step_columns step_columns(bool is_outer) {
+    return is_outer ? (struct step_columns){COLUMN_OUTER_STEP, COLUMN_OUTER_STEP_FRAME,
+                                            COLUMN_OUTER_FRAME_FLAGS}
+                    : (struct step_columns){COLUMN_STEP, COLUMN_STEP_FRAME, COLUMN_FRAME_FLAGS};
 }
 
 /* A frame's stored flags are the model's, and these. */

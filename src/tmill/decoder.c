@@ -1,7 +1,9 @@
 #include "tmill/decoder.h"
 
 #include "tmill/block.h"
+#include "tmill/centesimal.h"
 #include "tmill/planes.h"
+#include "tmill/table_decoder.h"
 
 /* The next row that a sparse column has a value for. */
 static uint64_t next_row(struct decoder *decoder, enum column skips, uint64_t from) {
@@ -55,6 +57,14 @@ static void read_values(struct decoder *decoder, struct batch *batch, struct eve
     decoder->malformed |= batch->values.count != event->first_value + value_count(event->detail);
 }
 
+static uint64_t take_lateness(struct decoder *decoder) {
+    struct cursor *column = &decoder->columns[COLUMN_TIME];
+    uint64_t value =
+        decoder->version == 1 ? unzigzag(cursor_varint(column)) : cursor_centesimal(column);
+    decoder->malformed |= column->failed;
+    return value;
+}
+
 /* Completes the event of the current row. Returns how many samples it is. */
 static uint64_t read_event(struct decoder *decoder, struct batch *batch, struct event *event) {
     struct decoded_detail decoded = decoder->details.items[event->detail_id - 1];
@@ -63,7 +73,7 @@ static uint64_t read_event(struct decoder *decoder, struct batch *batch, struct 
     uint64_t row = decoder->row++;
     *event = (struct event){*clock, 1, decoded.detail, decoded.id, 0};
     if (row == decoder->timed_row) {
-        event->time_ns += unzigzag(decoder_take(decoder, COLUMN_TIME, UINT64_MAX));
+        event->time_ns += take_lateness(decoder);
         decoder->timed_row = next_row(decoder, COLUMN_TIME_SKIP, row + 1);
     }
     if (row == decoder->counted_row) {
@@ -175,6 +185,7 @@ enum decode_result decoder_start_block(struct decoder *decoder, unsigned version
                                        struct span payload, struct tables *tables) {
     decoder->tables = tables;
     decoder->version = version;
+    decoder->is_too_deep = false;
     enum decode_result result =
         split_columns(decoder, payload) ? decoder_read_tables(decoder) : DECODE_TOO_NEW;
     if (result != DECODED)
@@ -194,6 +205,7 @@ void decoder_restart(struct decoder *decoder) {
     memo_clear(&decoder->last_values);
     decoder->prediction = (struct prediction){0};
     places_restart(&decoder->places);
+    history_restart(&decoder->history);
     memset(decoder->clocks, 0, sizeof decoder->clocks);
 }
 
@@ -202,7 +214,9 @@ void decoder_free(struct decoder *decoder) {
         VECTOR_FREE(&decoder->entries[i]);
     VECTOR_FREE(&decoder->details);
     VECTOR_FREE(&decoder->items);
+    VECTOR_FREE(&decoder->path);
     places_free(&decoder->places);
+    history_free(&decoder->history);
     buffer_free(&decoder->joined);
     memo_free(&decoder->last_values);
 }

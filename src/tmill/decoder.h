@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 #include "base/memo.h"
 #include "model/batch.h"
+#include "tmill/history.h"
 #include "tmill/places.h"
 
 /* All that the loop over events needs of a detail, so that it touches no other memory. */
@@ -24,14 +25,16 @@ struct decoder {
     uint64_t weight;
     struct prediction prediction;
     struct places places;
+    struct history history;
     uint64_t clocks[CLOCKS];
     struct cursor columns[COLUMNS];
     struct buffer joined; /* holds those that were stored in planes */
     unsigned version;
     struct memo last_values; /* by the name of their quantity */
     VECTOR(const char *) items;
+    VECTOR(const struct frame *) path;
     uint64_t row, counted_row, timed_row; /* the next, and the next in each sparse column */
-    bool malformed;
+    bool malformed, is_too_deep;
 
     /* What a later release stored, in the whole file, and this one passes over. */
     uint64_t unknown_events;
@@ -43,15 +46,6 @@ enum decode_result { DECODED, DECODE_MALFORMED, DECODE_TOO_HEAVY, DECODE_TOO_DEE
 /* Adds the block's new entries to the tables. The payload must last until its events are read. */
 enum decode_result decoder_start_block(struct decoder *decoder, unsigned version,
                                        struct span payload, struct tables *tables);
-
-/* Its first half, in table_decoder.c. */
-enum decode_result decoder_read_tables(struct decoder *decoder);
-
-static inline uint64_t decoder_take(struct decoder *decoder, enum column column, uint64_t maximum) {
-    uint64_t value = cursor_bounded(&decoder->columns[column], maximum);
-    decoder->malformed |= decoder->columns[column].failed;
-    return value;
-}
 
 static inline bool decoder_has_events(const struct decoder *decoder) {
     return !decoder->malformed && decoder->columns[COLUMN_EVENT_LOW].rest.size;

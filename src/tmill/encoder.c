@@ -1,5 +1,7 @@
 #include "tmill/encoder.h"
 
+#include "tmill/centesimal.h"
+
 /* A block ends early once it brings this much that is new, to stay far below MAX_BLOCK_BYTES. */
 enum { BLOCK_WEIGHT = 6 * MIB };
 
@@ -11,16 +13,17 @@ struct known_detail {
     bool is_sample, is_plain; /* a plain one is a sample with no values */
 };
 
-/* A sparse column holds only the rows that differ from the usual; its values follow its skips. */
-static void add_sparse(struct buffer *skips, size_t *next_row, size_t row, uint64_t value) {
-    buffer_add_varint(&skips[0], row - *next_row);
-    buffer_add_varint(&skips[1], value);
+/* A sparse column holds only the rows that differ from the usual. Another says which they are. */
+static void add_skip(struct buffer *skips, size_t *next_row, size_t row) {
+    buffer_add_varint(skips, row - *next_row);
     *next_row = row + 1;
 }
 
 static void add_count(struct encoder *encoder, size_t row, uint64_t count) {
-    if (count > 1)
-        add_sparse(&encoder->columns[COLUMN_COUNT_SKIP], &encoder->next_counted_row, row, count);
+    if (count <= 1)
+        return;
+    add_skip(&encoder->columns[COLUMN_COUNT_SKIP], &encoder->next_counted_row, row);
+    buffer_add_varint(&encoder->columns[COLUMN_COUNT], count);
 }
 
 static struct known_detail learn_detail(struct encoder *encoder, const struct detail *detail) {
@@ -105,9 +108,10 @@ static bool take_event(struct encoder *encoder, const struct batch *batch,
         return false;
     }
     add_count(encoder, encoder->rows - 1, encoder->last_count);
-    if (lateness)
-        add_sparse(&encoder->columns[COLUMN_TIME_SKIP], &encoder->next_timed_row, encoder->rows,
-                   zigzag(lateness));
+    if (lateness) {
+        add_skip(&encoder->columns[COLUMN_TIME_SKIP], &encoder->next_timed_row, encoder->rows);
+        buffer_add_centesimal(&encoder->columns[COLUMN_TIME], (int64_t)lateness);
+    }
     if (!known->is_plain)
         add_values(encoder, batch, event);
     *reference = reference_to(known->id, &encoder->details_used);

@@ -5,7 +5,8 @@
 #include "base/memo.h"
 #include "tmill/columns.h"
 
-enum { RECENT_PLACES = 8 };
+/* In place of a region, WHOLE_PLACE says that the place is stored as it is, and joins none. */
+enum { RECENT_PLACES = 8, WHOLE_PLACE = RECENT_PLACES };
 
 /* Zeroed, they are those of a segment's start. */
 struct places {

@@ -89,10 +89,21 @@ static void add_mapping(struct table_encoder *encoder, const struct mapping *map
         put(encoder, COLUMN_MAPPING_PLACE, mapping->offset);
 }
 
+/* An unwinder that goes astray takes text for an address. Compression finds what repeats in it. */
+static bool is_no_address(uint64_t place) {
+    return (uint16_t)((place >> 48) + 1) > 1;
+}
+
 static void put_place(struct table_encoder *encoder, const struct frame *frame) {
     struct places *places = &encoder->places;
     uint64_t base = 0;
     enum column column = places_predict(places, frame, &base);
+    places_note(places, frame);
+    if (column == COLUMN_FRAME_ADDRESS && is_no_address(frame->address)) {
+        put(encoder, COLUMN_FRAME_REGION, WHOLE_PLACE);
+        buffer_add_little_endian(&encoder->columns[COLUMN_FRAME_WHOLE_PLACE], frame->address, 8);
+        return;
+    }
     if (column == COLUMN_FRAME_ADDRESS) {
         size_t region = places_nearest(places, frame->address);
         put(encoder, COLUMN_FRAME_REGION, region);
@@ -100,14 +111,10 @@ static void put_place(struct table_encoder *encoder, const struct frame *frame) 
         places_note_recent(places, region, frame->address);
     }
     put(encoder, column, zigzag(frame->address - base));
-    places_note(places, frame);
 }
-
-static void add_frame(struct table_encoder *encoder, const struct frame *frame) {
-    if (!is_new(encoder, TABLE_FRAMES, frame))
-        return;
+static void put_frame(struct table_encoder *encoder, enum column flags, const struct frame *frame) {
     bool has_source = frame->file || frame->line;
-    put(encoder, COLUMN_FRAME_FLAGS,
+    put(encoder, flags,
         frame->flags | (frame->function ? FRAME_FIELD_FUNCTION : 0U) |
             (frame->mapping ? FRAME_FIELD_MAPPING : 0U) | (has_source ? FRAME_FIELD_SOURCE : 0U) |
             (frame->homonym ? FRAME_FIELD_HOMONYM : 0U));
@@ -130,18 +137,46 @@ static void add_frame(struct table_encoder *encoder, const struct frame *frame) 
         put(encoder, COLUMN_FRAME_HOMONYM, frame->homonym);
 }
 
-/* Callers come first, so a new stack's caller is most often the entry just before it. */
-static void add_stack(struct table_encoder *encoder, const struct stack *stack) {
-    for (; stack && !number_of(encoder, TABLE_STACKS, stack); stack = stack->caller)
+/* Returns whether it ends the stack, which it does unless that is new. */
+static bool put_step(struct table_encoder *encoder, const struct frame *callee,
+                     const struct stack *stack) {
+    struct step_columns columns = step_columns(callee);
+    if (!stack) {
+        put(encoder, columns.step, STEP_TO_NONE);
+        return true;
+    }
+    const struct frame **usual = callee ? history_usual_caller(&encoder->history, callee) : NULL;
+    uint32_t number = number_of(encoder, TABLE_STACKS, stack);
+    size_t rank = number ? history_rank(&encoder->history, stack) : 0;
+    uint64_t step = STEP_TO_FRAME + FRAME_SOURCES * rank;
+    if (number && !rank) {
+        put(encoder, columns.step, STEP_TO_NUMBER);
+        put(encoder, COLUMN_STEP_STACK, number);
+    } else if (usual && *usual == stack->frame) {
+        put(encoder, columns.step, step + FRAME_AS_USUAL);
+    } else if (is_new(encoder, TABLE_FRAMES, stack->frame)) {
+        put(encoder, columns.step, step + FRAME_IS_NEW);
+        put_frame(encoder, columns.frame_flags, stack->frame);
+    } else {
+        put(encoder, columns.step, step + FRAME_BY_NUMBER);
+        put(encoder, columns.frame, number_of(encoder, TABLE_FRAMES, stack->frame));
+    }
+    if (usual)
+        *usual = stack->frame;
+    if (number)
+        history_use(&encoder->history, stack);
+    return number;
+}
+
+/* New stacks are numbered callers first, which is the order that a reader can make them in. */
+static void put_stack(struct table_encoder *encoder, const struct stack *stack) {
+    const struct frame *callee = NULL;
+    for (; !put_step(encoder, callee, stack); callee = stack->frame, stack = stack->caller)
         VECTOR_PUSH(&encoder->path, stack);
     while (encoder->path.count) {
         stack = encoder->path.items[--encoder->path.count];
-        uint32_t caller = number_of(encoder, TABLE_STACKS, stack->caller);
-        if (!is_new(encoder, TABLE_STACKS, stack))
-            continue;
-        add_frame(encoder, stack->frame);
-        put(encoder, COLUMN_STACK_CALLER, caller ? encoder->counts[TABLE_STACKS] - caller : 0);
-        put_link(encoder, COLUMN_STACK_FRAME, TABLE_FRAMES, stack->frame);
+        is_new(encoder, TABLE_STACKS, stack);
+        history_use(&encoder->history, stack);
     }
 }
 
@@ -155,10 +190,12 @@ static uint32_t put_entry(struct table_encoder *encoder, uint32_t field, enum co
 
 static uint32_t put_entries(struct table_encoder *encoder, const struct detail *detail) {
     add_thread(encoder, detail->thread);
-    add_stack(encoder, detail->stack);
     uint32_t fields =
-        put_entry(encoder, FIELD_THREAD, COLUMN_DETAIL_THREAD, TABLE_THREADS, detail->thread) |
-        put_entry(encoder, FIELD_STACK, COLUMN_DETAIL_STACK, TABLE_STACKS, detail->stack);
+        put_entry(encoder, FIELD_THREAD, COLUMN_DETAIL_THREAD, TABLE_THREADS, detail->thread);
+    if (detail->stack) {
+        put_stack(encoder, detail->stack);
+        fields |= FIELD_STACK;
+    }
     if (is_load_or_unload(detail)) {
         add_mapping(encoder, detail->mapping);
         fields |= put_entry(encoder, FIELD_MAPPING, COLUMN_DETAIL_MAPPING, TABLE_MAPPINGS,
@@ -222,11 +259,13 @@ void table_encoder_restart(struct table_encoder *encoder) {
     encoder->weight = encoder->detail_count = 0;
     encoder->prediction = (struct prediction){0};
     places_restart(&encoder->places);
+    history_restart(&encoder->history);
 }
 
 void table_encoder_free(struct table_encoder *encoder) {
     for (size_t table = 0; table < TABLES; table++)
         memo_free(&encoder->numbers[table]);
     places_free(&encoder->places);
+    history_free(&encoder->history);
     VECTOR_FREE(&encoder->path);
 }

@@ -3,6 +3,7 @@
 
 #include "base/memo.h"
 #include "model/tables.h"
+#include "tmill/history.h"
 #include "tmill/places.h"
 
 /* A zeroed encoder is at the start of a segment. The source's tables must not restart within one.
@@ -14,6 +15,7 @@ struct table_encoder {
     uint64_t weight;
     struct prediction prediction;
     struct places places;
+    struct history history;
     VECTOR(const struct stack *) path;
 };
 

@@ -51,9 +51,16 @@ static const struct mapping *some_mapping(struct maker *maker) {
     return tables_mapping(&maker->tables, mapping);
 }
 
+/* A few frames recur, so that each ends more stacks than a step can tell by their rank. */
 static const struct stack *some_stack(struct maker *maker, size_t depth) {
     const struct stack *stack = NULL;
     while (depth--) {
+        size_t known = MIN(pool_count(&maker->tables.frames), 4);
+        if (known && roll(maker, 4)) {
+            const struct frame *recurring = pool_at(&maker->tables.frames, 1 + roll(maker, known));
+            stack = tables_stack(&maker->tables, recurring, stack);
+            continue;
+        }
         struct frame frame = {.flags = (uint8_t)roll(maker, FRAME_FLAGS + 1)};
         if (frame.flags & FRAME_HAS_ADDRESS)
             frame.flags &= FRAME_FLAGS ^ FRAME_HAS_OFFSET;
