@@ -117,7 +117,8 @@ void mappings_bind(struct listed_mappings *listed, struct reader *reader) {
 
 void mappings_end_session(struct listed_mappings *listed, struct reader *reader) {
     mappings_bind(listed, reader);
-    processes_free(&listed->processes);
+    if (listed->has_any)
+        processes_free(&listed->processes);
     listed->has_any = false;
     listed->first_unbound = reader->batch->events.count;
 }

@@ -102,6 +102,13 @@ static bool is_source_line(struct span line) {
     return is_digit(line.data[0]) && span_contains(line, "\t") && !span_contains(line, "#");
 }
 
+/* "0x4005d0 in main () at a.c:9", which GDB prints when the program stops. */
+static bool is_stop_line(struct span line) {
+    uint64_t address = 0;
+    return span_take_address(&line, &address) && span_starts(line, " in ") &&
+           span_contains(line, " (") && !span_contains(line, "#");
+}
+
 /* What `bt full` adds. */
 static bool is_local(struct span line) {
     size_t length = 0;
@@ -128,7 +135,7 @@ bool dump_take_other_line(struct reader *reader, struct span line) {
         (islower((uint8_t)line.data[0]) || is_digit(line.data[0])) &&
         !span_starts(line, "process "))
         return transcript_take_row(&dump->transcript, reader, line) || is_source_line(line) ||
-               reader_pass(reader);
+               is_stop_line(line) || reader_pass(reader);
     if (transcript_ends_stack(line))
         dump_end_stack(reader);
     if (console_parts_sessions(line)) {
