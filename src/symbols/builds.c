@@ -6,6 +6,7 @@
 
 struct build {
     struct candidate_chain files;
+    const struct candidate *last_stripped; /* of those that the chain starts with */
     bool was_asked_for;
 };
 
@@ -80,8 +81,22 @@ struct candidate *library_next_of_build(struct symbol_library *library, const ch
     return NULL;
 }
 
+/* Each stripped copy of a build asks for its debug file, and must not try all the others. */
+static const struct candidate *first_useful(struct symbol_library *library, const char *build_id) {
+    for (struct build *build; (build = build_for(library, span_of(build_id)));) {
+        const struct candidate *next =
+            library_next_of_build(library, build_id, build->last_stripped);
+        if (!next || debug_file_is_useful(next->path))
+            return next;
+        build = build_for(library, span_of(build_id)); /* which the search may have moved */
+        if (build)
+            build->last_stripped = next;
+    }
+    return NULL;
+}
+
 static const char *path_of_build(void *library, const char *build_id, size_t index) {
-    const struct candidate *candidate = library_next_of_build(library, build_id, NULL);
+    const struct candidate *candidate = first_useful(library, build_id);
     while (candidate && index--)
         candidate = library_next_of_build(library, build_id, candidate);
     return candidate ? candidate->path : NULL;

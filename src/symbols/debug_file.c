@@ -84,13 +84,24 @@ static bool is_same_file(int fd, const char *path) {
            first.st_ino == second.st_ino;
 }
 
-static int try_path(const struct debug_link *link, const char *path) {
+static bool is_useful(Elf *elf) {
     static const char *const useful[] = {".debug_info", ".zdebug_info", ".debug_str", ".symtab"};
+    for (size_t i = 0; elf && i < COUNT_OF(useful); i++)
+        if (elf_section_named(elf, useful[i]))
+            return true;
+    return false;
+}
+
+bool debug_file_is_useful(const char *path) {
     struct open_elf file = open_elf(path);
-    bool is_useful = false;
-    for (size_t i = 0; file.elf && i < COUNT_OF(useful); i++)
-        is_useful |= elf_section_named(file.elf, useful[i]) != NULL;
-    int fd = is_useful && !is_same_file(file.fd, link->from) && belongs(file.elf, link)
+    bool result = is_useful(file.elf);
+    close_elf(file);
+    return result;
+}
+
+static int try_path(const struct debug_link *link, const char *path) {
+    struct open_elf file = open_elf(path);
+    int fd = is_useful(file.elf) && !is_same_file(file.fd, link->from) && belongs(file.elf, link)
                  ? fcntl(file.fd, F_DUPFD_CLOEXEC, 0)
                  : -1;
     close_elf(file);

@@ -33,5 +33,8 @@ struct debug_link {
  */
 int debug_file_open(const struct debug_link *link, struct build_finder finder, struct buffer *path);
 
+/* Whether it has symbols or DWARF to give to another file. */
+bool debug_file_is_useful(const char *path);
+
 /* Whether a file's DWARF is compressed in a way that this libelf cannot undo. */
 bool debug_file_is_unreadable(const char *path);

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, Iterable, NamedTuple
 
-from .harness import Bench
+from .harness import DATA, Bench
 
 # A quadratic cost grows 100-fold. A linear one passes 10 by a logarithm, and by leaving the caches.
 MOST_GROWTH = 25
@@ -231,6 +231,15 @@ def maps_of_one_name(folder: Path, count: int) -> None:
     write(folder / "in", (load(i, 0, BASE) + sample(i, frame) for i in range(count)))
 
 
+def copies_of_a_build(folder: Path, count: int) -> None:
+    (folder / "maps").mkdir()
+    build = "cc", "-shared", "-s", "-Wl,--build-id", DATA / "programs/stone.c", "-o", "stone.so"
+    subprocess.run(build, cwd=folder, check=True)
+    for i in range(count):
+        shutil.copy(folder / "stone.so", folder / f"maps/lib{i}.so")
+    write(folder / "in", [load(0, 0, BASE), sample(0, f"{BASE + 8:x} [unknown] (/lib/lib0.so)")])
+
+
 class Dimension(NamedTuple):
     name: str
     size: int
@@ -273,6 +282,7 @@ DIMENSIONS = [
     Dimension("Registers that a step changes", 400, registers, ["diff in in"]),
     Dimension("Symbol files named directly", 1000, symbol_files, ["report in EACH_MAP"]),
     Dimension("Symbol files of one name", 500, maps_of_one_name, ["report in -s maps"]),
+    Dimension("Stripped copies of one build", 200, copies_of_a_build, ["report in EACH_MAP"]),
 ]
 
 
