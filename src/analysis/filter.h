@@ -94,7 +94,3 @@ void filter_free(struct filter *filter);
 
 /* Whether any thread so far has fitted a pattern. */
 bool filter_has_met_thread(const struct filter *filter, const char *pattern);
-
-/* For filter_findings.c. The first is only for a filter that has patterns for threads. */
-bool filter_wants_member(struct filter *filter, const struct member *member, const char *process);
-void filter_findings(struct filter *filter, struct batch *batch, bool ends_file);

@@ -1,5 +1,5 @@
 /* A finding stays unless it is known to concern only what the filter dropped. */
-#include "analysis/filter.h"
+#include "analysis/filter_parts.h"
 
 enum { MOST_WAITING = 64 * KIB };
 

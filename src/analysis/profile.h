@@ -114,8 +114,13 @@ void profile_add_weight(struct profile *profile, struct row_key key, uint64_t we
 /* Fails if the trace lacks the value that was asked for. Says what the weights leave out. */
 bool profile_finish(struct profile *profile, struct warnings *warnings, tracemill_error *error);
 
-/* Its second half, in weighing.c. */
+/* Its part in weighing.c. */
 bool profile_weigh(struct profile *profile, struct warnings *warnings, tracemill_error *error);
+
+/* Its parts in stretches.c. */
+void profile_keep_stretch(struct profile *profile, struct stretch stretch);
+void profile_take_mark(struct profile *profile, const struct event *event);
+bool profile_add_off_cpu_time(struct profile *profile, tracemill_error *error);
 
 /* For the owner of `sums`, who says how many of them were below 0. */
 uint64_t profile_sum_weight(const struct profile *profile, const struct sample_sum *sum);
