@@ -92,9 +92,11 @@ class Bench:
             theirs / mine >= speedup if speedup else None,
         )
 
-    def shrink(self, work: str, source: str, most: Optional[float]) -> None:
-        self.run(f"tracemill convert {source} -o size.tmill && xz -9 -k -f {source}")
-        mine, theirs = self.size("size.tmill"), self.size(f"{source}.xz")
+    def shrink(self, work: str, source: str, most: Optional[float], original: str = "") -> None:
+        """The baseline compresses the original, which is the source unless it is given."""
+        original = original or source
+        self.run(f"tracemill convert {source} -o size.tmill && xz -9 -k -f {original}")
+        mine, theirs = self.size("size.tmill"), self.size(f"{original}.xz")
         self.row(
             work,
             f"{mine:,} B",

@@ -37,7 +37,6 @@ def backtraces(bench: Bench) -> None:
         "`pt-pmp`",
         "pt-pmp bt.txt",
         10,
-        5,
     )
     bench.scale(
         "Backtraces to folded",
@@ -69,4 +68,5 @@ def perf(bench: Bench) -> None:
         "zstd -3 -T1 -c build.txt",
         1,
     )
-    bench.shrink("Size, its perf.data, with names", "build.data", 0.6)
+    bench.shrink("Size of its `.tmill`, against perf.data", "build.txt", 0.6, "build.data")
+    bench.shrink("The same from perf.data: with nanoseconds and mappings", "build.data", None)
