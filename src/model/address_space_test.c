@@ -51,11 +51,6 @@ TEST(overlapping_segments_name_nothing) {
 
 enum { ADDRESSES = 300, TIMES = 200 };
 
-static uint64_t draw(uint64_t *seed, uint64_t bound) {
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return (*seed >> 33) % bound;
-}
-
 static const struct segment *sole_holder_by_search(const struct address_space *space,
                                                    uint64_t address, uint64_t time_ns) {
     const struct segment *found = NULL;
@@ -76,12 +71,12 @@ TEST(the_indexes_agree_with_a_search_of_all_segments) {
     struct address_space space = {.is_exact = true};
     uint64_t seed = 1;
     for (size_t round = 0; round < 400; round++) {
-        uint64_t start = draw(&seed, ADDRESSES);
-        uint64_t size = draw(&seed, round % 8 ? 8 : 100);
-        uint64_t from = draw(&seed, TIMES);
-        add(&space, "any", start, size, from, round % 7 ? from + draw(&seed, 30) : UNKNOWN);
+        uint64_t start = random_below(&seed, ADDRESSES);
+        uint64_t size = random_below(&seed, round % 8 ? 8 : 100);
+        uint64_t from = random_below(&seed, TIMES);
+        add(&space, "any", start, size, from, round % 7 ? from + random_below(&seed, 30) : UNKNOWN);
         for (uint64_t address = 0; round % 10 == 0 && address < ADDRESSES; address++) {
-            uint64_t time_ns = draw(&seed, TIMES);
+            uint64_t time_ns = random_below(&seed, TIMES);
             struct interval valid = ALL_TIME;
             const struct segment *found =
                 address_space_find(&space, address, time_ns, NULL, &valid);

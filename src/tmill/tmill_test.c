@@ -307,25 +307,17 @@ TEST(a_block_that_claims_to_be_huge_is_refused) {
     unmake(&maker);
 }
 
-/* As a later release might write it: a sample, a counted event of type 40, and a sample again. */
-static struct reading read_from_the_future(unsigned new_column) {
-    const struct {
-        unsigned number;
-        struct span bytes;
-    } columns[] = {
-        {COLUMN_DETAIL_TYPE, BYTES("\x00\x28")},
-        {COLUMN_DETAIL_FIELDS, BYTES("\x81\x80\x80\x10\x80\x08")}, /* a CPU and bit 25; a period */
-        {COLUMN_DETAIL_PERIOD, BYTES("\x05")},
-        {COLUMN_DETAIL_CPU, BYTES("\x40")},
-        {COLUMN_EVENT_LOW, BYTES("\x00\x00\x01")},
-        {COLUMN_COUNT_SKIP, BYTES("\x01")},
-        {COLUMN_COUNT, BYTES("\x03")},
-        {new_column, BYTES("anything")},
-    };
+struct raw_column {
+    unsigned number;
+    struct span bytes;
+};
+
+static struct reading read_columns(const struct raw_column *columns, size_t count,
+                                   uint64_t samples) {
     struct buffer payload = {0};
     struct buffer file = {0};
     buffer_add_varint(&payload, 0);
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+    for (size_t i = 0; i < count; i++) {
         buffer_add_varint(&payload, columns[i].number);
         buffer_add_sized(&payload, columns[i].bytes);
     }
@@ -339,12 +331,27 @@ static struct reading read_from_the_future(unsigned new_column) {
     buffer_add_span(&file, buffer_span(&payload));
     block_header_add(&file, &(struct block_header){.type = BLOCK_TYPE_FOOTER,
                                                    .number = 1,
-                                                   .samples_before = 2,
+                                                   .samples_before = samples,
                                                    .payload_hash = block_hash(span_of(""))});
     struct reading reading = read_trace(buffer_span(&file), NULL);
     buffer_free(&payload);
     buffer_free(&file);
     return reading;
+}
+
+/* As a later release might write it: a sample, a counted event of type 40, and a sample again. */
+static struct reading read_from_the_future(unsigned new_column) {
+    const struct raw_column columns[] = {
+        {COLUMN_DETAIL_TYPE, BYTES("\x00\x28")},
+        {COLUMN_DETAIL_FIELDS, BYTES("\x81\x80\x80\x10\x80\x08")}, /* a CPU and bit 25; a period */
+        {COLUMN_DETAIL_PERIOD, BYTES("\x05")},
+        {COLUMN_DETAIL_CPU, BYTES("\x40")},
+        {COLUMN_EVENT_LOW, BYTES("\x00\x00\x01")},
+        {COLUMN_COUNT_SKIP, BYTES("\x01")},
+        {COLUMN_COUNT, BYTES("\x03")},
+        {new_column, BYTES("anything")},
+    };
+    return read_columns(columns, COUNT_OF(columns), 2);
 }
 
 TEST(new_event_types_and_columns_are_passed_over_with_a_warning) {
@@ -360,7 +367,39 @@ TEST(new_event_types_and_columns_are_passed_over_with_a_warning) {
     reading_free(&reading);
 }
 
-RUN_TESTS(cmocka_unit_test(new_event_types_and_columns_are_passed_over_with_a_warning),
+/* One sample. Its innermost frame is new and bare, and the outer steps are as given. */
+static struct reading read_steps(struct span outer_steps, struct span outer_flags) {
+    const struct raw_column columns[] = {
+        {COLUMN_FRAME_FLAGS, BYTES("\x00")}, {COLUMN_STEP, BYTES("\x02")},
+        {COLUMN_DETAIL_TYPE, BYTES("\x00")}, {COLUMN_DETAIL_FIELDS, BYTES("\x80\x01")},
+        {COLUMN_EVENT_LOW, BYTES("\x00")},   {COLUMN_OUTER_FRAME_FLAGS, outer_flags},
+        {COLUMN_OUTER_STEP, outer_steps},
+    };
+    return read_columns(columns, COUNT_OF(columns), 1);
+}
+
+TEST(a_step_to_what_is_not_there_is_damage) {
+    struct reading reading = read_steps(BYTES("\x02\x00"), BYTES("\x00"));
+    assert_string_equal(buffer_text(&reading.jsonl),
+                        "{\"type\":\"sample\",\"time_ns\":0,\"frames\":[{},{}]}\n");
+    reading_free(&reading);
+    const struct span wrong[][2] = {
+        {BYTES(""), BYTES("")},         /* no end */
+        {BYTES("\x01"), BYTES("")},     /* no stack's number */
+        {BYTES("\x04\x00"), BYTES("")}, /* no usual caller yet */
+        {BYTES("\x05"), BYTES("\x00")}, /* a rank in a new frame's list */
+        {BYTES("\x35"), BYTES("\x00")}, /* past the last rank */
+    };
+    for (size_t i = 0; i < COUNT_OF(wrong); i++) {
+        reading = read_steps(wrong[i][0], wrong[i][1]);
+        assert_string_equal(buffer_text(&reading.findings), "corrupt@20 ");
+        assert_int_equal(reading.jsonl.size, 0);
+        reading_free(&reading);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_step_to_what_is_not_there_is_damage),
+          cmocka_unit_test(new_event_types_and_columns_are_passed_over_with_a_warning),
           cmocka_unit_test(random_events_read_back_as_written),
           cmocka_unit_test(full_blocks_read_back_and_come_out_the_same_each_time),
           cmocka_unit_test(a_cut_at_every_byte_is_noticed),
