@@ -29,15 +29,9 @@ class BothEngines:
             )
 
     def test_sigstop_holds_until_sigcont(self):
+        arguments = "--rate", 100, "--", self.program, "stop"
         recorder = self.start_recording(
-            "--rate",
-            100,
-            "--",
-            self.program,
-            "stop",
-            samples=30,
-            within='"stop"',
-            stdout=subprocess.PIPE,
+            *arguments, samples=30, within='"stop"', stdout=subprocess.PIPE
         )
         os.kill(self.child_of(recorder, "program"), signal.SIGCONT)
         self.finish(recorder, 0)

@@ -54,7 +54,8 @@ class Verdicts(RecorderCase):
     def test_rusts_parked_thread_is_idle(self):
         tool("rustc", "-O", "-g", DATA / "programs/nest.rs", "-o", self.program)
         self.record_enough("--", self.program, within="nest::inner")
-        *_, last = sorted({each["time_ns"] for each in self.samples()})
-        busy = self.samples("--no-idle", "--since", f"{last}ns")
+        times = [each["time_ns"] for each in self.samples("--function", "nest::inner")]
+        tick = times[len(times) // 2]
+        busy = self.samples("--no-idle", "--since", f"{tick}ns", "--until", f"{tick + 1}ns")
         self.assertEqual(["nest::inner" in functions(each) for each in busy], [True])
         self.assertIn("nest::main::", self.said)
