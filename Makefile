@@ -13,8 +13,11 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
+OBJDUMP ?= objdump
 
-PACKAGES := zlib libdeflate libzstd libxxhash libdw libelf
+PACKAGES := zlib libzstd libxxhash libdw libelf
+# These would slow every start, so they are loaded when needed, by the sonames that the build finds.
+LOADED_PACKAGES := libarchive libdebuginfod capstone sqlite3
 # libiberty demangles names, and libresolv decodes base64.
 SYSTEM_LIBS := -liberty -lresolv -ldl -lm -pthread
 LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(SYSTEM_LIBS)
@@ -25,12 +28,13 @@ PROJECT_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -Isrc -
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 
 # The native recorder knows one architecture. On others, GDB does its work.
-UNSUPPORTED := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),,src/record/native/% src/inject/native/%)
+UNSUPPORTED := $(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),,src/live/native/% src/record/native/% \
+	src/inject/native/%)
 SOURCES := $(filter-out $(UNSUPPORTED),$(sort $(shell find src -name '*.c')))
 TEST_SOURCES := $(filter %_test.c,$(SOURCES))
 SUPPORT_SOURCES := $(filter src/testing/%,$(SOURCES))
 PRODUCT_SOURCES := $(filter-out $(TEST_SOURCES) $(SUPPORT_SOURCES),$(SOURCES))
-PROGRAM_SOURCES := $(filter src/cli/% src/record/% src/inject/%,$(PRODUCT_SOURCES))
+PROGRAM_SOURCES := $(filter src/cli/% src/live/% src/record/% src/inject/%,$(PRODUCT_SOURCES))
 LIBRARY_SOURCES := $(filter-out $(PROGRAM_SOURCES),$(PRODUCT_SOURCES))
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
@@ -47,10 +51,21 @@ help:
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18
 
 dependencies:
-	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) || \
+	@$(PKG_CONFIG) --print-errors --exists $(PACKAGES) $(LOADED_PACKAGES) || \
 		{ echo "Libraries are missing. Run: tools/bootstrap build" >&2; exit 1; }
 
-$(BUILD)/objects/%.o: %.c | dependencies
+SONAMES := $(BUILD)/generated/sonames.h
+
+$(SONAMES): Makefile | dependencies
+	@mkdir -p $(@D)
+	for package in $(LOADED_PACKAGES); do \
+		name=$${package#lib}; \
+		$(OBJDUMP) -p "$$($(PKG_CONFIG) --variable=libdir $$package)/lib$$name.so" | \
+			awk -v name=$$name '$$1 == "SONAME" { found = $$2 } END { \
+				printf "#define SONAME_%s \"%s\"\n", toupper(name), found; exit !found }' || exit; \
+	done > $@
+
+$(BUILD)/objects/%.o: %.c | $(SONAMES)
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 

@@ -54,7 +54,7 @@ TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 WEB_FILES = $(PAGE)/* tools/web/*.mjs
 WEB_TOOLS := tools/web/node_modules/.bin
 
-$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h) | $(PAGE_BYTES)
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h) | $(PAGE_BYTES) $(SONAMES)
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(PROJECT_FLAGS) 2>/dev/null
 	@touch $@

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "sonames.h"
+
 /* Sets a pointer to a function. ISO C has no conversion from dlsym()'s result to one. */
 static inline bool dynamic_bind(void *library, const char *name, void *function) {
     void *symbol = library ? dlsym(library, name) : NULL;

@@ -43,7 +43,7 @@ static la_ssize_t feed(struct archive *archive, void *context, const void **byte
 }
 
 static bool load(struct unpacker *unpacker) {
-    void *library = dlopen("libarchive.so.13", RTLD_NOW);
+    void *library = dlopen(SONAME_ARCHIVE, RTLD_NOW);
     return BIND(read_new) && BIND(read_support_filter_xz) && BIND(read_support_filter_zstd) &&
            BIND(read_support_filter_bzip2) && BIND(read_support_format_raw) &&
            BIND(read_support_format_empty) && BIND(read_open) && BIND(read_next_header) &&
@@ -79,8 +79,8 @@ static size_t pull(struct input *input, char *into, size_t room) {
     struct unpacker *unpacker = input->state;
     if (!unpacker->archive && !load(unpacker))
         return fail(&input->failure, TRACEMILL_UNSUPPORTED,
-                    "%s: is compressed, and libarchive cannot be loaded: %s; install libarchive13",
-                    input->name, dlerror());
+                    "%s: is compressed, and needs libarchive; install it: %s", input->name,
+                    dlerror());
     int status = unpacker->archive ? ARCHIVE_OK : start(input);
     la_ssize_t size = status == ARCHIVE_OK ? unpacker->read_data(unpacker->archive, into, room) : 0;
     if (size < 0 || status < 0) {

@@ -10,13 +10,13 @@ bool debuginfod_open(struct debuginfod *servers, tracemill_error *error) {
         return true;
     if (!span_of(getenv("DEBUGINFOD_URLS")).size)
         return fail(error, TRACEMILL_USAGE, "no debuginfod server is known; set DEBUGINFOD_URLS");
-    void *library = dlopen("libdebuginfod.so.1", RTLD_NOW); /* curl cannot safely be unloaded */
+    void *library = dlopen(SONAME_DEBUGINFOD, RTLD_NOW); /* curl cannot safely be unloaded */
     void *(*begin)(void) = NULL;
     if (!dynamic_bind(library, "debuginfod_begin", (void *)&begin) ||
         !dynamic_bind(library, "debuginfod_find_debuginfo", (void *)&servers->find) ||
         !dynamic_bind(library, "debuginfod_end", (void *)&servers->end))
         return fail(error, TRACEMILL_UNSUPPORTED,
-                    "cannot load the debuginfod client: %s; install libdebuginfod1", dlerror());
+                    "fetching symbols needs libdebuginfod; install it: %s", dlerror());
     servers->client = begin();
     return servers->client || fail_memory(error);
 }

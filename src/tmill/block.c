@@ -1,7 +1,7 @@
 #include "tmill/block.h"
 
-#include <libdeflate.h>
 #include <xxhash.h>
+#include <zlib.h>
 #include <zstd.h>
 
 enum { HASH_BYTES = 8 };
@@ -75,13 +75,11 @@ bool block_header_parse(struct span bytes, struct block_header *header) {
 }
 
 static bool undo_zlib(struct span stored, char *into, size_t size) {
-    struct libdeflate_decompressor *context = libdeflate_alloc_decompressor();
-    if (!context)
+    uLongf unpacked = size;
+    int status = uncompress((Bytef *)into, &unpacked, (const Bytef *)stored.data, stored.size);
+    if (status == Z_MEM_ERROR)
         memory_note_failure();
-    bool is_whole = context && libdeflate_zlib_decompress(context, stored.data, stored.size, into,
-                                                          size, NULL) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(context);
-    return is_whole;
+    return status == Z_OK && unpacked == size;
 }
 
 static bool undo_zstd(struct span stored, char *into, size_t size) {

@@ -1,7 +1,6 @@
 #include "inject/native/instruction.h"
 
 #include <capstone/capstone.h>
-#include <stdio.h>
 
 #include "base/dynamic.h"
 #include "inject/native/registers.h"
@@ -20,9 +19,7 @@ static struct {
 } capstone;
 
 bool decoder_open(tracemill_error *error) {
-    char name[32];
-    snprintf(name, sizeof name, "libcapstone.so.%d", CS_API_MAJOR);
-    void *library = dlopen(name, RTLD_NOW);
+    void *library = dlopen(SONAME_CAPSTONE, RTLD_NOW);
     if (!dynamic_bind(library, "cs_open", &capstone.open) ||
         !dynamic_bind(library, "cs_option", &capstone.option) ||
         !dynamic_bind(library, "cs_malloc", &capstone.allocate) ||
@@ -30,7 +27,8 @@ bool decoder_open(tracemill_error *error) {
         !dynamic_bind(library, "cs_regs_access", &capstone.access) ||
         !dynamic_bind(library, "cs_reg_name", &capstone.name) ||
         capstone.open(CS_ARCH_X86, CS_MODE_64, &capstone.handle))
-        return fail(error, TRACEMILL_IO, "cannot load %s; install it, or give --gdb gdb", name);
+        return fail(error, TRACEMILL_IO,
+                    "cannot load " SONAME_CAPSTONE "; install it, or give --gdb gdb");
     capstone.option(capstone.handle, CS_OPT_DETAIL, CS_OPT_ON);
     capstone.instruction = capstone.allocate(capstone.handle);
     return capstone.instruction || fail_memory(error);
