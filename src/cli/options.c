@@ -206,24 +206,6 @@ static bool take_option(struct options *options, int code, char **argv, tracemil
                 optarg);
 }
 
-/* getopt_long() takes the start of a name, so a new option could make an older short form vague. */
-static const char *const older_short_forms[][2] = {
-    {"d", "depth"}, {"de", "depth"}, {"d", "duration"},      {"e", "exe"},
-    {"g", "gdb"},   {"gd", "gdb"},   {"i", "ignore-values"}, {"p", "pid"},
-    {"s", "steps"}, {"b", "break"},  {"re", "remote"}};
-
-static void add_older_short_forms(const struct option *first, struct option *end) {
-    const struct option *last = end;
-    for (size_t i = 0; i < COUNT_OF(older_short_forms); i++) {
-        for (const struct option *option = first; option < last; option++) {
-            if (strcmp(option->name, older_short_forms[i][1]) != 0)
-                continue;
-            *end = *option;
-            (end++)->name = older_short_forms[i][0];
-        }
-    }
-}
-
 static bool check_operands(const struct options *options, const struct command *command,
                            tracemill_error *error) {
     if (options->operands.count < command->fewest_operands)
@@ -253,7 +235,7 @@ bool options_parse(struct options *options, const struct command *command, int a
                                 .seed = UNKNOWN,
                                 .jobs = UNKNOWN,
                                 .timeout_ns = UNKNOWN};
-    struct option long_options[COUNT_OF(rows) + COUNT_OF(older_short_forms) + 1] = {{0}};
+    struct option long_options[COUNT_OF(rows) + 1] = {{0}};
     /* The options of a command to run are its own, so there the first operand ends ours. */
     char letters[2 * COUNT_OF(rows) + 3] = {0};
     char *letter = stpcpy(letters, command->groups & OPTIONS_LIVE ? "+:" : ":");
@@ -269,7 +251,6 @@ bool options_parse(struct options *options, const struct command *command, int a
         if (rows[i].letter && argument)
             *letter++ = ':';
     }
-    add_older_short_forms(long_options, long_options + taken);
     for (int code; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;)
         if (!take_option(options, code, argv, error))
             return false;
