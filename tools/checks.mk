@@ -15,6 +15,7 @@ test: test-unit test-commands test-record test-promises test-install ## all test
 UNIT_TESTS := $(patsubst src/%.c,$(BUILD)/tests/%,$(TEST_SOURCES))
 
 $(BUILD)/tests/pipeline/hardship_test: WRAPPED := -Wl,--wrap=calloc,--wrap=realloc,--wrap=read
+$(BUILD)/tests/pipeline/write_failure_test: WRAPPED := -Wl,--wrap=write
 $(BUILD)/tests/%: $(call objects,src/%.c $(SUPPORT_SOURCES)) $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(WRAPPED) $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@
@@ -35,7 +36,8 @@ test-sanitized: ## the tests again, under AddressSanitizer and UBSan, with conda
 	$(MAKE) $(SANITIZED) test-unit test-commands
 	PATH="$(CURDIR)/build/newest-gdb/alone:$$PATH" $(MAKE) $(SANITIZED) test-record
 
-THREADED_TESTS := $(addprefix $(BUILD)/threads/tests/,api/api_test pipeline/threads_test)
+THREADED_TESTS := $(addprefix $(BUILD)/threads/tests/,api/api_test pipeline/threads_test \
+	pipeline/write_failure_test)
 
 test-threads: ## the unit tests that start threads, under ThreadSanitizer
 	$(MAKE) BUILD=$(BUILD)/threads CC=clang CFLAGS='-O1 -g -fsanitize=thread' $(THREADED_TESTS)

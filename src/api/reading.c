@@ -176,8 +176,8 @@ static bool write_out(tracemill_trace *trace, const char *path, const char *form
     struct output output = {0};
     bool written = sink_format && output_open(&output, path, error);
     trace->started = written;
-    written = written && trace_write(trace->trace, sink_format,
-                                     (struct sink){.output = &output, .error = error});
+    written =
+        written && trace_write(trace->trace, sink_format, (struct sink){.output = &output}, error);
     output_close(&output);
     return written;
 }

@@ -220,11 +220,11 @@ bool session_close_trace(struct session *session) {
 int session_export(struct session *session, const struct sink_format *format) {
     session->shows_progress &= !isatty(session->output.fd);
     struct sink sink = {.output = &session->output,
-                        .error = &session->error,
+
                         .value = session->options.value,
                         .with_findings = session->options.findings};
     if (session_open_operands(session))
-        trace_write(session->trace, format, sink);
+        trace_write(session->trace, format, sink, &session->error);
     return !session_close_trace(session) ? EXIT_NOT_DONE
            : session->lost_bytes         ? EXIT_DONE_BUT
                                          : EXIT_DONE;

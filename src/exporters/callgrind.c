@@ -260,7 +260,7 @@ static bool finish(struct sink *sink) {
             VECTOR_PUSH(&graph->others, pool_at(&profile->quantities, id));
     add_own_costs(graph);
     add_call_costs(graph);
-    if (!memory_check(sink->error))
+    if (!memory_check(&sink->failure))
         return false;
     add_header(sink);
     struct buffer *out = &sink->output->pending;
@@ -275,7 +275,7 @@ static bool finish(struct sink *sink) {
             add_function(graph, out, current, false);
         }
         add_cost(graph, out, cost);
-        written = output_drain(sink->output, sink->error);
+        written = output_drain(sink->output, &sink->failure);
     }
     VECTOR_FREE(&costs);
     add_roots(graph, out);

@@ -180,7 +180,7 @@ static bool finish(struct sink *sink) {
         if (sampled)
             switch_stack(sink, pool_at(&chrome->timeline.tracks, id), sampled, NULL, NULL,
                          sampled->end_ns);
-        if (!output_drain(sink->output, sink->error))
+        if (!output_drain(sink->output, &sink->failure))
             return false;
     }
     json_close_list(&chrome->json);

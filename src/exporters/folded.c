@@ -101,7 +101,7 @@ static bool write_lines(struct sink *sink, const struct sorted_text *lines, size
         buffer_add_byte(out, ' ');
         buffer_add_decimal(out, weight);
         buffer_add_byte(out, '\n');
-        if (!output_drain(sink->output, sink->error))
+        if (!output_drain(sink->output, &sink->failure))
             return false;
     }
     profile_warn_of_negatives(profile, negative_lines, sink->warnings);
@@ -111,7 +111,7 @@ static bool write_lines(struct sink *sink, const struct sorted_text *lines, size
 static bool finish(struct sink *sink) {
     struct folded *folded = sink->state;
     struct profile *profile = &folded->totals.profile;
-    if (!profile_finish(profile, sink->warnings, sink->error))
+    if (!profile_finish(profile, sink->warnings, &sink->failure))
         return false;
     if (profile->measure != MEASURE_SAMPLES)
         sum_rows(folded);
@@ -123,7 +123,7 @@ static bool finish(struct sink *sink) {
             lines[i].text = pool_at(&folded->lines, i + 1);
         text_sort(lines, count);
     }
-    bool written = memory_check(sink->error) && lines && write_lines(sink, lines, count);
+    bool written = memory_check(&sink->failure) && lines && write_lines(sink, lines, count);
     free(lines);
     return written;
 }

@@ -11,18 +11,21 @@ const struct sink_format *const sink_formats[] = {
     &csv_sink,        &jsonl_sink,    NULL,
 };
 
-static bool has_extension(const char *path, const struct sink_format *format) {
-    for (const char *const *extension = format->extensions; *extension; extension++)
-        if (strlen(path) >= strlen(*extension) &&
-            !strcasecmp(path + strlen(path) - strlen(*extension), *extension))
+static bool has_extension(struct span path, const struct sink_format *format) {
+    if (!format->binary)
+        compression_take_extension(&path);
+    for (const char *const *extension = format->extensions; *extension; extension++) {
+        size_t size = strlen(*extension);
+        if (path.size >= size && !strncasecmp(path.data + path.size - size, *extension, size))
             return true;
+    }
     return false;
 }
 
 const struct sink_format *sink_format_for(const char *name, const char *path,
                                           tracemill_error *error) {
     for (const struct sink_format *const *format = sink_formats; *format; format++)
-        if (name ? !strcmp(name, (*format)->name) : has_extension(path, *format))
+        if (name ? !strcmp(name, (*format)->name) : has_extension(span_of(path), *format))
             return *format;
     struct buffer names = {0};
     for (const struct sink_format *const *format = sink_formats; *format; format++)

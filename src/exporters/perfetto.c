@@ -152,7 +152,7 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
         protobuf_number(out, SAMPLE_MODE, MODE_USER);
         protobuf_end(out, sample);
         protobuf_end(out, packet);
-        if (!output_drain(sink->output, sink->error))
+        if (!output_drain(sink->output, &sink->failure))
             return false;
     }
     return true;

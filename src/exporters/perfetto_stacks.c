@@ -157,7 +157,7 @@ bool perfetto_send_lines(struct perfetto_stacks *stacks, struct sink *sink) {
         const struct site *site = pool_at(&stacks->sites, id);
         if (site->frame && site->frame->file)
             add_source_line(stacks, &sink->output->pending, site);
-        if (!output_drain(sink->output, sink->error))
+        if (!output_drain(sink->output, &sink->failure))
             return false;
     }
     return true;

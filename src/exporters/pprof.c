@@ -229,7 +229,7 @@ static bool write_gzipped(struct sink *sink, struct span bytes) {
     z_stream stream = {0};
     if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
-        return fail_memory(sink->error);
+        return fail_memory(&sink->failure);
     struct buffer *out = &sink->output->pending;
     bool written = true;
     for (int status = Z_OK; written && status == Z_OK && buffer_reserve(out, STEP);) {
@@ -241,7 +241,7 @@ static bool write_gzipped(struct sink *sink, struct span bytes) {
         status = deflate(&stream, offered == bytes.size ? Z_FINISH : Z_NO_FLUSH);
         bytes = span_after(bytes, offered - stream.avail_in);
         out->size += STEP - stream.avail_out;
-        written = output_drain(sink->output, sink->error);
+        written = output_drain(sink->output, &sink->failure);
     }
     deflateEnd(&stream);
     return written;
@@ -257,14 +257,14 @@ static bool write_batch(struct sink *sink, const struct batch *batch) {
 static bool finish(struct sink *sink) {
     struct pprof *pprof = sink->state;
     struct profile *profile = &pprof->totals.profile;
-    if (!profile_finish(profile, sink->warnings, sink->error))
+    if (!profile_finish(profile, sink->warnings, &sink->failure))
         return false;
     add_header(pprof);
     for (size_t i = 0; i < profile_row_count(profile) && !memory_has_failed(); i++)
         if (profile_row_at(profile, i)->amounts[profile->measure] ||
             profile_shows(profile, profile_row_at(profile, i)))
             add_sample(pprof, profile_row_at(profile, i));
-    if (!memory_check(sink->error))
+    if (!memory_check(&sink->failure))
         return false;
     for (size_t id = 1; id <= pool_count(&profile->copier.tables.frames); id++)
         add_function(pprof, pool_at(&profile->copier.tables.frames, id));
@@ -275,7 +275,7 @@ static bool finish(struct sink *sink) {
     protobuf_bytes(&pprof->out, PROFILE_STRING, span_of(""));
     for (size_t id = 1; id <= pool_count(&pprof->strings); id++)
         protobuf_bytes(&pprof->out, PROFILE_STRING, pool_span(pool_at(&pprof->strings, id)));
-    return memory_check(sink->error) && write_gzipped(sink, buffer_span(&pprof->out));
+    return memory_check(&sink->failure) && write_gzipped(sink, buffer_span(&pprof->out));
 }
 
 static void release(void *state) {

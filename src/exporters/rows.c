@@ -37,13 +37,13 @@ bool rows_write(struct sink *sink, const struct batch *batch, const struct row_s
             if (value_count(event->detail))
                 style->values(out, batch, event);
             buffer_add_span(out, end);
-            if (!output_drain(sink->output, sink->error))
+            if (!output_drain(sink->output, &sink->failure))
                 return false;
         }
     }
     for (size_t i = 0; sink->with_findings && i < batch->findings.count; i++)
         style->finding(out, &batch->findings.items[i]);
-    return output_drain(sink->output, sink->error);
+    return output_drain(sink->output, &sink->failure);
 }
 
 void rows_release(void *state) {

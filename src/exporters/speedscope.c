@@ -81,12 +81,12 @@ static bool write_list(struct sink *sink, const struct lane *lane, bool of_weigh
                 add_weight(scope, NULL, weight);
             else
                 add_stack(scope, node);
-            if (!output_drain(sink->output, sink->error))
+            if (!output_drain(sink->output, &sink->failure))
                 return false;
         }
     }
     json_close_list(&scope->json);
-    return spool_check(&scope->spool, sink->error);
+    return spool_check(&scope->spool, &sink->failure);
 }
 
 static const char *unit_of(const struct speedscope *scope) {
@@ -160,13 +160,13 @@ static bool finish(struct sink *sink) {
         return false;
     scope->in_time = profile_has_time(profile) && profile->weighing != BY_VALUE &&
                      !span_is(span_of(sink->value), "samples");
-    if (!profile_replay(profile, take_stretch, scope, sink->error))
+    if (!profile_replay(profile, take_stretch, scope, &sink->failure))
         return false;
     add_header(sink);
     bool written = pool_count(&scope->lanes) || write_profile(sink, &(struct lane){0});
     for (size_t id = 1; written && id <= pool_count(&scope->lanes); id++) {
         end_run(scope, pool_at(&scope->lanes, id));
-        written = memory_check(sink->error) && write_profile(sink, pool_at(&scope->lanes, id));
+        written = memory_check(&sink->failure) && write_profile(sink, pool_at(&scope->lanes, id));
     }
     json_close_list(&scope->json);
     json_end(&scope->json);

@@ -190,7 +190,7 @@ bool timeline_write(struct sink *sink, const struct batch *batch) {
     struct timeline *timeline = sink->state;
     timeline->batch = batch;
     VECTOR_EACH (event, &batch->events) {
-        if (!take_event(timeline, *event) || !output_drain(sink->output, sink->error))
+        if (!take_event(timeline, *event) || !output_drain(sink->output, &sink->failure))
             return false;
     }
     VECTOR_EACH (finding, &batch->findings) {
@@ -200,7 +200,7 @@ bool timeline_write(struct sink *sink, const struct batch *batch) {
             sink, NULL, finding->has_time ? finding->time_ns : timeline->latest_ns,
             span_of(finding_kind_name(finding->kind)), buffer_span(&timeline->text));
     }
-    return output_drain(sink->output, sink->error);
+    return output_drain(sink->output, &sink->failure);
 }
 
 void timeline_finish(struct sink *sink) {

@@ -6,15 +6,15 @@ bool totals_write(struct sink *sink, const struct batch *batch) {
     profile_add(&totals->profile, batch);
     VECTOR_EACH (finding, &batch->findings)
         finding_totals_add(&totals->findings, finding);
-    return memory_check(sink->error);
+    return memory_check(&sink->failure);
 }
 
 bool totals_finish(struct sink *sink) {
     struct totals *totals = sink->state;
-    if (!profile_finish(&totals->profile, sink->warnings, sink->error))
+    if (!profile_finish(&totals->profile, sink->warnings, &sink->failure))
         return false;
     functions_build(&totals->functions, &totals->profile);
-    return memory_check(sink->error);
+    return memory_check(&sink->failure);
 }
 
 void totals_release(void *state) {

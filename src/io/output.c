@@ -165,19 +165,38 @@ bool output_open(struct output *output, const char *path, tracemill_error *error
     return opened;
 }
 
-bool output_flush(struct output *output, tracemill_error *error) {
-    if (!memory_check(error))
-        return false;
+void output_compress(struct output *output, enum compression compression) {
+    output->compressor = compression ? compressor_open(compression) : NULL;
+}
+
+bool output_check(const struct output *output, tracemill_error *error) {
+    if (!output->failure_errno)
+        return memory_check(error);
+    errno = output->failure_errno;
+    return fail_system(error, output->name, "write");
+}
+
+static bool write_pending(struct output *output, bool is_last, tracemill_error *error) {
     struct span bytes = buffer_span(&output->pending);
     output->pending.size = 0;
-    if (!write_fully(output->fd, bytes))
-        return fail_system(error, output->name, "write");
+    if (output->compressor)
+        bytes = compressor_take(output->compressor, bytes, is_last);
+    if (!output_check(output, error))
+        return false;
+    if (!write_fully(output->fd, bytes)) {
+        output->failure_errno = errno;
+        return output_check(output, error);
+    }
     if (output->replaces && (output->unsent += bytes.size) >= SEND_BYTES) {
         sync_file_range(output->fd, 0, 0,
                         SYNC_FILE_RANGE_WRITE); /* so that the last sync is brief */
         output->unsent = 0;
     }
     return true;
+}
+
+bool output_flush(struct output *output, tracemill_error *error) {
+    return write_pending(output, false, error);
 }
 
 bool output_drain(struct output *output, tracemill_error *error) {
@@ -209,11 +228,12 @@ static bool give_name(struct output *output, tracemill_error *error) {
 }
 
 bool output_publish(struct output *output, tracemill_error *error) {
-    return sync_if_replacing(output, error) && give_name(output, error);
+    return output_check(output, error) && sync_if_replacing(output, error) &&
+           give_name(output, error);
 }
 
 bool output_commit(struct output *output, tracemill_error *error) {
-    if (!output_flush(output, error) || !sync_if_replacing(output, error))
+    if (!write_pending(output, true, error) || !sync_if_replacing(output, error))
         return false;
     int fd = output->fd;
     output->fd = -1;
@@ -232,6 +252,7 @@ void output_close(struct output *output) {
         unlink(output->temporary_path);
     forget_temporary(output);
     free(output->final_path);
+    compressor_close(output->compressor);
     buffer_free(&output->pending);
     *output = (struct output){0};
 }

@@ -3,11 +3,14 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "io/compress.h"
 
 struct output {
     struct buffer pending; /* writers append here, then call output_drain() */
     const char *name;
     int fd;
+    int failure_errno;             /* of a write that failed, after which nothing is committed */
+    struct compressor *compressor; /* or NULL */
     char *volatile temporary_path; /* for a signal handler to remove */
     char *final_path;
     bool replaces;
@@ -20,6 +23,12 @@ struct output {
  * /dev/stdout are written in place.
  */
 bool output_open(struct output *output, const char *path, tracemill_error *error);
+
+/* Before anything is written. */
+void output_compress(struct output *output, enum compression compression);
+
+/* False if a write or an allocation has failed. */
+bool output_check(const struct output *output, tracemill_error *error);
 
 /* Writes the pending bytes if there are enough to be worth a system call. Fails without memory. */
 bool output_drain(struct output *output, tracemill_error *error);

@@ -77,7 +77,7 @@ static bool convert(struct job job, long failing, struct buffer *result, tracemi
             ? trace_open(&job.input, 1, &options, error)
             : NULL;
     if (trace)
-        trace_write(trace, job.format, (struct sink){.output = &output, .error = error});
+        trace_write(trace, job.format, (struct sink){.output = &output}, error);
     trace_close(trace);
     library_free(&symbols);
     output_close(&output);

@@ -52,7 +52,7 @@ static bool convert_to(int fd, struct span input, const struct sink_format *form
     struct trace_options options = {.restart_weight = LOW_RESTART_WEIGHT};
     struct trace *trace = trace_open((const char *[]){file.path}, 1, &options, error);
     assert_non_null(trace);
-    bool written = trace_write(trace, format, (struct sink){.output = &output, .error = error});
+    bool written = trace_write(trace, format, (struct sink){.output = &output}, error);
     trace_close(trace);
     output_close(&output);
     scratch_close(&file);

@@ -1,7 +1,7 @@
 #include "pipeline/trace.h"
 
 #include "pipeline/origin.h"
-#include "pipeline/relay.h"
+#include "pipeline/sink_queue.h"
 #include "readers/formats.h"
 #include "readers/text/text_reader.h"
 
@@ -301,29 +301,31 @@ const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
     return &trace->batch;
 }
 
-static bool write_batches(struct trace *trace, const struct sink_format *format,
-                          const struct sink *sink) {
-    tracemill_error *error = sink->error;
-    struct relay *relay = relay_open(format, sink);
-    if (!relay)
+static bool write_batches(struct trace *trace, struct sink *sink, tracemill_error *error) {
+    struct sink_queue *queue = sink_queue_open(sink);
+    if (!queue)
         return fail_memory(error);
     trace->hints.labels_only =
-        format->needs_only_labels && !trace->options.symbols && !trace->filter.active;
-    trace->tables.before_restart = relay_drain;
-    trace->tables.context = relay;
-    while (trace_read(trace, error) && relay_send(relay, &trace->batch, error))
+        sink->format->needs_only_labels && !trace->options.symbols && !trace->filter.active;
+    trace->tables.before_restart = sink_queue_drain;
+    trace->tables.context = queue;
+    while (trace_read(trace, error) && sink_queue_send(queue, &trace->batch))
         continue;
     trace->tables.before_restart = NULL;
-    return relay_close(relay, error) && !error->status;
+    sink_queue_close(queue);
+    return !error->status;
 }
 
-bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink) {
-    sink.title = span_base_name(span_of(input_name(trace->origins[0].path))).data;
+bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink,
+                 tracemill_error *error) {
+    sink.input_name = input_name(trace->origins[0].path);
+    sink.title = span_base_name(span_of(sink.input_name)).data;
     sink.warnings = &trace->warnings;
     sink.idle_rules = &trace->options.filter.idle_rules;
-    bool written = sink_open(&sink, format) && write_batches(trace, format, &sink) &&
-                   sink_finish(&sink, format);
-    sink_close(&sink, format);
+    bool written =
+        sink_open(&sink, format) && write_batches(trace, &sink, error) && sink_finish(&sink);
+    sink_check(&sink, error);
+    sink_close(&sink);
     return written;
 }
 

@@ -30,8 +30,9 @@ struct trace *trace_open(const char *const *paths, size_t count,
 /* The next batch. NULL at the end, with the status TRACEMILL_OK, and on failure. */
 const struct batch *trace_read(struct trace *trace, tracemill_error *error);
 
-/* Reads the whole trace into a sink that has its output and its error set, and commits that. */
-bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink);
+/* Reads the whole trace into a sink that has its output set, and commits that. */
+bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink,
+                 tracemill_error *error);
 
 /* Of the input that is being read, or was read last. */
 const struct reader_format *trace_format(const struct trace *trace);

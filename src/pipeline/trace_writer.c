@@ -6,10 +6,9 @@ void trace_writer_init(struct trace_writer *writer) {
 
 bool trace_writer_open(struct trace_writer *writer, const struct sink_format *format,
                        struct sink sink, const char *source) {
-    writer->format = format;
     writer->sink = sink;
     batch_note(&writer->batch, span_of(NOTE_SOURCE_FORMAT), span_of(source));
-    return sink_open(&writer->sink, format);
+    return sink_open(&writer->sink, format) || sink_check(&writer->sink, sink.error);
 }
 
 void trace_writer_gap(struct trace_writer *writer, struct finding gap, const char *cause) {
@@ -29,7 +28,7 @@ static bool hand_on(struct trace_writer *writer) {
         namer_apply(writer->namer, &writer->batch);
     }
     bool written =
-        memory_check(writer->sink.error) && writer->format->write(&writer->sink, &writer->batch);
+        sink_write(&writer->sink, &writer->batch) || sink_check(&writer->sink, writer->sink.error);
     batch_clear(&writer->batch);
     if (tables_are_full(&writer->tables))
         tables_restart(&writer->tables);
@@ -43,17 +42,16 @@ bool trace_writer_pause(struct trace_writer *writer) {
 /* The file gets its name at once, so that it is there to salvage if the writer is killed. */
 bool trace_writer_checkpoint(struct trace_writer *writer) {
     struct sink *sink = &writer->sink;
-    return hand_on(writer) &&
-           (!writer->format->checkpoint ||
-            (writer->format->checkpoint(sink) && output_publish(sink->output, sink->error)));
+    return hand_on(writer) && (sink_checkpoint(sink) || sink_check(sink, sink->error));
 }
 
 bool trace_writer_finish(struct trace_writer *writer) {
-    return hand_on(writer) && sink_finish(&writer->sink, writer->format);
+    return hand_on(writer) &&
+           (sink_finish(&writer->sink) || sink_check(&writer->sink, writer->sink.error));
 }
 
 void trace_writer_free(struct trace_writer *writer) {
-    sink_close(&writer->sink, writer->format);
+    sink_close(&writer->sink);
     processes_free(&writer->processes);
     batch_free(&writer->batch);
     tables_free(&writer->tables);

@@ -10,7 +10,6 @@ struct trace_writer {
     struct tables tables;
     struct batch batch;
     struct process_table processes;
-    const struct sink_format *format;
     struct sink sink;
     struct namer *namer; /* for what has no name yet, or NULL */
 };

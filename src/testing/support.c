@@ -60,7 +60,7 @@ struct reading read_trace(struct span bytes, const struct trace_options *options
     struct output output = {.name = "scratch", .fd = dup(out.fd)};
     struct trace *trace = trace_open((const char *[]){in.path}, 1, &own, &reading.error);
     if (trace)
-        trace_write(trace, &jsonl_sink, (struct sink){.output = &output, .error = &reading.error});
+        trace_write(trace, &jsonl_sink, (struct sink){.output = &output}, &reading.error);
     reading.warning_count = trace ? pool_count(&trace_warnings(trace)->messages) : 0;
     trace_close(trace);
     output_close(&output);

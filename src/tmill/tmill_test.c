@@ -139,24 +139,24 @@ static void make(struct maker *maker, uint64_t seed, size_t batches, size_t batc
     for (size_t i = 0; i < 2; i++) {
         maker->files[i] = scratch_open(span_of(""));
         maker->outputs[i] = (struct output){.name = "scratch", .fd = dup(maker->files[i].fd)};
-        maker->sinks[i] = (struct sink){.output = &maker->outputs[i], .error = &maker->error};
+        maker->sinks[i] = (struct sink){.output = &maker->outputs[i]};
         assert_true(sink_open(&maker->sinks[i], formats[i]));
     }
     for (size_t batch = 0; batch < batches; batch++) {
         while (maker->batch.events.count < batch_events)
             add_event(maker);
-        assert_true(tmill_sink.write(&maker->sinks[0], &maker->batch) &&
-                    jsonl_sink.write(&maker->sinks[1], &maker->batch));
+        assert_true(sink_write(&maker->sinks[0], &maker->batch) &&
+                    sink_write(&maker->sinks[1], &maker->batch));
         batch_clear(&maker->batch);
         maker->batch.input += batch % 5 == 3;
         if (batch % 4 == 1)
             tables_restart(&maker->tables);
         else if (batch % 2 == 0)
-            assert_true(tmill_sink.checkpoint(&maker->sinks[0]));
+            assert_true(sink_checkpoint(&maker->sinks[0]));
     }
     for (size_t i = 0; i < 2; i++) {
-        assert_true(sink_finish(&maker->sinks[i], formats[i]));
-        sink_close(&maker->sinks[i], formats[i]);
+        assert_true(sink_finish(&maker->sinks[i]));
+        sink_close(&maker->sinks[i]);
         output_close(&maker->outputs[i]);
         scratch_read(&maker->files[i], i ? &maker->jsonl : &maker->tmill);
         scratch_close(&maker->files[i]);

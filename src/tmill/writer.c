@@ -27,7 +27,7 @@ static bool end_block(struct sink *sink, enum block_type type, unsigned flags) {
                                   .flags = (uint8_t)flags,
                                   .codec = type >= BLOCK_TYPE_INDEX ? CODEC_NONE : CODEC_ZSTD,
                                   .samples_before = writer->samples};
-    return packer_write(&writer->packer, header, sink->error);
+    return packer_write(&writer->packer, header, &sink->failure);
 }
 
 /* Writes and empties the rows, if they fill at least `least` bytes. */
@@ -53,12 +53,12 @@ static bool write_side_blocks(struct sink *sink, size_t least) {
 static bool write_pending(struct sink *sink) {
     struct writer *writer = sink->state;
     struct encoder *encoder = &writer->encoder;
-    if (!write_side_blocks(sink, 1) || !memory_check(sink->error))
+    if (!write_side_blocks(sink, 1) || !memory_check(&sink->failure))
         return false;
     if (!encoder->rows)
         return true;
     if (encoder->tables.weight > MAX_TABLE_WEIGHT)
-        return fail(sink->error, TRACEMILL_LIMIT,
+        return fail(&sink->failure, TRACEMILL_LIMIT,
                     "%s: one event is over the limit of %d MiB for a segment's tables",
                     sink->output->name, MAX_TABLE_WEIGHT / MIB);
     bool starts = !encoder->segment_rows;
@@ -107,7 +107,7 @@ static bool write_batch(struct sink *sink, const struct batch *batch) {
         if (!taken && !write_pending(sink))
             return false;
     }
-    return memory_check(sink->error);
+    return memory_check(&sink->failure);
 }
 
 static bool finish(struct sink *sink) {

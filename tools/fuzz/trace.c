@@ -22,23 +22,23 @@ static bool is_modest(const struct batch *batch) {
 }
 
 static void write_modest_batches(struct trace *trace, const struct sink_format *format,
-                                 struct sink sink) {
+                                 struct sink sink, tracemill_error *error) {
     bool written = sink_open(&sink, format);
-    for (const struct batch *batch; written && (batch = trace_read(trace, sink.error));)
-        written = !is_modest(batch) || format->write(&sink, batch);
-    if (written && !sink.error->status)
-        sink_finish(&sink, format);
-    sink_close(&sink, format);
+    for (const struct batch *batch; written && (batch = trace_read(trace, error));)
+        written = !is_modest(batch) || sink_write(&sink, batch);
+    if (written && !error->status)
+        sink_finish(&sink);
+    sink_close(&sink);
 }
 
 static void export(struct trace *trace, const struct sink_format *format, tracemill_error *error) {
     bool expands = format == &jsonl_sink || format == &csv_sink || format == &perfetto_sink;
     struct output output = {.name = "nowhere", .fd = open("/dev/null", O_WRONLY)};
-    struct sink sink = {.output = &output, .error = error, .title = "fuzz", .with_findings = true};
+    struct sink sink = {.output = &output, .title = "fuzz", .with_findings = true};
     if (expands)
-        write_modest_batches(trace, format, sink);
+        write_modest_batches(trace, format, sink, error);
     else
-        trace_write(trace, format, sink);
+        trace_write(trace, format, sink, error);
     output_close(&output);
 }
 

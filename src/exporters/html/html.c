@@ -94,7 +94,8 @@ static bool finish(struct sink *sink) {
     struct page *page = sink->state;
     struct document *document = &page->document;
     struct profile *profile = &page->totals.profile;
-    if (!totals_finish(sink) || !axis_find(&document->axis, profile, &page->summary, sink->error))
+    if (!totals_finish(sink) ||
+        !axis_find(&document->axis, profile, &page->summary, &sink->failure))
         return false;
     document_begin(document, &sink->output->pending, &page->totals.functions);
     json_text(&document->data, "title", sink->title);
@@ -102,7 +103,7 @@ static bool finish(struct sink *sink) {
     add_facts(&document->data, &page->summary);
     if (profile->measure == MEASURE_CALL_TIME)
         add_calls(&document->data, page);
-    return document_finish(document, sink->error);
+    return document_finish(document, &sink->failure);
 }
 
 static void release(void *state) {
