@@ -69,14 +69,17 @@ $(BUILD)/objects/%.o: %.c | $(SONAMES)
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -MMD -MP $(CPPFLAGS) $(CFLAGS) -c $< -o $@
 
-# The page's template, style and script are ordinary files, embedded as lists of bytes. The script's
-# modules are joined into one, each after those that it imports.
+# The page's template, style and script, and the database's schema, are ordinary files, embedded as
+# lists of bytes. The script's modules are joined into one, each after those that it imports.
 PAGE := src/exporters/html/page
-PAGE_MODULES := dom trace words state totals changes palette plots tracks lanes timeline layout \
+PAGE_MODULES := dom trace words names state totals changes palette plots tracks lanes timeline layout \
 	graph search table details findings header main
 AS_BYTES := od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
 
-$(BUILD)/generated/%.bytes: $(PAGE)/%
+vpath page.% $(PAGE)
+vpath schema.sql src/exporters/sqlite
+
+$(BUILD)/generated/%.bytes: %
 	@mkdir -p $(@D)
 	< $< $(AS_BYTES) > $@
 
@@ -84,8 +87,8 @@ $(BUILD)/generated/page.js.bytes: $(PAGE_MODULES:%=$(PAGE)/%.js)
 	@mkdir -p $(@D)
 	sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e 's/^export //' $^ | $(AS_BYTES) > $@
 
-PAGE_BYTES := $(addprefix $(BUILD)/generated/page.,html.bytes css.bytes js.bytes)
-$(call objects,src/exporters/html/document.c): $(PAGE_BYTES)
+EMBEDDED := $(patsubst %,$(BUILD)/generated/%.bytes,page.html page.css page.js schema.sql)
+$(call objects,src/exporters/html/document.c src/exporters/sqlite/sqlite.c): $(EMBEDDED)
 
 $(BUILD)/tracemill: $(call objects,$(PROGRAM_SOURCES)) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@

@@ -56,7 +56,7 @@ TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 WEB_FILES = $(PAGE)/* tools/web/*.mjs
 WEB_TOOLS := tools/web/node_modules/.bin
 
-$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h) | $(PAGE_BYTES) $(SONAMES)
+$(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h) | $(EMBEDDED) $(SONAMES)
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- $(PROJECT_FLAGS) 2>/dev/null
 	@touch $@

@@ -279,7 +279,7 @@ class Segment:
         event.update(
             {key: True for bit, key in ((5, "doubtful"), (14, "partial")) if fields & 2**bit}
         )
-        if fields & (2**15 + 2**16):
+        if fields & (2**15 + 2**16) and kind == "sample":
             event["state"] = "running" if fields & 2**15 else "waiting"
         return event
 

@@ -1,5 +1,6 @@
 /*
- * libtracemill: open a trace, name its addresses, pull its events, write it out, or write your own.
+ * libtracemill: open a trace, name and filter it, and then pull its events, add it up or write it
+ * out. Or write a trace of your own.
  *
  * The library never prints and never exits, and reaches the network only if it is told to. Text
  * from a trace is UTF-8; what a trace does not say is NULL or TRACEMILL_UNKNOWN. Later releases may
@@ -21,7 +22,7 @@ extern "C" {
 #endif
 
 #define TRACEMILL_API __attribute__((visibility("default")))
-#define TRACEMILL_VERSION "1.1.0"
+#define TRACEMILL_VERSION "1.2.0"
 #define TRACEMILL_UNKNOWN UINT64_MAX
 
 /* The version of the library in use, which may be later than TRACEMILL_VERSION. */
@@ -85,16 +86,19 @@ typedef struct tracemill_event {
     const char *const *values;
     size_t value_count;
 
-    tracemill_state state;                     /* of a sample's thread */
-    bool partial;                              /* the sample's outer frames are lacking */
-    const char *build_id;                      /* of a load or an unload, in hex */
-    uint64_t offset;                           /* in the file, of what was loaded at `address` */
-    uint64_t parent_pid;                       /* of a fork */
+    tracemill_state state; /* of a sample's thread, or that a mark's thread enters */
+    bool partial;          /* the sample's outer frames are lacking */
+    const char *build_id;  /* of a load or an unload, in hex */
+    uint64_t offset;       /* in the file, of what was loaded at `address` */
+    uint64_t parent_pid;   /* of a fork */
     const tracemill_measurement *measurements; /* the same for each of the `count` */
     size_t measurement_count;
     const char *const *labels; /* key, value, key, value */
     size_t label_count;
     size_t input; /* from 0: a merged trace gives its inputs in turn, each on its own clock */
+
+    const uint8_t *code; /* the 16 bytes at a sample's address, in ITT 1.10 */
+    uint64_t checksum;   /* that came with those */
 } tracemill_event;
 
 typedef struct tracemill_frame {
@@ -104,6 +108,9 @@ typedef struct tracemill_frame {
     const char *module_path, *build_id;
     uint64_t offset; /* from the start of the module's image, in a frame that has no address */
     bool inlined;    /* into the next frame, whose address it shares */
+
+    bool guessed;             /* from the link register */
+    uint64_t function_offset; /* from the start of the symbol, in what tracemill_resolve() gives */
 } tracemill_frame;
 
 /* Something missing from a trace, or damaged in it. Reading goes on with what is left. */
@@ -112,19 +119,46 @@ typedef struct tracemill_finding {
     uint64_t offset, line; /* its place: one of the two is known */
     uint64_t missing;      /* samples known to be lost */
     const char *message;
+
+    uint64_t time_ns, duration_ns, pid, tid;
+    size_t input;
 } tracemill_finding;
 
+/* A piece of a stream that is kept but not decoded, or a whole note such as "name" or "ended". */
+typedef struct tracemill_attachment {
+    const char *name;
+    const void *bytes;
+    size_t size, input;
+    bool is_note; /* which replaces any earlier one of its name; a piece continues that */
+} tracemill_attachment;
+
 typedef struct tracemill_trace tracemill_trace;
+typedef struct tracemill_table tracemill_table;
 typedef struct tracemill_symbols tracemill_symbols;
 typedef struct tracemill_writer tracemill_writer;
 
 /* Hears of trouble that stops nothing, such as a symbol file of the wrong build. */
 typedef void tracemill_warning_handler(const char *message, void *context);
 
+/* Reading. Symbols, which may be NULL, name a trace's addresses and must outlive it. */
+
+/* A trace with no input yet. It is opened when it is first read. */
+TRACEMILL_API tracemill_trace *tracemill_new(tracemill_symbols *symbols, tracemill_error *error);
+
+/* Adds a file, a folder, or standard input for "-". The streams of one capture are joined. */
+TRACEMILL_API bool tracemill_add_input(tracemill_trace *trace, const char *path,
+                                       tracemill_error *error);
+
 /*
- * Opens a trace, or standard input for "-". With a NULL format, the content decides.
- * Symbols, which may be NULL, name its addresses and must outlive it.
+ * Sets an option of the command line, by its name there. These take a value: "from", "value",
+ * "thread", "cpu", "since", "until", "function", "exclude", "idle" and "busy". These take NULL:
+ * "no-idle", "threads", "guess-callers" and "findings"; and "offsets", with which a table has
+ * unnamed code by ranges of addresses, and not by modules.
  */
+TRACEMILL_API bool tracemill_set(tracemill_trace *trace, const char *option, const char *value,
+                                 tracemill_error *error);
+
+/* A trace of one input, opened at once. With a NULL format, the content decides. */
 TRACEMILL_API tracemill_trace *tracemill_open(const char *path, const char *format,
                                               tracemill_symbols *symbols, tracemill_error *error);
 
@@ -137,6 +171,15 @@ TRACEMILL_API void tracemill_on_finding(tracemill_trace *trace,
 TRACEMILL_API void tracemill_on_warning(tracemill_trace *trace, tracemill_warning_handler *handler,
                                         void *context);
 
+/* Calls the handler for each attachment and note. */
+TRACEMILL_API void tracemill_on_attachment(tracemill_trace *trace,
+                                           void (*handler)(const tracemill_attachment *,
+                                                           void *context),
+                                           void *context);
+
+/* Reads a trace that has not been read yet, for its handlers alone. That is much faster. */
+TRACEMILL_API bool tracemill_scan(tracemill_trace *trace, tracemill_error *error);
+
 /* The next event, valid until the next call. NULL at the end, with the status TRACEMILL_OK. */
 TRACEMILL_API const tracemill_event *tracemill_next(tracemill_trace *trace, tracemill_error *error);
 
@@ -148,6 +191,48 @@ TRACEMILL_API bool tracemill_write(tracemill_trace *trace, const char *path, con
                                    tracemill_error *error);
 
 TRACEMILL_API void tracemill_close(tracemill_trace *trace);
+
+/* Totals, as `tracemill report` has them. Functions, stacks and rows are numbered from 1. */
+
+typedef struct tracemill_totals {
+    const char *unit, *value; /* of all weights: "samples", "nanoseconds", or those of a value */
+    uint64_t total, samples, missing;
+    size_t function_count, stack_count, row_count;
+} tracemill_totals;
+
+typedef struct tracemill_function {
+    const char *name, *module, *file;
+    const char *label, *short_label; /* each differs from all others', and serves as a filter */
+    uint64_t self, total;            /* recursion counts once towards the total */
+    uint64_t calls;
+} tracemill_function;
+
+typedef struct tracemill_stack {
+    size_t function, caller; /* its innermost function, and the stack of the rest or 0 */
+    uint64_t self, total;
+} tracemill_stack;
+
+/* Some of a stack's own weight. */
+typedef struct tracemill_row {
+    size_t stack, input;
+    uint64_t weight, pid, tid;
+    const char *process, *thread;
+    bool idle;
+} tracemill_row;
+
+/* Adds up a trace that has not been read yet. The table may outlive it. */
+TRACEMILL_API tracemill_table *tracemill_table_read(tracemill_trace *trace, tracemill_error *error);
+
+/* Each result is valid until that function is called again, and NULL for no such number. */
+TRACEMILL_API const tracemill_totals *tracemill_table_totals(tracemill_table *table);
+TRACEMILL_API const tracemill_function *tracemill_table_function(tracemill_table *table,
+                                                                 size_t number);
+TRACEMILL_API const tracemill_stack *tracemill_table_stack(tracemill_table *table, size_t number);
+TRACEMILL_API const tracemill_row *tracemill_table_row(tracemill_table *table, size_t number);
+
+TRACEMILL_API void tracemill_table_free(tracemill_table *table);
+
+/* Naming. */
 
 TRACEMILL_API tracemill_symbols *tracemill_symbols_new(tracemill_error *error);
 
@@ -171,7 +256,17 @@ TRACEMILL_API void tracemill_symbols_on_warning(tracemill_symbols *symbols,
 TRACEMILL_API const tracemill_frame *tracemill_resolve(tracemill_symbols *symbols, uint64_t address,
                                                        tracemill_error *error);
 
+/* Its frames, from 0 for the innermost inlined call to that very frame, and then NULL. */
+TRACEMILL_API const tracemill_frame *tracemill_resolved_at(tracemill_symbols *symbols,
+                                                           size_t index);
+
+/* The same as tracemill_resolve(), but faster, with no source line and no inlined calls. */
+TRACEMILL_API const tracemill_frame *
+tracemill_resolve_symbol(tracemill_symbols *symbols, uint64_t address, tracemill_error *error);
+
 TRACEMILL_API void tracemill_symbols_free(tracemill_symbols *symbols);
+
+/* Writing. */
 
 /* Starts a trace of your own. With a NULL format, the extension decides. */
 TRACEMILL_API tracemill_writer *tracemill_writer_open(const char *path, const char *format,

@@ -1,32 +1,38 @@
-/* A profile's weight, split by one thing at a time. */
+/* A call table's weight, split by one thing at a time. */
 #pragma once
 
-#include "analysis/functions.h"
+#include "analysis/call_table.h"
 
 enum breakdown_kind {
-    BY_THREAD,
-    BY_PROCESS,
-    BY_MODULE,
-    BY_LINE,
-    BY_STACK,
-    BY_THREAD_NAME,
+    SPLIT_THREADS,
+    SPLIT_PROCESSES,
+    SPLIT_MODULES,
+    SPLIT_LINES,
+    SPLIT_STACKS,
+    SPLIT_THREAD_NAMES,
     BREAKDOWNS
 };
 
-struct part {
-    /* A thread, or one with only its process or name; a frame with no address; or a stack. */
-    const void *key;
-    uint64_t weight;
-    size_t threads;              /* by name: how many have it */
-    const struct thread *thread; /* and one of them */
+struct share {
+    /* By thread or process: that, or for a name the first thread that has it. It may be NULL. */
+    const struct thread *thread;
+    uint32_t stack; /* by the others: one of the breakdown's own. A module or a line is one frame */
+
+    /* By name. */
+    uint32_t threads;
+    const char *name; /* without the numbers that a pool's threads have */
+    bool names_differ;
 };
 
 /* A zeroed breakdown is empty. Modules and lines are those of the innermost frame. */
 struct breakdown {
-    struct pool parts;
-    struct ranking ranked; /* heaviest first */
+    struct stack_table places; /* with no addresses, so that two on one line are one place */
+    VECTOR(struct share) shares;
+    VECTOR(uint64_t) weights;
+    id_list ranked; /* places in those, heaviest first */
 };
 
-void breakdown_build(struct breakdown *breakdown, struct profile *profile,
+/* The table must keep lines and threads, and outlive the breakdown. */
+void breakdown_build(struct breakdown *breakdown, const struct call_table *table,
                      enum breakdown_kind kind);
 void breakdown_free(struct breakdown *breakdown);

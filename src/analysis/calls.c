@@ -9,15 +9,13 @@ static void leave(struct call_tracker *tracker, struct call_lane *lane, const st
 static void enter(struct call_tracker *tracker, struct call_lane *lane, const struct batch *batch,
                   const struct detail *entry) {
     const struct call *caller = VECTOR_LAST(&lane->open);
-    struct tables *tables = &tracker->copier->tables;
-    const struct stack *own = copy_stack(tracker->copier, batch, entry->stack);
-    if (!own)
-        own = tables_push(tables, &(struct frame){0}, NULL);
-    if (!own)
-        return;
-    /* An outermost call keeps whatever root a filter gave it. */
-    struct call call = {caller ? tables_stack(tables, own->frame, caller->stack) : own,
-                        lane->now_ns, entry->call.depth};
+    struct call call = {
+        .number = ++tracker->entries, .start_ns = lane->now_ns, .depth = entry->call.depth};
+    /* Only an outermost call keeps the root that a filter gave it. */
+    call.stack =
+        caller ? stack_table_add_call(tracker->stacks, batch->tables,
+                                      entry->stack ? entry->stack->frame : NULL, caller->stack)
+               : stack_table_add(tracker->stacks, batch->tables, entry->stack);
     if (!call.stack || !VECTOR_RESERVE(&lane->open, lane->open.count + 1))
         return;
     lane->open.items[lane->open.count++] = call;
@@ -31,14 +29,16 @@ void calls_take(struct call_tracker *tracker, const struct batch *batch,
     if (batch->input != tracker->input)
         calls_finish(tracker);
     tracker->input = batch->input;
-    const struct thread *thread = copy_thread(tracker->copier, batch, detail->thread);
+    const struct thread *thread = roster_thread(tracker->roster, batch, detail->thread);
     struct call_lane *lane = POOL_ENTRY(&tracker->lanes, struct call_lane, thread);
     if (!lane)
         return;
     uint64_t from_ns = lane->now_ns;
     if (event->time_ns != UNKNOWN && (event->time_ns > from_ns || !lane->open.count))
         lane->now_ns = event->time_ns;
-    const struct call *top = VECTOR_LAST(&lane->open);
+    struct call *top = VECTOR_LAST(&lane->open);
+    if (top)
+        top->self_ns += lane->now_ns - from_ns;
     if (top && lane->now_ns > from_ns && tracker->handlers->elapse)
         tracker->handlers->elapse(tracker->context, lane, top, from_ns);
 

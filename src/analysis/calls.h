@@ -1,7 +1,8 @@
 /* Pairs entries with exits, thread by thread, into calls that always nest. */
 #pragma once
 
-#include "model/copier.h"
+#include "analysis/stack_table.h"
+#include "model/roster.h"
 
 /* Tells the threads of one input apart, where their names do not matter. Hashed as bytes. */
 struct thread_ids {
@@ -14,8 +15,10 @@ static inline struct thread_ids thread_ids_of(const struct thread *thread) {
 }
 
 struct call {
-    const struct stack *stack; /* with all the calls that it is made from */
+    uint64_t number; /* from 1, in the order of the entries */
     uint64_t start_ns;
+    uint64_t self_ns; /* so far */
+    uint32_t stack;   /* with all the calls that it is made from */
     uint32_t depth;
 };
 
@@ -36,11 +39,14 @@ struct call_handlers {
     void (*elapse)(void *context, const struct call_lane *, const struct call *, uint64_t from_ns);
 };
 
-/* Set the first three members. Stacks and threads are interned in the copier's tables. */
+/* Set the first four members. */
 struct call_tracker {
     const struct call_handlers *handlers;
     void *context;
-    struct copier *copier;
+    struct stack_table *stacks;
+    struct roster *roster;
+
+    uint64_t entries;
     struct pool lanes;
     uint32_t input;
 };

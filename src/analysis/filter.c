@@ -20,10 +20,8 @@ void filter_open(struct filter *filter, const struct filter_options *options) {
     filter->active = options->threads.count || options->function || options->since.given ||
                      options->until.given || options->no_idle || options->thread_roots ||
                      options->excluded.count || options->has_cpu;
-    if (options->function)
-        VECTOR_PUSH(&filter->functions, options->function);
-    filter->wanted.patterns = &filter->functions;
-    filter->excluded.patterns = &options->excluded;
+    stack_matcher_open(&filter->wanted, &options->function, options->function != NULL);
+    stack_matcher_open(&filter->excluded, options->excluded.items, options->excluded.count);
     idleness_open(&filter->idleness, &options->idle_rules);
     start_input(filter, 0);
 }
@@ -45,15 +43,18 @@ static struct idle_tally *idle_tally_for(struct filter_tally *tally, const struc
 static struct filter_verdict judge(struct filter *filter, const struct detail *detail) {
     const struct tables *tables = filter->batch->tables;
     struct filter_verdict verdict = {.known = true, .matches = true};
+    const struct detail *rooted = filter_add_root(filter, detail); /* a pattern may name the root */
+    const struct stack *stack = rooted ? rooted->stack : NULL;
+    bool has_functions = stack || detail->type == TRACEMILL_SAMPLE;
     if (filter->options->function && detail->type != TRACEMILL_SIGNAL &&
         detail->type != TRACEMILL_COUNTER)
-        verdict.matches = stack_matcher_finds(&filter->wanted, tables, detail->stack);
-    verdict.is_excluded = stack_matcher_finds(&filter->excluded, tables, detail->stack);
+        verdict.matches = has_functions && stack_matcher_finds(&filter->wanted, tables, stack);
+    verdict.is_excluded = has_functions && stack_matcher_finds(&filter->excluded, tables, stack);
     if (filter->options->no_idle && detail->type == TRACEMILL_SAMPLE &&
         sample_is_idle(&filter->idleness, tables, detail))
         verdict.idle = idle_tally_for(&filter->tally, detail);
     if (cpu_is_wanted(filter, detail) && filter_wants_thread(filter, detail))
-        verdict.detail = filter_add_root(filter, detail);
+        verdict.detail = rooted;
     return verdict;
 }
 
@@ -129,6 +130,13 @@ bool filter_finish(const struct filter *filter, const char *input, tracemill_err
                 input);
 }
 
+void filter_options_free(struct filter_options *options) {
+    VECTOR_FREE(&options->threads);
+    VECTOR_FREE(&options->excluded);
+    VECTOR_FREE(&options->idle_rules.idle);
+    VECTOR_FREE(&options->idle_rules.busy);
+}
+
 void filter_free(struct filter *filter) {
     filter_forget_calls(filter);
     roster_free(&filter->roster);
@@ -138,7 +146,6 @@ void filter_free(struct filter *filter) {
     batch_free(&filter->waiting);
     cache_free(&filter->surveyed);
     cache_free(&filter->verdicts);
-    VECTOR_FREE(&filter->functions);
     stack_matcher_free(&filter->wanted);
     stack_matcher_free(&filter->excluded);
     idleness_free(&filter->idleness);

@@ -25,6 +25,8 @@ struct filter_options {
     bool thread_roots;
 };
 
+void filter_options_free(struct filter_options *options);
+
 /* The samples that were dropped as idle in one function. Its name is the key. */
 struct idle_tally {
     const char *place;
@@ -61,7 +63,6 @@ struct filter {
 
     struct batch *batch;
     struct cache verdicts;
-    word_list functions;
     struct stack_matcher wanted, excluded;
     struct idleness idleness;
     struct filter_tally tally;

@@ -1,7 +1,9 @@
 /* Chooses threads by any of their names, and puts their stacks under them. */
 #include "analysis/filter_parts.h"
 
-#include "analysis/names.h"
+#include <fnmatch.h>
+
+#include "functions/pattern.h"
 #include "model/label.h"
 
 void filter_survey(struct filter *filter, const struct batch *batch) {
@@ -18,9 +20,20 @@ static bool is_id_of(const char *pattern, const struct member *member) {
     return span_to_decimal(span_of(pattern), &tid) && tid == member->thread.tid;
 }
 
+static bool name_matches(const char *pattern, const char *name) {
+    return name &&
+           (is_printed_form(span_of(pattern), pool_span(name)) || !fnmatch(pattern, name, 0));
+}
+
+/* A name, or a label such as "worker (412)". */
 static bool alias_matches(const char *pattern, const struct alias *alias) {
-    return name_matches(pattern, alias->description->name) ||
-           name_matches(pattern, alias->description->process);
+    const struct thread *thread = alias->description;
+    struct buffer label = {0};
+    bool matches = name_matches(pattern, thread->name) || name_matches(pattern, thread->process) ||
+                   is_printed_form(span_of(pattern), thread_label(thread, &label)) ||
+                   is_printed_form(span_of(pattern), process_label(thread, &label));
+    buffer_free(&label);
+    return matches;
 }
 
 /* What the names that a thread has had so far come to. */

@@ -2,7 +2,8 @@
 
 #include <ctype.h>
 
-#include "analysis/names.h"
+#include "functions/runtime.h"
+#include "functions/spelling.h"
 
 enum {
     NEAR_CALLERS = 4, /* of the program's own, whose names may say what a wait is for */
@@ -134,8 +135,11 @@ static const struct {
 };
 
 void idleness_open(struct idleness *idleness, const struct idle_rules *rules) {
-    *idleness = (struct idleness){.idle.patterns = rules ? &rules->idle : NULL,
-                                  .busy.patterns = rules ? &rules->busy : NULL};
+    *idleness = (struct idleness){0};
+    if (!rules)
+        return;
+    stack_matcher_open(&idleness->idle, rules->idle.items, rules->idle.count);
+    stack_matcher_open(&idleness->busy, rules->busy.items, rules->busy.count);
 }
 
 /* With several CPUs, the name ends in the CPU's number. */
@@ -187,16 +191,11 @@ static unsigned traits_of_name(struct span name) {
 }
 
 static bool is_runtime(const struct frame *frame) {
-    return frame->flags & FRAME_THREAD ||
-           is_runtime_code(frame->function, frame_module_name(frame), frame->file);
+    return frame->flags & FRAME_THREAD || frame_is_runtime(frame);
 }
 
-static unsigned traits_of(struct idleness *idleness, const struct tables *tables,
-                          const struct frame *frame) {
-    uint16_t *known = CACHED(&idleness->traits, tables, uint16_t, frame);
-    if (!known || *known)
-        return known ? *known : 0;
-    unsigned traits = is_runtime(frame) ? IS_RUNTIME : 0;
+static unsigned work_out_traits(struct idleness *idleness, const struct frame *frame) {
+    unsigned traits = IS_KNOWN | (is_runtime(frame) ? IS_RUNTIME : 0);
     idleness->scratch.size = 0;
     name_add_bare(&idleness->scratch, pool_span(frame->function));
     if (frame->function && !(frame->flags & FRAME_THREAD))
@@ -204,7 +203,29 @@ static unsigned traits_of(struct idleness *idleness, const struct tables *tables
     if (traits & IS_RUNTIME &&
         (!frame->function || span_starts(pool_span(frame_module_name(frame)), "[kernel")))
         traits |= IS_STUB;
-    return *known = (uint16_t)(traits | IS_KNOWN);
+    return traits;
+}
+
+/* A function has a frame for each of its addresses, and all say the same. */
+struct function_traits {
+    const char *module, *file;
+    uint16_t traits;
+    bool is_thread;
+};
+
+static unsigned traits_of(struct idleness *idleness, const struct tables *tables,
+                          const struct frame *frame) {
+    const char *module = frame_module_name(frame);
+    bool is_thread = frame->flags & FRAME_THREAD;
+    struct function_traits *known =
+        frame->function
+            ? CACHED(&idleness->of_functions, tables, struct function_traits, frame->function)
+            : CACHED(&idleness->of_modules, tables, struct function_traits, module);
+    if (known && !(known->traits && known->module == module && known->file == frame->file &&
+                   known->is_thread == is_thread))
+        *known = (struct function_traits){module, frame->file,
+                                          (uint16_t)work_out_traits(idleness, frame), is_thread};
+    return known ? known->traits : 0;
 }
 
 /* What a stack says, from its innermost frames. */
@@ -270,6 +291,7 @@ const char *idle_place(const struct detail *sample) {
 void idleness_free(struct idleness *idleness) {
     stack_matcher_free(&idleness->idle);
     stack_matcher_free(&idleness->busy);
-    cache_free(&idleness->traits);
+    cache_free(&idleness->of_functions);
+    cache_free(&idleness->of_modules);
     buffer_free(&idleness->scratch);
 }

@@ -1,7 +1,7 @@
 /* Tells waiting for work from waiting for a lock or a disk. docs/analyzing.md has the rule. */
 #pragma once
 
-#include "analysis/matcher.h"
+#include "analysis/stack_matcher.h"
 
 /* The user's corrections: patterns for functions whose stacks are always idle, or never. */
 struct idle_rules {
@@ -10,7 +10,7 @@ struct idle_rules {
 
 struct idleness {
     struct stack_matcher idle, busy;
-    struct cache traits;
+    struct cache of_functions, of_modules; /* what their names say */
     struct buffer scratch;
 };
 

@@ -1,100 +1,110 @@
+/* A pattern is matched with frames, as in a filter, so this works on the table's own stacks. */
 #include "analysis/neighbours.h"
 
-#include "analysis/names.h"
+#include "functions/pattern.h"
 
-/* The nodes that have weight, in the order that the rows lead to them, which settles ties. */
-static struct ranking nodes_by_row(struct function_table *table) {
-    struct ranking nodes = {0};
-    struct memo met = {0};
-    for (size_t i = 0; i < profile_row_count(table->profile) && !memory_has_failed(); i++) {
-        const struct profile_row *row = profile_row_at(table->profile, i);
-        const struct tree_node *node = row->weight ? tree_node_of(table, row->key.stack) : NULL;
-        for (; node && node->key.parent; node = node->key.parent) {
-            bool *was_met = MEMO(&met, bool, node);
-            if (!was_met || *was_met)
-                break;
-            *was_met = true;
-            VECTOR_PUSH(&nodes, node);
+/* Columns for the stacks. */
+struct search {
+    const struct call_tree *tree;
+    const struct tree *stacks;
+    uint32_t *matches; /* 1 or 0 */
+    uint64_t *totals;
+    id_list by_row; /* those with weight, as the rows lead to them, which settles ties */
+};
+
+static uint32_t function_of(const struct search *search, uint32_t stack) {
+    return search->tree->functions.of_location[tree_item(search->stacks, stack)];
+}
+
+static void match_stacks(struct neighbours *neighbours, struct search *search, const char *text) {
+    const struct stack_table *stacks = &search->tree->table->stacks;
+    struct function_pattern pattern;
+    struct memo is_listed = {0};
+    function_pattern_open(&pattern, text);
+    for (uint32_t stack = 1; stack <= tree_last(search->stacks); stack++) {
+        struct frame frame = stack_frame(stacks, stack);
+        uint32_t function = function_of(search, stack);
+        search->matches[stack] =
+            function && function_pattern_matches(&pattern, &stacks->sites, &frame);
+        bool *listed = search->matches[stack] ? MEMO_AT(&is_listed, bool, function) : NULL;
+        if (listed && !*listed)
+            VECTOR_PUSH(&neighbours->matched, function);
+        if (listed)
+            *listed = true;
+    }
+    rank_by_weight(&neighbours->matched, search->tree->total);
+    function_pattern_free(&pattern);
+    memo_free(&is_listed);
+}
+
+static void weigh_stacks(struct neighbours *neighbours, struct search *search) {
+    const struct call_table *table = search->tree->table;
+    bool *was_met = TREE_COLUMN(search->stacks, bool);
+    bool *is_outermost = was_met ? tree_find_outermost(search->stacks, search->matches) : NULL;
+    for (uint32_t row = 1; is_outermost && row < table->part.end_row; row++) {
+        uint32_t stack = row_weight(table, row) ? row_stack(table, row) : 0;
+        search->totals[stack] += row_weight(table, row);
+        neighbours->self += search->matches[stack] ? row_weight(table, row) : 0;
+        for (; stack && !was_met[stack]; stack = tree_parent(search->stacks, stack)) {
+            was_met[stack] = true;
+            VECTOR_PUSH(&search->by_row, stack);
         }
     }
-    memo_free(&met);
-    return nodes;
+    tree_sum_up(search->stacks, search->totals);
+    for (uint32_t stack = 1; is_outermost && stack <= tree_last(search->stacks); stack++)
+        neighbours->total +=
+            search->matches[stack] && is_outermost[stack] ? search->totals[stack] : 0;
+    free(was_met);
+    free(is_outermost);
 }
 
-/* The function that a node shows to be a neighbour, or NULL. */
-static const struct function *neighbour_at(const struct tree_node *node, const bool *matches,
-                                           enum direction direction) {
-    const struct function *caller = node->key.parent->key.function;
-    const struct function *callee = node->key.function;
-    if (direction == CALLERS)
-        return matches[pool_id(callee)] ? caller : NULL;
-    return matches[pool_id(caller)] ? callee : NULL;
-}
-
-static void add_neighbours(struct pool *totals, const struct function_table *table,
-                           const struct ranking *nodes, const bool *matches,
+static void add_neighbours(struct neighbours *neighbours, const struct search *search,
                            enum direction direction) {
-    struct lineage *lineage = tree_lineage(table);
-    if (!lineage)
-        return;
-    for (size_t id = 1; id <= pool_count(&table->nodes); id++)
-        lineage[id].kind = pool_id(neighbour_at(pool_at(&table->nodes, id), matches, direction));
-    lineage_mark(lineage, pool_count(&table->nodes));
-    VECTOR_EACH (each, nodes) {
-        const struct tree_node *node = *each;
-        const struct function *function = neighbour_at(node, matches, direction);
-        struct neighbour_total *entry =
-            function ? POOL_ENTRY(totals, struct neighbour_total, function) : NULL;
-        if (entry && lineage[pool_id(node)].is_outermost)
-            entry->total += node->total;
+    uint32_t *functions = TREE_COLUMN(search->stacks, uint32_t); /* that each shows to be one */
+    for (uint32_t stack = 1; functions && stack <= tree_last(search->stacks); stack++) {
+        uint32_t caller = tree_parent(search->stacks, stack);
+        if (search->matches[direction == CALLERS ? stack : caller])
+            functions[stack] = function_of(search, direction == CALLERS ? caller : stack);
     }
-    free(lineage);
-}
-
-static void add_own(struct neighbours *neighbours, const struct function_table *table,
-                    const bool *matches) {
-    size_t depth = 0;
-    for (const struct tree_node *node = table->root.first_child; node;) {
-        bool is_match = matches[pool_id(node->key.function)];
-        neighbours->total += is_match ? node->total : 0;
-        node = tree_next(node, !is_match, &depth);
+    bool *is_outermost = functions ? tree_find_outermost(search->stacks, functions) : NULL;
+    bool *is_listed =
+        memory_new((size_t)function_count(&search->tree->functions.list) + 1, sizeof *is_listed);
+    uint64_t *totals = neighbours->totals[direction] =
+        memory_new((size_t)function_count(&search->tree->functions.list) + 1, sizeof *totals);
+    for (size_t i = 0; is_outermost && is_listed && totals && i < search->by_row.count; i++) {
+        uint32_t stack = search->by_row.items[i];
+        if (functions[stack] && !is_listed[functions[stack]])
+            VECTOR_PUSH(&neighbours->ranked[direction], functions[stack]);
+        is_listed[functions[stack]] = true;
+        totals[functions[stack]] += is_outermost[stack] ? search->totals[stack] : 0;
     }
-    VECTOR_EACH (each, &neighbours->matched)
-        neighbours->self += ((const struct function *)*each)->self;
+    if (totals)
+        rank_by_weight(&neighbours->ranked[direction], totals);
+    free(functions);
+    free(is_outermost);
+    free(is_listed);
 }
 
-static int heaviest_first(const void *left, const void *right) {
-    const struct neighbour_total *a = RANKED(struct neighbour_total, left);
-    const struct neighbour_total *b = RANKED(struct neighbour_total, right);
-    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(pool_id(a), pool_id(b));
-}
-
-void neighbours_find(struct neighbours *neighbours, struct function_table *table,
+void neighbours_find(struct neighbours *neighbours, const struct call_tree *tree,
                      const char *pattern) {
-    bool *matches = memory_new(pool_count(&table->functions) + 1, sizeof *matches);
-    if (!matches)
-        return;
-    for (size_t id = 1; id <= pool_count(&table->functions); id++) {
-        const struct function *function = pool_at(&table->functions, id);
-        matches[id] = function_matches(pattern, function->name) ||
-                      span_is(function_label(function, &table->scratch), pattern);
-        if (matches[id])
-            VECTOR_PUSH(&neighbours->matched, function);
+    const struct tree *stacks = &tree->table->stacks.tree;
+    struct search search = {tree, stacks, TREE_COLUMN(stacks, uint32_t),
+                            .totals = TREE_COLUMN(stacks, uint64_t)};
+    if (search.matches && search.totals) {
+        match_stacks(neighbours, &search, pattern);
+        weigh_stacks(neighbours, &search);
+        add_neighbours(neighbours, &search, CALLERS);
+        add_neighbours(neighbours, &search, CALLEES);
     }
-    struct ranking nodes = nodes_by_row(table);
-    for (unsigned i = 0; i < DIRECTIONS && !memory_has_failed(); i++) {
-        add_neighbours(&neighbours->totals[i], table, &nodes, matches, i);
-        neighbours->ranked[i] = rank_entries(&neighbours->totals[i], heaviest_first);
-    }
-    add_own(neighbours, table, matches);
-    VECTOR_FREE(&nodes);
-    free(matches);
+    free(search.matches);
+    free(search.totals);
+    VECTOR_FREE(&search.by_row);
 }
 
 void neighbours_free(struct neighbours *neighbours) {
     VECTOR_FREE(&neighbours->matched);
     for (size_t i = 0; i < DIRECTIONS; i++) {
-        pool_free(&neighbours->totals[i]);
+        free(neighbours->totals[i]);
         VECTOR_FREE(&neighbours->ranked[i]);
     }
 }

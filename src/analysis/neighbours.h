@@ -1,23 +1,20 @@
 /* Who calls a function, and what it calls, summed over all its stacks. */
 #pragma once
 
-#include "analysis/functions.h"
+#include "analysis/call_tree.h"
 
 enum direction { CALLERS, CALLEES, DIRECTIONS };
 
-struct neighbour_total {
-    const struct function *function;
-    uint64_t total; /* a stack counts once, however often it has the call */
-};
-
 /* Zeroed, they are empty. */
 struct neighbours {
-    struct ranking matched; /* the functions that fit the pattern */
-    uint64_t self, total;   /* of those together */
-    struct pool totals[DIRECTIONS];
-    struct ranking ranked[DIRECTIONS]; /* heaviest first */
+    id_list matched;      /* the functions that fit the pattern */
+    uint64_t self, total; /* of those together */
+
+    /* For each function. A stack counts once, however often it has the call. */
+    uint64_t *totals[DIRECTIONS];
+    id_list ranked[DIRECTIONS]; /* heaviest first */
 };
 
-void neighbours_find(struct neighbours *neighbours, struct function_table *table,
+void neighbours_find(struct neighbours *neighbours, const struct call_tree *tree,
                      const char *pattern);
 void neighbours_free(struct neighbours *neighbours);

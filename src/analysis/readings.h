@@ -1,7 +1,9 @@
 /* The counters of a trace, summed up, and the energy that a battery's voltage and current give. */
 #pragma once
 
-#include "analysis/functions.h"
+#include "base/ranking.h"
+#include "model/batch.h"
+#include "model/cache.h"
 
 struct reading_totals {
     struct reading_key {

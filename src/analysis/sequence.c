@@ -1,7 +1,7 @@
 #include "analysis/sequence.h"
 
-#include "analysis/names.h"
 #include "base/cursor.h"
+#include "functions/spelling.h"
 #include "model/label.h"
 
 struct thread_sequence {

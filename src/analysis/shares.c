@@ -2,119 +2,116 @@
 
 #include <math.h>
 
-#include "analysis/wobble.h"
+#include "analysis/noise.h"
 
 /* The chance that two runs of one program are said to differ anywhere at all. */
 #define FALSE_ALARM_RATE 0.01
 
 /* A function in the run that is being added. */
 struct tally {
-    struct share_change *change;
+    uint32_t function;
     uint64_t self, total;
-    struct course *courses; /* of those two; NULL for one too rare to matter */
+    struct block_series *series; /* of those two; NULL for one too rare to matter */
 };
 
-/* What a node of the run's tree has: in itself at first, and later with all below it. */
-struct branch {
+/* A node of the tree that the run has weight in. Its number is its place among those, from 1. */
+struct run_node {
+    uint32_t parent, tally;
+    bool is_outermost;
     uint64_t weight;
-    struct course course;
 };
 
 struct tallying {
     struct share_comparison *comparison;
-    struct run *run;
+    uint32_t *number_of_node, *tally_of_function; /* the second is 0 between runs, and from 1 */
+    struct subtree used;
+
+    const struct run *run;
     double samples; /* effective ones, or 0 if it is of calls */
-    struct wobble wobble;
-    struct pool tallies;
-    struct memo by_function;
+    struct noise noise;
+    VECTOR(struct run_node) nodes;
+    VECTOR(struct tally) tallies;
+    id_list node_of_row;
 };
 
-struct share_change *shares_change_of(struct share_comparison *comparison,
-                                      const struct function *function) {
-    struct counterpart key = counterpart_of(&comparison->counterparts, function);
-    struct share_change *change =
-        key.name && key.label ? POOL_ENTRY(&comparison->changes, struct share_change, key) : NULL;
-    if (change && !change->module)
-        change->module = function->module;
-    return change;
+/* So that a run takes as long as its own stacks do, however many the other runs have. */
+static void number_nodes(struct tallying *tallying) {
+    const struct call_tree *tree = &tallying->comparison->tree;
+    const struct table_part *part = &tallying->run->part;
+    subtree_clear(&tallying->used);
+    tallying->nodes.count = tallying->tallies.count = tallying->node_of_row.count = 0;
+    VECTOR_PUSH(&tallying->nodes, (struct run_node){0});
+    EACH_ROW (row, part)
+        subtree_add(&tallying->used, &tree->nodes.tree, tree->node_of_row[row]);
+    VECTOR_EACH (node, &tallying->used.nodes) {
+        uint32_t *tally = &tallying->tally_of_function[node_function_id(tree, *node)];
+        if (!*tally)
+            VECTOR_PUSH(&tallying->tallies,
+                        (struct tally){.function = node_function_id(tree, *node)});
+        *tally = *tally ? *tally : (uint32_t)tallying->tallies.count;
+        tallying->number_of_node[*node] = (uint32_t)tallying->nodes.count;
+        VECTOR_PUSH(
+            &tallying->nodes,
+            (struct run_node){tallying->number_of_node[tree_parent(&tree->nodes.tree, *node)],
+                              *tally - 1, tree->is_outermost[*node], 0});
+    }
+    EACH_ROW (row, part)
+        VECTOR_PUSH(&tallying->node_of_row, tallying->number_of_node[tree->node_of_row[row]]);
 }
 
-static struct tally *tally_of(struct tallying *tallying, const struct function *function) {
+static void add_weights(struct tallying *tallying) {
+    const struct table_part *part = &tallying->run->part;
+    struct run_node *nodes = tallying->nodes.items;
+    EACH_ROW (row, part) {
+        struct run_node *node = &nodes[tallying->node_of_row.items[row - part->first_row]];
+        uint64_t weight = row_weight(tallying->comparison->tree.table, row);
+        node->weight += weight;
+        if (weight)
+            tallying->tallies.items[node->tally].self += weight;
+    }
+    for (size_t i = tallying->nodes.count; --i;) {
+        nodes[nodes[i].parent].weight += nodes[i].weight;
+        tallying->tallies.items[nodes[i].tally].total +=
+            nodes[i].is_outermost ? nodes[i].weight : 0;
+    }
+}
+
+/* A block at a time, since a series for each node would be most of the memory. */
+static void add_series(struct tallying *tallying) {
     enum { RAREST = 4 };
-    const struct profile *profile = &tallying->run->profile;
-    struct tally **known = MEMO(&tallying->by_function, struct tally *, function);
-    if (!known || *known)
-        return known ? *known : NULL;
-    struct share_change *change = shares_change_of(tallying->comparison, function);
-    struct tally *tally = *known =
-        change ? POOL_ENTRY(&tallying->tallies, struct tally, change) : NULL;
-    uint64_t usual_weight = profile->total / MAX(profile->events[MEASURE_SAMPLES], 1);
-    if (tally && !tally->courses && tallying->wobble.blocks &&
-        function->total / RAREST >= usual_weight)
-        tally->courses = memory_new(2, sizeof *tally->courses);
-    return tally;
-}
-
-static void add_row(struct tallying *tallying, struct branch *branches,
-                    const struct profile_row *row) {
-    const struct tree_node *node = tree_node_of(&tallying->run->table, row->key.stack);
-    struct tally *tally = node ? tally_of(tallying, node->key.function) : NULL;
-    const struct course *course =
-        tallying->wobble.blocks ? MEMO(&tallying->wobble.by_row, struct course, row) : NULL;
-    if (!tally)
-        return;
-    tally->self += row->weight;
-    branches[pool_id(node)].weight += row->weight;
-    if (course)
-        course_add(&branches[pool_id(node)].course, course);
-    if (course && tally->courses)
-        course_add(&tally->courses[0], course);
-}
-
-/* Callees are numbered after their callers, so a branch is whole by its turn. */
-static void add_branches(struct tallying *tallying, struct branch *branches,
-                         struct lineage *lineage) {
-    const struct pool *nodes = &tallying->run->table.nodes;
-    for (size_t id = pool_count(nodes); id; id--) {
-        const struct function *function = ((const struct tree_key *)pool_at(nodes, id))->function;
-        if (shares_start_at(tallying->comparison, function))
-            lineage[id].parent = 0;
-        lineage[id].kind = branches[id].weight ? pool_id(tally_of(tallying, function)) : 0;
-        branches[lineage[id].parent].weight += branches[id].weight;
-        course_add(&branches[lineage[id].parent].course, &branches[id].course);
+    const struct table_part *part = &tallying->run->part;
+    const struct run_node *nodes = tallying->nodes.items;
+    struct tally *tallies = tallying->tallies.items;
+    uint64_t usual_weight = part->total / MAX(part->events[MEASURE_SAMPLES], 1);
+    VECTOR_EACH (tally, &tallying->tallies) {
+        if (tally->total / RAREST >= usual_weight && !memory_has_failed())
+            tally->series = memory_new(2, sizeof *tally->series);
     }
-    lineage_mark(lineage, pool_count(nodes));
-    for (size_t id = 1; id <= pool_count(nodes); id++) {
-        if (!lineage[id].kind || !lineage[id].is_outermost)
-            continue;
-        struct tally *tally = pool_at(&tallying->tallies, lineage[id].kind);
-        tally->total += branches[id].weight;
-        if (tally->courses)
-            course_add(&tally->courses[1], &branches[id].course);
+    float *weights = memory_new(tallying->nodes.count, sizeof *weights);
+    for (size_t block = 0; weights && block < SERIES_LENGTH; block++) {
+        VECTOR_EACH (cell, &tallying->noise.cells[block]) {
+            weights[cell->group] = cell->weight;
+            if (tallies[nodes[cell->group].tally].series)
+                tallies[nodes[cell->group].tally].series[0].at[block] += cell->weight;
+        }
+        for (size_t i = tallying->nodes.count; --i; weights[i] = 0) {
+            if (weights[i] <= 0)
+                continue;
+            weights[nodes[i].parent] += weights[i];
+            if (nodes[i].is_outermost && tallies[nodes[i].tally].series)
+                tallies[nodes[i].tally].series[1].at[block] += weights[i];
+        }
     }
-}
-
-static void add_tree(struct tallying *tallying) {
-    const struct run *run = tallying->run;
-    struct branch *branches = memory_new(pool_count(&run->table.nodes) + 1, sizeof *branches);
-    struct lineage *lineage = tree_lineage(&run->table);
-    for (size_t i = 0; branches && i < profile_row_count(&run->profile) && !memory_has_failed();
-         i++)
-        if (profile_row_at(&run->profile, i)->weight)
-            add_row(tallying, branches, profile_row_at(&run->profile, i));
-    if (branches && lineage && !memory_has_failed())
-        add_branches(tallying, branches, lineage);
-    free(branches);
-    free(lineage);
+    free(weights);
 }
 
 /* Nothing is known of the machine's noise in a run's whole time, so that is taken as exact. */
 static void add_to_change(struct change *change, enum side side, const struct tallying *tallying,
-                          uint64_t weight, const struct course *course) {
+                          uint64_t weight, const struct block_series *series) {
     const struct run *run = tallying->run;
-    double variance = course ? wobble_variance(&tallying->wobble, course) : 0;
-    double share = (double)weight / (double)MAX(run->profile.total, 1);
-    double whole = run_amount(run, run->profile.total);
+    double variance = series ? noise_variance(&tallying->noise, series) : 0;
+    double share = (double)weight / (double)MAX(run->part.total, 1);
+    double whole = run_amount(run, run->part.total);
     double samples = tallying->samples;
     double of_sampling = samples > 0 ? fmax(share * (1 - share), 1 / samples) / samples : 0;
     change->weights[side] = saturating_add(change->weights[side], weight);
@@ -122,44 +119,55 @@ static void add_to_change(struct change *change, enum side side, const struct ta
     series_add(&change->amounts[side], share * whole, fmax(variance, of_sampling) * whole * whole);
 }
 
-static bool add_run(struct share_comparison *comparison, struct run *run, enum side side,
+static bool add_run(struct tallying *tallying, const struct run *run, enum side side,
                     tracemill_error *error) {
-    struct tallying tallying = {comparison, .run = run};
-    if (run->profile.measure == MEASURE_SAMPLES)
-        tallying.samples = profile_effective_samples(&run->profile);
-    bool measured = wobble_measure(&tallying.wobble, run, error);
+    struct share_comparison *comparison = tallying->comparison;
+    struct call_table *table = comparison->tree.table;
+    tallying->run = run;
+    tallying->samples =
+        run->part.measure == MEASURE_SAMPLES ? part_effective_samples(table, &run->part) : 0;
+    tallying->noise = (struct noise){0};
+    number_nodes(tallying);
+    bool measured = memory_check(error) &&
+                    noise_measure(&tallying->noise, table, run, tallying->node_of_row.items, error);
     if (measured)
-        add_tree(&tallying);
-    for (size_t id = 1; id <= pool_count(&tallying.tallies); id++) {
-        const struct tally *tally = pool_at(&tallying.tallies, id);
-        struct course *courses = tally->courses;
-        add_to_change(&tally->change->self, side, &tallying, tally->self, courses);
-        add_to_change(&tally->change->total, side, &tallying, tally->total,
-                      courses ? &courses[1] : NULL);
-        free(courses);
+        add_weights(tallying);
+    if (measured && tallying->noise.blocks)
+        add_series(tallying);
+    VECTOR_EACH (tally, &tallying->tallies) {
+        struct share_change *change = &comparison->changes[tally->function];
+        if (!change->function)
+            VECTOR_PUSH(&comparison->ranked, change);
+        change->function = function_at(&comparison->tree.functions.list, tally->function);
+        add_to_change(&change->self, side, tallying, tally->self, tally->series);
+        add_to_change(&change->total, side, tallying, tally->total,
+                      tally->series ? &tally->series[1] : NULL);
+        tallying->tally_of_function[tally->function] = 0;
+        free(tally->series);
     }
-    add_to_change(&comparison->whole, side, &tallying, run->profile.total, NULL);
-    wobble_free(&tallying.wobble);
-    pool_free(&tallying.tallies);
-    memo_free(&tallying.by_function);
+    add_to_change(&comparison->whole, side, tallying, run->part.total, NULL);
+    noise_free(&tallying->noise);
     return measured && memory_check(error);
 }
 
-/* GDB stops at main, and other unwinders go on. */
-static bool differ_beyond_main(const run_list sides[SIDES]) {
-    bool has_main[2] = {false}; /* as a root, and below one */
-    for (size_t side = 0; side < SIDES; side++) {
-        VECTOR_EACH (run, &sides[side]) {
-            const struct function_table *table = &(*run)->table;
-            for (size_t id = 1; id <= pool_count(&table->nodes); id++) {
-                const struct tree_key *node = pool_at(&table->nodes, id);
-                const struct function *caller = node->parent->key.function;
-                if (!strcmp(node->function->name, "main") && (!caller || caller->is_runtime))
-                    has_main[caller != NULL] = true;
-            }
-        }
-    }
-    return has_main[0] && has_main[1];
+static bool add_runs(struct share_comparison *comparison, const struct runs *runs,
+                     tracemill_error *error) {
+    size_t functions = (size_t)function_count(&comparison->tree.functions.list) + 1;
+    struct tallying tallying = {comparison, TREE_COLUMN(&comparison->tree.nodes.tree, uint32_t),
+                                .tally_of_function = memory_new(functions, sizeof(uint32_t))};
+    comparison->changes = memory_new(functions, sizeof *comparison->changes);
+    bool added = (tallying.number_of_node && tallying.tally_of_function && comparison->changes) ||
+                 fail_memory(error);
+    for (enum side side = 0; side < SIDES; side++)
+        for (size_t i = 0; added && i < runs->sides[side].count; i++)
+            added = add_run(&tallying, &runs->sides[side].items[i], side, error);
+    free(tallying.number_of_node);
+    free(tallying.tally_of_function);
+    subtree_free(&tallying.used);
+    VECTOR_FREE(&tallying.nodes);
+    VECTOR_FREE(&tallying.tallies);
+    VECTOR_FREE(&tallying.node_of_row);
+    return added;
 }
 
 struct test {
@@ -187,6 +195,13 @@ static void test_change(struct change *change, const struct change *whole,
         is_testable && chance_of_means(change->amounts, test->runs) < test->limit;
 }
 
+int share_change_compare_names(const struct share_change *a, const struct share_change *b) {
+    int order = strcmp(a->function->name, b->function->name);
+    return order
+               ? order
+               : strcmp(span_of(a->function->qualifier).data, span_of(b->function->qualifier).data);
+}
+
 static int most_changed_first(const void *left, const void *right) {
     const struct share_change *pair[] = {RANKED(struct share_change, left),
                                          RANKED(struct share_change, right)};
@@ -200,43 +215,40 @@ static int most_changed_first(const void *left, const void *right) {
     for (size_t i = 0; i < COUNT_OF(keys[0]); i++)
         if (COMPARE(keys[0][i], keys[1][i]))
             return COMPARE(keys[1][i], keys[0][i]);
-    return strcmp(pair[0]->key.label, pair[1]->key.label);
+    return share_change_compare_names(pair[0], pair[1]);
 }
 
-bool shares_compare(struct share_comparison *comparison, const run_list sides[SIDES],
+bool shares_compare(struct share_comparison *comparison, struct runs *runs,
                     tracemill_error *error) {
-    struct test test = {.runs = {sides[BEFORE].count, sides[AFTER].count},
+    struct test test = {.runs = {runs->sides[BEFORE].count, runs->sides[AFTER].count},
                         .of_samples = true,
                         .limit = FALSE_ALARM_RATE};
     comparison->has_time = true;
-    for (unsigned side = 0; side < SIDES; side++) {
-        VECTOR_EACH (run, &sides[side]) {
-            functions_build(&(*run)->table, &(*run)->profile);
-            counterparts_learn(&comparison->counterparts, &(*run)->table, side);
-            test.samples[side] += profile_effective_samples(&(*run)->profile);
-            test.of_samples &= (*run)->profile.measure == MEASURE_SAMPLES;
-            comparison->has_time &= run_has_time(*run);
+    for (size_t side = 0; side < SIDES; side++) {
+        VECTOR_EACH (run, &runs->sides[side]) {
+            test.samples[side] += part_effective_samples(&runs->table, &run->part);
+            test.of_samples &= run->part.measure == MEASURE_SAMPLES;
+            comparison->has_time &= run_has_time(run);
         }
     }
-    comparison->starts_at_main = differ_beyond_main(sides);
-    for (unsigned side = 0; side < SIDES; side++)
-        for (size_t i = 0; i < sides[side].count; i++)
-            if (!add_run(comparison, sides[side].items[i], side, error))
-                return false;
+    if (!shared_tree_build(&comparison->tree, runs))
+        return fail_memory(error);
+    if (!add_runs(comparison, runs, error))
+        return false;
     test_change(&comparison->whole, &comparison->whole, &test);
     /* Bonferroni's correction, for two tests of each function. */
-    test.limit /= (double)MAX(2 * pool_count(&comparison->changes), 1);
-    for (size_t id = 1; id <= pool_count(&comparison->changes); id++) {
-        struct share_change *change = pool_at(&comparison->changes, id);
+    test.limit /= (double)MAX(2 * comparison->ranked.count, 1);
+    VECTOR_EACH (each, &comparison->ranked) {
+        struct share_change *change = (struct share_change *)*each;
         test_change(&change->self, &comparison->whole, &test);
         test_change(&change->total, &comparison->whole, &test);
     }
-    comparison->ranked = rank_entries(&comparison->changes, most_changed_first);
+    VECTOR_SORT(&comparison->ranked, most_changed_first);
     return memory_check(error);
 }
 
 void shares_free(struct share_comparison *comparison) {
-    counterparts_free(&comparison->counterparts);
-    pool_free(&comparison->changes);
+    call_tree_free(&comparison->tree);
+    free(comparison->changes);
     VECTOR_FREE(&comparison->ranked);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/chance.h"
-#include "analysis/counterparts.h"
+#include "analysis/shared_tree.h"
 
 /* A function's self, its total, or the whole. */
 struct change {
@@ -15,34 +15,24 @@ struct change {
 };
 
 struct share_change {
-    struct counterpart key;
+    const struct function *function;
     struct change self, total;
-    const char *module; /* where it was first met */
-    bool fails;         /* for the verdict to set */
+    bool fails; /* for the verdict to set */
 };
 
 /* A zeroed comparison is empty. */
 struct share_comparison {
-    struct counterparts counterparts;
-    struct pool changes;
+    struct call_tree tree;
+    struct share_change *changes; /* for each of its functions */
     struct change whole;
     bool has_time;         /* amounts are nanoseconds */
-    bool starts_at_main;   /* some runs lack its callers, so all are taken to */
-    struct ranking ranked; /* real changes first, then by size */
+    struct ranking ranked; /* those with weight: real changes first, then by size */
 };
 
 /* Each side has a run or more. Single runs of calls have no known noise, so nothing is "real". */
-bool shares_compare(struct share_comparison *comparison, const run_list sides[SIDES],
-                    tracemill_error *error);
+bool shares_compare(struct share_comparison *comparison, struct runs *runs, tracemill_error *error);
 
-/* The change of a function of one of the runs. NULL if there is no memory. */
-struct share_change *shares_change_of(struct share_comparison *comparison,
-                                      const struct function *function);
-
-/* Whether the comparison ignores the callers of this function. */
-static inline bool shares_start_at(const struct share_comparison *comparison,
-                                   const struct function *function) {
-    return comparison->starts_at_main && !strcmp(function->name, "main");
-}
+/* Orders changes that are equal otherwise. */
+int share_change_compare_names(const struct share_change *a, const struct share_change *b);
 
 void shares_free(struct share_comparison *comparison);

@@ -35,7 +35,7 @@ void finding_totals_describe(struct buffer *out, const struct finding_totals *to
 }
 
 static struct module_tally *module_tally_for(struct summary *summary, const struct module *source) {
-    const struct module *module = tables_import_module(&summary->copier.tables, source);
+    const struct module *module = tables_import_module(&summary->names, source);
     if (!module || !module->name)
         return NULL;
     struct module_key key = {.name = module->name};
@@ -56,39 +56,63 @@ static struct tallies find_tallies(struct summary *summary, const struct batch *
     struct tallies tallies = {.known = true, .named = frame && frame->function};
     bool is_of_thread = !is_process_change(detail) && detail->type != TRACEMILL_COUNTER;
     const struct thread *thread =
-        is_of_thread ? copy_thread(&summary->copier, batch, detail->thread) : NULL;
+        is_of_thread ? roster_thread(&summary->roster, batch, detail->thread) : NULL;
     if (thread)
         tallies.thread = POOL_ENTRY(&summary->threads, struct thread_tally, thread);
     bool has_mapping = is_load_or_unload(detail) && detail->mapping;
-    tallies.module =
-        module_tally_for(summary, has_mapping ? detail->mapping->module : frame_module(frame));
+    const struct module *module = has_mapping ? detail->mapping->module : frame_module(frame);
+    struct module_tally **known =
+        CACHED(&summary->module_tallies, batch->tables, struct module_tally *, module);
+    if (known && !*known)
+        *known = module_tally_for(summary, module);
+    tallies.module = known ? *known : NULL;
     return tallies;
 }
 
-static void count_time(struct counts *counts, const struct event *event) {
-    bool is_load = is_process_change(event->detail) || event->detail->type == TRACEMILL_COUNTER;
-    if (event->time_ns == UNKNOWN || (is_load && counts->has_clock && !counts->clock_is_of_loads))
+static void count_time(struct counts *counts, uint64_t first_ns, uint64_t last_ns, bool is_load) {
+    if (first_ns == UNKNOWN || (is_load && counts->has_clock && !counts->clock_is_of_loads))
         return;
-    uint64_t last_ns = event_time_at(event, event->count - 1);
     bool restart = !counts->has_clock || counts->clock_is_of_loads != is_load;
-    counts->first_ns = restart ? event->time_ns : MIN(counts->first_ns, event->time_ns);
+    counts->first_ns = restart ? first_ns : MIN(counts->first_ns, first_ns);
     counts->last_ns = restart ? last_ns : MAX(counts->last_ns, last_ns);
     counts->has_clock = true;
     counts->clock_is_of_loads = is_load;
 }
 
+/* Before the samples are counted. */
+static void count_period(struct counts *counts, uint64_t period_ns) {
+    bool is_steady = !counts->events[TRACEMILL_SAMPLE] || counts->period_ns == period_ns;
+    counts->period_ns = is_steady ? period_ns : UNKNOWN;
+}
+
+void counts_add(struct counts *sum, const struct counts *part) {
+    if (part->events[TRACEMILL_SAMPLE])
+        count_period(sum, part->period_ns);
+    if (part->has_clock)
+        count_time(sum, part->first_ns, part->last_ns, part->clock_is_of_loads);
+    for (size_t type = 0; type < EVENT_TYPES; type++)
+        sum->events[type] += part->events[type];
+    sum->named += part->named;
+    sum->doubtful += part->doubtful;
+    sum->partial += part->partial;
+    for (size_t kind = 0; kind < FINDING_KINDS; kind++)
+        sum->findings.by_kind[kind] += part->findings.by_kind[kind];
+    sum->findings.count += part->findings.count;
+    sum->findings.missing = MIN(sum->findings.missing + part->findings.missing, MAX_EVENTS);
+    sum->findings.unreadable += part->findings.unreadable;
+}
+
 static void count_event(struct counts *counts, const struct event *event, bool named) {
     const struct detail *detail = event->detail;
     if (detail->type == TRACEMILL_SAMPLE) {
-        bool is_steady =
-            !counts->events[TRACEMILL_SAMPLE] || counts->period_ns == detail->period_ns;
-        counts->period_ns = is_steady ? detail->period_ns : UNKNOWN;
+        count_period(counts, detail->period_ns);
         counts->named += named ? event->count : 0;
         counts->doubtful += detail->flags & DETAIL_DOUBTFUL ? event->count : 0;
         counts->partial += detail->flags & DETAIL_PARTIAL ? event->count : 0;
     }
     counts->events[detail->type] += event->count;
-    count_time(counts, event);
+    count_time(counts, event->time_ns, event_time_at(event, event->count - 1),
+               is_process_change(detail) || detail->type == TRACEMILL_COUNTER);
 }
 
 static bool is_crash(const char *signal) {
@@ -118,13 +142,13 @@ static void add_event(struct summary *summary, struct input_tally *input, const 
         tallies->module->loads += detail->type == TRACEMILL_LOAD;
     }
     if (detail->type == TRACEMILL_SIGNAL && is_crash(detail->signal))
-        summary->last_signal = tables_import_string(&summary->copier.tables, detail->signal);
+        summary->last_signal = tables_import_string(&summary->names, detail->signal);
     else if (!samples && !is_load_or_unload(detail))
         summary->last_signal = NULL;
 }
 
 void summary_add(struct summary *summary, const struct batch *batch) {
-    struct tables *tables = &summary->copier.tables;
+    struct tables *tables = &summary->names;
     uint64_t number = batch->input;
     struct input_tally *input =
         batch_is_empty(batch) ? NULL : POOL_ENTRY(&summary->inputs, struct input_tally, number);
@@ -153,13 +177,30 @@ void summary_add(struct summary *summary, const struct batch *batch) {
 
 const char *summary_note(const struct summary *summary, const struct input_tally *input,
                          const char *key) {
-    struct input_item item = {input, pool_find(&summary->copier.tables.strings, key, strlen(key))};
+    struct input_item item = {input, pool_find(&summary->names.strings, key, strlen(key))};
     const struct note *note = pool_find(&summary->notes, &item, sizeof item);
     for (size_t id = pool_count(&summary->inputs); !input && !note && id; id--) {
         item.input = pool_at(&summary->inputs, id);
         note = pool_find(&summary->notes, &item, sizeof item);
     }
     return note ? note->value : NULL;
+}
+
+bool summary_label_number(const struct summary *summary, uint32_t input, struct span key,
+                          struct span text, int64_t *number, struct span *unit) {
+    uint64_t size = input;
+    const struct input_tally *tally = pool_find(&summary->inputs, &size, sizeof size);
+    bool is_negative = span_take(&text, "-");
+    if (!tally || !span_take_decimal(&text, &size) || size > (uint64_t)INT64_MAX + is_negative ||
+        (text.size && !span_take(&text, " ")))
+        return false;
+    *number = (int64_t)(is_negative ? 0 - size : size);
+    *unit = text;
+    struct buffer note = {0};
+    buffer_printf(&note, NOTE_NUMERIC_LABEL "%.*s", SPAN_FORMAT(key));
+    bool is_numeric = summary_note(summary, tally, buffer_text(&note));
+    buffer_free(&note);
+    return is_numeric;
 }
 
 const char *summary_ending(const struct summary *summary, struct buffer *scratch) {
@@ -177,7 +218,9 @@ void summary_free(struct summary *summary) {
     pool_free(&summary->modules);
     pool_free(&summary->attachments);
     pool_free(&summary->notes);
-    copier_free(&summary->copier);
+    tables_free(&summary->names);
+    roster_free(&summary->roster);
+    cache_free(&summary->module_tallies);
     cache_free(&summary->tallies);
 }
 

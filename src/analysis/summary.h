@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "model/batch.h"
-#include "model/copier.h"
+#include "model/roster.h"
 
 struct finding_totals {
     uint64_t by_kind[FINDING_KINDS], count;
@@ -58,8 +58,9 @@ struct summary {
     struct pool inputs, threads, modules, attachments, notes;
     const char *last_signal; /* a crash, if only samples came after it */
 
-    struct copier copier;
-    struct cache tallies;
+    struct tables names;
+    struct roster roster;
+    struct cache module_tallies, tallies;
 };
 
 void summary_add(struct summary *summary, const struct batch *batch);
@@ -68,10 +69,17 @@ void summary_add(struct summary *summary, const struct batch *batch);
 const char *summary_note(const struct summary *summary, const struct input_tally *input,
                          const char *key);
 
+/* False unless that input's labels with the key are numbers, and the text is one. */
+bool summary_label_number(const struct summary *summary, uint32_t input, struct span key,
+                          struct span text, int64_t *number, struct span *unit);
+
 /* How the program ended, as NOTE_ENDED has it, or NULL. A last crash stands in for the note. */
 const char *summary_ending(const struct summary *summary, struct buffer *scratch);
 
 void summary_free(struct summary *summary);
+
+/* Adds the counts of another trace. */
+void counts_add(struct counts *sum, const struct counts *part);
 
 /* From the first event to the end of the last sample's period. */
 uint64_t counts_duration(const struct counts *counts);

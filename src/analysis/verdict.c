@@ -11,11 +11,11 @@ struct contents {
 static struct contents contents_of(const run_list *runs) {
     struct contents contents = {true, true, .has_call_time = true};
     VECTOR_EACH (run, runs) {
-        contents.has_samples &= (*run)->profile.has[MEASURE_SAMPLES];
-        contents.has_sequence &= (*run)->sequence.events > 0;
-        contents.has_call_time &= (*run)->profile.measure == MEASURE_CALL_TIME;
-        contents.has_time |= run_has_time(*run);
-        contents.lacks_time |= !run_has_time(*run);
+        contents.has_samples &= run->part.has[MEASURE_SAMPLES];
+        contents.has_sequence &= run->ordered_events > 0;
+        contents.has_call_time &= run->part.measure == MEASURE_CALL_TIME;
+        contents.has_time |= run_has_time(run);
+        contents.lacks_time |= !run_has_time(run);
     }
     return contents;
 }
@@ -35,8 +35,8 @@ static bool choose_kind(struct comparison *comparison, struct contents before,
 
 static bool check_times(const struct comparison *comparison, struct warnings *warnings,
                         tracemill_error *error) {
-    struct contents before = contents_of(&comparison->sides[BEFORE]);
-    struct contents after = contents_of(&comparison->sides[AFTER]);
+    struct contents before = contents_of(&comparison->runs.sides[BEFORE]);
+    struct contents after = contents_of(&comparison->runs.sides[AFTER]);
     bool lacks_time = before.lacks_time || after.lacks_time;
     if (!(comparison->of_samples || (before.has_call_time && after.has_call_time)) ||
         (lacks_time && (before.has_time || after.has_time)))
@@ -47,7 +47,7 @@ static bool check_times(const struct comparison *comparison, struct warnings *wa
         warn(warnings,
              "the traces have no times, so their %s are compared; that holds only if they were "
              "taken at one rate",
-             profile_unit(&comparison->sides[BEFORE].items[0]->profile));
+             part_unit(&comparison->runs.sides[BEFORE].items[0].part));
     if (comparison->has_cut_run)
         warn(
             warnings,
@@ -57,8 +57,9 @@ static bool check_times(const struct comparison *comparison, struct warnings *wa
 
 /* Single runs of calls are measured, not sampled, so there the user's limit alone decides. */
 static bool is_beyond_noise(const struct comparison *comparison, bool is_real) {
-    return is_real || (!comparison->of_samples &&
-                       comparison->sides[BEFORE].count + comparison->sides[AFTER].count == SIDES);
+    return is_real ||
+           (!comparison->of_samples &&
+            comparison->runs.sides[BEFORE].count + comparison->runs.sides[AFTER].count == SIDES);
 }
 
 /* In runs to the end, a share also grows when something else gets cheaper. */
@@ -81,8 +82,8 @@ static bool fails_by_time(const struct comparison *comparison, const struct chan
 
 static void judge_changes(struct comparison *comparison) {
     comparison->is_slower_in_all = fails_by_time(comparison, &comparison->shares.whole);
-    for (size_t id = 1; id <= pool_count(&comparison->shares.changes); id++) {
-        struct share_change *change = pool_at(&comparison->shares.changes, id);
+    VECTOR_EACH (each, &comparison->shares.ranked) {
+        struct share_change *change = (struct share_change *)*each;
         bool by_share =
             fails_by_share(comparison, &change->self) || fails_by_share(comparison, &change->total);
         bool by_time =
@@ -95,37 +96,38 @@ static void judge_changes(struct comparison *comparison) {
 
 /* A log that stops early says nothing of how its run ended, but a crash is news. */
 static bool judge_order(struct comparison *comparison, tracemill_error *error) {
-    struct run *runs[SIDES] = {comparison->sides[BEFORE].items[0],
-                               comparison->sides[AFTER].items[0]};
+    struct runs *runs = &comparison->runs;
     static const char *const crashes[] = {"signal", "fault", NULL};
-    struct span before = span_of(runs[BEFORE]->ending);
-    struct span after = span_of(runs[AFTER]->ending);
+    struct span before = span_of(runs->sides[BEFORE].items[0].ending);
+    struct span after = span_of(runs->sides[AFTER].items[0].ending);
     comparison->endings_differ = !span_equal(before, after) &&
                                  ((before.size && after.size) || span_starts_any(before, crashes) ||
                                   span_starts_any(after, crashes));
-    return sequences_compare((struct sequence *[]){&runs[BEFORE]->sequence, &runs[AFTER]->sequence},
-                             comparison->criteria.ignore_values, &comparison->divergence, error);
+    return sequences_compare(
+        (struct sequence *[]){&runs->sequences[BEFORE], &runs->sequences[AFTER]},
+        comparison->criteria.ignore_values, &comparison->divergence, error);
 }
 
 bool comparison_judge(struct comparison *comparison, struct warnings *warnings,
                       tracemill_error *error) {
-    struct contents before = contents_of(&comparison->sides[BEFORE]);
-    struct contents after = contents_of(&comparison->sides[AFTER]);
+    struct contents before = contents_of(&comparison->runs.sides[BEFORE]);
+    struct contents after = contents_of(&comparison->runs.sides[AFTER]);
     if (!choose_kind(comparison, before, after, error))
         return false;
+    call_table_end_reading(&comparison->runs.table);
     comparison->are_whole = true;
     for (size_t side = 0; side < SIDES; side++) {
-        VECTOR_EACH (run, &comparison->sides[side]) {
-            if (comparison->of_samples && (*run)->profile.measure != MEASURE_SAMPLES)
-                profile_weigh_samples(
-                    &(*run)->profile); /* its steps or calls are not what is compared */
-            comparison->are_whole &= run_is_whole(*run);
-            comparison->has_cut_run |= (*run)->was_cut;
+        VECTOR_EACH (run, &comparison->runs.sides[side]) {
+            /* Its steps or calls are not what is compared. */
+            if (comparison->of_samples && run->part.measure != MEASURE_SAMPLES)
+                part_weigh_samples(&comparison->runs.table, &run->part);
+            comparison->are_whole &= run_is_whole(run);
+            comparison->has_cut_run |= run->was_cut;
         }
     }
     bool has_shares = comparison->of_samples || (before.has_call_time && after.has_call_time);
     if ((comparison->criteria.slower >= 0 && !check_times(comparison, warnings, error)) ||
-        (has_shares && !shares_compare(&comparison->shares, comparison->sides, error)) ||
+        (has_shares && !shares_compare(&comparison->shares, &comparison->runs, error)) ||
         (!comparison->of_samples && !judge_order(comparison, error)))
         return false;
     judge_changes(comparison);
@@ -138,6 +140,5 @@ bool comparison_judge(struct comparison *comparison, struct warnings *warnings,
 void comparison_free(struct comparison *comparison) {
     shares_free(&comparison->shares);
     divergence_free(&comparison->divergence);
-    for (size_t side = 0; side < SIDES; side++)
-        runs_free(&comparison->sides[side]);
+    runs_free(&comparison->runs);
 }

@@ -8,10 +8,10 @@ struct criteria {
     bool ignore_values;
 };
 
-/* Zeroed, it needs its criteria, and at least one finished run on each side. */
+/* It needs its criteria, and at least one run on each side. */
 struct comparison {
     struct criteria criteria;
-    run_list sides[SIDES];
+    struct runs runs;
     const char *names[SIDES];
 
     bool of_samples; /* if not, it is of calls or steps, and the order in each side's first run

@@ -1,161 +1,206 @@
-/* Decides what a profile's shares are shares of. docs/analyzing.md has the rule. */
-#include "analysis/profile.h"
+/* Decides what shares are shares of. docs/analyzing.md has the rule. */
+#include "analysis/call_table.h"
 
 static const char *const measure_names[MEASURES] = {"samples", "calls", "steps"};
 const char *const measure_nouns[MEASURES] = {"sample", "call", "step"};
 
 /* A backtrace or two in a log of steps or calls do not make it a profile. */
-static enum measure usual_measure(const struct profile *profile) {
-    enum measure traced = profile->has[MEASURE_CALL_TIME] ? MEASURE_CALL_TIME : MEASURE_STEPS;
-    bool is_sampled = profile->period_ns || profile->periods_differ || profile->counted;
-    if (!profile->has[traced] || (profile->has[MEASURE_SAMPLES] && is_sampled))
+static enum measure usual_measure(const struct table_part *part) {
+    enum measure traced = part->has[MEASURE_CALL_TIME] ? MEASURE_CALL_TIME : MEASURE_STEPS;
+    bool is_sampled = part->period_ns || part->periods_differ || part->counted;
+    if (!part->has[traced] || (part->has[MEASURE_SAMPLES] && is_sampled))
         return MEASURE_SAMPLES;
-    return profile->events[MEASURE_SAMPLES] > profile->events[traced] ? MEASURE_SAMPLES : traced;
+    return part->events[MEASURE_SAMPLES] > part->events[traced] ? MEASURE_SAMPLES : traced;
 }
 
-static void choose_usual(struct profile *profile, struct warnings *warnings) {
-    profile->measure = usual_measure(profile);
+static void choose_usual(struct table_part *part, struct warnings *warnings) {
+    part->measure = usual_measure(part);
     for (size_t other = 0; other < MEASURES; other++)
-        if (other != profile->measure && profile->has[other])
+        if (other != part->measure && part->has[other])
             warn(warnings, "shares are of %s, and leave out %s; the value '%s' shows them",
-                 measure_names[profile->measure],
-                 say_count(profile->events[other], measure_nouns[other]).text,
-                 measure_names[other]);
-    if (profile->measure != MEASURE_SAMPLES)
+                 measure_names[part->measure],
+                 say_count(part->events[other], measure_nouns[other]).text, measure_names[other]);
+    if (part->measure != MEASURE_SAMPLES)
         return;
-    if (profile->counted && !profile->lacks_values)
-        profile->weighing = BY_VALUE;
-    else if (profile->periods_differ && !profile->lacks_period)
-        profile->weighing = BY_TIME;
-    else if (profile->counted || profile->periods_differ)
+    if (part->counted && !part->lacks_values)
+        part->weighing = BY_VALUE;
+    else if (part->periods_differ && !part->lacks_period)
+        part->weighing = BY_TIME;
+    else if (part->counted || part->periods_differ)
         warn(warnings, "only some samples have a %s, so each counts as one, whatever it stands for",
-             profile->counted ? "value" : "known period");
+             part->counted ? "value" : "known period");
 }
 
-static void list_choices(const struct profile *profile, struct buffer *out) {
-    buffer_add_text(out, measure_names[MEASURE_SAMPLES]);
-    if (profile->has[MEASURE_SAMPLES] && !profile->lacks_period)
-        buffer_add_text(out, ", time");
-    for (size_t measure = MEASURE_SAMPLES + 1; measure < MEASURES; measure++)
-        if (profile->has[measure])
-            buffer_printf(out, ", %s", measure_names[measure]);
-    for (size_t id = 1; id <= pool_count(&profile->quantities); id++)
-        buffer_printf(out, ", %s",
-                      ((struct quantity *)pool_at(&profile->quantities, id))->key.name);
+static bool has_quantity(const struct table_part *part, const struct quantity *quantity) {
+    return MEMO_COUNT(&quantity->sums, int64_t) > part->first_row;
 }
 
-static bool choose_asked(struct profile *profile, tracemill_error *error) {
-    struct span asked = span_of(profile->asked_value);
-    if (profile->counted) {
-        profile->weighing = BY_VALUE;
+/* Returns how many of them are the samples' own values. */
+static size_t list_choices(const struct call_table *table, struct buffer *out) {
+    const struct table_part *part = &table->part;
+    struct pool names = {0};
+    size_t values = 0;
+    pool_add_text(&names, span_of(measure_names[MEASURE_SAMPLES]));
+    if (part->has[MEASURE_SAMPLES] && !part->lacks_period)
+        pool_add_text(&names, span_of("time"));
+    for (size_t measure = 0; measure < MEASURES; measure++)
+        if (part->has[measure])
+            pool_add_text(&names, span_of(measure_names[measure]));
+    for (size_t id = 1; id <= pool_count(&table->quantities); id++) {
+        const struct quantity *quantity = pool_at(&table->quantities, id);
+        if (has_quantity(part, quantity))
+            values += pool_add_text(&names, pool_span(quantity->key.name)) != NULL;
+    }
+    for (size_t id = 1; id <= pool_count(&names); id++)
+        buffer_printf(out, "%s%s", id > 1 ? ", " : "", (const char *)pool_at(&names, id));
+    pool_free(&names);
+    return values;
+}
+
+static bool choose_asked(struct table_part *part, struct span asked) {
+    if (part->counted) {
+        part->weighing = BY_VALUE;
         return true;
     }
-    if (span_is(asked, "time") && profile->has[MEASURE_SAMPLES] && !profile->lacks_period) {
-        profile->weighing = BY_TIME;
+    if (span_is(asked, "time") && part->has[MEASURE_SAMPLES] && !part->lacks_period) {
+        part->weighing = BY_TIME;
         return true;
     }
     if (span_is(asked, "time"))
         asked = span_of(measure_names[MEASURE_CALL_TIME]);
-    for (profile->measure = 0; profile->measure < MEASURES; profile->measure++)
-        if (span_is(asked, measure_names[profile->measure]) &&
-            (profile->has[profile->measure] || profile->measure == MEASURE_SAMPLES))
+    for (enum measure measure = 0; measure < MEASURES; measure++) {
+        part->measure = measure;
+        if (span_is(asked, measure_names[measure]) &&
+            (part->has[measure] || measure == MEASURE_SAMPLES))
             return true;
-    profile->measure = MEASURE_SAMPLES;
-    struct buffer choices = {0};
-    list_choices(profile, &choices);
-    error_set(error, TRACEMILL_USAGE, "the trace has no value called '%s'; choose from %s",
-              profile->asked_value, buffer_text(&choices));
-    buffer_free(&choices);
+    }
     return false;
 }
 
-uint64_t profile_sum_weight(const struct profile *profile, const struct sample_sum *sum) {
-    return profile->weighing == BY_VALUE  ? (uint64_t)MAX(sum->value, 0)
-           : profile->weighing == BY_TIME ? sum->sampled_ns
-                                          : sum->count;
+/* What the rows whose stacks read alike have below 0, and have yet to take off those above 0. */
+struct debts {
+    struct folded_labels labels;
+    struct buffer text;
+    struct pool stacks;
+    struct memo by_stack;
+};
+
+static uint64_t *debt_of(struct debts *debts, const struct call_table *table, uint32_t row) {
+    debts->text.size = 0;
+    stack_table_add_folded(&table->stacks, row_stack(table, row), &debts->labels, &debts->text);
+    return MEMO(&debts->by_stack, uint64_t,
+                pool_add_text(&debts->stacks, buffer_span(&debts->text)));
 }
 
-void profile_warn_of_negatives(const struct profile *profile, uint64_t stacks,
-                               struct warnings *warnings) {
-    if (stacks)
-        warn(warnings, "shares leave out %s whose %s is below 0", say_count(stacks, "stack").text,
-             profile->counted->key.name);
-}
-
-static void weigh_rows(struct profile *profile, struct warnings *warnings) {
-    uint64_t negative_rows = 0;
-    for (size_t i = 0; i < profile_row_count(profile); i++) {
-        struct profile_row *row = profile_row_at(profile, i);
-        struct sample_sum sum = {row->amounts[profile->measure], row->sampled_ns,
-                                 profile->weighing == BY_VALUE ? profile_sum(profile->counted, row)
-                                                               : 0};
-        negative_rows += sum.value < 0 && row != profile->summed_row;
-        row->weight = MIN(profile_sum_weight(profile, &sum), UNKNOWN - 1 - profile->total);
-        profile->total += row->weight;
+/* They are netted by the coarsest grouping, so that all groupings have the same total. */
+static void net_negatives(struct call_table *table, const struct table_part *part,
+                          uint64_t *weights, struct warnings *warnings) {
+    struct debts debts = {0};
+    EACH_ROW (row, part) {
+        uint64_t *debt = row_value(part->counted, row) < 0 ? debt_of(&debts, table, row) : NULL;
+        if (debt)
+            *debt = saturating_add(*debt, 0 - (uint64_t)row_value(part->counted, row));
     }
-    profile_warn_of_negatives(profile, negative_rows, warnings);
+    for (uint32_t row = part->first_row; pool_count(&debts.stacks) && row < part->end_row; row++) {
+        uint64_t *debt = weights[row] && !memory_has_failed() ? debt_of(&debts, table, row) : NULL;
+        if (!debt)
+            continue;
+        uint64_t paid = MIN(*debt, weights[row]);
+        weights[row] -= paid;
+        *debt -= paid;
+    }
+    uint64_t unpaid = 0;
+    for (size_t id = 1; id <= pool_count(&debts.stacks); id++)
+        unpaid += MEMO_GET(&debts.by_stack, uint64_t, id) > 0;
+    if (unpaid)
+        warn(warnings, "shares leave out %s whose %s is below 0", say_count(unpaid, "stack").text,
+             part->counted->key.name);
+    folded_labels_free(&debts.labels);
+    buffer_free(&debts.text);
+    pool_free(&debts.stacks);
+    memo_free(&debts.by_stack);
 }
 
-bool profile_weigh(struct profile *profile, struct warnings *warnings, tracemill_error *error) {
-    for (size_t i = 0; i < profile_row_count(profile); i++) {
-        const struct profile_row *row = profile_row_at(profile, i);
-        profile->events[MEASURE_SAMPLES] += row->amounts[MEASURE_SAMPLES];
-        profile->events[MEASURE_CALL_TIME] += row->calls;
-        profile->events[MEASURE_STEPS] += row->amounts[MEASURE_STEPS];
+static void weigh_rows(struct call_table *table, struct table_part *part,
+                       struct warnings *warnings) {
+    if (!MEMO_AT(&table->amounts[AMOUNT_WEIGHT], uint64_t, part->end_row - 1))
+        return;
+    uint64_t *weights = (uint64_t *)(void *)table->amounts[AMOUNT_WEIGHT].values;
+    EACH_ROW (row, part)
+        weights[row] =
+            part->weighing == BY_VALUE
+                ? (uint64_t)MAX(row_value(part->counted, row), 0)
+                : row_amount(table, row,
+                             part->weighing == BY_TIME ? AMOUNT_SAMPLED_NS : part->measure);
+    if (part->weighing == BY_VALUE)
+        net_negatives(table, part, weights, warnings);
+    part->total = 0;
+    EACH_ROW (row, part) {
+        weights[row] = MIN(weights[row], UNKNOWN - 1 - part->total);
+        part->total += weights[row];
     }
-    if (!profile->asked_value)
-        choose_usual(profile, warnings);
-    else if (!choose_asked(profile, error))
-        return false;
-    if (!profile->asked_value && profile->weighing == BY_VALUE &&
-        pool_count(&profile->quantities) > 1) {
-        struct buffer choices = {0};
-        list_choices(profile, &choices);
-        warn(warnings, "shares are by %s; the trace's values are %s", profile->counted->key.name,
+}
+
+bool part_weigh(struct call_table *table, struct warnings *warnings, tracemill_error *error) {
+    struct table_part *part = &table->part;
+    EACH_ROW (row, part) {
+        part->events[MEASURE_SAMPLES] += row_amount(table, row, MEASURE_SAMPLES);
+        part->events[MEASURE_CALL_TIME] += row_amount(table, row, AMOUNT_CALLS);
+        part->events[MEASURE_STEPS] += row_amount(table, row, MEASURE_STEPS);
+    }
+    struct buffer choices = {0};
+    size_t values = list_choices(table, &choices);
+    if (!table->asked_value)
+        choose_usual(part, warnings);
+    bool is_chosen =
+        !table->asked_value || choose_asked(part, span_of(table->asked_value)) ||
+        fail(error, TRACEMILL_USAGE, "the trace has no value called '%s'; choose from %s",
+             table->asked_value, buffer_text(&choices));
+    if (!table->asked_value && part->weighing == BY_VALUE && values > 1)
+        warn(warnings, "shares are by %s; the trace's values are %s", part->counted->key.name,
              buffer_text(&choices));
-        buffer_free(&choices);
-    }
-    weigh_rows(profile, warnings);
-    return true;
+    buffer_free(&choices);
+    if (is_chosen)
+        weigh_rows(table, part, warnings);
+    return is_chosen;
 }
 
-void profile_weigh_samples(struct profile *profile) {
-    profile->measure = MEASURE_SAMPLES;
-    profile->total = 0;
-    weigh_rows(profile, NULL);
+void part_weigh_samples(struct call_table *table, struct table_part *part) {
+    part->measure = MEASURE_SAMPLES;
+    weigh_rows(table, part, NULL);
 }
 
-const char *profile_unit(const struct profile *profile) {
-    if (profile->weighing == BY_VALUE)
-        return profile->counted->key.unit ? profile->counted->key.unit : profile->counted->key.name;
-    return profile_weighs_time(profile) ? "nanoseconds" : measure_names[profile->measure];
+const char *part_unit(const struct table_part *part) {
+    if (part->weighing == BY_VALUE)
+        return part->counted->key.unit ? part->counted->key.unit : part->counted->key.name;
+    return part_weighs_time(part) ? "nanoseconds" : measure_names[part->measure];
 }
 
-void json_weights(struct json *json, const struct profile *profile, uint64_t total) {
-    json_text(json, "unit", profile_unit(profile));
-    json_text(json, "value", profile->weighing == BY_VALUE ? profile->counted->key.name : NULL);
+void json_weights(struct json *json, const struct table_part *part, uint64_t total) {
+    json_text(json, "unit", part_unit(part));
+    json_text(json, "value", part->weighing == BY_VALUE ? part->counted->key.name : NULL);
     json_number(json, "total", total);
 }
 
 /* A source that has added its samples up, as pprof has, may say how many they were. */
-static double stated_samples(const struct profile *profile) {
+static double stated_samples(const struct call_table *table, const struct table_part *part) {
     double samples = 0;
-    for (size_t id = 1; id <= pool_count(&profile->quantities); id++) {
-        const struct quantity *quantity = pool_at(&profile->quantities, id);
-        for (size_t i = 0; !strcmp(quantity->key.name, "samples") && i < profile_row_count(profile);
-             i++)
-            samples += (double)profile_sum(quantity, profile_row_at(profile, i));
+    for (size_t id = 1; id <= pool_count(&table->quantities); id++) {
+        const struct quantity *quantity = pool_at(&table->quantities, id);
+        if (strcmp(quantity->key.name, "samples") != 0)
+            continue;
+        EACH_ROW (row, part)
+            samples += (double)row_value(quantity, row);
     }
     return samples;
 }
 
 /* Otherwise, Kish's effective sample size. */
-double profile_effective_samples(const struct profile *profile) {
-    double stated = stated_samples(profile);
+double part_effective_samples(const struct call_table *table, const struct table_part *part) {
+    double stated = stated_samples(table, part);
     if (stated > 0)
         return stated;
-    double total = (double)profile->total;
-    double squares =
-        profile->weighing == BY_VALUE ? profile->squared_values : profile->squared_periods;
-    return profile->weighing == BY_COUNT || squares <= 0 ? total : total * total / squares;
+    double total = (double)part->total;
+    double squares = part->weighing == BY_VALUE ? part->squared_values : part->squared_periods;
+    return part->weighing == BY_COUNT || squares <= 0 ? total : total * total / squares;
 }

@@ -1,6 +1,14 @@
-/* What the handles of the public API share. Each call charges its allocations to its handle. */
+/*
+ * The handles of the public API. Each call charges its allocations to its handle. The commands use
+ * the same handles, and look inside them only for what they print or need for speed.
+ */
 #pragma once
 
+#include "analysis/call_tree.h"
+#include "analysis/readings.h"
+#include "analysis/summary.h"
+#include "io/file_list.h"
+#include "pipeline/trace.h"
 #include "symbols/resolver.h"
 
 struct listener {
@@ -22,7 +30,60 @@ struct tracemill_symbols {
     struct listener listener;
     struct resolver resolver; /* for addresses that come from no trace; redone after each add */
     struct tables strings;
+    struct cache names; /* by the address of a name in its symbol file */
     tracemill_frame frame;
+    VECTOR(tracemill_frame) inlined; /* into that, innermost first */
+};
+
+struct tracemill_trace {
+    struct memory_account account;
+    struct file_list files;
+    struct arena texts; /* of the options */
+    struct trace_options options;
+    const char *value;
+    bool with_findings, by_offsets;
+
+    void (*on_finding)(const tracemill_finding *, void *);
+    void (*on_attachment)(const tracemill_attachment *, void *);
+    void *finding_context, *attachment_context;
+    struct listener listener;
+
+    struct trace *trace; /* once it is open */
+    bool started;
+    const struct batch *batch;
+    size_t next;
+    tracemill_event event;
+    VECTOR(tracemill_measurement) measurements;
+    const struct stack *stack;
+    VECTOR(tracemill_frame) frames; /* of `stack`, once they are asked for */
+};
+
+/* Opens the trace, unless it is open. */
+bool handle_open(tracemill_trace *trace, tracemill_error *error);
+
+/* The same, for what needs all of it. */
+bool handle_start(tracemill_trace *trace, tracemill_error *error);
+
+/* tracemill_write(), into an output that is open. */
+bool handle_write(tracemill_trace *trace, const struct sink_format *format, struct output *output,
+                  tracemill_error *error);
+
+/* Fails if that path is one of the inputs. */
+bool handle_allows_output(const tracemill_trace *trace, const char *path, tracemill_error *error);
+
+struct tracemill_table {
+    struct memory_account account;
+    struct call_table table;
+    struct call_tree tree;
+    struct summary summary;
+    struct readings readings;
+    id_list rows; /* of the call table: those that have a stack in the tree */
+
+    tracemill_totals totals;
+    tracemill_function function;
+    tracemill_stack stack;
+    tracemill_row row;
+    struct buffer labels[2];
 };
 
 /* Zeroed memory for a handle, which has no account yet to charge. */
@@ -34,7 +95,8 @@ static inline void *handle_new(size_t size, tracemill_error *error) {
 }
 
 static inline tracemill_frame blank_frame(void) {
-    return (tracemill_frame){.address = UNKNOWN, .line = UNKNOWN, .offset = UNKNOWN};
+    return (tracemill_frame){
+        .address = UNKNOWN, .line = UNKNOWN, .offset = UNKNOWN, .function_offset = UNKNOWN};
 }
 
 static inline tracemill_event blank_event(tracemill_event_type type) {
@@ -49,5 +111,6 @@ static inline tracemill_event blank_event(tracemill_event_type type) {
                              .size = UNKNOWN,
                              .depth = UNKNOWN,
                              .offset = UNKNOWN,
-                             .parent_pid = UNKNOWN};
+                             .parent_pid = UNKNOWN,
+                             .checksum = UNKNOWN};
 }

@@ -1,59 +1,80 @@
 /* The public API for reading a trace, as a thin layer over the pipeline. */
 #include "api/handles.h"
 #include "exporters/formats.h"
-#include "pipeline/trace.h"
-
-struct tracemill_trace {
-    struct memory_account account;
-    char *path;
-    struct trace *trace;
-    void (*on_finding)(const tracemill_finding *, void *);
-    void *context;
-    struct listener listener;
-    bool started;
-
-    const struct batch *batch;
-    size_t next;
-    tracemill_event event;
-    VECTOR(tracemill_measurement) measurements;
-    const struct stack *stack;
-    VECTOR(tracemill_frame) frames; /* of `stack`, once they are asked for */
-};
 
 const char *tracemill_version(void) {
     return TRACEMILL_VERSION;
 }
 
-static void pass_on(void *context, const struct batch *batch, uint64_t offset, uint64_t size) {
-    (void)offset;
-    (void)size;
+static void pass_on_finding(const tracemill_trace *trace, const struct finding *finding,
+                            size_t input) {
+    tracemill_finding shown = {finding_kind_name(finding->kind),
+                               finding->unit == PLACE_OFFSET ? finding->place : UNKNOWN,
+                               finding->unit == PLACE_LINE ? finding->place : UNKNOWN,
+                               finding_lost_samples(finding),
+                               finding->message.data,
+                               finding->has_time ? finding->time_ns : UNKNOWN,
+                               finding_has_extent(finding) ? finding->duration_ns : UNKNOWN,
+                               finding->has_thread ? finding->pid : UNKNOWN,
+                               finding->has_thread ? finding->tid : UNKNOWN,
+                               input};
+    trace->on_finding(&shown, trace->finding_context);
+}
+
+static void pass_on_attachment(const tracemill_trace *trace, const struct named_bytes *item,
+                               size_t input, bool is_note) {
+    tracemill_attachment shown = {item->name.data, item->bytes.data, item->bytes.size, input,
+                                  is_note};
+    trace->on_attachment(&shown, trace->attachment_context);
+}
+
+static void on_batch(void *context, const struct batch *batch) {
     const tracemill_trace *trace = context;
-    for (size_t i = 0; trace->on_finding && i < batch->findings.count; i++) {
-        const struct finding *finding = &batch->findings.items[i];
-        tracemill_finding shown = {finding_kind_name(finding->kind),
-                                   finding->unit == PLACE_OFFSET ? finding->place : UNKNOWN,
-                                   finding->unit == PLACE_LINE ? finding->place : UNKNOWN,
-                                   finding_lost_samples(finding), finding->message.data};
-        trace->on_finding(&shown, trace->context);
-    }
+    for (size_t i = 0; trace->on_finding && i < batch->findings.count; i++)
+        pass_on_finding(trace, &batch->findings.items[i], batch->input);
+    for (size_t i = 0; trace->on_attachment && i < batch->notes.count; i++)
+        pass_on_attachment(trace, &batch->notes.items[i], batch->input, true);
+    for (size_t i = 0; trace->on_attachment && i < batch->attachments.count; i++)
+        pass_on_attachment(trace, &batch->attachments.items[i], batch->input, false);
     if (trace->trace)
         listener_tell(trace->listener, trace_warnings(trace->trace));
 }
 
+tracemill_trace *tracemill_new(tracemill_symbols *symbols, tracemill_error *error) {
+    tracemill_trace *trace = handle_new(sizeof *trace, error);
+    if (trace)
+        trace->options = (struct trace_options){
+            .symbols = symbols ? &symbols->library : NULL, .on_batch = on_batch, .context = trace};
+    return trace;
+}
+
+bool handle_open(tracemill_trace *trace, tracemill_error *error) {
+    if (trace->trace)
+        return true;
+    if (!trace->files.paths.count)
+        return fail(error, TRACEMILL_USAGE, "the trace has no input");
+    if (trace->options.guess_callers && !trace->options.symbols)
+        return fail(error, TRACEMILL_USAGE, "guessing callers needs symbols");
+    trace->trace =
+        trace_open(trace->files.paths.items, trace->files.paths.count, &trace->options, error);
+    return trace->trace && memory_check(error);
+}
+
+bool handle_start(tracemill_trace *trace, tracemill_error *error) {
+    if (trace->started)
+        return fail(error, TRACEMILL_USAGE, "%s: reading has begun; open it anew",
+                    trace->files.paths.items[0]);
+    return trace->started = handle_open(trace, error);
+}
+
 tracemill_trace *tracemill_open(const char *path, const char *format, tracemill_symbols *symbols,
                                 tracemill_error *error) {
-    tracemill_trace *trace = handle_new(sizeof *trace, error);
+    tracemill_trace *trace = tracemill_new(symbols, error);
     if (!trace)
         return NULL;
     struct memory_account *outer = memory_charge(&trace->account);
-    struct trace_options options = {.format = format,
-                                    .symbols = symbols ? &symbols->library : NULL,
-                                    .on_batch = pass_on,
-                                    .context = trace};
-    trace->path = memory_copy_text(path);
-    if (memory_check(error))
-        trace->trace = trace_open((const char *const *)&trace->path, 1, &options, error);
-    bool opened = trace->trace && memory_check(error);
+    bool opened = (!format || tracemill_set(trace, "from", format, error)) &&
+                  tracemill_add_input(trace, path, error) && handle_open(trace, error);
     memory_charge(outer);
     if (opened)
         return trace;
@@ -64,7 +85,23 @@ tracemill_trace *tracemill_open(const char *path, const char *format, tracemill_
 void tracemill_on_finding(tracemill_trace *trace,
                           void (*handler)(const tracemill_finding *, void *), void *context) {
     trace->on_finding = handler;
-    trace->context = context;
+    trace->finding_context = context;
+}
+
+void tracemill_on_attachment(tracemill_trace *trace,
+                             void (*handler)(const tracemill_attachment *, void *), void *context) {
+    trace->on_attachment = handler;
+    trace->attachment_context = context;
+}
+
+bool tracemill_scan(tracemill_trace *trace, tracemill_error *error) {
+    struct memory_account *outer = memory_charge(&trace->account);
+    trace->options.counts_only = true;
+    bool started = handle_start(trace, error);
+    while (started && trace_read(trace->trace, error))
+        continue;
+    memory_charge(outer);
+    return started && !error->status;
 }
 
 void tracemill_on_warning(tracemill_trace *trace, tracemill_warning_handler *handler,
@@ -103,6 +140,8 @@ static tracemill_event show_detail(const struct detail *detail) {
     shown.address = detail->flags & DETAIL_HAS_LINK ? detail->sample.link : UNKNOWN;
     shown.depth = detail->flags & DETAIL_HAS_DEPTH ? detail->call.depth : UNKNOWN;
     shown.parent_pid = detail->type == TRACEMILL_FORK ? detail->parent_pid : UNKNOWN;
+    shown.code = detail->flags & DETAIL_HAS_CODE ? detail->sample.code : NULL;
+    shown.checksum = shown.code ? detail->sample.checksum : UNKNOWN;
     if (is_load_or_unload(detail) && detail->mapping)
         show_mapping(&shown, detail->mapping);
     return shown;
@@ -141,7 +180,7 @@ const tracemill_event *tracemill_next(tracemill_trace *trace, tracemill_error *e
     trace->stack = NULL;
     trace->frames.count = 0;
     struct memory_account *outer = memory_charge(&trace->account);
-    const tracemill_event *event = next_event(trace, error);
+    const tracemill_event *event = handle_open(trace, error) ? next_event(trace, error) : NULL;
     memory_charge(outer);
     return event;
 }
@@ -156,7 +195,9 @@ static tracemill_frame show_frame(const struct frame *frame) {
                              .module_path = module ? module->path : NULL,
                              .build_id = module ? module->build_id : NULL,
                              .offset = frame->flags & FRAME_HAS_OFFSET ? frame->offset : UNKNOWN,
-                             .inlined = frame->flags & FRAME_INLINED};
+                             .inlined = frame->flags & FRAME_INLINED,
+                             .guessed = frame->flags & FRAME_GUESSED,
+                             .function_offset = UNKNOWN};
 }
 
 const tracemill_frame *tracemill_frame_at(tracemill_trace *trace, size_t index) {
@@ -165,29 +206,35 @@ const tracemill_frame *tracemill_frame_at(tracemill_trace *trace, size_t index) 
     return index < trace->frames.count ? &trace->frames.items[index] : NULL;
 }
 
-static bool write_out(tracemill_trace *trace, const char *path, const char *format,
-                      tracemill_error *error) {
-    if (trace->started)
-        return fail(error, TRACEMILL_USAGE, "%s: reading has begun; open it anew to write it",
-                    trace->path);
-    if (output_is_input(path, trace->path))
-        return fail(error, TRACEMILL_USAGE, "%s: is also the input; choose another output", path);
-    const struct sink_format *sink_format = sink_format_for(format, path, error);
-    struct output output = {0};
-    bool written = sink_format && output_open(&output, path, error);
-    trace->started = written;
-    written =
-        written && trace_write(trace->trace, sink_format, (struct sink){.output = &output}, error);
-    output_close(&output);
-    return written;
+bool handle_allows_output(const tracemill_trace *trace, const char *path, tracemill_error *error) {
+    VECTOR_EACH (input, &trace->files.paths) {
+        if (output_is_input(path, *input))
+            return fail(error, TRACEMILL_USAGE,
+                        "%s: is both an input and the output; choose another output",
+                        input_name(*input));
+    }
+    return true;
+}
+
+bool handle_write(tracemill_trace *trace, const struct sink_format *format, struct output *output,
+                  tracemill_error *error) {
+    struct sink sink = {
+        .output = output, .value = trace->value, .with_findings = trace->with_findings};
+    return handle_start(trace, error) && trace_write(trace->trace, format, sink, error);
 }
 
 bool tracemill_write(tracemill_trace *trace, const char *path, const char *format,
                      tracemill_error *error) {
     struct memory_account *outer = memory_charge(&trace->account);
-    bool written = write_out(trace, path, format, error);
+    struct output output = {0};
+    const struct sink_format *chosen =
+        handle_allows_output(trace, path, error) ? sink_format_for(format, path, error) : NULL;
+    bool written =
+        chosen && output_open(&output, path, error) && handle_write(trace, chosen, &output, error);
+    output_close(&output);
     memory_charge(outer);
-    listener_tell(trace->listener, trace_warnings(trace->trace));
+    if (trace->trace)
+        listener_tell(trace->listener, trace_warnings(trace->trace));
     return written;
 }
 
@@ -195,8 +242,10 @@ void tracemill_close(tracemill_trace *trace) {
     if (!trace)
         return;
     trace_close(trace->trace);
+    filter_options_free(&trace->options.filter);
+    file_list_free(&trace->files);
+    arena_free(&trace->texts);
     VECTOR_FREE(&trace->measurements);
     VECTOR_FREE(&trace->frames);
-    free(trace->path);
     free(trace);
 }

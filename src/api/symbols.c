@@ -52,41 +52,84 @@ void tracemill_symbols_on_warning(tracemill_symbols *symbols, tracemill_warning_
     symbols->listener = (struct listener){handler, context};
 }
 
-static tracemill_frame resolve(tracemill_symbols *symbols, uint64_t address) {
-    struct tables *strings = &symbols->strings;
-    if (!symbols->resolver.library) {
-        resolver_open(&symbols->resolver, &symbols->library, false);
-        resolver_settle(&symbols->resolver);
-    }
-    if (tables_are_full(strings))
-        tables_restart(strings);
-    struct location location = resolver_find(&symbols->resolver, query_for(address), &ALL_TIME);
-    tracemill_frame frame = blank_frame();
-    frame.address = address;
-    if (location.table) {
-        frame.module = tables_string(strings, span_of(location.table->module));
-        frame.build_id = location.table->build_id;
-    }
-    if (!location.table || !location.function)
-        return frame;
-    frame.function = tables_function(strings, span_of(location.function->name));
+static void open_resolver(tracemill_symbols *symbols) {
+    resolver_open(&symbols->resolver, &symbols->library, false);
+    resolver_settle(&symbols->resolver);
+    if (!symbols->resolver.loose.count && !pool_count(&symbols->library.rom.segments))
+        warn(&symbols->warnings, "nothing says where these symbols' code is; name one file, with "
+                                 "its address if it was moved");
+}
+
+/* Demangling would be most of a lookup's time. */
+static const char *name_of(tracemill_symbols *symbols, const char *symbol) {
+    struct known_name {
+        const char *symbol, *name;
+    } *known =
+        POOL_ENTRY(cache_pool(&symbols->names, &symbols->strings), struct known_name, symbol);
+    if (known && !known->name)
+        known->name = tables_function(&symbols->strings, span_of(symbol));
+    return known ? known->name : NULL;
+}
+
+/* The outermost position is in the symbol's own function. */
+static void add_positions(tracemill_symbols *symbols, struct location location) {
     struct source_positions positions =
         debug_info_find(location.table, location.link_address, &symbols->warnings);
-    if (positions.count) { /* the outermost is in that function */
-        const struct source_position *outermost = &positions.items[positions.count - 1];
-        frame.file = tables_string(strings, span_of(outermost->file));
-        frame.line = outermost->line ? outermost->line : UNKNOWN;
+    for (size_t i = 0; i < positions.count; i++) {
+        const struct source_position *position = &positions.items[i];
+        tracemill_frame frame = symbols->frame;
+        frame.file = tables_string(&symbols->strings, span_of(position->file));
+        frame.line = position->line ? position->line : UNKNOWN;
+        frame.inlined = i + 1 < positions.count;
+        if (frame.inlined && position->function)
+            frame.function = name_of(symbols, position->function);
+        if (frame.inlined)
+            VECTOR_PUSH(&symbols->inlined, frame);
+        else
+            symbols->frame = frame;
     }
-    return frame;
+}
+
+static const tracemill_frame *resolve(tracemill_symbols *symbols, uint64_t address, bool with_lines,
+                                      tracemill_error *error) {
+    struct memory_account *outer = enter(symbols);
+    if (!symbols->resolver.library)
+        open_resolver(symbols);
+    if (tables_are_full(&symbols->strings))
+        tables_restart(&symbols->strings);
+    struct location location = resolver_find(&symbols->resolver, query_for(address), &ALL_TIME);
+    symbols->inlined.count = 0;
+    symbols->frame = blank_frame();
+    symbols->frame.address = address;
+    if (location.table) {
+        symbols->frame.module = tables_string(&symbols->strings, span_of(location.table->module));
+        symbols->frame.build_id = location.table->build_id;
+    }
+    if (location.table && location.function) {
+        symbols->frame.function = name_of(symbols, location.function->name);
+        symbols->frame.function_offset = location.link_address - location.function->start;
+        if (with_lines)
+            add_positions(symbols, location);
+    }
+    bool resolved = memory_check(error);
+    leave(symbols, outer);
+    return resolved ? &symbols->frame : NULL;
 }
 
 const tracemill_frame *tracemill_resolve(tracemill_symbols *symbols, uint64_t address,
                                          tracemill_error *error) {
-    struct memory_account *outer = enter(symbols);
-    symbols->frame = resolve(symbols, address);
-    bool resolved = memory_check(error);
-    leave(symbols, outer);
-    return resolved ? &symbols->frame : NULL;
+    return resolve(symbols, address, true, error);
+}
+
+const tracemill_frame *tracemill_resolve_symbol(tracemill_symbols *symbols, uint64_t address,
+                                                tracemill_error *error) {
+    return resolve(symbols, address, false, error);
+}
+
+const tracemill_frame *tracemill_resolved_at(tracemill_symbols *symbols, size_t index) {
+    return index < symbols->inlined.count    ? &symbols->inlined.items[index]
+           : index == symbols->inlined.count ? &symbols->frame
+                                             : NULL;
 }
 
 void tracemill_symbols_free(tracemill_symbols *symbols) {
@@ -95,6 +138,8 @@ void tracemill_symbols_free(tracemill_symbols *symbols) {
     resolver_free(&symbols->resolver);
     library_free(&symbols->library);
     tables_free(&symbols->strings);
+    cache_free(&symbols->names);
+    VECTOR_FREE(&symbols->inlined);
     warnings_free(&symbols->warnings);
     free(symbols);
 }

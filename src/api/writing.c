@@ -135,6 +135,11 @@ static void set_typed_part(tracemill_writer *writer, struct detail *detail) {
     else
         detail_set_texts(detail, event->text ? tables_value(tables, span_of(event->text)) : NULL,
                          intern_list(writer, event->values, event->value_count));
+    if (event->type == TRACEMILL_SAMPLE && event->code) {
+        detail->flags |= DETAIL_HAS_CODE;
+        detail->sample.checksum = (uint32_t)event->checksum;
+        memcpy(detail->sample.code, event->code, CODE_BYTES);
+    }
     if (is_call_or_mark(detail) && event->depth != UNKNOWN)
         detail->call.depth = (uint32_t)event->depth;
 }

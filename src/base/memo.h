@@ -28,6 +28,10 @@ static inline void *memo_at(struct memo *memo, size_t id, size_t value_size) {
 /* One more than the highest number that has a value. */
 #define MEMO_COUNT(memo, type) ((memo)->size / sizeof(type))
 
+/* The same for reading: a value that was never asked for is 0. */
+#define MEMO_GET(memo, type, id)                                                                   \
+    ((id) < MEMO_COUNT(memo, type) ? ((const type *)(const void *)(memo)->values)[id] : 0)
+
 static inline void memo_clear(struct memo *memo) {
     memo->size = memo->zeroed = 0;
 }

@@ -149,16 +149,27 @@ bool text_add_unhexed(struct buffer *out, struct span digits) {
     return true;
 }
 
+/* A field may have tabs and line breaks. Other controls would act on a terminal. */
+static void add_field_text(struct buffer *out, struct span text) {
+    while (text.size) {
+        size_t length = character_length(text);
+        if (!length)
+            buffer_add_text(out, "\uFFFD");
+        else if (length == 1 && (text.data[0] == '\t' || text.data[0] == '\n' ||
+                                 (text.data[0] >= ' ' && text.data[0] != 0x7f)))
+            buffer_add(out, text.data[0] == '"' ? "\"\"" : text.data, 1 + (text.data[0] == '"'));
+        else
+            text_add_printable(out, span_first(text, length));
+        text = span_after(text, MAX(length, 1));
+    }
+}
+
 void text_add_csv(struct buffer *out, struct span text) {
     if (!text.size)
         return;
     buffer_add_byte(out, '"');
-    if (strchr("=+-@\t\r", text.data[0])) /* or a spreadsheet would run it as a formula */
+    if (strchr("=+-@\t", text.data[0])) /* or a spreadsheet would run it as a formula */
         buffer_add_byte(out, '\'');
-    for (struct span part; span_split(text, "\"", &part, &text);) {
-        text_add_clean(out, part);
-        buffer_add_text(out, "\"\"");
-    }
-    text_add_clean(out, text);
+    add_field_text(out, text);
     buffer_add_byte(out, '"');
 }

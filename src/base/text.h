@@ -23,7 +23,7 @@ void text_add_folded(struct buffer *out, struct span stack);
 /* The reverse. The result is `stack` itself, or lies in `scratch`. */
 struct span text_unescape_folded(struct span stack, struct buffer *scratch);
 
-/* A field of a table, quoted as in RFC 4180. */
+/* A field of a table, quoted as in RFC 4180. Controls but tabs and line feeds become escapes. */
 void text_add_csv(struct buffer *out, struct span text);
 
 /* Two lower-case hex digits a byte. */

@@ -85,6 +85,15 @@ bool time_from_digits(struct span number, uint64_t unit_ns, int exponent, uint64
     return *ns != UINT64_MAX;
 }
 
+bool time_from_text(struct span text, uint64_t *ns) {
+    struct span number = text;
+    while (number.size && is_letter(number.data[number.size - 1]))
+        number.size--;
+    struct span unit = span_after(text, number.size);
+    uint64_t unit_ns = unit.size ? time_unit_named(unit) : NS_PER_SECOND;
+    return unit_ns && time_from_digits(number, unit_ns, 0, ns);
+}
+
 uint64_t clock_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -32,6 +32,9 @@ uint64_t time_unit_named(struct span name);
  */
 bool time_from_digits(struct span number, uint64_t unit_ns, int exponent, uint64_t *ns);
 
+/* "1.5" seconds, or "200ms". */
+bool time_from_text(struct span text, uint64_t *ns);
+
 static inline uint64_t saturating_add(uint64_t a, uint64_t b) {
     return a > UINT64_MAX - b ? UINT64_MAX : a + b;
 }

@@ -9,7 +9,7 @@
 
 struct conversion {
     const struct sink_format *format;
-    struct input_list files;
+    struct file_list files;
     struct pool outputs;    /* their paths, in the order of the files */
     struct pool identities; /* of the files, none of which may be overwritten */
 };
@@ -118,7 +118,7 @@ int convert_each(struct session *session) {
     int status = prepare(session, &conversion)
                      ? each_run(session, &conversion.files, convert_one, &conversion)
                      : EXIT_NOT_DONE;
-    input_list_free(&conversion.files);
+    file_list_free(&conversion.files);
     pool_free(&conversion.outputs);
     pool_free(&conversion.identities);
     return status;

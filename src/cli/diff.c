@@ -13,30 +13,27 @@ size_t diff_rows(const struct diff *diff, size_t usual) {
 
 static bool read_run(struct diff *diff, enum side side, const char *path) {
     struct session *session = diff->session;
-    struct run *run = runs_add(&diff->comparison.sides[side], session->options.value);
-    if (!run)
-        return fail_memory(&session->error);
+    struct runs *runs = &diff->comparison.runs;
     if (!session_open_trace(session, &path, 1))
         return false;
-    for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
-        summary_add(&diff->summaries[side], batch);
-        run_take(run, batch);
-    }
-    uint64_t seen = trace_filter(session->trace)->tally.samples_seen;
-    uint64_t kept = run->summary.all.events[TRACEMILL_SAMPLE];
+    for (const struct batch *batch; (batch = session_read(session));)
+        runs_take(runs, side, batch);
+    uint64_t seen =
+        session->error.status ? 0 : trace_filter(session->trace->trace)->tally.samples_seen;
+    uint64_t kept = runs->summary.all.events[TRACEMILL_SAMPLE];
     return session_close_trace(session) &&
-           run_finish(run, seen - MIN(kept, seen), &session->warnings, &session->error);
+           runs_end_run(runs, side, seen - MIN(kept, seen), &session->warnings, &session->error);
 }
 
 /* Each file of a folder is a run. */
 static bool read_side(struct diff *diff, enum side side) {
     const char *operand = diff->session->options.operands.items[side];
-    struct input_list files = {0};
-    bool is_read = input_list_add(&files, operand, NULL, &diff->session->error);
+    struct file_list files = {0};
+    bool is_read = file_list_add(&files, operand, NULL, &diff->session->error);
     for (size_t i = 0; is_read && i < files.paths.count; i++)
         is_read = read_run(diff, side, files.paths.items[i]);
     diff->session->input = diff->comparison.names[side] = input_name(operand);
-    input_list_free(&files);
+    file_list_free(&files);
     return is_read;
 }
 
@@ -67,12 +64,15 @@ static int run(struct session *session) {
     struct output beside_page = {0};
     struct diff diff = {session,
                         .output = session->options.output ? &beside_page : &session->output};
+    tracemill_trace *options = session_new_trace(session); /* they must outlast each run's trace */
+    if (!options)
+        return EXIT_NOT_DONE;
+    runs_open(&diff.comparison.runs, options->value, &options->options.filter.idle_rules);
     int status = !compare(&diff) ? EXIT_NOT_DONE
                                  : session_finish(session, diff.comparison.different ? EXIT_DONE_BUT
                                                                                      : EXIT_DONE);
-    for (size_t side = 0; side < SIDES; side++)
-        summary_free(&diff.summaries[side]);
     comparison_free(&diff.comparison);
+    tracemill_close(options);
     output_close(&beside_page);
     return status;
 }

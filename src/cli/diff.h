@@ -7,8 +7,7 @@
 struct diff {
     struct session *session;
     struct comparison comparison;
-    struct summary summaries[SIDES]; /* of all runs together */
-    struct output *output;           /* for the text: not the session's, if that takes the page */
+    struct output *output; /* for the text: not the session's, if that takes the page */
 };
 
 extern const char *const side_names[SIDES];

@@ -62,18 +62,18 @@ static void add_change(struct json *json, const char *key, const struct change *
 
 static void add_side(struct json *json, const struct diff *diff, enum side side) {
     const struct comparison *comparison = &diff->comparison;
-    const run_list *runs = &comparison->sides[side];
+    const run_list *runs = &comparison->runs.sides[side];
     uint64_t total = 0;
     VECTOR_EACH (run, runs)
-        total = saturating_add(total, (*run)->profile.total);
+        total = saturating_add(total, run->part.total);
     json_break_line(json);
     json_open_object(json, side_names[side]);
-    json_weights(json, &runs->items[0]->profile, total);
-    json_counts(json, &diff->summaries[side].all);
+    json_weights(json, &runs->items[0].part, total);
+    json_counts(json, &comparison->runs.counts[side]);
     json_number(json, "runs", runs->count);
     if (comparison->shares.has_time)
         buffer_printf(json_raw(json, "time_ns"), "%.0f", comparison->shares.whole.means[side]);
-    json_text(json, NOTE_ENDED, runs->items[0]->ending);
+    json_text(json, NOTE_ENDED, runs->items[0].ending);
     json_close_object(json);
 }
 
@@ -94,8 +94,7 @@ void diff_print_json(const struct diff *diff) {
         const struct share_change *change = comparison->shares.ranked.items[i];
         json_break_line(&json);
         json_open_object(&json, NULL);
-        json_text(&json, "function", change->key.name);
-        json_text(&json, "label", change->key.label != change->key.name ? change->key.label : NULL);
+        json_function(&json, change->function);
         add_change(&json, "self", &change->self, comparison->shares.has_time);
         add_change(&json, "total", &change->total, comparison->shares.has_time);
         json_bool(&json, "fails", change->fails);

@@ -90,14 +90,16 @@ static int most_slowed_first(const void *left, const void *right) {
     double b_size = size_of(&b->self, true) + size_of(&b->total, true) / 10;
     return a->fails != b->fails      ? COMPARE(b->fails, a->fails)
            : COMPARE(a_size, b_size) ? COMPARE(b_size, a_size)
-                                     : strcmp(a->key.label, b->key.label);
+                                     : share_change_compare_names(a, b);
 }
 
 static void print_changes(struct buffer *out, const struct diff *diff) {
     const struct share_comparison *shares = &diff->comparison.shares;
     bool by_time = comparison_is_by_time(&diff->comparison);
-    struct ranking by_growth =
-        by_time ? rank_entries(&shares->changes, most_slowed_first) : (struct ranking){0};
+    struct ranking by_growth = {0};
+    for (size_t i = 0; by_time && i < shares->ranked.count; i++)
+        VECTOR_PUSH(&by_growth, shares->ranked.items[i]);
+    VECTOR_SORT(&by_growth, most_slowed_first);
     const struct ranking *rows =
         by_growth.items && by_growth.count == shares->ranked.count ? &by_growth : &shares->ranked;
     size_t room = display_width(diff->output->fd) - SHARE_COLUMNS;
@@ -119,9 +121,10 @@ static void print_changes(struct buffer *out, const struct diff *diff) {
             buffer_printf(out, "%10s %10s%s  ", say_time(change->total.means[BEFORE]).text,
                           say_time(change->total.means[AFTER]).text,
                           by_time && change->total.growth_is_real ? "*" : " ");
-        display_name(out, pool_span(change->key.label),
-                     room - MIN(room, (size_t)shares->has_time * TIME_COLUMNS),
-                     diff->session->options.full_names);
+        function_add_label(out, change->function, NAME_WHOLE,
+                           diff->session->options.full_names
+                               ? SIZE_MAX
+                               : room - MIN(room, (size_t)shares->has_time * TIME_COLUMNS));
         buffer_add_byte(out, '\n');
     }
     if (out->size > start && diff->comparison.of_samples)
@@ -132,23 +135,22 @@ static void print_changes(struct buffer *out, const struct diff *diff) {
 
 static void print_side(struct buffer *out, const struct diff *diff, size_t side) {
     const struct comparison *comparison = &diff->comparison;
-    const struct counts *counts = &diff->summaries[side].all;
-    const struct run *first = comparison->sides[side].items[0];
-    size_t runs = comparison->sides[side].count;
+    const struct counts *counts = &comparison->runs.counts[side];
+    const struct run *first = &comparison->runs.sides[side].items[0];
+    size_t runs = comparison->runs.sides[side].count;
     buffer_printf(out, "%-8s", side_names[side]);
     text_add_printable(out, span_of(comparison->names[side]));
     buffer_printf(
         out, ": %s%s%s", runs > 1 ? say_count(runs, "run").text : "", runs > 1 ? ", " : "",
         comparison->of_samples ? say_count(counts->events[TRACEMILL_SAMPLE], "sample").text
-                               : say_count(first->sequence.events, "event").text);
+                               : say_count(first->ordered_events, "event").text);
     if (runs > 1 && !comparison->of_samples)
         buffer_add_text(out, " in the first");
     if (counts->findings.missing)
         buffer_printf(out, ", %s missing", say_number(counts->findings.missing).text);
     if (comparison->shares.has_time)
         buffer_printf(out, ", %s%s%s", say_time(comparison->shares.whole.means[side]).text,
-                      pool_count(&first->summary.threads) > 1 ? " in all threads" : "",
-                      runs > 1 ? " a run" : "");
+                      first->threads > 1 ? " in all threads" : "", runs > 1 ? " a run" : "");
     if ((first->ending && runs == 1) || !comparison->of_samples) {
         buffer_add_text(out, first->ending ? ", ended with " : ", its end is not recorded");
         text_add_printable(out, span_of(first->ending));

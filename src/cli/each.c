@@ -22,7 +22,7 @@ struct worker {
 
 struct crew {
     struct session *session;
-    const struct input_list *files;
+    const struct file_list *files;
     each_job *job;
     void *context;
     struct each_result *results; /* in memory that the workers share */
@@ -30,9 +30,9 @@ struct crew {
     size_t started, ended, collected;
 };
 
-bool each_list(struct session *session, struct input_list *files) {
+bool each_list(struct session *session, struct file_list *files) {
     VECTOR_EACH (operand, &session->options.operands) {
-        if (!input_list_add(files, *operand, session->options.output, &session->error))
+        if (!file_list_add(files, *operand, session->options.output, &session->error))
             return false;
     }
     return true;
@@ -140,8 +140,7 @@ static bool run_all(struct crew *crew) {
     return true;
 }
 
-int each_run(struct session *session, const struct input_list *files, each_job *job,
-             void *context) {
+int each_run(struct session *session, const struct file_list *files, each_job *job, void *context) {
     size_t size = files->paths.count * sizeof(struct each_result);
     struct crew crew = {
         session, files, job, context,

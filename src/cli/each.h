@@ -1,14 +1,14 @@
 /* --each: runs a command on one file at a time, on all cores, and ends with a table. */
 #pragma once
 
-#include "cli/inputs.h"
 #include "cli/session.h"
+#include "io/file_list.h"
 
 /* Runs in a process of its own, in a session whose only operand is the file with that index. */
 typedef int each_job(struct session *session, size_t index, void *context);
 
 /* Lists the operands' files. The output, if it is a folder among them, is left out. */
-bool each_list(struct session *session, struct input_list *files);
+bool each_list(struct session *session, struct file_list *files);
 
 /* What the jobs print comes out in the order of the files. Returns the worst exit status. */
-int each_run(struct session *session, const struct input_list *files, each_job *job, void *context);
+int each_run(struct session *session, const struct file_list *files, each_job *job, void *context);

@@ -72,7 +72,7 @@ static void add_row(struct buffer *out, const struct row *row) {
     buffer_add_byte(out, '\n');
 }
 
-void each_add_table(struct buffer *out, const struct input_list *files,
+void each_add_table(struct buffer *out, const struct file_list *files,
                     const struct each_result *results) {
     VECTOR(struct row) rows = {0};
     struct each_result total = {0};

@@ -1,8 +1,8 @@
 /* What --each says of its files. */
 #pragma once
 
-#include "cli/inputs.h"
 #include "cli/session.h"
+#include "io/file_list.h"
 
 struct each_result {
     int status;
@@ -12,7 +12,7 @@ struct each_result {
 };
 
 /* A row for each file, the worst first, and their total. */
-void each_add_table(struct buffer *out, const struct input_list *files,
+void each_add_table(struct buffer *out, const struct file_list *files,
                     const struct each_result *results);
 
 void each_add_json_error(struct buffer *out, const char *path, const struct each_result *result);

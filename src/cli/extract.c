@@ -5,6 +5,7 @@ struct extraction {
     const char *name;
     struct buffer input_name; /* of the input being read */
     uint64_t input, found_in; /* or UNKNOWN */
+    bool is_ambiguous;
 };
 
 static bool is_wanted_input(const struct extraction *extraction) {
@@ -15,36 +16,38 @@ static bool is_wanted_input(const struct extraction *extraction) {
            (span_to_decimal(wanted, &number) && number == extraction->input + 1);
 }
 
-static bool take_batch(struct extraction *extraction, const struct batch *batch) {
+static void take_attachment(const tracemill_attachment *piece, void *context) {
+    struct extraction *extraction = context;
     struct session *session = extraction->session;
-    struct span name = span_of("");
-    if (batch_find_note(batch, NOTE_NAME, &name) || batch->input != extraction->input)
-        buffer_set(&extraction->input_name, name);
-    extraction->input = batch->input;
-    VECTOR_EACH (piece, &batch->attachments) {
-        if (!span_is(piece->name, extraction->name) || !is_wanted_input(extraction))
-            continue;
-        if (extraction->found_in != UNKNOWN && extraction->found_in != batch->input)
-            return fail(&session->error, TRACEMILL_USAGE,
-                        "%s: several of its inputs have an attachment called '%s'; choose one with "
-                        "--input, as `tracemill info` numbers them",
-                        session->input, extraction->name);
-        extraction->found_in = batch->input;
-        buffer_add_span(&session->output.pending, piece->bytes);
-    }
-    return output_drain(&session->output, &session->error);
+    struct span bytes = {piece->bytes, piece->size};
+    bool is_name = piece->is_note && !strcmp(piece->name, NOTE_NAME);
+    if (is_name || piece->input != extraction->input)
+        buffer_set(&extraction->input_name, is_name ? bytes : span_of(""));
+    extraction->input = piece->input;
+    if (piece->is_note || strcmp(piece->name, extraction->name) != 0 ||
+        !is_wanted_input(extraction))
+        return;
+    extraction->is_ambiguous |=
+        extraction->found_in != UNKNOWN && extraction->found_in != piece->input;
+    extraction->found_in = piece->input;
+    if (extraction->is_ambiguous)
+        return;
+    buffer_add_span(&session->output.pending, bytes);
+    output_drain(&session->output, &(tracemill_error){0}); /* the commit tells of a failure */
 }
 
 static int run(struct session *session) {
     struct extraction extraction = {
         .session = session, .name = session->options.operands.items[1], .found_in = UNKNOWN};
-    session->options.trace.counts_only = true;
     if (!session_allow_binary(session) ||
         !session_open_trace(session, session->options.operands.items, 1))
         return EXIT_NOT_DONE;
-    for (const struct batch *batch;
-         (batch = trace_read(session->trace, &session->error)) && take_batch(&extraction, batch);)
-        continue;
+    tracemill_on_attachment(session->trace, take_attachment, &extraction);
+    if (tracemill_scan(session->trace, &session->error) && extraction.is_ambiguous)
+        error_set(&session->error, TRACEMILL_USAGE,
+                  "%s: several of its inputs have an attachment called '%s'; choose one with "
+                  "--input, as `tracemill info` numbers them",
+                  session->input, extraction.name);
     buffer_free(&extraction.input_name);
     if (!session_close_trace(session))
         return EXIT_NOT_DONE;

@@ -2,22 +2,22 @@
 
 #include <inttypes.h>
 
-#include "analysis/functions.h"
-#include "analysis/names.h"
+#include "base/ranking.h"
 #include "cli/session.h"
+#include "functions/spelling.h"
 
 enum { PLACES_TO_TELL = 4 };
 
 static size_t say_unused(const struct stack_matcher *matcher, const char *option,
                          const char *filtered) {
     size_t unused = 0;
-    for (size_t i = 0; i < matcher->patterns->count; i++) {
-        if (stack_matcher_has_used(matcher, i))
+    VECTOR_EACH (pattern, &matcher->patterns) {
+        if (pattern->has_matched)
             continue;
         unused++;
         say("warning: %s: %s '%s' matches no function; `tracemill report --show functions --top 0` "
             "lists them, and * is a wildcard",
-            filtered, option, matcher->patterns->items[i]);
+            filtered, option, pattern->text);
     }
     return unused;
 }

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "analysis/functions.h"
+#include "base/ranking.h"
 #include "base/text.h"
 #include "cli/session.h"
 #include "model/json.h"
@@ -231,10 +231,12 @@ static void add_text(struct buffer *out, struct info *info) {
 static bool gather(struct session *session, struct info *info) {
     if (!session_open_operands(session))
         return false;
-    for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));)
+    for (const struct batch *batch; (batch = session_read(session));)
         summary_add(&info->summary, batch);
-    info->format = trace_format(session->trace);
-    buffer_add_text(&info->version, trace_version(session->trace));
+    if (session->error.status)
+        return session_close_trace(session);
+    info->format = trace_format(session->trace->trace);
+    buffer_add_text(&info->version, trace_version(session->trace->trace));
     if (info->format->holds_inputs && is_merged(info)) {
         info->source_format = "merged";
     } else if (info->format->holds_inputs) {

@@ -26,7 +26,7 @@ static const char *problem_with_options(const struct options *options) {
     if (options->remote && options->remote[0] != '|' && options->jobs != UNKNOWN &&
         options->jobs > 1)
         return "one server makes one run at a time; for --jobs, give --remote '| COMMAND'";
-    if (options->at && (options->trace.filter.function ||
+    if (options->at && (options->function ||
                         (options->site && strcmp(options->site, site_names[SITE_REGISTER]) != 0) ||
                         (options->model && strcmp(options->model, model_names[MODEL_BIT]) != 0)))
         return "--at is one exact fault, so it takes no --site, --model or --function";
@@ -55,7 +55,7 @@ static const char *make_plan(struct session *session, struct inject_plan *plan,
         .jobs = options->jobs != UNKNOWN ? options->jobs : 1,
         .site = choice_among(options->site, site_names, FAULT_SITES),
         .model = choice_among(options->model, model_names, FAULT_MODELS),
-        .function = options->trace.filter.function,
+        .function = options->function,
         .check = options->check,
         .keep = options->keep,
         .timeout_ns = options->timeout_ns,

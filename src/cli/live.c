@@ -72,7 +72,7 @@ const char *plan_program(struct session *session, struct record_plan *plan,
     plan->exe = options->exe;
     plan->gdb_commands = (struct words){options->gdb_commands.items, options->gdb_commands.count};
     plan->until = options->until;
-    plan->symbols = session_has_symbols(session) ? &session->symbols : NULL;
+    plan->symbols = session->symbols ? &session->symbols->library : NULL;
     plan->say = say;
     return read_fault(options, &plan->fault, scratch);
 }

@@ -80,7 +80,6 @@ int main(int argc, char **argv) {
     mallopt(M_MMAP_THRESHOLD, 4 * MIB);
     mallopt(M_TOP_PAD, 2 * MIB);
     memory_charge(&session.account);
-    library_init(&session.symbols);
     const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
     hold_closed_streams();
     signals_catch();

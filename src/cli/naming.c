@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "analysis/functions.h"
+#include "base/ranking.h"
 
 enum { MODULES_TO_TELL = 10 };
 
@@ -19,12 +19,19 @@ static bool add_symbols(struct session *session, const char *argument) {
         return fail(&session->error, TRACEMILL_USAGE,
                     "%s: expected an address after '@', as in @0x8000 or @base=0x8040000",
                     argument);
-    const char *file = placement.of ? arena_copy(&session->symbols.arena, path) : argument;
+    buffer_set(&session->notes, placement.of ? path : span_of(argument));
+    const char *file = buffer_text(&session->notes);
     const char *output = session->options.output;
     if (output && output_is_input(output, file))
         return fail(&session->error, TRACEMILL_USAGE, "%s: is also an input; choose another output",
                     output);
-    return library_add(&session->symbols, file, placement, &session->error);
+    return (placement.of == PLACE_IMAGE ? tracemill_symbols_add_image : tracemill_symbols_add)(
+        session->symbols, file, placement.of ? placement.address : UNKNOWN, &session->error);
+}
+
+static void say_warning(const char *message, void *context) {
+    (void)context;
+    say("warning: %s", message);
 }
 
 static bool is_folder(const char *path) {
@@ -35,15 +42,17 @@ static bool is_folder(const char *path) {
 /* Folders go first, since a stripped file needs its debug file as soon as it is read. */
 bool load_symbols(struct session *session) {
     const word_list *paths = &session->options.symbols;
-    library_enter(&session->symbols, &session->warnings);
-    bool loaded =
-        !session->options.debuginfod || debuginfod_open(&session->symbols.servers, &session->error);
+    if (!paths->count && !session->options.debuginfod)
+        return true;
+    if (!(session->symbols = tracemill_symbols_new(&session->error)))
+        return false;
+    tracemill_symbols_on_warning(session->symbols, say_warning, NULL);
+    bool loaded = !session->options.debuginfod ||
+                  tracemill_symbols_use_debuginfod(session->symbols, &session->error);
     for (int wants_folders = 1; wants_folders >= 0; wants_folders--)
         for (size_t i = 0; loaded && i < paths->count; i++)
             if (is_folder(paths->items[i]) == wants_folders)
                 loaded = add_symbols(session, paths->items[i]);
-    library_leave(&session->symbols);
-    say_warnings(&session->warnings);
     return loaded;
 }
 

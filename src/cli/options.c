@@ -13,7 +13,7 @@ enum value_kind {
     VALUE_NUMBER,
     VALUE_FRACTION,
     VALUE_SECONDS,
-    VALUE_BOUND
+    VALUE_FOR_LIBRARY
 };
 
 struct option_row {
@@ -27,6 +27,9 @@ struct option_row {
 #define OPTION(group, letter, name, kind, value_name, member, help)                                \
     { name, value_name, help, offsetof(struct options, member), group, kind, letter }
 
+#define LIBRARY_OPTION(group, name, value_name, help)                                              \
+    OPTION(group, 0, name, VALUE_FOR_LIBRARY, value_name, for_library, help)
+
 static const struct option_row rows[] = {
     OPTION(OPTIONS_OUTPUT, 'o', "output", VALUE_TEXT, "FILE", output,
            "where to write; - is standard output"),
@@ -35,8 +38,7 @@ static const struct option_row rows[] = {
     OPTION(OPTIONS_TO, 0, "to", VALUE_TEXT, "FORMAT", to,
            "the output's format, if its extension does not say"),
     OPTION(OPTIONS_JSON, 0, "json", VALUE_NONE, NULL, json, "print JSON"),
-    OPTION(OPTIONS_FINDINGS, 0, "findings", VALUE_NONE, NULL, findings,
-           "list gaps and faults among the events"),
+    LIBRARY_OPTION(OPTIONS_FINDINGS, "findings", NULL, "list gaps and faults among the events"),
     OPTION(OPTIONS_VERBOSE, 'v', "verbose", VALUE_NONE, NULL, verbose,
            "show the bytes around each fault"),
     OPTION(OPTIONS_EACH, 0, "each", VALUE_NONE, NULL, each,
@@ -53,8 +55,8 @@ static const struct option_row rows[] = {
            "levels of the call tree; 0 shows all"),
     OPTION(OPTIONS_REPORT, 0, "callers", VALUE_TEXT, "NAME", callers,
            "this function's callers and callees"),
-    OPTION(OPTIONS_VALUE, 0, "value", VALUE_TEXT, "NAME", value,
-           "what to add up: a value, samples, time or steps"),
+    LIBRARY_OPTION(OPTIONS_VALUE, "value", "NAME",
+                   "what to add up: a value, samples, time or steps"),
     OPTION(OPTIONS_EXTRACT, 0, "input", VALUE_TEXT, "N|NAME", input,
            "which of a merged trace's inputs, from 1"),
     OPTION(OPTIONS_DIFF, 0, "threshold", VALUE_FRACTION, "POINTS", threshold,
@@ -73,7 +75,7 @@ static const struct option_row rows[] = {
            "register (the default), result or address"),
     OPTION(OPTIONS_INJECT, 0, "model", VALUE_TEXT, "MODEL", model,
            "bit, two-bits, random, zero, low16 or low8"),
-    OPTION(OPTIONS_INJECT, 0, "function", VALUE_TEXT, "NAME", trace.filter.function,
+    OPTION(OPTIONS_INJECT, 0, "function", VALUE_TEXT, "NAME", function,
            "only while this function is on the stack"),
     OPTION(OPTIONS_INJECT, 0, "check", VALUE_TEXT, "COMMAND", check,
            "reads a run's output; status 0 means right"),
@@ -111,46 +113,31 @@ static const struct option_row rows[] = {
            "the debugger to drive (default gdb)"),
     OPTION(OPTIONS_LIVE, 0, "gdb-command", VALUE_LIST, "COMMAND", gdb_commands,
            "run it after connecting; may be repeated"),
-    OPTION(OPTIONS_INPUT, 0, "from", VALUE_TEXT, "FORMAT", trace.format,
-           "the input's format, if its content does not say"),
+    LIBRARY_OPTION(OPTIONS_INPUT, "from", "FORMAT",
+                   "the input's format, if its content does not say"),
     OPTION(OPTIONS_SYMBOLS, 's', "symbols", VALUE_LIST, "PATH[@ADDRESS]", symbols,
            "a symbol file or a folder; may be repeated"),
     OPTION(OPTIONS_SYMBOLS, 0, "debuginfod", VALUE_NONE, NULL, debuginfod,
            "fetch symbols by build ID from $DEBUGINFOD_URLS"),
-    OPTION(OPTIONS_INPUT, 0, "guess-callers", VALUE_NONE, NULL, trace.guess_callers,
-           "add a caller from the link register"),
-    OPTION(OPTIONS_FILTER, 0, "thread", VALUE_LIST, "ID|NAME", trace.filter.threads,
-           "only this thread or process; may be repeated"),
-    OPTION(OPTIONS_FILTER, 0, "since", VALUE_BOUND, "TIME", trace.filter.since,
-           "only from this time on: 1.5, 200ms, or +2s"),
-    OPTION(OPTIONS_FILTER, 0, "until", VALUE_BOUND, "TIME", trace.filter.until,
-           "only before this time; + counts from the start"),
-    OPTION(OPTIONS_FILTER, 0, "function", VALUE_TEXT, "NAME", trace.filter.function,
-           "only stacks with this function; * is a wildcard"),
-    OPTION(OPTIONS_FILTER, 0, "exclude", VALUE_LIST, "NAME", trace.filter.excluded,
-           "drop stacks with this function; may be repeated"),
-    OPTION(OPTIONS_FILTER, 0, "cpu", VALUE_COUNT, "N", trace.filter.cpu, "only this CPU's events"),
-    OPTION(OPTIONS_FILTER, 0, "no-idle", VALUE_NONE, NULL, trace.filter.no_idle,
-           "drop samples that wait for work"),
-    OPTION(OPTIONS_FILTER, 0, "idle", VALUE_LIST, "NAME", trace.filter.idle_rules.idle,
-           "stacks with this function are idle"),
-    OPTION(OPTIONS_FILTER, 0, "busy", VALUE_LIST, "NAME", trace.filter.idle_rules.busy,
-           "stacks with this function are never idle"),
-    OPTION(OPTIONS_FILTER, 0, "threads", VALUE_NONE, NULL, trace.filter.thread_roots,
-           "put the thread at the root of each stack"),
+    LIBRARY_OPTION(OPTIONS_INPUT, "guess-callers", NULL, "add a caller from the link register"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "thread", "ID|NAME",
+                   "only this thread or process; may be repeated"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "since", "TIME", "only from this time on: 1.5, 200ms, or +2s"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "until", "TIME",
+                   "only before this time; + counts from the start"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "function", "NAME",
+                   "only stacks with this function; * is a wildcard"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "exclude", "NAME",
+                   "drop stacks with this function; may be repeated"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "cpu", "N", "only this CPU's events"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "no-idle", NULL, "drop samples that wait for work"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "idle", "NAME", "stacks with this function are idle"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "busy", "NAME", "stacks with this function are never idle"),
+    LIBRARY_OPTION(OPTIONS_FILTER, "threads", NULL, "put the thread at the root of each stack"),
     OPTION(~0U, 'h', "help", VALUE_NONE, NULL, help, "show this help"),
 };
 
 enum { FIRST_LONG_CODE = 256 };
-
-static bool parse_seconds(struct span text, uint64_t *ns) {
-    struct span number = text;
-    while (number.size && is_letter(number.data[number.size - 1]))
-        number.size--;
-    struct span unit = span_after(text, number.size);
-    uint64_t unit_ns = unit.size ? time_unit_named(unit) : NS_PER_SECOND;
-    return unit_ns && time_from_digits(number, unit_ns, 0, ns);
-}
 
 static bool set_value(const struct option_row *row, void *member, const char *value) {
     struct span text = span_of(value);
@@ -170,12 +157,11 @@ static bool set_value(const struct option_row *row, void *member, const char *va
     case VALUE_FRACTION:
         return span_take_billionths(&text, member) && (!text.size || span_is(text, "%"));
     case VALUE_SECONDS:
-        return parse_seconds(text, member);
-    default: {
-        struct time_bound *bound = member;
-        *bound = (struct time_bound){.given = true, .relative = span_take(&text, "+")};
-        return parse_seconds(text, &bound->ns);
-    }
+        return time_from_text(text, member);
+    default:
+        VECTOR_PUSH((word_list *)member, row->name);
+        VECTOR_PUSH((word_list *)member, row->value_name ? value : NULL);
+        return true;
     }
 }
 
@@ -187,13 +173,11 @@ static const struct option_row *row_for(int code) {
 }
 
 static bool take_option(struct options *options, int code, char **argv, tracemill_error *error) {
-    static const char *const expected[] = {[VALUE_TEXT] = "a value",
-                                           [VALUE_LIST] = "a value",
-                                           [VALUE_COUNT] = "a whole number",
-                                           [VALUE_NUMBER] = "a whole number",
-                                           [VALUE_FRACTION] = "a number",
-                                           [VALUE_SECONDS] = "a time, such as 2.5 or 200ms",
-                                           [VALUE_BOUND] = "a time, such as 2.5, 200ms or +1s"};
+    static const char *const expected[] = {
+        [VALUE_TEXT] = "a value",         [VALUE_LIST] = "a value",
+        [VALUE_COUNT] = "a whole number", [VALUE_NUMBER] = "a whole number",
+        [VALUE_FRACTION] = "a number",    [VALUE_SECONDS] = "a time, such as 2.5 or 200ms",
+        [VALUE_FOR_LIBRARY] = "a value"};
     const struct option_row *row = row_for(code == ':' ? optopt : code);
     if (!row && optopt && optopt < FIRST_LONG_CODE)
         return fail(error, TRACEMILL_USAGE, "unknown option -%c", optopt);
@@ -224,7 +208,6 @@ bool options_parse(struct options *options, const struct command *command, int a
                                 .depth = UNKNOWN,
                                 .threshold = UNKNOWN,
                                 .slower = UNKNOWN,
-                                .trace.filter.cpu = UNKNOWN,
                                 .rate = UNKNOWN,
                                 .duration_ns = UNKNOWN,
                                 .count = UNKNOWN,
@@ -256,7 +239,6 @@ bool options_parse(struct options *options, const struct command *command, int a
             return false;
     for (int i = optind; i < argc; i++)
         VECTOR_PUSH(&options->operands, argv[i]);
-    options->trace.filter.has_cpu = options->trace.filter.cpu != UNKNOWN;
     return options->help || check_operands(options, command, error);
 }
 
@@ -295,8 +277,5 @@ void options_free(struct options *options) {
     VECTOR_FREE(&options->breaks);
     VECTOR_FREE(&options->pids);
     VECTOR_FREE(&options->gdb_commands);
-    VECTOR_FREE(&options->trace.filter.threads);
-    VECTOR_FREE(&options->trace.filter.excluded);
-    VECTOR_FREE(&options->trace.filter.idle_rules.idle);
-    VECTOR_FREE(&options->trace.filter.idle_rules.busy);
+    VECTOR_FREE(&options->for_library);
 }

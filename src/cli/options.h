@@ -1,7 +1,8 @@
 /* The command line: one table of options, which both the parser and --help are made from. */
 #pragma once
 
-#include "pipeline/trace.h"
+#include "analysis/stack_matcher.h"
+#include "base/error.h"
 
 /* The groups of options that a command takes. */
 enum option_group {
@@ -29,10 +30,10 @@ enum option_group {
 /* A number that was not given is UNKNOWN. Fractions are in billionths. */
 struct options {
     word_list operands, symbols, breaks, pids, gdb_commands;
-    struct trace_options trace;
-    const char *output, *to, *show, *gdb, *remote, *exe, *value, *input, *engine, *callers;
+    word_list for_library; /* name, value, name, value: see tracemill_set() */
+    const char *output, *to, *show, *gdb, *remote, *exe, *function, *input, *engine, *callers;
     const char *at, *register_name, *until, *site, *model, *check, *keep;
-    bool help, json, findings, verbose, full_names, ignore_values, lines, debuginfod, each;
+    bool help, json, verbose, full_names, ignore_values, lines, debuginfod, each;
     bool no_children, pc_only;
     uint64_t top, depth, threshold, slower, rate, duration_ns, count, steps, max_loss;
     uint64_t bit, runs, seed, jobs, timeout_ns;

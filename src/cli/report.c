@@ -1,9 +1,9 @@
 #include "cli/report.h"
 
 const char *const section_names[SECTIONS] = {
-    [BY_THREAD] = "threads",        [BY_PROCESS] = "processes",
-    [BY_MODULE] = "modules",        [BY_LINE] = "lines",
-    [BY_STACK] = "stacks",          [SECTION_FUNCTIONS] = "functions",
+    [SPLIT_THREADS] = "threads",    [SPLIT_PROCESSES] = "processes",
+    [SPLIT_MODULES] = "modules",    [SPLIT_LINES] = "lines",
+    [SPLIT_STACKS] = "stacks",      [SECTION_FUNCTIONS] = "functions",
     [SECTION_CALLS] = "calls",      [SECTION_TREE] = "tree",
     [SECTION_PATHS] = "paths",      [SECTION_OFFSETS] = "offsets",
     [SECTION_COUNTERS] = "counters"};
@@ -17,9 +17,9 @@ static bool choose_sections(struct report *report) {
     const struct options *options = &report->session->options;
     struct span rest = span_of(options->show);
     for (size_t i = 0; !options->show && i < SECTIONS; i++)
-        report->shows[i] = options->json ? i != BY_THREAD_NAME && i != SECTION_PATHS
-                                         : !options->callers && i != BY_THREAD && i != BY_STACK &&
-                                               i != SECTION_OFFSETS;
+        report->shows[i] = options->json ? i != SPLIT_THREAD_NAMES && i != SECTION_PATHS
+                                         : !options->callers && i != SPLIT_THREADS &&
+                                               i != SPLIT_STACKS && i != SECTION_OFFSETS;
     while (rest.size) {
         struct span name = rest;
         if (!span_split(rest, ",", &name, &rest))
@@ -35,83 +35,62 @@ static bool choose_sections(struct report *report) {
     return true;
 }
 
-static int most_self_first(const void *left, const void *right) {
-    const struct function *a = RANKED(struct function, left);
-    const struct function *b = RANKED(struct function, right);
-    if (a->self != b->self)
-        return COMPARE(b->self, a->self);
-    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(pool_id(a), pool_id(b));
-}
-
-static int most_call_time_first(const void *left, const void *right) {
-    const struct function *a = RANKED(struct function, left);
-    const struct function *b = RANKED(struct function, right);
-    if (!a->calls != !b->calls)
-        return a->calls ? -1 : 1;
-    return a->call_total_ns != b->call_total_ns ? COMPARE(b->call_total_ns, a->call_total_ns)
-                                                : COMPARE(pool_id(a), pool_id(b));
-}
-
 static void rank_offsets(struct report *report) {
-    struct function_table *table = report->table.patches ? &report->table : &report->patched;
-    if (table == &report->patched) {
-        table->patches = &report->patches;
-        functions_build(table, &report->profile);
-    }
-    for (size_t id = 1; id <= pool_count(&table->functions); id++) {
-        const struct function *function = pool_at(&table->functions, id);
+    bool is_json = report->session->options.json;
+    const struct call_tree *tree = report->of_offsets = is_json ? &report->by_range : report->tree;
+    if (!stack_table_has_ranges(&report->totals->table.stacks) ||
+        (is_json && !call_tree_build(&report->by_range, &report->totals->table, ADDRESS_RANGE)))
+        return;
+    id_list ranked = call_tree_rank_functions(tree);
+    VECTOR_EACH (id, &ranked) {
+        const struct function *function = function_at(&tree->functions.list, *id);
         if (function->is_unnamed && function->module)
-            VECTOR_PUSH(&report->offsets, function);
+            VECTOR_PUSH(&report->offsets, *id);
     }
-    VECTOR_SORT(&report->offsets, most_self_first);
+    VECTOR_FREE(&ranked);
 }
 
 static void analyse(struct report *report) {
     const struct options *options = &report->session->options;
-    patches_find(&report->patches, &report->profile.copier.tables);
-    report->table.patches = options->json ? NULL : &report->patches;
-    functions_build(&report->table, &report->profile);
-    report->functions = rank_entries(&report->table.functions, most_self_first);
-    report->calls = rank_entries(&report->table.functions, most_call_time_first);
-    while (report->calls.count &&
-           !((const struct function *)report->calls.items[report->calls.count - 1])->calls)
-        report->calls.count--;
+    report->functions = call_tree_rank_functions(report->tree);
+    report->calls = call_tree_rank_calls(report->tree);
     for (unsigned kind = 0; kind < BREAKDOWNS; kind++)
         if (report->shows[kind])
-            breakdown_build(&report->breakdowns[kind], &report->profile, kind);
-    if (report->shows[SECTION_OFFSETS] && report->patches.count)
+            breakdown_build(&report->breakdowns[kind], &report->totals->table, kind);
+    if (report->shows[SECTION_OFFSETS])
         rank_offsets(report);
     if (report->shows[SECTION_PATHS] || (report->shows[SECTION_TREE] && !options->json))
-        outline_build(&report->outline, &report->table, !options->full_names);
-    report->counters = readings_rank(&report->readings);
+        paths_build(&report->paths, report->tree, !options->full_names);
+    report->counters = readings_rank(&report->totals->readings);
     if (options->callers)
-        neighbours_find(&report->neighbours, &report->table, options->callers);
+        neighbours_find(&report->neighbours, report->tree, options->callers);
     if (options->callers && !report->neighbours.matched.count)
         warn(&report->session->warnings, "--callers '%s' matches no function; * is a wildcard",
              options->callers);
+    if (options->show && report->shows[SPLIT_LINES] &&
+        !report->breakdowns[SPLIT_LINES].ranked.count)
+        warn(&report->session->warnings,
+             "no sample has a source line; --symbols adds them from a file with DWARF");
 }
 
 static bool work_out(struct report *report) {
     struct session *session = report->session;
-    if (!choose_sections(report) || !session_open_operands(session))
+    if (!choose_sections(report) || !session_open_operands(session) ||
+        (!session->options.json &&
+         !tracemill_set(session->trace, "offsets", NULL, &session->error)))
         return false;
-    if (report->shows[SECTION_PATHS])
-        profile_tell_states(&report->profile, &session->options.trace.filter.idle_rules);
-    for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
-        summary_add(&report->summary, batch);
-        profile_add(&report->profile, batch);
-        if (report->shows[SECTION_COUNTERS])
-            readings_add(&report->readings, batch);
-    }
-    if (!session_close_trace(session) ||
-        !profile_finish(&report->profile, &session->warnings, &session->error))
+    report->totals = tracemill_table_read(session->trace, &session->error);
+    if (!session_close_trace(session) || !report->totals)
         return false;
+    report->part = &report->totals->table.part;
+    report->summary = &report->totals->summary;
+    report->tree = &report->totals->tree;
     analyse(report);
     return memory_check(&session->error);
 }
 
 static int run(struct session *session) {
-    struct report report = {.session = session, .profile.asked_value = session->options.value};
+    struct report report = {.session = session};
     bool done = work_out(&report);
     if (done && session->options.json)
         done = report_print_json(&report);
@@ -123,14 +102,10 @@ static int run(struct session *session) {
     VECTOR_FREE(&report.calls);
     VECTOR_FREE(&report.offsets);
     VECTOR_FREE(&report.counters);
-    readings_free(&report.readings);
-    VECTOR_FREE(&report.patches);
-    outline_free(&report.outline);
+    paths_free(&report.paths);
     neighbours_free(&report.neighbours);
-    functions_free(&report.table);
-    functions_free(&report.patched);
-    profile_free(&report.profile);
-    summary_free(&report.summary);
+    call_tree_free(&report.by_range);
+    tracemill_table_free(report.totals);
     buffer_free(&report.scratch);
     return done ? session_finish(session, EXIT_DONE) : EXIT_NOT_DONE;
 }

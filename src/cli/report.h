@@ -3,8 +3,7 @@
 
 #include "analysis/breakdown.h"
 #include "analysis/neighbours.h"
-#include "analysis/outline.h"
-#include "analysis/readings.h"
+#include "analysis/paths.h"
 #include "cli/session.h"
 
 /* The first are those of enum breakdown_kind. Threads by name have no section of their own. */
@@ -23,15 +22,16 @@ extern const char *const section_names[SECTIONS];
 struct report {
     struct session *session;
     bool shows[SECTIONS];
-    struct summary summary;
-    struct profile profile;
-    patch_list patches;
-    struct function_table table;
-    struct function_table patched; /* for the offsets in JSON, whose `table` has whole modules */
-    struct ranking functions, calls, offsets, counters;
-    struct readings readings;
+    tracemill_table *totals;
+    const struct table_part *part; /* these three are of that */
+    const struct summary *summary;
+    const struct call_tree *tree;
+    struct call_tree by_range;          /* for JSON, whose `tree` has whole modules */
+    const struct call_tree *of_offsets; /* one of those two */
+    id_list functions, calls, offsets;
+    struct ranking counters;
     struct breakdown breakdowns[BREAKDOWNS];
-    struct outline outline;
+    struct paths paths;
     struct neighbours neighbours;
     size_t spare_frames; /* that the JSON may yet list of deep stacks */
     struct buffer scratch;
@@ -39,6 +39,10 @@ struct report {
 
 /* How many of `count` rows to list, if --top does not say. */
 size_t report_rows(const struct report *report, size_t count, size_t usual);
+
+static inline const struct function *report_function(const struct report *report, uint32_t id) {
+    return function_at(&report->tree->functions.list, id);
+}
 
 void report_print_text(struct report *report);
 bool report_print_json(struct report *report);

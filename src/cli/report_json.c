@@ -23,12 +23,14 @@ static size_t allow_frames(struct json *json, struct report *report, size_t dept
     return SURE_FRAMES;
 }
 
-static void add_frames(struct json *json, struct report *report, const struct stack *stack) {
-    size_t count = allow_frames(json, report, stack_depth(stack));
+static void add_frames(struct json *json, struct report *report, const struct stack_table *places,
+                       uint32_t stack) {
+    size_t count = allow_frames(json, report, tree_depth(&places->tree, stack));
     json_open_list(json, "frames");
-    for (; count--; stack = stack->caller) {
+    for (; count--; stack = tree_parent(&places->tree, stack)) {
+        struct frame frame = stack_frame(places, stack);
         json_open_object(json, NULL);
-        json_frame(json, stack->frame);
+        json_frame(json, &frame);
         json_close_object(json);
     }
     json_close_list(json);
@@ -36,56 +38,60 @@ static void add_frames(struct json *json, struct report *report, const struct st
 
 static void open_function(struct json *json, const struct function *function) {
     json_open_object(json, NULL);
-    json_text(json, "function", function->name);
+    json_function(json, function);
     json_text(json, "module", function->module);
 }
 
-static void add_function(struct json *json, const struct function *function) {
+static void add_function(struct json *json, const struct call_tree *tree, uint32_t id) {
+    const struct function *function = function_at(&tree->functions.list, id);
     open_function(json, function);
     json_text(json, "file", function->file);
-    json_number(json, "self", function->self);
-    json_number(json, "total", function->total);
+    json_number(json, "self", tree->self[id]);
+    json_number(json, "total", tree->total[id]);
     json_close_object(json);
 }
 
-static void add_calls(struct json *json, const struct function *function) {
-    open_function(json, function);
-    json_number(json, "count", function->calls);
-    json_number(json, "total_ns", function->call_total_ns);
-    json_number(json, "self_ns", function->call_self_ns);
-    json_number(json, "off_cpu_ns", function->off_cpu_ns);
-    json_number(json, "mean_ns", function->calls_ns / function->calls);
-    json_number(json, "longest_ns", function->longest_ns);
+static void add_calls(struct json *json, const struct report *report, uint32_t id) {
+    const struct call_totals *calls = &report->tree->calls[id];
+    open_function(json, report_function(report, id));
+    json_number(json, "count", calls->count);
+    json_number(json, "total_ns", calls->total_ns);
+    json_number(json, "self_ns", calls->self_ns - calls->off_cpu_ns);
+    json_number(json, "off_cpu_ns", calls->off_cpu_ns);
+    json_number(json, "mean_ns", calls->sum_ns / calls->count);
+    json_number(json, "longest_ns", calls->longest_ns);
     json_close_object(json);
 }
 
-static void add_part(struct json *json, struct report *report, size_t kind, const struct part *part,
-                     bool with_source) {
-    const struct frame *frame =
-        kind == BY_STACK ? ((const struct stack *)part->key)->frame : part->key;
+static void add_share(struct json *json, struct report *report, size_t kind, uint32_t place,
+                      bool with_source) {
+    const struct breakdown *breakdown = &report->breakdowns[kind];
+    const struct share *share = &breakdown->shares.items[place];
+    struct frame frame =
+        share->stack ? stack_frame(&breakdown->places, share->stack) : (struct frame){0};
     json_open_object(json, NULL);
-    json_number(json, "self", part->weight);
-    if (kind == BY_THREAD || kind == BY_PROCESS)
-        json_thread(json, part->key);
-    else if (kind == BY_STACK)
-        add_frames(json, report, part->key);
-    else if (frame)
-        json_frame(json, frame);
-    if (kind >= BY_LINE && with_source && source_line_text(frame, &report->scratch))
+    json_number(json, "self", breakdown->weights.items[place]);
+    json_thread(json, share->thread);
+    if (kind == SPLIT_STACKS)
+        add_frames(json, report, &breakdown->places, share->stack);
+    else
+        json_frame(json, &frame);
+    if (with_source && source_line_text(&frame, &report->scratch))
         json_text(json, "source", buffer_text(&report->scratch));
     json_close_object(json);
 }
 
 static void add_path(struct json *json, struct report *report, const struct path *path) {
+    const struct tree *nodes = &report->paths.nodes.tree;
     json_open_object(json, NULL);
     json_number(json, "self", path->weight);
     json_number(json, "threads", path->threads ? path->threads : UNKNOWN);
-    json_flag(json, "idle", path->key.is_idle);
-    json_flag(json, "waiting", path->key.is_waiting);
-    size_t count = allow_frames(json, report, path->key.end->depth);
+    json_flag(json, "idle", path->is_idle);
+    json_flag(json, "waiting", path->is_waiting);
+    size_t count = allow_frames(json, report, tree_depth(nodes, path->end));
     json_open_list(json, "functions");
-    for (const struct tree_node *node = path->key.end; count--; node = node->key.parent)
-        json_text(json, NULL, node->key.function->name);
+    for (uint32_t node = path->end; count--; node = tree_parent(nodes, node))
+        json_text(json, NULL, report_function(report, tree_item(nodes, node))->name);
     json_close_list(json);
     json_close_object(json);
 }
@@ -98,7 +104,7 @@ static void add_counter(struct json *json, const struct report *report,
     json_text(json, "subject", totals->key.subject);
     json_thread(json, totals->key.thread);
     json_number(json, "input",
-                pool_count(&report->summary.inputs) > 1 ? totals->key.input + 1 : UNKNOWN);
+                pool_count(&report->summary->inputs) > 1 ? totals->key.input + 1 : UNKNOWN);
     json_number(json, "count", totals->count);
     json_signed(json, "least", totals->least);
     buffer_printf(json_raw(json, "mean"), "%.15g", reading_mean(totals));
@@ -108,26 +114,28 @@ static void add_counter(struct json *json, const struct report *report,
 
 static bool print_list(struct json *json, struct report *report, size_t section) {
     struct session *session = report->session;
-    const struct ranking *rows = section == SECTION_FUNCTIONS  ? &report->functions
-                                 : section == SECTION_CALLS    ? &report->calls
-                                 : section == SECTION_COUNTERS ? &report->counters
-                                 : section == SECTION_OFFSETS  ? &report->offsets
-                                 : section == SECTION_PATHS    ? &report->outline.ranked
-                                                            : &report->breakdowns[section].ranked;
+    const id_list *rows = section == SECTION_FUNCTIONS ? &report->functions
+                          : section == SECTION_CALLS   ? &report->calls
+                          : section == SECTION_OFFSETS ? &report->offsets
+                          : section == SECTION_PATHS   ? &report->paths.ranked
+                          : section < BREAKDOWNS       ? &report->breakdowns[section].ranked
+                                                       : NULL;
     report->spare_frames =
-        MAX_STACK_DEPTH + SPARE_FRAMES_FOR_A_NODE * pool_count(&report->table.nodes);
-    for (size_t i = 0; i < report_rows(report, rows->count, SIZE_MAX); i++) {
+        MAX_STACK_DEPTH + SPARE_FRAMES_FOR_A_NODE * (size_t)tree_last(&report->tree->nodes.tree);
+    for (size_t i = 0;
+         i < report_rows(report, rows ? rows->count : report->counters.count, SIZE_MAX); i++) {
         json_break_line(json);
-        if (section == SECTION_FUNCTIONS || section == SECTION_OFFSETS)
-            add_function(json, rows->items[i]);
+        if (!rows)
+            add_counter(json, report, report->counters.items[i]);
+        else if (section == SECTION_FUNCTIONS || section == SECTION_OFFSETS)
+            add_function(json, section == SECTION_OFFSETS ? report->of_offsets : report->tree,
+                         rows->items[i]);
         else if (section == SECTION_CALLS)
-            add_calls(json, rows->items[i]);
-        else if (section == SECTION_COUNTERS)
-            add_counter(json, report, rows->items[i]);
+            add_calls(json, report, rows->items[i]);
         else if (section == SECTION_PATHS)
-            add_path(json, report, rows->items[i]);
+            add_path(json, report, path_ranked(&report->paths, i));
         else
-            add_part(json, report, section, rows->items[i], i < ROWS_WITH_SOURCE);
+            add_share(json, report, section, rows->items[i], i < ROWS_WITH_SOURCE);
         if (!memory_check(&session->error) || !output_drain(&session->output, &session->error))
             return false;
     }
@@ -136,15 +144,15 @@ static bool print_list(struct json *json, struct report *report, size_t section)
 
 static void add_neighbours(struct json *json, const struct report *report,
                            enum direction direction) {
-    const struct ranking *rows = &report->neighbours.ranked[direction];
+    const id_list *rows = &report->neighbours.ranked[direction];
     json_break_line(json);
     json_open_list(json, direction == CALLERS ? "callers" : "callees");
     for (size_t i = 0; i < report_rows(report, rows->count, SIZE_MAX); i++) {
-        const struct neighbour_total *row = rows->items[i];
+        const struct function *function = report_function(report, rows->items[i]);
         json_break_line(json);
-        open_function(json, row->function);
-        json_text(json, "file", row->function->file);
-        json_number(json, "total", row->total);
+        open_function(json, function);
+        json_text(json, "file", function->file);
+        json_number(json, "total", report->neighbours.totals[direction][rows->items[i]]);
         json_close_object(json);
     }
     json_close_list(json);
@@ -154,15 +162,16 @@ static bool print_tree(struct json *json, struct report *report) {
     struct session *session = report->session;
     uint64_t deepest = session->options.depth == UNKNOWN ? USUAL_DEPTH : session->options.depth;
     size_t depth = 1;
-    for (const struct tree_node *node = report->table.root.first_child; node;) {
-        const struct function *function = node->key.function;
+    const struct weighted_tree *nodes = &report->tree->nodes;
+    for (uint32_t node = nodes->first_child[0]; node;) {
+        const struct function *function = node_function(report->tree, node);
         open_function(json, function);
         json_text(json, "file", function->has_namesake ? function->file : NULL);
-        json_number(json, "self", node->self);
-        json_number(json, "total", node->total);
+        json_number(json, "self", nodes->self[node]);
+        json_number(json, "total", nodes->total[node]);
         json_open_list(json, "children");
         size_t from = depth;
-        node = tree_next(node, depth != deepest, &depth);
+        node = weighted_tree_next(nodes, node, depth != deepest, &depth);
         for (size_t level = MAX(depth, 1); level <= from; level++) {
             json_close_list(json);
             json_close_object(json);
@@ -177,10 +186,10 @@ static bool print_tree(struct json *json, struct report *report) {
 bool report_print_json(struct report *report) {
     struct json json = json_start(&report->session->output.pending);
     json_open_object(&json, NULL);
-    json_weights(&json, &report->profile, report->profile.total);
-    json_counts(&json, &report->summary.all);
-    if (report->readings.energy_ns)
-        buffer_printf(json_raw(&json, "energy_mj"), "%.15g", report->readings.energy_mj);
+    json_weights(&json, report->part, report->part->total);
+    json_counts(&json, &report->summary->all);
+    if (report->totals->readings.energy_ns)
+        buffer_printf(json_raw(&json, "energy_mj"), "%.15g", report->totals->readings.energy_mj);
     for (unsigned i = 0; report->session->options.callers && i < DIRECTIONS; i++)
         add_neighbours(&json, report, i);
     for (size_t i = 0; i < SECTIONS; i++) {

@@ -15,10 +15,12 @@ void add_heading(struct printer *printer, const char *heading) {
     end_line(printer);
 }
 
-void end_with_name(struct printer *printer, struct span name, struct span after) {
+static size_t room_before(const struct printer *printer, struct span after) {
     size_t used = printer_column(printer) + after.size + 2;
-    display_name(printer->out, name, printer->width - MIN(used, printer->width),
-                 printer->whole_names);
+    return printer->whole_names ? SIZE_MAX : printer->width - MIN(used, printer->width);
+}
+
+static void end_with(struct printer *printer, struct span after) {
     if (after.size) {
         buffer_add_text(printer->out, "  ");
         text_add_printable(printer->out, after);
@@ -26,12 +28,26 @@ void end_with_name(struct printer *printer, struct span name, struct span after)
     end_line(printer);
 }
 
+void end_with_name(struct printer *printer, struct span name, struct span after) {
+    display_name(printer->out, name, room_before(printer, after), false);
+    end_with(printer, after);
+}
+
+void end_with_function(struct printer *printer, uint32_t id, bool with_module) {
+    const struct function *function = report_function(printer->report, id);
+    struct span module = span_of(with_module && !function->is_unnamed ? function->module : NULL);
+    if (function->module && span_ends(span_of(function->qualifier), function->module))
+        module.size = 0;
+    function_add_label(printer->out, function, NAME_WHOLE, room_before(printer, module));
+    end_with(printer, module);
+}
+
 void add_share(struct printer *printer, uint64_t weight) {
-    buffer_printf(printer->out, "%7s", say_share(weight, printer->report->profile.total).text);
+    buffer_printf(printer->out, "%7s", say_share(weight, printer->report->part->total).text);
 }
 
 void add_amount(struct printer *printer, uint64_t weight) {
-    buffer_printf(printer->out, " %11s  ", display_amount(&printer->report->profile, weight).text);
+    buffer_printf(printer->out, " %11s  ", display_amount(printer->report->part, weight).text);
 }
 
 void add_remainder(struct printer *printer, size_t shown, size_t count) {

@@ -23,6 +23,9 @@ void add_heading(struct printer *printer, const char *heading);
 /* Ends the line with a name, shortened to leave room for what follows it. */
 void end_with_name(struct printer *printer, struct span name, struct span after);
 
+/* The same for a function, with its module if `with_module` and its name does not say that. */
+void end_with_function(struct printer *printer, uint32_t id, bool with_module);
+
 void add_share(struct printer *printer, uint64_t weight);
 void add_amount(struct printer *printer, uint64_t weight);
 void add_remainder(struct printer *printer, size_t shown, size_t count);
@@ -30,7 +33,7 @@ void add_remainder(struct printer *printer, size_t shown, size_t count);
 /* The sections. Each has at most that many rows, unless --top says otherwise. */
 
 /* report_tables.c */
-void print_functions(struct printer *printer, const struct ranking *functions, size_t rows);
+void print_functions(struct printer *printer, const id_list *functions, size_t rows);
 void print_calls(struct printer *printer, size_t rows);
 void print_counters(struct printer *printer, size_t rows);
 void print_neighbours(struct printer *printer, size_t rows);

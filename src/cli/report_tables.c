@@ -9,20 +9,16 @@
 #include "cli/report_printer.h"
 #include "model/label.h"
 
-static const char *amount_heading(const struct profile *profile) {
-    if (profile_weighs_time(profile))
+static const char *amount_heading(const struct table_part *part) {
+    if (part_weighs_time(part))
         return "Self time";
-    return profile->weighing == BY_VALUE       ? "Value"
-           : profile->measure == MEASURE_STEPS ? "Steps"
-                                               : "Samples";
+    return part->weighing == BY_VALUE       ? "Value"
+           : part->measure == MEASURE_STEPS ? "Steps"
+                                            : "Samples";
 }
 
-static void end_with_function(struct printer *printer, const struct function *function) {
-    end_with_name(printer, function_label(function, &printer->report->scratch),
-                  pool_span(function->is_unnamed ? NULL : function->module));
-}
-
-void print_functions(struct printer *printer, const struct ranking *functions, size_t rows) {
+void print_functions(struct printer *printer, const id_list *functions, size_t rows) {
+    const struct call_tree *tree = printer->report->tree;
     bool skips = printer->is_overview && printer->report->session->options.top == UNKNOWN;
     size_t shown = 0;
     rows = report_rows(printer->report, functions->count, rows);
@@ -30,42 +26,41 @@ void print_functions(struct printer *printer, const struct ranking *functions, s
         return;
     end_line(printer);
     buffer_printf(printer->out, "   Self  Total %11s  Function",
-                  amount_heading(&printer->report->profile));
+                  amount_heading(printer->report->part));
     end_line(printer);
     for (; shown < rows; shown++) {
-        const struct function *function = functions->items[shown];
-        if (skips && !function->self) /* the paths show those that only call others */
+        uint32_t id = functions->items[shown];
+        if (skips && !tree->self[id]) /* the paths show those that only call others */
             break;
-        add_share(printer, function->self);
-        add_share(printer, function->total);
-        add_amount(printer, function->self);
-        end_with_function(printer, function);
+        add_share(printer, tree->self[id]);
+        add_share(printer, tree->total[id]);
+        add_amount(printer, tree->self[id]);
+        end_with_function(printer, id, true);
     }
     add_remainder(printer, shown, functions->count);
 }
 
 void print_calls(struct printer *printer, size_t rows) {
-    const struct ranking *calls = &printer->report->calls;
+    const id_list *calls = &printer->report->calls;
     rows = report_rows(printer->report, calls->count, rows);
     if (!rows)
         return;
-    bool has_off_cpu = printer->report->profile.switches.count;
+    bool has_off_cpu = printer->report->part->has_switches;
     end_line(printer);
     buffer_printf(printer->out, "%9s %11s %11s%s %11s %11s  Function", "Calls", "Total", "Self",
-                  has_off_cpu ? "     Off CPU" : "", "Mean", "Longest");
+                  has_off_cpu ? "      On CPU" : "", "Mean", "Longest");
     end_line(printer);
     for (size_t i = 0; i < rows; i++) {
-        const struct function *function = calls->items[i];
-        buffer_printf(printer->out, "%9s %11s %11s", say_number(function->calls).text,
-                      say_duration(function->call_total_ns).text,
-                      say_duration(function->call_self_ns).text);
+        const struct call_totals *totals = &printer->report->tree->calls[calls->items[i]];
+        buffer_printf(printer->out, "%9s %11s %11s", say_number(totals->count).text,
+                      say_duration(totals->total_ns).text, say_duration(totals->self_ns).text);
         if (has_off_cpu)
             buffer_printf(printer->out, " %11s",
-                          function->off_cpu_ns ? say_duration(function->off_cpu_ns).text : "");
+                          say_duration(totals->self_ns - totals->off_cpu_ns).text);
         buffer_printf(printer->out, " %11s %11s  ",
-                      say_duration(function->calls_ns / function->calls).text,
-                      say_duration(function->longest_ns).text);
-        end_with_name(printer, function_label(function, &printer->report->scratch), span_of(""));
+                      say_duration(totals->sum_ns / totals->count).text,
+                      say_duration(totals->longest_ns).text);
+        end_with_function(printer, calls->items[i], false);
     }
     add_remainder(printer, rows, calls->count);
 }
@@ -86,7 +81,7 @@ static void end_with_counter(struct printer *printer, const struct reading_key *
     struct span subject = reading_owner(key->subject, key->thread, &printer->report->scratch);
     buffer_printf(&name, "%s%s%.*s%s%s", key->name, subject.size ? " " : "", SPAN_FORMAT(subject),
                   key->unit ? ", " : "", key->unit ? key->unit : "");
-    if (pool_count(&printer->report->summary.inputs) > 1)
+    if (pool_count(&printer->report->summary->inputs) > 1)
         buffer_printf(&name, ", input %zu", (size_t)key->input + 1);
     buffer_add_text(printer->out, "  ");
     end_with_name(printer, buffer_span(&name), span_of(""));
@@ -95,7 +90,7 @@ static void end_with_counter(struct printer *printer, const struct reading_key *
 
 void print_counters(struct printer *printer, size_t rows) {
     const struct ranking *counters = &printer->report->counters;
-    const struct readings *readings = &printer->report->readings;
+    const struct readings *readings = &printer->report->totals->readings;
     if (!(rows = report_rows(printer->report, counters->count, rows)))
         return;
     add_heading(printer, "         Least          Mean      Greatest  Counter");
@@ -120,21 +115,21 @@ void print_neighbours(struct printer *printer, size_t rows) {
     const struct neighbours *neighbours = &printer->report->neighbours;
     end_line(printer);
     buffer_printf(printer->out, "Total %s, self %s: ",
-                  say_share(neighbours->total, printer->report->profile.total).text,
-                  say_share(neighbours->self, printer->report->profile.total).text);
+                  say_share(neighbours->total, printer->report->part->total).text,
+                  say_share(neighbours->self, printer->report->part->total).text);
     if (neighbours->matched.count > 1)
         buffer_printf(printer->out, "%s, such as ",
                       say_count(neighbours->matched.count, "function").text);
-    end_with_function(printer, neighbours->matched.items[0]);
+    end_with_function(printer, neighbours->matched.items[0], true);
     for (size_t direction = 0; direction < DIRECTIONS; direction++) {
-        const struct ranking *ranked = &neighbours->ranked[direction];
+        const id_list *ranked = &neighbours->ranked[direction];
         size_t shown = report_rows(printer->report, ranked->count, rows);
         add_heading(printer, direction == CALLERS ? "Callers" : "Callees");
         for (size_t i = 0; i < shown; i++) {
-            const struct neighbour_total *row = ranked->items[i];
-            add_share(printer, row->total);
-            add_amount(printer, row->total);
-            end_with_function(printer, row->function);
+            uint64_t total = neighbours->totals[direction][ranked->items[i]];
+            add_share(printer, total);
+            add_amount(printer, total);
+            end_with_function(printer, ranked->items[i], true);
         }
         add_remainder(printer, shown, ranked->count);
         if (!ranked->count) {
@@ -162,27 +157,31 @@ static void end_with_frame(struct printer *printer, const struct frame *frame, b
     buffer_free(&place);
 }
 
-static void print_stack(struct printer *printer, const struct stack *stack) {
+static void print_stack(struct printer *printer, const struct stack_table *places, uint32_t stack,
+                        bool with_source) {
     enum { NAME_COLUMN = 21 };
-    end_with_frame(printer, stack->frame, true);
-    while ((stack = stack->caller)) {
-        buffer_printf(printer->out, "%*s", NAME_COLUMN, "");
-        end_with_frame(printer, stack->frame, false);
+    for (uint32_t at = stack; at; at = tree_parent(&places->tree, at)) {
+        struct frame frame = stack_frame(places, at);
+        buffer_printf(printer->out, "%*s", at == stack ? 0 : NAME_COLUMN, "");
+        end_with_frame(printer, &frame, with_source && at == stack);
     }
 }
 
-static struct span part_label(const struct part *part, enum breakdown_kind kind,
-                              struct buffer *scratch) {
-    const struct thread *thread = part->key;
-    if (kind == BY_MODULE)
-        return part->key ? pool_span(frame_module_name(part->key)) : span_of(UNKNOWN_LABEL);
-    if (kind == BY_PROCESS)
-        return process_label(thread, scratch);
-    if (part->threads < 2)
-        return thread_label(kind == BY_THREAD ? thread : part->thread, scratch);
+/* Threads of one name are called by a pattern that --thread takes. */
+static struct span share_label(const struct breakdown *breakdown, uint32_t place,
+                               enum breakdown_kind kind, struct buffer *scratch) {
+    const struct share *share = &breakdown->shares.items[place];
+    if (kind == SPLIT_MODULES) {
+        struct frame frame = stack_frame(&breakdown->places, share->stack);
+        return span_of(frame_module(&frame) ? frame_module_name(&frame) : UNKNOWN_LABEL);
+    }
+    if (kind == SPLIT_PROCESSES)
+        return process_label(share->thread, scratch);
+    if (share->threads < 2)
+        return thread_label(share->thread, scratch);
     scratch->size = 0;
-    buffer_printf(scratch, "%s%s%s", thread->name ? thread->name : "", thread->name ? ": " : "",
-                  say_count(part->threads, "thread").text);
+    buffer_printf(scratch, "%s%s%s%s", share->name, share->names_differ ? "*" : "",
+                  *share->name ? ": " : "", say_count(share->threads, "thread").text);
     return buffer_span(scratch);
 }
 
@@ -191,35 +190,37 @@ static const char *const headings[BREAKDOWNS] = {
 
 void print_breakdown(struct printer *printer, enum breakdown_kind kind, size_t rows) {
     struct report *report = printer->report;
-    const struct ranking *parts = &report->breakdowns[kind].ranked;
-    if (parts->count < (kind == BY_THREAD_NAME ? 2U : 1U))
+    const struct breakdown *breakdown = &report->breakdowns[kind];
+    const id_list *parts = &breakdown->ranked;
+    if (parts->count < (kind == SPLIT_THREAD_NAMES ? 2U : 1U))
         return;
     rows = report_rows(report, parts->count, rows);
     add_heading(printer, headings[kind]);
     for (size_t i = 0; i < rows && !memory_has_failed(); i++) {
-        const struct part *part = parts->items[i];
-        add_share(printer, part->weight);
-        add_amount(printer, part->weight);
-        if (kind == BY_STACK)
-            print_stack(printer, part->key);
-        else if (kind == BY_LINE)
-            end_with_frame(printer, part->key, !printer->is_overview || !i);
+        uint32_t place = parts->items[i];
+        add_share(printer, breakdown->weights.items[place]);
+        add_amount(printer, breakdown->weights.items[place]);
+        if (kind == SPLIT_STACKS || kind == SPLIT_LINES)
+            print_stack(printer, &breakdown->places, breakdown->shares.items[place].stack,
+                        !printer->is_overview || !i);
         else
-            end_with_name(printer, part_label(part, kind, &report->scratch), span_of(""));
+            end_with_name(printer, share_label(breakdown, place, kind, &report->scratch),
+                          span_of(""));
     }
-    if (!printer->is_overview || kind != BY_LINE)
+    if (!printer->is_overview || kind != SPLIT_LINES)
         add_remainder(printer, rows, parts->count);
 }
 
 void print_breakdown_briefly(struct printer *printer, enum breakdown_kind kind) {
     enum { ROOM_FOR_NAME = 30, ROOM_FOR_REST = 26 };
-    const struct ranking *parts = &printer->report->breakdowns[kind].ranked;
+    const struct breakdown *breakdown = &printer->report->breakdowns[kind];
+    const id_list *parts = &breakdown->ranked;
     if (parts->count < 2)
         return;
     buffer_printf(printer->out, "%s:", headings[kind]);
     for (size_t i = 0; i < parts->count; i++) {
-        const struct part *part = parts->items[i];
-        struct span label = part_label(part, kind, &printer->report->scratch);
+        struct span label =
+            share_label(breakdown, parts->items[i], kind, &printer->report->scratch);
         if (i && printer_column(printer) + MIN(label.size, ROOM_FOR_NAME) + ROOM_FOR_REST >
                      printer->width) {
             buffer_printf(printer->out, ", and %s more", say_number(parts->count - i).text);
@@ -227,8 +228,10 @@ void print_breakdown_briefly(struct printer *printer, enum breakdown_kind kind) 
         }
         buffer_add_text(printer->out, i ? ", " : " ");
         display_name(printer->out, label, ROOM_FOR_NAME, printer->whole_names);
-        buffer_printf(printer->out, " %s",
-                      say_share(part->weight, printer->report->profile.total).text);
+        buffer_printf(
+            printer->out, " %s",
+            say_share(breakdown->weights.items[parts->items[i]], printer->report->part->total)
+                .text);
     }
     end_line(printer);
 }

@@ -18,29 +18,28 @@ enum {
 };
 
 static void print_title(struct printer *printer) {
-    const struct summary *summary = &printer->report->summary;
-    const struct profile *profile = &printer->report->profile;
+    const struct summary *summary = printer->report->summary;
+    const struct table_part *part = printer->report->part;
     struct buffer *out = printer->out;
     text_add_printable(out, span_of(printer->report->session->input));
-    buffer_printf(
-        out, ": %s",
-        say_count(profile->events[profile->measure], measure_nouns[profile->measure]).text);
+    buffer_printf(out, ": %s",
+                  say_count(part->events[part->measure], measure_nouns[part->measure]).text);
     if (pool_count(&summary->inputs) > 1)
         buffer_printf(out, " in %s", say_count(pool_count(&summary->inputs), "input").text);
     else if (summary->all.has_clock && counts_duration(&summary->all))
         buffer_printf(out, " over %s", say_duration(counts_duration(&summary->all)).text);
     if (pool_count(&summary->threads))
         buffer_printf(out, ", %s", say_count(pool_count(&summary->threads), "thread").text);
-    if (profile->weighing != BY_COUNT) {
+    if (part->weighing != BY_COUNT) {
         buffer_add_text(out, "; shares are by ");
-        text_add_printable(
-            out, span_of(profile->weighing == BY_TIME ? "time" : profile->counted->key.name));
+        text_add_printable(out,
+                           span_of(part->weighing == BY_TIME ? "time" : part->counted->key.name));
     }
     end_line(printer);
 }
 
 static void print_header(struct printer *printer) {
-    const struct counts *counts = &printer->report->summary.all;
+    const struct counts *counts = &printer->report->summary->all;
     struct buffer *out = printer->out;
     uint64_t samples = counts->events[TRACEMILL_SAMPLE];
     print_title(printer);
@@ -63,9 +62,9 @@ static void print_header(struct printer *printer) {
 }
 
 static bool has_stacks(const struct report *report) {
-    for (const struct tree_node *root = report->table.root.first_child; root;
-         root = root->next_sibling)
-        if (root->first_child)
+    const struct weighted_tree *nodes = &report->tree->nodes;
+    for (uint32_t root = nodes->first_child[0]; root; root = nodes->next_sibling[root])
+        if (nodes->first_child[root])
             return true;
     return false;
 }
@@ -78,19 +77,19 @@ static size_t rows_left(const struct printer *printer) {
 static void print_overview(struct printer *printer) {
     const struct report *report = printer->report;
     const struct options *options = &report->session->options;
-    bool is_of_calls = report->profile.measure == MEASURE_CALL_TIME;
+    bool is_of_calls = report->part->measure == MEASURE_CALL_TIME;
     bool is_flat = !has_stacks(report);
     bool has_more_paths = !is_flat && print_paths(printer, PATH_ROWS);
     if (!is_of_calls)
         print_functions(printer, &report->functions, is_flat ? 2 * FUNCTION_ROWS : FUNCTION_ROWS);
     print_calls(printer, is_of_calls ? FUNCTION_ROWS : LINE_ROWS);
-    print_breakdown(printer, BY_THREAD_NAME, THREAD_ROWS);
-    print_breakdown(printer, BY_LINE, LINE_ROWS);
-    if (report->breakdowns[BY_PROCESS].ranked.count > 1 ||
-        report->breakdowns[BY_MODULE].ranked.count > 1)
+    print_breakdown(printer, SPLIT_THREAD_NAMES, THREAD_ROWS);
+    print_breakdown(printer, SPLIT_LINES, LINE_ROWS);
+    if (report->breakdowns[SPLIT_PROCESSES].ranked.count > 1 ||
+        report->breakdowns[SPLIT_MODULES].ranked.count > 1)
         end_line(printer);
-    print_breakdown_briefly(printer, BY_PROCESS);
-    print_breakdown_briefly(printer, BY_MODULE);
+    print_breakdown_briefly(printer, SPLIT_PROCESSES);
+    print_breakdown_briefly(printer, SPLIT_MODULES);
     print_counters(printer, MIN(rows_left(printer), COUNTER_ROWS));
     size_t room = rows_left(printer);
     bool is_asked_for = options->depth != UNKNOWN || (!is_flat && options->top != UNKNOWN);
@@ -108,12 +107,12 @@ static void print_asked(struct printer *printer) {
         print_functions(printer, &report->offsets, ASKED_ROWS);
     if (report->shows[SECTION_CALLS])
         print_calls(printer, ASKED_ROWS);
-    for (unsigned kind = 0; kind < BY_STACK; kind++)
+    for (unsigned kind = 0; kind < SPLIT_STACKS; kind++)
         print_breakdown(printer, kind, ASKED_ROWS);
     print_counters(printer, ASKED_ROWS);
     if (report->shows[SECTION_TREE])
         print_tree(printer, ASKED_ROWS);
-    print_breakdown(printer, BY_STACK, ASKED_STACKS);
+    print_breakdown(printer, SPLIT_STACKS, ASKED_STACKS);
 }
 
 void report_print_text(struct report *report) {
@@ -124,7 +123,7 @@ void report_print_text(struct report *report) {
                               .is_overview = !options->show && !options->callers,
                               .whole_names = options->full_names};
     print_header(&printer);
-    if (!report->table.root.first_child) {
+    if (!tree_last(&report->tree->nodes.tree)) {
         print_counters(&printer, printer.is_overview ? rows_left(&printer) : ASKED_ROWS);
         return;
     }

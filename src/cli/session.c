@@ -52,12 +52,36 @@ bool session_open_output(struct session *session, const char *path) {
     return true;
 }
 
+tracemill_trace *session_new_trace(struct session *session) {
+    const word_list *options = &session->options.for_library;
+    tracemill_trace *trace = tracemill_new(session->symbols, &session->error);
+    for (size_t i = 0; trace && i + 1 < options->count; i += 2) {
+        tracemill_error error;
+        if (tracemill_set(trace, options->items[i], options->items[i + 1], &error))
+            continue;
+        error_set(&session->error, error.status, "%s%s",
+                  error.status == TRACEMILL_USAGE ? "--" : "", error.message);
+        tracemill_close(trace);
+        trace = NULL;
+    }
+    return trace;
+}
+
+/* Before symbols are loaded, which may take long, and once for all the files of --each. */
+static bool check_library_options(struct session *session) {
+    tracemill_trace *trial = session_new_trace(session);
+    bool has_symbols = session->options.symbols.count || session->options.debuginfod;
+    bool are_sound =
+        trial && (has_symbols || !trial->options.guess_callers ||
+                  fail(&session->error, TRACEMILL_USAGE, "--guess-callers needs --symbols"));
+    tracemill_close(trial);
+    return are_sound;
+}
+
 bool session_start(struct session *session) {
     struct options *options = &session->options;
     session->started_ns = clock_now();
-    if (options->trace.guess_callers && !session_has_symbols(session))
-        return fail(&session->error, TRACEMILL_USAGE, "--guess-callers needs --symbols");
-    if (!load_symbols(session) ||
+    if (!check_library_options(session) || !load_symbols(session) ||
         !session_open_output(session, options->output && !options->each ? options->output : "-"))
         return false;
     session->shows_progress = isatty(STDERR_FILENO);
@@ -106,7 +130,7 @@ static void take_remark(void *context, const char *input, struct span message) {
         say("%s: note: %.*s", input, SPAN_FORMAT(message));
     if (!is_kept)
         return;
-    if (session->files.paths.count > 1) {
+    if (session->trace->files.paths.count > 1) {
         text_add_printable(&session->remarks, span_of(input));
         buffer_add_text(&session->remarks, ": ");
     }
@@ -153,34 +177,30 @@ static void take_batch(void *context, const struct batch *batch, uint64_t offset
                      size ? say_share(offset, size).text : "");
 }
 
+static void advise_on_formats(void *context) {
+    struct session *session = context;
+    session->advice = "`tracemill convert --help` lists them, and --from names one";
+}
+
 bool session_open_trace(struct session *session, const char *const *operands, size_t count) {
-    struct options *options = &session->options;
+    const char *output = session->options.output ? session->options.output : "-";
     session->input = count > 1 ? "the inputs" : input_name(operands[0]);
-    input_list_free(&session->files);
-    for (size_t i = 0; i < count; i++)
-        if (!input_list_add(&session->files, operands[i], NULL, &session->error))
-            return false;
-    const char *const *paths = session->files.paths.items;
-    count = session->files.paths.count;
-    const char *output = options->output ? options->output : "-";
-    for (size_t i = 0; i < count; i++)
-        if (output_is_input(output, paths[i]))
-            return fail(&session->error, TRACEMILL_USAGE,
-                        "%s: is both an input and the output; choose another output",
-                        input_name(paths[i]));
-    options->trace.symbols = session_has_symbols(session) ? &session->symbols : NULL;
-    options->trace.on_batch = take_batch;
-    options->trace.on_damage = take_damage;
-    options->trace.context = session;
-    options->trace.on_remark = take_remark;
     session->findings = (struct finding_totals){0};
     session->damage_count = 0;
-    session->trace = trace_open(paths, count, &options->trace, &session->error);
-    if (!session->trace && count > 1 && session->error.status != TRACEMILL_USAGE)
-        session->advice = "`tracemill validate --each` goes on past such a file";
-    else if (!session->trace && strstr(session->error.message, NOT_A_TRACE))
-        session->advice = "`tracemill convert --help` lists them, and --from names one";
-    return session->trace;
+    if (!(session->trace = session_new_trace(session)))
+        return false;
+    session->trace->options.observer =
+        (struct trace_observer){take_batch, take_damage, take_remark, advise_on_formats, session};
+    for (size_t i = 0; i < count; i++)
+        if (!tracemill_add_input(session->trace, operands[i], &session->error))
+            return false;
+    return handle_allows_output(session->trace, output, &session->error);
+}
+
+const struct batch *session_read(struct session *session) {
+    return handle_open(session->trace, &session->error)
+               ? trace_read(session->trace->trace, &session->error)
+               : NULL;
 }
 
 static void say_findings(struct session *session) {
@@ -202,29 +222,29 @@ void say_warnings(struct warnings *warnings) {
 
 bool session_close_trace(struct session *session) {
     say_progress_ended();
-    bool read = session->trace && !session->error.status;
+    struct trace *trace = session->trace ? session->trace->trace : NULL;
+    bool read = trace && !session->error.status;
+    session->file_count = session->trace ? session->trace->files.paths.count : 0;
+    if (!trace && session->file_count > 1 && session->error.status != TRACEMILL_USAGE)
+        session->advice = "`tracemill validate --each` goes on past such a file";
     if (read && !session->keeps_findings_quiet)
         say_findings(session);
     if (read)
-        say_warnings(trace_warnings(session->trace));
-    if (read && session->options.trace.symbols)
-        say_how_naming_went(trace_namer(session->trace), session->has_rom);
+        say_warnings(trace_warnings(trace));
+    if (read && session->symbols)
+        say_how_naming_went(trace_namer(trace), session->has_rom);
     if (read)
-        say_how_filtering_went(trace_filter(session->trace), session->input);
+        say_how_filtering_went(trace_filter(trace), session->input);
     session->lost_bytes |= session->damage_count > 0;
-    trace_close(session->trace);
+    tracemill_close(session->trace);
     session->trace = NULL;
     return read && memory_check(&session->error);
 }
 
 int session_export(struct session *session, const struct sink_format *format) {
     session->shows_progress &= !isatty(session->output.fd);
-    struct sink sink = {.output = &session->output,
-
-                        .value = session->options.value,
-                        .with_findings = session->options.findings};
     if (session_open_operands(session))
-        trace_write(session->trace, format, sink, &session->error);
+        handle_write(session->trace, format, &session->output, &session->error);
     return !session_close_trace(session) ? EXIT_NOT_DONE
            : session->lost_bytes         ? EXIT_DONE_BUT
                                          : EXIT_DONE;
@@ -238,13 +258,12 @@ int session_finish(struct session *session, int status) {
 }
 
 void session_free(struct session *session) {
-    trace_close(session->trace);
+    tracemill_close(session->trace);
     output_close(&session->output);
     signals_guard(NULL);
-    library_free(&session->symbols);
+    tracemill_symbols_free(session->symbols);
     warnings_free(&session->warnings);
     buffer_free(&session->notes);
     buffer_free(&session->remarks);
-    input_list_free(&session->files);
     options_free(&session->options);
 }

@@ -1,8 +1,7 @@
 /* What every command needs: its options, its symbols, its output, and what to tell the user. */
 #pragma once
 
-#include "analysis/summary.h"
-#include "cli/inputs.h"
+#include "api/handles.h"
 #include "cli/options.h"
 
 enum { EXIT_DONE, EXIT_DONE_BUT, EXIT_NOT_DONE };
@@ -17,13 +16,13 @@ struct session {
     tracemill_error error;
     const char *advice; /* goes after the error: the library knows no flags */
     struct warnings warnings;
-    struct symbol_library symbols;
+    tracemill_symbols *symbols; /* NULL if none were asked for */
     struct output output;
 
     /* Of the trace being read. */
-    struct trace *trace;
+    tracemill_trace *trace;
     const char *input;
-    struct input_list files;
+    size_t file_count;              /* once it is closed */
     struct sample_tally tally;      /* its events are counted only if `keeps_findings_quiet` */
     struct buffer remarks;          /* as lines, if `keeps_remarks` */
     struct finding_totals findings; /* those that pass the filter */
@@ -61,13 +60,19 @@ bool session_open_output(struct session *session, const char *path);
 /* Refuses to pour binary data into a terminal. */
 bool session_allow_binary(struct session *session);
 
-/* Opens files and folders as one trace. */
+/* A trace with the options of the command line, and no input yet. */
+tracemill_trace *session_new_trace(struct session *session);
+
+/* Makes the session's trace of files and folders. It is opened when it is first read. */
 bool session_open_trace(struct session *session, const char *const *operands, size_t count);
 
 static inline bool session_open_operands(struct session *session) {
     return session_open_trace(session, session->options.operands.items,
                               session->options.operands.count);
 }
+
+/* Its next batch, or NULL. */
+const struct batch *session_read(struct session *session);
 
 /* Tells of the trace's losses and of how naming went, and closes it. False if reading failed. */
 bool session_close_trace(struct session *session);
@@ -79,9 +84,5 @@ int session_export(struct session *session, const struct sink_format *format);
 int session_finish(struct session *session, int status);
 
 void say_warnings(struct warnings *warnings);
-
-static inline bool session_has_symbols(const struct session *session) {
-    return session->options.symbols.count || session->options.debuginfod;
-}
 
 void session_free(struct session *session);

@@ -119,7 +119,7 @@ static void add_verdict(struct session *session, const struct verdict *verdict, 
                     has_uncounted ? ", not counting any that were lost without trace\n" : "\n");
     if (is_tolerated(session, verdict))
         buffer_add_text(out, "That is within --max-loss.\n");
-    if (session->files.paths.count > 1)
+    if (session->file_count > 1)
         buffer_add_text(out, "That is over all the files; --each shows the loss of each.\n");
     add_doubts(session);
     if (from_source)
@@ -188,7 +188,8 @@ static bool print_text(struct session *session, struct verdict *verdict, bool fr
 
 static bool check(struct session *session, struct verdict *verdict) {
     bool from_source = false;
-    for (const struct batch *batch; (batch = trace_read(session->trace, &session->error));) {
+    session->trace->options.counts_only = !session->symbols;
+    for (const struct batch *batch; (batch = session_read(session));) {
         VECTOR_EACH (finding, &batch->findings) {
             from_source |= finding->inherited && finding->unit != PLACE_NONE;
             take_finding(verdict, &session->options, finding);
@@ -206,7 +207,6 @@ static int validate(struct session *session) {
     struct verdict verdict = {.findings = json_start(&verdict.entry)};
     session->keeps_findings_quiet = true;
     session->keeps_remarks = session->options.json || !session->options.each;
-    session->options.trace.counts_only = !session_has_symbols(session);
     bool checked = session_open_operands(session) && check(session, &verdict);
     spool_free(&verdict.listing);
     buffer_free(&verdict.entry);
@@ -229,10 +229,10 @@ static int run(struct session *session) {
     }
     if (!session->options.each)
         return validate(session);
-    struct input_list files = {0};
+    struct file_list files = {0};
     int status =
         each_list(session, &files) ? each_run(session, &files, validate_one, NULL) : EXIT_NOT_DONE;
-    input_list_free(&files);
+    file_list_free(&files);
     return status;
 }
 

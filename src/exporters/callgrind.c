@@ -9,8 +9,7 @@
 /* A function's own cost at a line, or with a callee, the cost of its calls from there. */
 struct cost {
     struct cost_key {
-        const struct function *function, *callee;
-        uint64_t line;
+        uint32_t function, callee, line;
     } key;
     uint64_t calls;
     uint64_t amounts[]; /* for each column */
@@ -20,49 +19,49 @@ struct function_state {
     bool is_called, is_named;
 };
 
-/* A stack of the profile, or the outer part of one. */
-struct place {
-    uint32_t caller, function; /* their numbers */
-    struct cost *call;         /* that leads to it */
-};
-
 struct callgrind {
     struct totals totals;
+    struct function_table functions;
+    struct subtree stacks;
+    struct cost **calls; /* for each stack, the call that leads to it */
     struct pool costs, root_costs;
     VECTOR(const struct quantity *) others; /* the columns after the first, which is the weight */
-    struct memo functions;
+    struct memo states;
     struct pool files, modules;
-    struct pool places;
-    struct stack_map by_stack;
 };
 
 static size_t cost_bytes(const struct callgrind *graph) {
     return sizeof(struct cost) + (1 + graph->others.count) * sizeof(uint64_t);
 }
 
-static struct cost *cost_at(struct callgrind *graph, const struct frame *frame,
-                            const struct function *callee) {
-    const struct function *function = function_of(&graph->totals.functions, frame);
-    struct cost_key key = {function, callee,
-                           function && frame->file == function->file ? frame->line : 0};
-    return function ? pool_add(&graph->costs, &key, sizeof key, cost_bytes(graph)) : NULL;
+static uint32_t function_of(const struct callgrind *graph, uint32_t stack) {
+    return graph->functions.of_location[tree_item(&graph->totals.table.stacks.tree, stack)];
 }
 
-/* The format has no negative costs. */
-static uint64_t amount_of(const struct callgrind *graph, const struct profile_row *row,
-                          size_t column) {
-    int64_t sum = column ? profile_sum(graph->others.items[column - 1], row) : 0;
-    return column ? (uint64_t)MAX(sum, 0) : row->weight;
+static struct cost *cost_at(struct callgrind *graph, uint32_t stack, uint32_t callee) {
+    struct frame frame = stack_frame(&graph->totals.table.stacks, stack);
+    struct cost_key key = {function_of(graph, stack), callee, 0};
+    key.line =
+        frame.file == function_at(&graph->functions.list, key.function)->file ? frame.line : 0;
+    return pool_add(&graph->costs, &key, sizeof key, cost_bytes(graph));
 }
 
-static void charge(const struct callgrind *graph, struct cost *cost,
-                   const struct profile_row *row) {
+/* The format has no negative costs. The column after the last is the samples or steps. */
+static uint64_t amount_of(const struct callgrind *graph, uint32_t row, size_t column) {
+    const struct call_table *table = &graph->totals.table;
+    if (column > graph->others.count)
+        return row_amount(table, row, table->part.measure);
+    return column ? (uint64_t)MAX(row_value(graph->others.items[column - 1], row), 0)
+                  : row_weight(table, row);
+}
+
+static void charge(const struct callgrind *graph, struct cost *cost, uint32_t row) {
     for (size_t i = 0; cost && i <= graph->others.count; i++)
         cost->amounts[i] = saturating_add(cost->amounts[i], amount_of(graph, row, i));
 }
 
-/* With no callee, that of the whole profile. */
-static struct cost *root_cost(struct callgrind *graph, const struct function *callee) {
+/* With no callee, that of the whole table. */
+static struct cost *root_cost(struct callgrind *graph, uint32_t callee) {
     return pool_add(&graph->root_costs, &(struct cost_key){.callee = callee},
                     sizeof(struct cost_key), cost_bytes(graph));
 }
@@ -74,79 +73,83 @@ static void add_amounts(const struct callgrind *graph, struct buffer *out,
     buffer_add_byte(out, '\n');
 }
 
-static const void *place_below(void *context, const struct stack *stack, const void *caller) {
-    struct callgrind *graph = context;
-    const struct function *function = function_of(&graph->totals.functions, stack->frame);
-    struct function_state *state = MEMO(&graph->functions, struct function_state, function);
-    if (state)
-        state->is_called |= stack->caller != NULL;
-    struct place place = {pool_id(caller), pool_id(function),
-                          stack->caller ? cost_at(graph, stack->caller->frame, function)
-                                        : root_cost(graph, function)};
-    return pool_append(&graph->places, &place, sizeof place, 0);
+static bool is_written(const struct callgrind *graph, uint32_t row) {
+    return graph->others.count ||
+           row_is_shown(&graph->totals.table, &graph->totals.table.part, row);
 }
 
-/* NULL for a row that is left out, and once memory has run out. */
-static const struct place *place_of(struct callgrind *graph, const struct profile_row *row) {
-    const struct profile *profile = &graph->totals.profile;
-    if (memory_has_failed() || !(graph->others.count || profile_shows(profile, row)))
-        return NULL;
-    return stack_map_apply(&graph->by_stack, &profile->copier.tables, row->key.stack, place_below,
-                           graph);
+static bool find_calls(struct callgrind *graph) {
+    const struct call_table *table = &graph->totals.table;
+    const struct tree *stacks = &table->stacks.tree;
+    EACH_ROW (row, &table->part) {
+        if (is_written(graph, row))
+            subtree_add(&graph->stacks, stacks, row_stack(table, row));
+    }
+    if (!function_table_build(&graph->functions, &table->stacks, &graph->stacks.nodes,
+                              WHOLE_MODULE) ||
+        !(graph->calls = TREE_COLUMN(stacks, struct cost *)))
+        return false;
+    VECTOR_EACH (stack, &graph->stacks.nodes) {
+        uint32_t caller = tree_parent(stacks, *stack);
+        uint32_t function = function_of(graph, *stack);
+        struct function_state *state = MEMO_AT(&graph->states, struct function_state, function);
+        graph->calls[*stack] =
+            caller ? cost_at(graph, caller, function) : root_cost(graph, function);
+        if (!state || !graph->calls[*stack])
+            return false;
+        state->is_called |= caller != 0;
+    }
+    return true;
 }
 
 static void add_own_costs(struct callgrind *graph) {
-    const struct profile *profile = &graph->totals.profile;
-    for (size_t i = 0; i < profile_row_count(profile); i++) {
-        const struct profile_row *row = profile_row_at(profile, i);
-        const struct place *place = place_of(graph, row);
-        if (!place || !place->call)
+    const struct call_table *table = &graph->totals.table;
+    for (uint32_t row = 1; row < table->part.end_row && !memory_has_failed(); row++) {
+        uint32_t stack = row_stack(table, row);
+        if (!is_written(graph, row))
             continue;
-        charge(graph, root_cost(graph, NULL), row);
-        charge(graph, cost_at(graph, row->key.stack->frame, NULL), row);
-        if (profile->measure == MEASURE_CALL_TIME && place->caller)
-            place->call->calls += row->calls;
+        charge(graph, root_cost(graph, 0), row);
+        charge(graph, cost_at(graph, stack, 0), row);
+        if (table->part.measure == MEASURE_CALL_TIME && tree_parent(&table->stacks.tree, stack))
+            graph->calls[stack]->calls += row_amount(table, row, AMOUNT_CALLS);
     }
 }
 
 /*
  * Readers sum a function's incoming calls for its total, so only the outermost carries the cost.
- * The column after the last is the samples or steps in a call, which stand for its count.
+ * The samples or steps in a call stand for its count.
  */
-static void add_call_column(struct callgrind *graph, const struct lineage *lineage, size_t column) {
-    const struct profile *profile = &graph->totals.profile;
-    bool is_count = column > graph->others.count;
-    uint64_t *sums = memory_new(pool_count(&graph->places) + 1, sizeof *sums);
-    for (size_t i = 0; sums && i < profile_row_count(profile); i++) {
-        const struct profile_row *row = profile_row_at(profile, i);
-        uint64_t *sum = &sums[pool_id(place_of(graph, row))];
-        *sum = saturating_add(*sum, is_count ? row->amounts[profile->measure]
-                                             : amount_of(graph, row, column));
+static void add_call_column(struct callgrind *graph, const bool *is_outermost, size_t column) {
+    const struct call_table *table = &graph->totals.table;
+    uint64_t *sums = TREE_COLUMN(&table->stacks.tree, uint64_t);
+    if (!sums)
+        return;
+    EACH_ROW (row, &table->part) {
+        uint64_t *sum = &sums[row_stack(table, row)];
+        *sum = saturating_add(*sum, is_written(graph, row) ? amount_of(graph, row, column) : 0);
     }
-    for (size_t id = pool_count(&graph->places); sums && id; id--) {
-        const struct place *place = pool_at(&graph->places, id);
-        sums[place->caller] = saturating_add(sums[place->caller], sums[id]);
-        if (is_count && place->caller)
-            place->call->calls += sums[id];
-        else if (!is_count && lineage[id].is_outermost)
-            place->call->amounts[column] = saturating_add(place->call->amounts[column], sums[id]);
+    tree_sum_up(&table->stacks.tree, sums);
+    VECTOR_EACH (stack, &graph->stacks.nodes) {
+        struct cost *call = graph->calls[*stack];
+        if (column > graph->others.count)
+            call->calls += tree_parent(&table->stacks.tree, *stack) ? sums[*stack] : 0;
+        else if (is_outermost[*stack])
+            call->amounts[column] = saturating_add(call->amounts[column], sums[*stack]);
     }
     free(sums);
 }
 
 static void add_call_costs(struct callgrind *graph) {
-    size_t columns = 1 + graph->others.count + (graph->totals.profile.measure != MEASURE_CALL_TIME);
-    struct lineage *lineage = memory_new(pool_count(&graph->places) + 1, sizeof *lineage);
-    if (!lineage)
-        return;
-    for (size_t id = 1; id <= pool_count(&graph->places); id++) {
-        const struct place *place = pool_at(&graph->places, id);
-        lineage[id] = (struct lineage){.parent = place->caller, .kind = place->function};
-    }
-    lineage_mark(lineage, pool_count(&graph->places));
-    for (size_t column = 0; column < columns && !memory_has_failed(); column++)
-        add_call_column(graph, lineage, column);
-    free(lineage);
+    const struct call_table *table = &graph->totals.table;
+    size_t columns = 1 + graph->others.count + (table->part.measure != MEASURE_CALL_TIME);
+    uint32_t *functions = TREE_COLUMN(&table->stacks.tree, uint32_t);
+    for (uint32_t stack = 1; functions && stack <= tree_last(&table->stacks.tree); stack++)
+        functions[stack] = function_of(graph, stack);
+    bool *is_outermost = functions ? tree_find_outermost(&table->stacks.tree, functions) : NULL;
+    for (size_t column = 0; is_outermost && column < columns; column++)
+        add_call_column(graph, is_outermost, column);
+    free(functions);
+    free(is_outermost);
 }
 
 /* "key=(id) name" the first time, and "key=(id)" after that. */
@@ -165,17 +168,16 @@ static void add_place(struct buffer *out, const char *key, struct pool *pool, co
     add_name(out, key, id, id > before, text);
 }
 
-static void add_function(struct callgrind *graph, struct buffer *out,
-                         const struct function *function, bool is_callee) {
-    struct function_state *state = MEMO(&graph->functions, struct function_state, function);
+static void add_function(struct callgrind *graph, struct buffer *out, uint32_t id, bool is_callee) {
+    const struct function *function = function_at(&graph->functions.list, id);
+    struct function_state *state = MEMO_AT(&graph->states, struct function_state, id);
     if (!state)
         return;
     add_place(out, is_callee ? "cob" : "ob", &graph->modules, function->module);
     /* callgrind_annotate tells functions apart by file and name, so a module must do for a file. */
     add_place(out, is_callee ? "cfi" : "fl", &graph->files,
               function->file ? function->file : function->module);
-    add_name(out, is_callee ? "cfn" : "fn", pool_id(function), !state->is_named,
-             pool_span(function->name));
+    add_name(out, is_callee ? "cfn" : "fn", id, !state->is_named, span_of(function->name));
     state->is_named = true;
 }
 
@@ -190,19 +192,19 @@ static void add_cost(struct callgrind *graph, struct buffer *out, const struct c
 
 /* A function that is called, but is also the root of some stacks, needs a caller for those. */
 static void add_roots(struct callgrind *graph, struct buffer *out) {
-    const struct pool *functions = &graph->totals.functions.functions;
     bool started = false;
     for (size_t id = 1; id <= pool_count(&graph->root_costs); id++) {
         const struct cost *cost = pool_at(&graph->root_costs, id);
         const struct function_state *state =
-            MEMO(&graph->functions, struct function_state, cost->key.callee);
+            MEMO_AT(&graph->states, struct function_state, cost->key.callee);
         if (!cost->key.callee || !state || !state->is_called)
             continue;
         if (!started) {
             buffer_add_byte(out, '\n');
             add_place(out, "ob", &graph->modules, NULL);
             add_place(out, "fl", &graph->files, NULL);
-            add_name(out, "fn", pool_count(functions) + 1, true, span_of("[root]"));
+            add_name(out, "fn", (size_t)function_count(&graph->functions.list) + 1, true,
+                     span_of("[root]"));
         }
         started = true;
         add_cost(graph, out, cost);
@@ -212,9 +214,8 @@ static void add_roots(struct callgrind *graph, struct buffer *out) {
 static int by_function(const void *left, const void *right) {
     const struct cost *a = RANKED(struct cost, left);
     const struct cost *b = RANKED(struct cost, right);
-    return a->key.function != b->key.function
-               ? COMPARE(pool_id(a->key.function), pool_id(b->key.function))
-               : COMPARE(pool_id(a), pool_id(b));
+    return a->key.function != b->key.function ? COMPARE(a->key.function, b->key.function)
+                                              : COMPARE(pool_id(a), pool_id(b));
 }
 
 /* The format allows only letters and digits. */
@@ -230,7 +231,7 @@ static void add_event_name(struct buffer *out, const char *name) {
 static void add_header(struct sink *sink) {
     struct callgrind *graph = sink->state;
     const struct totals *totals = &graph->totals;
-    const struct profile *profile = &totals->profile;
+    const struct table_part *part = &totals->table.part;
     struct buffer *out = &sink->output->pending;
     buffer_add_text(out, "# callgrind format\nversion: 1\ncreator: tracemill\ncmd: ");
     text_add_printable(out, span_of(sink->title));
@@ -239,25 +240,30 @@ static void add_header(struct sink *sink) {
         buffer_printf(out, "\ndesc: Loss: %s", buffer_text(&loss));
     buffer_free(&loss);
     buffer_add_text(out, "\npositions: line\nevents: ");
-    add_event_name(out, profile->weighing == BY_VALUE ? profile->counted->key.name
-                                                      : profile_unit(profile));
+    add_event_name(out, part->weighing == BY_VALUE ? part->counted->key.name : part_unit(part));
     VECTOR_EACH (other, &graph->others) {
         buffer_add_byte(out, ' ');
         add_event_name(out, (*other)->key.name);
     }
     buffer_add_text(out, "\nsummary:");
-    add_amounts(graph, out, root_cost(graph, NULL));
+    add_amounts(graph, out, root_cost(graph, 0));
+}
+
+static bool begin(struct sink *sink) {
+    return totals_begin(sink, PRECISION_LINE, 0);
 }
 
 static bool finish(struct sink *sink) {
     struct callgrind *graph = sink->state;
-    const struct profile *profile = &graph->totals.profile;
-    if (!totals_finish(sink))
+    const struct call_table *table = &graph->totals.table;
+    if (!totals_weigh(sink))
         return false;
-    for (size_t id = 1; profile->weighing == BY_VALUE && id <= pool_count(&profile->quantities);
+    for (size_t id = 1; table->part.weighing == BY_VALUE && id <= pool_count(&table->quantities);
          id++)
-        if (pool_at(&profile->quantities, id) != profile->counted)
-            VECTOR_PUSH(&graph->others, pool_at(&profile->quantities, id));
+        if (pool_at(&table->quantities, id) != table->part.counted)
+            VECTOR_PUSH(&graph->others, pool_at(&table->quantities, id));
+    if (!find_calls(graph))
+        return false;
     add_own_costs(graph);
     add_call_costs(graph);
     if (!memory_check(&sink->failure))
@@ -265,7 +271,7 @@ static bool finish(struct sink *sink) {
     add_header(sink);
     struct buffer *out = &sink->output->pending;
     struct ranking costs = rank_entries(&graph->costs, by_function);
-    const struct function *current = NULL;
+    uint32_t current = 0;
     bool written = true;
     for (size_t i = 0; written && i < costs.count; i++) {
         const struct cost *cost = costs.items[i];
@@ -288,11 +294,12 @@ static void release(void *state) {
     pool_free(&graph->costs);
     pool_free(&graph->root_costs);
     VECTOR_FREE(&graph->others);
-    memo_free(&graph->functions);
+    memo_free(&graph->states);
     pool_free(&graph->files);
     pool_free(&graph->modules);
-    pool_free(&graph->places);
-    stack_map_free(&graph->by_stack);
+    function_table_free(&graph->functions);
+    subtree_free(&graph->stacks);
+    free((void *)graph->calls);
 }
 
 const struct sink_format callgrind_sink = {
@@ -300,6 +307,7 @@ const struct sink_format callgrind_sink = {
     .description = "for KCachegrind and callgrind_annotate",
     .extensions = {".callgrind"},
     .state_size = sizeof(struct callgrind),
+    .begin = begin,
     .write = totals_write,
     .finish = finish,
     .release = release,

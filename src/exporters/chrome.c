@@ -9,7 +9,7 @@
 
 /* The slices that a track's latest sample holds open. */
 struct sampled_track {
-    const struct stack *stack;
+    uint32_t stack;
     uint64_t start_ns, end_ns; /* of that sample */
     uint64_t samples;
     VECTOR(uint64_t) samples_at_opening;
@@ -18,7 +18,7 @@ struct sampled_track {
 struct chrome {
     struct timeline timeline;
     struct memo tracks;
-    VECTOR(const struct frame *) opening;
+    VECTOR(struct frame) opening;
     struct buffer scratch;
     struct json json;
 };
@@ -97,32 +97,33 @@ static void add_counter(struct sink *sink, uint64_t time_ns, struct span name, c
 static void close_slice(struct sink *sink, const struct track *track, struct sampled_track *sampled,
                         uint64_t time_ns) {
     struct chrome *chrome = sink->state;
-    struct json *args = start_event(sink, "E", track, time_ns,
-                                    frame_label(sampled->stack->frame, &chrome->scratch));
+    struct frame frame = stack_frame(&chrome->timeline.stacks, sampled->stack);
+    struct json *args =
+        start_event(sink, "E", track, time_ns, frame_label(&frame, &chrome->scratch));
     if (sampled->samples_at_opening.count)
         json_number(args, "samples",
                     sampled->samples -
                         sampled->samples_at_opening.items[--sampled->samples_at_opening.count]);
     end_event(args);
-    sampled->stack = sampled->stack->caller;
+    sampled->stack = tree_parent(&chrome->timeline.stacks.tree, sampled->stack);
 }
 
 /* `stack` has only names, so that a run survives a change of line; `full` has the rest. */
 static void switch_stack(struct sink *sink, const struct track *track,
-                         struct sampled_track *sampled, const struct stack *stack,
-                         const struct stack *full, uint64_t time_ns) {
+                         struct sampled_track *sampled, uint32_t stack, const struct stack *full,
+                         uint64_t time_ns) {
     struct chrome *chrome = sink->state;
-    for (const struct stack *shared = stack; shared != sampled->stack;) {
-        if (sampled->stack && stack_depth(sampled->stack) >= stack_depth(shared)) {
+    for (uint32_t shared = stack; shared != sampled->stack;) {
+        if (sampled->stack > shared) { /* so it is no caller of that */
             close_slice(sink, track, sampled, time_ns);
-        } else if (shared) {
-            VECTOR_PUSH(&chrome->opening, full ? full->frame : shared->frame);
-            shared = shared->caller;
+        } else {
+            VECTOR_PUSH(&chrome->opening, full ? *full->frame : (struct frame){0});
+            shared = tree_parent(&chrome->timeline.stacks.tree, shared);
             full = full ? full->caller : NULL;
         }
     }
     while (chrome->opening.count) {
-        const struct frame *frame = chrome->opening.items[--chrome->opening.count];
+        const struct frame *frame = &chrome->opening.items[--chrome->opening.count];
         struct json *args =
             start_event(sink, "B", track, time_ns, frame_label(frame, &chrome->scratch));
         json_frame(args, &(struct frame){
@@ -135,7 +136,6 @@ static void switch_stack(struct sink *sink, const struct track *track,
 
 static bool add_sample(struct sink *sink, struct track *track, const struct event *event) {
     struct chrome *chrome = sink->state;
-    struct copier *copier = &chrome->timeline.copier;
     struct sampled_track *sampled = MEMO(&chrome->tracks, struct sampled_track, track);
     if (!sampled)
         return true;
@@ -144,14 +144,13 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
     if (sampled->samples && time_ns <= sampled->start_ns) /* slices cannot run backwards */
         time_ns = sampled->end_ns;
     if (period && time_ns > saturating_add(sampled->end_ns, period / 2))
-        switch_stack(sink, track, sampled, NULL, NULL, sampled->end_ns);
+        switch_stack(sink, track, sampled, 0, NULL, sampled->end_ns);
     if (!period) /* it lasts until the next sample; the last one as long as the one before */
         period = sampled->samples ? time_ns - sampled->start_ns : ORDER_STEP_NS;
 
     const struct stack *full = event->detail->stack;
     switch_stack(sink, track, sampled,
-                 full ? copy_stack(copier, chrome->timeline.batch, full)
-                      : tables_push(&copier->tables, &(struct frame){0}, NULL),
+                 stack_table_add(&chrome->timeline.stacks, chrome->timeline.batch->tables, full),
                  full, time_ns);
     sampled->samples += event->count;
     sampled->end_ns = saturating_add(time_ns, saturating_multiply(event->count, period));
@@ -160,10 +159,9 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
 }
 
 static bool begin(struct sink *sink) {
-    static const struct timeline_style style = {true,      describe,    add_sample,
-                                                add_slice, add_instant, add_counter};
+    static const struct timeline_style style = {
+        true, PRECISION_FUNCTION, describe, add_sample, add_slice, add_instant, add_counter};
     timeline_begin(sink, &style);
-    ((struct timeline *)sink->state)->copier.names_only = true;
     struct json *json = &((struct chrome *)sink->state)->json;
     *json = json_start(&sink->output->pending);
     json_open_object(json, NULL);
@@ -178,7 +176,7 @@ static bool finish(struct sink *sink) {
     for (size_t id = 1; id <= pool_count(&chrome->timeline.tracks); id++) {
         struct sampled_track *sampled = MEMO_AT(&chrome->tracks, struct sampled_track, id);
         if (sampled)
-            switch_stack(sink, pool_at(&chrome->timeline.tracks, id), sampled, NULL, NULL,
+            switch_stack(sink, pool_at(&chrome->timeline.tracks, id), sampled, 0, NULL,
                          sampled->end_ns);
         if (!output_drain(sink->output, &sink->failure))
             return false;

@@ -3,8 +3,15 @@
 
 #include "base/text.h"
 #include "exporters/formats.h"
+#include "exporters/input_names.h"
 #include "exporters/rows.h"
 #include "model/label.h"
+
+struct csv {
+    struct rows rows;
+    struct input_names inputs;
+    struct buffer end;
+};
 
 static void add_text(struct buffer *out, struct span text) {
     buffer_add_byte(out, ',');
@@ -87,28 +94,39 @@ static void add_finding(struct buffer *out, const struct finding *finding) {
     add_number(out, finding_lost_samples(finding), finding->missing);
     buffer_add_byte(out, ',');
     add_text(out, buffer_span(&text));
-    buffer_add_text(out, ",\r\n");
+    buffer_add_byte(out, ',');
     buffer_free(&text);
 }
 
 static bool begin(struct sink *sink) {
     buffer_add_text(&sink->output->pending,
                     "type,time_ns,cpu,pid,process,tid,thread,address,function,module,file,line,"
-                    "stack,link,size,depth,text,arguments\r\n");
+                    "stack,link,size,depth,text,arguments,input\r\n");
     return true;
 }
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
-    static const struct row_style style = {add_head, add_rest, add_values, "\r\n", add_finding};
-    return rows_write(sink, batch, &style);
+    static const struct row_style style = {add_head, add_rest, add_values, add_finding};
+    struct csv *csv = sink->state;
+    csv->end.size = 0;
+    add_text(&csv->end, pool_span(input_names_take(&csv->inputs, sink, batch)));
+    buffer_add_text(&csv->end, "\r\n");
+    return rows_write(sink, batch, &style, buffer_span(&csv->end));
+}
+
+static void release(void *state) {
+    struct csv *csv = state;
+    rows_release(state);
+    input_names_free(&csv->inputs);
+    buffer_free(&csv->end);
 }
 
 const struct sink_format csv_sink = {
     .name = "csv",
-    .description = "a row for each event, for SQL and spreadsheets",
+    .description = "a row for each event, for pandas and spreadsheets",
     .extensions = {".csv"},
-    .state_size = sizeof(struct rows),
+    .state_size = sizeof(struct csv),
     .begin = begin,
     .write = write_batch,
-    .release = rows_release,
+    .release = release,
 };

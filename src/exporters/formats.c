@@ -6,9 +6,8 @@
 
 /* Where two extensions match, the earlier wins: .speedscope.json before .json. */
 const struct sink_format *const sink_formats[] = {
-    &tmill_sink,      &html_sink,     &folded_sink, &pprof_sink,
-    &speedscope_sink, &perfetto_sink, &chrome_sink, &callgrind_sink,
-    &csv_sink,        &jsonl_sink,    NULL,
+    &tmill_sink,  &html_sink,      &folded_sink, &pprof_sink, &speedscope_sink, &perfetto_sink,
+    &chrome_sink, &callgrind_sink, &csv_sink,    &jsonl_sink, &sqlite_sink,     NULL,
 };
 
 static bool has_extension(struct span path, const struct sink_format *format) {

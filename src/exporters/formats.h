@@ -4,7 +4,7 @@
 #include "model/sink.h"
 
 extern const struct sink_format folded_sink, jsonl_sink, csv_sink, pprof_sink, speedscope_sink,
-    perfetto_sink, chrome_sink, callgrind_sink, html_sink;
+    perfetto_sink, chrome_sink, callgrind_sink, html_sink, sqlite_sink;
 
 /* What `dump` prints. It is for people, so it is not among the formats to convert to. */
 extern const struct sink_format listing_sink;

@@ -30,8 +30,7 @@ static void add_sample(struct json *json, const struct detail *detail) {
     }
     if (detail->flags & DETAIL_HAS_LINK)
         json_address(json, "link", detail->sample.link);
-    if (detail->flags & (DETAIL_RUNNING | DETAIL_WAITING))
-        json_text(json, "state", detail->flags & DETAIL_RUNNING ? "running" : "waiting");
+    json_text(json, "state", detail_state(detail));
     json_flag(json, "doubtful", detail->flags & DETAIL_DOUBTFUL);
     json_flag(json, "partial", detail->flags & DETAIL_PARTIAL);
 }
@@ -111,12 +110,11 @@ static void add_finding(struct buffer *out, const struct finding *finding) {
     json_open_object(&json, NULL);
     json_text(&json, "type", "finding");
     json_finding(&json, finding);
-    json_end(&json);
 }
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
-    static const struct row_style style = {add_head, add_rest, add_values, "}\n", add_finding};
-    return rows_write(sink, batch, &style);
+    static const struct row_style style = {add_head, add_rest, add_values, add_finding};
+    return rows_write(sink, batch, &style, span_of("}\n"));
 }
 
 const struct sink_format jsonl_sink = {

@@ -100,12 +100,11 @@ static void add_values(struct buffer *out, const struct batch *batch, const stru
 static void add_finding(struct buffer *out, const struct finding *finding) {
     buffer_add_text(out, "finding  ");
     finding_describe(out, finding);
-    buffer_add_byte(out, '\n');
 }
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
-    static const struct row_style style = {add_head, add_rest, add_values, "\n", add_finding};
-    return rows_write(sink, batch, &style);
+    static const struct row_style style = {add_head, add_rest, add_values, add_finding};
+    return rows_write(sink, batch, &style, span_of("\n"));
 }
 
 const struct sink_format listing_sink = {

@@ -135,12 +135,10 @@ static void add_counter(struct sink *sink, uint64_t time_ns, struct span name, c
 
 static bool add_sample(struct sink *sink, struct track *track, const struct event *event) {
     struct perfetto *trace = sink->state;
-    struct copier *copier = &trace->timeline.copier;
     struct buffer *out = &sink->output->pending;
-    const struct stack *stack =
-        event->detail->stack ? copy_stack(copier, trace->timeline.batch, event->detail->stack)
-                             : tables_push(&copier->tables, &(struct frame){0}, NULL);
-    perfetto_send_stack(&trace->stacks, out, &copier->tables, stack);
+    uint32_t stack = stack_table_add(&trace->timeline.stacks, trace->timeline.batch->tables,
+                                     event->detail->stack);
+    perfetto_send_stack(&trace->stacks, out, &trace->timeline.stacks, stack);
     for (uint64_t i = 0; i < event->count; i++) {
         size_t packet = begin_packet(out, FLAG_NEEDS_STATE);
         protobuf_number(out, PACKET_TIME, event_time_at(event, i));
@@ -148,7 +146,7 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
         protobuf_number(out, SAMPLE_CPU, event->detail->cpu);
         protobuf_number(out, SAMPLE_PID, track->pid);
         protobuf_number(out, SAMPLE_TID, track->tid);
-        protobuf_number(out, SAMPLE_STACK, pool_id(stack));
+        protobuf_number(out, SAMPLE_STACK, stack);
         protobuf_number(out, SAMPLE_MODE, MODE_USER);
         protobuf_end(out, sample);
         protobuf_end(out, packet);
@@ -159,8 +157,8 @@ static bool add_sample(struct sink *sink, struct track *track, const struct even
 }
 
 static bool begin(struct sink *sink) {
-    static const struct timeline_style style = {false,     describe,    add_sample,
-                                                add_slice, add_instant, add_counter};
+    static const struct timeline_style style = {
+        false, PRECISION_ADDRESS, describe, add_sample, add_slice, add_instant, add_counter};
     timeline_begin(sink, &style);
     protobuf_end(&sink->output->pending, begin_packet(&sink->output->pending, FLAG_STATE_CLEARED));
     return true;

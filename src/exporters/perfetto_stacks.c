@@ -24,7 +24,7 @@ struct site {
     struct site_key {
         uint64_t module_id, pc;
     } key;
-    const struct frame *frame; /* NULL if there are several */
+    struct frame frame; /* with no file if there are several */
 };
 
 /* Sends the text the first time, and returns its id. */
@@ -86,14 +86,14 @@ static uint64_t relative_pc(const struct frame *frame) {
     return is_known ? frame->address - mapping->address + mapping->offset : frame->address;
 }
 
-static void intern_frame(struct perfetto_stacks *stacks, struct buffer *out,
+static void intern_frame(struct perfetto_stacks *stacks, struct buffer *out, uint32_t id,
                          const struct frame *frame) {
     uint64_t name = intern_text(out, &stacks->functions, INTERNED_FUNCTION,
                                 frame_label(frame, &stacks->scratch));
     uint64_t mapping = intern_mapping(stacks, out, frame->mapping);
     struct site_key key = {pool_id(frame_module(frame)), relative_pc(frame)};
     size_t item = protobuf_begin(out, INTERNED_FRAME);
-    protobuf_number(out, ITEM_ID, pool_id(frame));
+    protobuf_number(out, ITEM_ID, id);
     protobuf_number(out, FRAME_FUNCTION, name);
     protobuf_number(out, FRAME_MAPPING, mapping);
     protobuf_number(out, FRAME_PC, key.pc);
@@ -102,28 +102,28 @@ static void intern_frame(struct perfetto_stacks *stacks, struct buffer *out,
     size_t before = pool_count(&stacks->sites);
     struct site *site = POOL_ENTRY(&stacks->sites, struct site, key);
     if (site && pool_id(site) > before)
-        site->frame = frame;
-    else if (site && site->frame &&
-             (site->frame->function != frame->function || site->frame->file != frame->file ||
-              site->frame->line != frame->line))
-        site->frame = NULL;
+        site->frame = *frame;
+    else if (site && (site->frame.function != frame->function || site->frame.file != frame->file ||
+                      site->frame.line != frame->line))
+        site->frame.file = NULL;
 }
 
 void perfetto_send_stack(struct perfetto_stacks *stacks, struct buffer *out,
-                         const struct tables *tables, const struct stack *stack) {
-    bool *sent = MEMO(&stacks->stacks_sent, bool, stack);
+                         const struct stack_table *table, uint32_t stack) {
+    bool *sent = MEMO_AT(&stacks->stacks_sent, bool, stack);
     if (!sent || *sent)
         return;
     *sent = true;
-    const struct pool *frames = &tables->frames;
     size_t packet = begin_packet(out, FLAG_NEEDS_STATE);
     size_t interned = protobuf_begin(out, PACKET_INTERNED);
-    while (stacks->frames_sent < pool_count(frames))
-        intern_frame(stacks, out, pool_at(frames, ++stacks->frames_sent));
+    while (stacks->frames_sent < location_count(table)) {
+        struct frame frame = location_frame(table, ++stacks->frames_sent);
+        intern_frame(stacks, out, stacks->frames_sent, &frame);
+    }
     size_t item = protobuf_begin(out, INTERNED_STACK);
-    protobuf_number(out, ITEM_ID, pool_id(stack));
-    for (; stack; stack = stack->caller)
-        VECTOR_PUSH(&stacks->path, pool_id(stack->frame));
+    protobuf_number(out, ITEM_ID, stack);
+    for (; stack; stack = tree_parent(&table->tree, stack))
+        VECTOR_PUSH(&stacks->path, tree_item(&table->tree, stack));
     while (stacks->path.count)
         protobuf_number(out, STACK_FRAME, stacks->path.items[--stacks->path.count]);
     protobuf_end(out, item);
@@ -133,7 +133,7 @@ void perfetto_send_stack(struct perfetto_stacks *stacks, struct buffer *out,
 
 static void add_source_line(struct perfetto_stacks *stacks, struct buffer *out,
                             const struct site *site) {
-    const struct module *module = frame_module(site->frame);
+    const struct module *module = frame_module(&site->frame);
     size_t packet = begin_packet(out, 0);
     size_t symbols = protobuf_begin(out, PACKET_SYMBOLS);
     stacks->scratch.size = 0;
@@ -143,9 +143,9 @@ static void add_source_line(struct perfetto_stacks *stacks, struct buffer *out,
     size_t address = protobuf_begin(out, SYMBOLS_ADDRESS);
     protobuf_number(out, ADDRESS_VALUE, site->key.pc);
     size_t line = protobuf_begin(out, ADDRESS_LINE);
-    protobuf_bytes(out, LINE_FUNCTION, frame_label(site->frame, &stacks->scratch));
-    protobuf_bytes(out, LINE_FILE, pool_span(site->frame->file));
-    protobuf_number(out, LINE_NUMBER, site->frame->line);
+    protobuf_bytes(out, LINE_FUNCTION, frame_label(&site->frame, &stacks->scratch));
+    protobuf_bytes(out, LINE_FILE, pool_span(site->frame.file));
+    protobuf_number(out, LINE_NUMBER, site->frame.line);
     protobuf_end(out, line);
     protobuf_end(out, address);
     protobuf_end(out, symbols);
@@ -155,7 +155,7 @@ static void add_source_line(struct perfetto_stacks *stacks, struct buffer *out,
 bool perfetto_send_lines(struct perfetto_stacks *stacks, struct sink *sink) {
     for (size_t id = 1; id <= pool_count(&stacks->sites); id++) {
         const struct site *site = pool_at(&stacks->sites, id);
-        if (site->frame && site->frame->file)
+        if (site->frame.file)
             add_source_line(stacks, &sink->output->pending, site);
         if (!output_drain(sink->output, &sink->failure))
             return false;

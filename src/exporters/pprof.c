@@ -1,6 +1,4 @@
 /* pprof's gzipped protobuf. */
-#include <zlib.h>
-
 #include "base/pprof_fields.h"
 #include "exporters/formats.h"
 #include "exporters/protobuf.h"
@@ -13,148 +11,161 @@ struct used_mapping {
     bool has_unnamed;
 };
 
-/* The location that a stack starts with, and the stack that calls it. */
+/* The profile's location that a stack starts with: its frames as far as one that is not inlined. */
 struct first_location {
-    uint64_t id;
-    const struct stack *rest;
+    uint32_t lines; /* a node of that tree */
+    uint32_t rest;  /* the stack that calls it */
 };
 
 struct pprof {
     struct totals totals;
     struct summary summary;
     struct pool strings, mappings;
-    struct pool locations; /* each a list of frames, innermost first */
-    struct memo by_stack;
-    VECTOR(const struct frame *) lines;
-    struct buffer out, scratch;
+    struct pair_table functions; /* the strings of a file and a name */
+    struct tree lines;           /* of the table's locations, from the outermost inwards */
+    struct first_location *firsts;
+    struct memo location_ids;
+    id_list locations;
+    struct buffer *out;
+    struct buffer scratch;
 };
 
 /* String 0 is the empty one, which is not in the pool. */
+static uint32_t string_id(struct pprof *pprof, struct span text) {
+    return text.size ? pool_id(pool_add_text(&pprof->strings, text)) : 0;
+}
+
 static void add_string(struct pprof *pprof, unsigned field, struct span text) {
     if (text.size)
-        protobuf_number(&pprof->out, field, pool_id(pool_add_text(&pprof->strings, text)));
+        protobuf_number(pprof->out, field, string_id(pprof, text));
 }
 
 static void add_type(struct pprof *pprof, unsigned field, const char *name, const char *unit) {
-    size_t type = protobuf_begin(&pprof->out, field);
+    size_t type = protobuf_begin(pprof->out, field);
     add_string(pprof, TYPE_NAME, span_of(name));
     add_string(pprof, TYPE_UNIT, span_of(unit));
-    protobuf_end(&pprof->out, type);
+    protobuf_end(pprof->out, type);
 }
 
-static bool has_quantity(const struct profile *profile, const char *name) {
-    for (size_t id = 1; id <= pool_count(&profile->quantities); id++)
-        if (!strcmp(((const struct quantity *)pool_at(&profile->quantities, id))->key.name, name))
+static bool has_quantity(const struct call_table *table, const char *name) {
+    for (size_t id = 1; id <= pool_count(&table->quantities); id++)
+        if (!strcmp(((const struct quantity *)pool_at(&table->quantities, id))->key.name, name))
             return true;
     return false;
 }
 
 /* The names of types must differ, and the source's own come first. */
-static bool adds_count(const struct profile *profile) {
-    return profile->measure != MEASURE_SAMPLES || !has_quantity(profile, "samples");
+static bool adds_count(const struct call_table *table) {
+    return table->part.measure != MEASURE_SAMPLES || !has_quantity(table, "samples");
 }
 
-static bool adds_time(const struct profile *profile) {
-    return profile_has_time(profile) && !has_quantity(profile, "time");
+static bool adds_time(const struct call_table *table) {
+    return part_has_time(&table->part) && !has_quantity(table, "time");
 }
 
-static size_t quantity_count(const struct profile *profile) {
-    return profile->measure == MEASURE_SAMPLES ? pool_count(&profile->quantities) : 0;
+static size_t quantity_count(const struct call_table *table) {
+    return table->part.measure == MEASURE_SAMPLES ? pool_count(&table->quantities) : 0;
 }
 
 static void add_header(struct pprof *pprof) {
     static const char *const counted[MEASURES] = {"samples", "calls", "steps"};
-    const struct profile *profile = &pprof->totals.profile;
+    const struct call_table *table = &pprof->totals.table;
     const struct counts *counts = &pprof->summary.all;
-    if (adds_count(profile))
-        add_type(pprof, PROFILE_SAMPLE_TYPE, counted[profile->measure], "count");
-    if (adds_time(profile))
+    if (adds_count(table))
+        add_type(pprof, PROFILE_SAMPLE_TYPE, counted[table->part.measure], "count");
+    if (adds_time(table))
         add_type(pprof, PROFILE_SAMPLE_TYPE, "time", "nanoseconds");
-    for (size_t id = 1; id <= quantity_count(profile); id++) {
-        const struct quantity_key *key = pool_at(&profile->quantities, id);
+    for (size_t id = 1; id <= quantity_count(table); id++) {
+        const struct quantity_key *key = pool_at(&table->quantities, id);
         add_type(pprof, PROFILE_SAMPLE_TYPE, key->name, key->unit ? key->unit : "count");
     }
     add_string(pprof, PROFILE_DEFAULT_TYPE,
-               span_of(profile->weighing == BY_VALUE  ? profile->counted->key.name
-                       : profile_weighs_time(profile) ? "time"
-                                                      : counted[profile->measure]));
+               span_of(table->part.weighing == BY_VALUE ? table->part.counted->key.name
+                       : part_weighs_time(&table->part) ? "time"
+                                                        : counted[table->part.measure]));
     if (counts->period_ns && counts->period_ns != UNKNOWN) {
         add_type(pprof, PROFILE_PERIOD_TYPE, "time", "nanoseconds");
-        protobuf_number(&pprof->out, PROFILE_PERIOD, counts->period_ns);
+        protobuf_number(pprof->out, PROFILE_PERIOD, counts->period_ns);
     }
     if (counts->has_clock)
-        protobuf_number(&pprof->out, PROFILE_DURATION, counts_duration(counts));
+        protobuf_number(pprof->out, PROFILE_DURATION, counts_duration(counts));
     add_string(pprof, PROFILE_COMMENT, totals_describe_loss(&pprof->totals, &pprof->scratch));
 }
 
-static void add_label(struct pprof *pprof, const char *key, struct span text) {
-    size_t label = protobuf_begin(&pprof->out, SAMPLE_LABEL);
+static void add_label(struct pprof *pprof, uint32_t input, const char *key, struct span text) {
+    int64_t number = 0;
+    struct span unit;
+    size_t label = protobuf_begin(pprof->out, SAMPLE_LABEL);
     add_string(pprof, LABEL_KEY, span_of(key));
-    add_string(pprof, LABEL_TEXT, text);
-    protobuf_end(&pprof->out, label);
-}
-
-/* GDB marks no frame as inlined. It gives the caller of one the same address, or none. */
-static bool is_inlined_in(const struct frame *first, const struct frame *frame,
-                          const struct frame *caller) {
-    if (frame->flags & FRAME_INLINED)
-        return true;
-    if (!(first->flags & FRAME_HAS_ADDRESS) || !frame->file || !caller->file ||
-        caller->function == frame->function)
-        return false;
-    return caller->flags & FRAME_HAS_ADDRESS ? caller->address == first->address
-                                             : !(caller->flags & FRAME_HAS_OFFSET);
-}
-
-/* Takes a frame and those that it was inlined into, and returns their location's id. */
-static uint64_t take_location(struct pprof *pprof, const struct stack **stack) {
-    const struct frame *first = (*stack)->frame;
-    pprof->lines.count = 0;
-    for (bool more = true; more; *stack = (*stack)->caller) {
-        VECTOR_PUSH(&pprof->lines, (*stack)->frame);
-        more = (*stack)->caller && is_inlined_in(first, (*stack)->frame, (*stack)->caller->frame);
+    if (summary_label_number(&pprof->summary, input, span_of(key), text, &number, &unit)) {
+        protobuf_number(pprof->out, LABEL_NUMBER, (uint64_t)number);
+        add_string(pprof, LABEL_UNIT, unit);
+    } else {
+        add_string(pprof, LABEL_TEXT, text);
     }
-    return pprof->lines.count
-               ? pool_id(pool_add(&pprof->locations, (const void *)pprof->lines.items,
-                                  pprof->lines.count * sizeof first, 0))
-               : 0;
+    protobuf_end(pprof->out, label);
 }
 
-static void add_sample(struct pprof *pprof, const struct profile_row *row) {
-    const struct profile *profile = &pprof->totals.profile;
-    struct buffer *out = &pprof->out;
+static void add_labels(struct pprof *pprof, const struct row_context *context) {
+    const struct thread *thread = context->thread;
+    if (thread)
+        add_label(pprof, context->input, "thread", thread_label(thread, &pprof->scratch));
+    if (thread && (thread->process || thread->pid != UNKNOWN))
+        add_label(pprof, context->input, "process", process_label(thread, &pprof->scratch));
+    for (size_t i = 0; i + 1 < list_count(context->labels); i += 2)
+        if (!thread || (strcmp(context->labels[i], "thread") != 0 &&
+                        strcmp(context->labels[i], "process") != 0))
+            add_label(pprof, context->input, context->labels[i], pool_span(context->labels[i + 1]));
+}
+
+static bool find_locations(struct pprof *pprof) {
+    const struct stack_table *stacks = &pprof->totals.table.stacks;
+    struct first_location *firsts = pprof->firsts =
+        TREE_COLUMN(&stacks->tree, struct first_location);
+    for (uint32_t stack = 1; firsts && stack <= tree_last(&stacks->tree); stack++) {
+        uint32_t caller = tree_parent(&stacks->tree, stack);
+        uint32_t location = tree_item(&stacks->tree, stack);
+        struct first_location outer = location_site(stacks, location)->flags & FRAME_INLINED
+                                          ? firsts[caller]
+                                          : (struct first_location){0, caller};
+        firsts[stack] =
+            (struct first_location){tree_child(&pprof->lines, outer.lines, location), outer.rest};
+        if (!firsts[stack].lines)
+            return false;
+    }
+    return firsts;
+}
+
+static uint32_t use_location(struct pprof *pprof, uint32_t lines) {
+    uint32_t *id = MEMO_AT(&pprof->location_ids, uint32_t, lines);
+    if (id && !*id) {
+        VECTOR_PUSH(&pprof->locations, lines);
+        *id = (uint32_t)pprof->locations.count;
+    }
+    return id ? *id : 0;
+}
+
+static void add_sample(struct pprof *pprof, uint32_t row) {
+    const struct call_table *table = &pprof->totals.table;
+    struct buffer *out = pprof->out;
     size_t sample = protobuf_begin(out, PROFILE_SAMPLE);
     size_t list = protobuf_begin(out, SAMPLE_LOCATIONS);
-    for (const struct stack *stack = row->key.stack; stack;) {
-        struct first_location *first = MEMO(&pprof->by_stack, struct first_location, stack);
-        if (!first)
-            return;
-        if (!first->id) {
-            first->rest = stack;
-            first->id = take_location(pprof, &first->rest);
-        }
-        buffer_add_varint(out, first->id);
-        stack = first->rest;
-    }
+    for (uint32_t stack = row_stack(table, row); stack; stack = pprof->firsts[stack].rest)
+        buffer_add_varint(out, use_location(pprof, pprof->firsts[stack].lines));
     protobuf_end(out, list);
-    bool of_calls = profile->measure == MEASURE_CALL_TIME;
+
+    bool of_calls = table->part.measure == MEASURE_CALL_TIME;
     list = protobuf_begin(out, SAMPLE_VALUES);
-    if (adds_count(profile))
-        buffer_add_varint(out, of_calls ? row->calls : row->amounts[profile->measure]);
-    if (adds_time(profile))
-        buffer_add_varint(out, of_calls ? row->weight : row->sampled_ns);
-    for (size_t id = 1; id <= quantity_count(profile); id++)
-        buffer_add_varint(out, (uint64_t)profile_sum(pool_at(&profile->quantities, id), row));
+    if (adds_count(table))
+        buffer_add_varint(out,
+                          row_amount(table, row, of_calls ? AMOUNT_CALLS : table->part.measure));
+    if (adds_time(table))
+        buffer_add_varint(out,
+                          row_amount(table, row, of_calls ? AMOUNT_WEIGHT : AMOUNT_SAMPLED_NS));
+    for (size_t id = 1; id <= quantity_count(table); id++)
+        buffer_add_varint(out, (uint64_t)row_value(pool_at(&table->quantities, id), row));
     protobuf_end(out, list);
-    const struct thread *thread = row->key.thread;
-    if (thread)
-        add_label(pprof, "thread", thread_label(thread, &pprof->scratch));
-    if (thread && (thread->process || thread->pid != UNKNOWN))
-        add_label(pprof, "process", process_label(thread, &pprof->scratch));
-    for (size_t i = 0; i + 1 < list_count(row->key.labels); i += 2)
-        if (!thread || (strcmp(row->key.labels[i], "thread") != 0 &&
-                        strcmp(row->key.labels[i], "process") != 0))
-            add_label(pprof, row->key.labels[i], pool_span(row->key.labels[i + 1]));
+    add_labels(pprof, row_context(table, row));
     protobuf_end(out, sample);
 }
 
@@ -167,34 +178,45 @@ static uint64_t use_mapping(struct pprof *pprof, const struct frame *frame) {
     return pool_id(used);
 }
 
-static void add_location(struct pprof *pprof, const struct frame *const *frames) {
-    struct buffer *out = &pprof->out;
+static uint32_t use_function(struct pprof *pprof, const struct frame *frame) {
+    return pair_add(&pprof->functions, string_id(pprof, pool_span(frame->file)),
+                    string_id(pprof, frame_label(frame, &pprof->scratch)));
+}
+
+static void add_location(struct pprof *pprof, uint32_t id) {
+    const struct stack_table *stacks = &pprof->totals.table.stacks;
+    struct buffer *out = pprof->out;
+    uint32_t lines = pprof->locations.items[id - 1];
+    struct frame first = location_frame(stacks, tree_item(&pprof->lines, lines));
     size_t location = protobuf_begin(out, PROFILE_LOCATION);
-    protobuf_number(out, LOCATION_ID, pool_id(frames));
-    protobuf_number(out, LOCATION_MAPPING, use_mapping(pprof, frames[0]));
-    protobuf_number(out, LOCATION_ADDRESS, frames[0]->address);
-    for (size_t i = 0; i < pool_key_size(frames) / sizeof *frames; i++) {
+    protobuf_number(out, LOCATION_ID, id);
+    protobuf_number(out, LOCATION_MAPPING, use_mapping(pprof, &first));
+    protobuf_number(out, LOCATION_ADDRESS, first.address);
+    for (; lines; lines = tree_parent(&pprof->lines, lines)) {
+        struct frame frame = location_frame(stacks, tree_item(&pprof->lines, lines));
         size_t line = protobuf_begin(out, LOCATION_LINE);
-        protobuf_number(out, LINE_FUNCTION, pool_id(frames[i]));
-        protobuf_number(out, LINE_NUMBER, frames[i]->line);
+        protobuf_number(out, LINE_FUNCTION, use_function(pprof, &frame));
+        protobuf_number(out, LINE_NUMBER, frame.line);
         protobuf_end(out, line);
     }
     protobuf_end(out, location);
 }
 
-/* With no system name, pprof leaves the name whole. It merges equal functions itself. */
-static void add_function(struct pprof *pprof, const struct frame *frame) {
-    size_t function = protobuf_begin(&pprof->out, PROFILE_FUNCTION);
-    protobuf_number(&pprof->out, FUNCTION_ID, pool_id(frame));
-    add_string(pprof, FUNCTION_NAME, frame_label(frame, &pprof->scratch));
-    add_string(pprof, FUNCTION_FILE, pool_span(frame->file));
-    protobuf_end(&pprof->out, function);
+/* With no system name, pprof leaves the name whole. */
+static void add_function(struct pprof *pprof, uint32_t id) {
+    struct pair strings = pair_at(&pprof->functions, id);
+    size_t function = protobuf_begin(pprof->out, PROFILE_FUNCTION);
+    protobuf_number(pprof->out, FUNCTION_ID, id);
+    protobuf_number(pprof->out, FUNCTION_NAME, strings.item);
+    if (strings.scope)
+        protobuf_number(pprof->out, FUNCTION_FILE, strings.scope);
+    protobuf_end(pprof->out, function);
 }
 
 /* pprof names a mapping's addresses itself unless it has functions, so it must be sure to be right.
  */
 static void add_mapping(struct pprof *pprof, const struct used_mapping *used) {
-    struct buffer *out = &pprof->out;
+    struct buffer *out = pprof->out;
     struct mapping mapping = used->mapping ? *used->mapping : (struct mapping){0};
     const char *build_id = mapping.module ? mapping.module->build_id : NULL;
     bool is_exact =
@@ -218,64 +240,47 @@ static void put_program_first(struct pprof *pprof, const struct batch *batch) {
         const struct detail *detail = batch->events.items[i].detail;
         const struct mapping *mapping = detail->type == TRACEMILL_LOAD ? detail->mapping : NULL;
         if (mapping && mapping->size && mapping->flags & MAPPING_HAS_OFFSET) {
-            mapping = tables_import_mapping(&pprof->totals.profile.copier.tables, mapping);
+            mapping = tables_import_mapping(&pprof->totals.table.stacks.sites, mapping);
             POOL_ENTRY(&pprof->mappings, struct used_mapping, mapping);
         }
     }
 }
 
-static bool write_gzipped(struct sink *sink, struct span bytes) {
-    enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8, STEP = 256 * KIB };
-    z_stream stream = {0};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        return fail_memory(&sink->failure);
-    struct buffer *out = &sink->output->pending;
-    bool written = true;
-    for (int status = Z_OK; written && status == Z_OK && buffer_reserve(out, STEP);) {
-        uInt offered = (uInt)MIN(bytes.size, STEP);
-        stream.next_in = (Bytef *)bytes.data;
-        stream.avail_in = offered;
-        stream.next_out = (Bytef *)out->data + out->size;
-        stream.avail_out = STEP;
-        status = deflate(&stream, offered == bytes.size ? Z_FINISH : Z_NO_FLUSH);
-        bytes = span_after(bytes, offered - stream.avail_in);
-        out->size += STEP - stream.avail_out;
-        written = output_drain(sink->output, &sink->failure);
-    }
-    deflateEnd(&stream);
-    return written;
+static bool begin(struct sink *sink) {
+    ((struct pprof *)sink->state)->out = &sink->output->pending;
+    output_compress(sink->output, COMPRESSION_GZIP);
+    return totals_begin(sink, PRECISION_ADDRESS, KEEP_THREADS | KEEP_LABELS);
 }
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
-    ((struct totals *)sink->state)->profile.keeps_labels = true;
     put_program_first(sink->state, batch);
     summary_add(&((struct pprof *)sink->state)->summary, batch);
     return totals_write(sink, batch);
 }
 
+static bool drain(struct sink *sink) {
+    return output_drain(sink->output, &sink->failure);
+}
+
 static bool finish(struct sink *sink) {
     struct pprof *pprof = sink->state;
-    struct profile *profile = &pprof->totals.profile;
-    if (!profile_finish(profile, sink->warnings, &sink->failure))
+    const struct call_table *table = &pprof->totals.table;
+    if (!totals_weigh(sink) || !find_locations(pprof))
         return false;
     add_header(pprof);
-    for (size_t i = 0; i < profile_row_count(profile) && !memory_has_failed(); i++)
-        if (profile_row_at(profile, i)->amounts[profile->measure] ||
-            profile_shows(profile, profile_row_at(profile, i)))
-            add_sample(pprof, profile_row_at(profile, i));
-    if (!memory_check(&sink->failure))
-        return false;
-    for (size_t id = 1; id <= pool_count(&profile->copier.tables.frames); id++)
-        add_function(pprof, pool_at(&profile->copier.tables.frames, id));
-    for (size_t id = 1; id <= pool_count(&pprof->locations); id++)
-        add_location(pprof, pool_at(&pprof->locations, id));
-    for (size_t id = 1; id <= pool_count(&pprof->mappings); id++)
+    for (uint32_t row = 1; row < table->part.end_row && drain(sink); row++)
+        if (row_amount(table, row, table->part.measure) || row_is_shown(table, &table->part, row))
+            add_sample(pprof, row);
+    for (uint32_t id = 1; id <= pprof->locations.count && drain(sink); id++)
+        add_location(pprof, id);
+    for (uint32_t id = 1; id <= pair_count(&pprof->functions) && drain(sink); id++)
+        add_function(pprof, id);
+    for (size_t id = 1; id <= pool_count(&pprof->mappings) && drain(sink); id++)
         add_mapping(pprof, pool_at(&pprof->mappings, id));
-    protobuf_bytes(&pprof->out, PROFILE_STRING, span_of(""));
-    for (size_t id = 1; id <= pool_count(&pprof->strings); id++)
-        protobuf_bytes(&pprof->out, PROFILE_STRING, pool_span(pool_at(&pprof->strings, id)));
-    return memory_check(&sink->failure) && write_gzipped(sink, buffer_span(&pprof->out));
+    protobuf_bytes(pprof->out, PROFILE_STRING, span_of(""));
+    for (size_t id = 1; id <= pool_count(&pprof->strings) && drain(sink); id++)
+        protobuf_bytes(pprof->out, PROFILE_STRING, pool_span(pool_at(&pprof->strings, id)));
+    return drain(sink);
 }
 
 static void release(void *state) {
@@ -284,10 +289,11 @@ static void release(void *state) {
     summary_free(&pprof->summary);
     pool_free(&pprof->strings);
     pool_free(&pprof->mappings);
-    pool_free(&pprof->locations);
-    memo_free(&pprof->by_stack);
-    VECTOR_FREE(&pprof->lines);
-    buffer_free(&pprof->out);
+    pair_table_free(&pprof->functions);
+    tree_free(&pprof->lines);
+    free(pprof->firsts);
+    memo_free(&pprof->location_ids);
+    VECTOR_FREE(&pprof->locations);
     buffer_free(&pprof->scratch);
 }
 
@@ -297,6 +303,7 @@ const struct sink_format pprof_sink = {
     .extensions = {".pb.gz", ".pprof"},
     .binary = true,
     .state_size = sizeof(struct pprof),
+    .begin = begin,
     .write = write_batch,
     .finish = finish,
     .release = release,

@@ -25,10 +25,10 @@ static struct span rest_of_row(struct rows *rows, const struct tables *tables,
     return span_first(span_after(buffer_span(&rows->rendered), known->start), known->size);
 }
 
-bool rows_write(struct sink *sink, const struct batch *batch, const struct row_style *style) {
+bool rows_write(struct sink *sink, const struct batch *batch, const struct row_style *style,
+                struct span end) {
     struct rows *rows = sink->state;
     struct buffer *out = &sink->output->pending;
-    struct span end = span_of(style->end);
     VECTOR_EACH (event, &batch->events) {
         struct span rest = rest_of_row(rows, batch->tables, event->detail, style);
         for (uint64_t i = 0; i < event->count; i++) {
@@ -41,8 +41,10 @@ bool rows_write(struct sink *sink, const struct batch *batch, const struct row_s
                 return false;
         }
     }
-    for (size_t i = 0; sink->with_findings && i < batch->findings.count; i++)
+    for (size_t i = 0; sink->with_findings && i < batch->findings.count; i++) {
         style->finding(out, &batch->findings.items[i]);
+        buffer_add_span(out, end);
+    }
     return output_drain(sink->output, &sink->failure);
 }
 

@@ -9,7 +9,6 @@ struct row_style {
     void (*head)(struct buffer *out, const struct detail *detail, uint64_t time_ns);
     void (*rest)(struct buffer *out, const struct detail *detail);
     void (*values)(struct buffer *out, const struct batch *batch, const struct event *event);
-    const char *end; /* of a row, after any values */
     void (*finding)(struct buffer *out, const struct finding *finding);
 };
 
@@ -19,5 +18,7 @@ struct rows {
     struct buffer rendered;
 };
 
-bool rows_write(struct sink *sink, const struct batch *batch, const struct row_style *style);
+/* `end` ends each row, also a finding's. */
+bool rows_write(struct sink *sink, const struct batch *batch, const struct row_style *style,
+                struct span end);
 void rows_release(void *state);

@@ -34,25 +34,23 @@ static void end_run(struct speedscope *scope, struct lane *lane) {
     lane->weight = 0;
 }
 
-static void take_stretch(void *context, const struct stretch *stretch) {
+static void take_slice(void *context, const struct slice *slice) {
     struct speedscope *scope = context;
-    if (stretch->measure != scope->totals.profile.measure)
-        return;
-    struct lane *lane = POOL_ENTRY(&scope->lanes, struct lane, stretch->row->key.thread);
-    uint32_t node = pool_id(tree_node_of(&scope->totals.functions, stretch->row->key.stack));
+    struct lane *lane = POOL_ENTRY(&scope->lanes, struct lane,
+                                   row_context(&scope->totals.table, slice->row)->thread);
+    uint32_t node = scope->totals.tree.node_of_row[slice->row];
     if (!lane || !node)
         return;
     if (node != lane->node)
         end_run(scope, lane);
     lane->node = node;
-    lane->weight += scope->in_time ? stretch->duration_ns : stretch->weight;
+    lane->weight += scope->in_time ? slice->duration_ns : slice->weight;
 }
 
-static void add_stack(struct speedscope *scope, size_t id) {
-    const struct function_table *table = &scope->totals.functions;
-    for (const struct tree_node *node = pool_at(&table->nodes, id); node != &table->root;
-         node = node->key.parent)
-        VECTOR_PUSH(&scope->path, pool_id(node->key.function) - 1);
+static void add_stack(struct speedscope *scope, uint32_t node) {
+    const struct tree *nodes = &scope->totals.tree.nodes.tree;
+    for (; node; node = tree_parent(nodes, node))
+        VECTOR_PUSH(&scope->path, tree_item(nodes, node) - 1);
     json_open_list(&scope->json, NULL);
     while (scope->path.count)
         json_number(&scope->json, NULL, scope->path.items[--scope->path.count]);
@@ -60,7 +58,7 @@ static void add_stack(struct speedscope *scope, size_t id) {
 }
 
 static bool in_milliseconds(const struct speedscope *scope) {
-    return scope->in_time && scope->totals.profile.measure == MEASURE_SAMPLES;
+    return scope->in_time && scope->totals.table.part.measure == MEASURE_SAMPLES;
 }
 
 static void add_weight(struct speedscope *scope, const char *key, uint64_t weight) {
@@ -75,7 +73,7 @@ static bool write_list(struct sink *sink, const struct lane *lane, bool of_weigh
     json_open_list(&scope->json, of_weights ? "weights" : "samples");
     for (size_t i = 0; strand_load(&lane->runs, &scope->spool, i, &scope->piece); i++) {
         for (struct cursor runs = cursor_over(buffer_span(&scope->piece)); runs.rest.size;) {
-            size_t node = (size_t)cursor_varint(&runs);
+            uint32_t node = (uint32_t)cursor_varint(&runs);
             uint64_t weight = cursor_varint(&runs);
             if (of_weights)
                 add_weight(scope, NULL, weight);
@@ -92,7 +90,7 @@ static bool write_list(struct sink *sink, const struct lane *lane, bool of_weigh
 static const char *unit_of(const struct speedscope *scope) {
     static const char *const known[] = {"nanoseconds", "microseconds", "milliseconds",
                                         "seconds",     "bytes",        NULL};
-    const char *unit = profile_unit(&scope->totals.profile);
+    const char *unit = part_unit(&scope->totals.table.part);
     return in_milliseconds(scope)              ? "milliseconds"
            : span_is_any(span_of(unit), known) ? unit
                                                : "none";
@@ -100,14 +98,14 @@ static const char *unit_of(const struct speedscope *scope) {
 
 static bool write_profile(struct sink *sink, const struct lane *lane) {
     struct speedscope *scope = sink->state;
-    const struct profile *profile = &scope->totals.profile;
+    const struct table_part *part = &scope->totals.table.part;
     struct json *json = &scope->json;
     if (lane->thread)
         thread_label(lane->thread, &scope->scratch);
     else
         buffer_set(&scope->scratch, span_of(sink->title));
-    if (profile->weighing == BY_VALUE)
-        buffer_printf(&scope->scratch, ", by %s", profile->counted->key.name);
+    if (part->weighing == BY_VALUE)
+        buffer_printf(&scope->scratch, ", by %s", part->counted->key.name);
     else if (!scope->in_time)
         buffer_add_text(&scope->scratch, ", in sample order");
     json_break_line(json);
@@ -135,9 +133,7 @@ static void add_header(struct sink *sink) {
     json_text(json, "name", buffer_text(&scope->scratch));
     json_open_object(json, "shared");
     json_open_list(json, "frames");
-    const struct pool *functions = &scope->totals.functions.functions;
-    for (size_t id = 1; id <= pool_count(functions); id++) {
-        const struct function *function = pool_at(functions, id);
+    VECTOR_EACH (function, &scope->totals.tree.functions.list.all) {
         json_open_object(json, NULL);
         json_text(json, "name", function->name);
         json_text(json, "file", function->file ? function->file : function->module);
@@ -149,18 +145,18 @@ static void add_header(struct sink *sink) {
 }
 
 static bool begin(struct sink *sink) {
-    ((struct totals *)sink->state)->profile.keeps_order = true;
-    return true;
+    return totals_begin(sink, PRECISION_FUNCTION, KEEP_THREADS | KEEP_ORDER);
 }
 
 static bool finish(struct sink *sink) {
     struct speedscope *scope = sink->state;
-    struct profile *profile = &scope->totals.profile;
+    const struct table_part *part = &scope->totals.table.part;
     if (!totals_finish(sink))
         return false;
-    scope->in_time = profile_has_time(profile) && profile->weighing != BY_VALUE &&
+    scope->in_time = part_has_time(part) && part->weighing != BY_VALUE &&
                      !span_is(span_of(sink->value), "samples");
-    if (!profile_replay(profile, take_stretch, scope, &sink->failure))
+    if (!call_table_replay(&scope->totals.table, part, part->measure, take_slice, scope,
+                           &sink->failure))
         return false;
     add_header(sink);
     bool written = pool_count(&scope->lanes) || write_profile(sink, &(struct lane){0});

@@ -19,7 +19,7 @@ static void assign_ids(struct timeline *timeline, struct track *track) {
     track->tid = ids[1];
 }
 
-/* The thread is one of the copier's. */
+/* The thread is one of the roster's. */
 static struct track *track_for(struct timeline *timeline, const struct thread *thread,
                                uint32_t lane) {
     struct track_key key = {thread, timeline->epoch, lane};
@@ -40,9 +40,10 @@ static struct track *track_for(struct timeline *timeline, const struct thread *t
 static void draw_call(struct timeline *timeline, const struct call_lane *lane,
                       const struct call *call, bool begins, const struct detail *detail) {
     const struct track *track = track_for(timeline, lane->thread, 0);
+    struct frame frame = stack_frame(&timeline->stacks, call->stack);
     if (track)
         timeline->style->slice(timeline->sink, track, begins, lane->now_ns,
-                               frame_label(call->stack->frame, &timeline->name), detail);
+                               frame_label(&frame, &timeline->name), detail);
 }
 
 static void on_enter(void *context, const struct call_lane *lane, const struct call *call,
@@ -60,8 +61,11 @@ void timeline_begin(struct sink *sink, const struct timeline_style *style) {
     struct timeline *timeline = sink->state;
     timeline->style = style;
     timeline->sink = sink;
-    timeline->calls = (struct call_tracker){
-        .handlers = &handlers, .context = timeline, .copier = &timeline->copier};
+    timeline->calls = (struct call_tracker){.handlers = &handlers,
+                                            .context = timeline,
+                                            .stacks = &timeline->stacks,
+                                            .roster = &timeline->roster};
+    timeline->stacks.precision = style->precision;
 }
 
 /* Gives an event with no time its place in the order of its track. */
@@ -160,7 +164,7 @@ static bool take_event(struct timeline *timeline, struct event event) {
     bool is_of_thread =
         detail->thread && !is_process_change(detail) && detail->type != TRACEMILL_COUNTER;
     if (!*known && (is_of_thread || is_sample || detail->type == TRACEMILL_STEP))
-        *known = track_for(timeline, copy_thread(&timeline->copier, batch, detail->thread),
+        *known = track_for(timeline, roster_thread(&timeline->roster, batch, detail->thread),
                            is_sample && timeline->style->samples_need_lanes ? 1 + detail->cpu : 0);
     struct track *track = *known;
     struct detail in_order;
@@ -208,7 +212,8 @@ void timeline_finish(struct sink *sink) {
 }
 
 void timeline_release(struct timeline *timeline) {
-    copier_free(&timeline->copier);
+    stack_table_free(&timeline->stacks);
+    roster_free(&timeline->roster);
     calls_free(&timeline->calls);
     pool_free(&timeline->tracks);
     pool_free(&timeline->taken_ids);

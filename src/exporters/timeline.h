@@ -13,7 +13,7 @@
 
 struct track {
     struct track_key {
-        const struct thread *thread; /* the copier's */
+        const struct thread *thread; /* the roster's */
         uint32_t epoch;
         uint32_t lane; /* slices must nest, so a thread's samples on each CPU get their own */
     } key;
@@ -24,6 +24,7 @@ struct track {
 
 struct timeline_style {
     bool samples_need_lanes;
+    enum precision precision;
     void (*describe)(struct sink *, const struct track *);
     bool (*sample)(struct sink *, struct track *, const struct event *); /* always has a time */
     /* `detail` is the entry or the exit, and NULL for a call that had no exit. */
@@ -39,7 +40,8 @@ struct timeline_style {
 struct timeline {
     const struct timeline_style *style;
     struct sink *sink;
-    struct copier copier;
+    struct stack_table stacks;
+    struct roster roster;
     struct call_tracker calls;
     struct pool tracks, taken_ids, sum_names, sums;
     struct cache known;

@@ -1,26 +1,34 @@
 #include "exporters/totals.h"
 
+bool totals_begin(struct sink *sink, enum precision precision, unsigned keeps) {
+    struct totals *totals = sink->state;
+    call_table_open(&totals->table, precision, keeps, sink->value,
+                    keeps & KEEP_STATES ? sink->idle_rules : NULL);
+    return true;
+}
+
 bool totals_write(struct sink *sink, const struct batch *batch) {
     struct totals *totals = sink->state;
-    totals->profile.asked_value = sink->value;
-    profile_add(&totals->profile, batch);
+    call_table_add(&totals->table, batch);
     VECTOR_EACH (finding, &batch->findings)
         finding_totals_add(&totals->findings, finding);
-    return memory_check(&sink->failure);
+    return true;
+}
+
+bool totals_weigh(struct sink *sink) {
+    return call_table_finish(&((struct totals *)sink->state)->table, sink->warnings,
+                             &sink->failure);
 }
 
 bool totals_finish(struct sink *sink) {
     struct totals *totals = sink->state;
-    if (!profile_finish(&totals->profile, sink->warnings, &sink->failure))
-        return false;
-    functions_build(&totals->functions, &totals->profile);
-    return memory_check(&sink->failure);
+    return totals_weigh(sink) && call_tree_build(&totals->tree, &totals->table, WHOLE_MODULE);
 }
 
 void totals_release(void *state) {
     struct totals *totals = state;
-    functions_free(&totals->functions);
-    profile_free(&totals->profile);
+    call_tree_free(&totals->tree);
+    call_table_free(&totals->table);
 }
 
 struct span totals_describe_loss(const struct totals *totals, struct buffer *scratch) {

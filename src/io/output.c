@@ -200,7 +200,7 @@ bool output_flush(struct output *output, tracemill_error *error) {
 }
 
 bool output_drain(struct output *output, tracemill_error *error) {
-    return (output->pending.size < DRAIN_BYTES && !memory_has_failed()) ||
+    return (output->pending.size < DRAIN_BYTES && !output->failure_errno && !memory_has_failed()) ||
            output_flush(output, error);
 }
 

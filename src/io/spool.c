@@ -14,10 +14,14 @@ static const char *temporary_folder(void) {
     return folder && *folder ? folder : "/tmp";
 }
 
+int temporary_file_named(struct buffer *path) {
+    buffer_printf(path, "%s/tracemill-XXXXXX%c", temporary_folder(), '\0');
+    return path->size ? mkostemp(path->data, O_CLOEXEC) : -1;
+}
+
 int temporary_file(void) {
     struct buffer path = {0};
-    buffer_printf(&path, "%s/tracemill-XXXXXX%c", temporary_folder(), '\0');
-    int fd = path.size ? mkostemp(path.data, O_CLOEXEC) : -1;
+    int fd = temporary_file_named(&path);
     if (fd >= 0)
         unlink(path.data);
     buffer_free(&path);

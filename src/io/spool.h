@@ -56,5 +56,8 @@ void strand_free(struct strand *strand);
 /* A file in $TMPDIR that has no name, or -1. */
 int temporary_file(void);
 
+/* The same with a name, which the caller is to unlink at once. */
+int temporary_file_named(struct buffer *path);
+
 /* Describes errno, for trouble with such a file. */
 bool fail_temporary(tracemill_error *error);

@@ -28,6 +28,13 @@ void batch_note(struct batch *batch, struct span key, struct span value) {
                                                     arena_keep(&batch->arena, value)});
 }
 
+void batch_note_numeric_label(struct batch *batch, struct span key) {
+    struct buffer note = {0};
+    buffer_printf(&note, NOTE_NUMERIC_LABEL "%.*s", SPAN_FORMAT(key));
+    batch_note(batch, buffer_span(&note), span_of("yes"));
+    buffer_free(&note);
+}
+
 bool batch_find_note(const struct batch *batch, const char *key, struct span *value) {
     for (size_t i = batch->notes.count; i--;) {
         if (span_is(batch->notes.items[i].name, key)) {

@@ -15,9 +15,10 @@ enum { BATCH_ITEMS = 1024 };
 #define NOTE_COMMAND "command"
 #define NOTE_ENDED "ended"                 /* "exit 0", "signal SIGSEGV" */
 #define NOTE_DEFAULT_VALUE "default_value" /* what samples weigh by, if not by their first */
-#define NOTE_REMARK                                                                                \
-    "remark." /* starts the key of a doubt that is no fault, for the user to hear                  \
-               */
+/* Starts the key of a note that says that the label with the rest for its key is a number. */
+#define NOTE_NUMERIC_LABEL "numeric_label."
+/* Starts the key of a doubt that is no fault, for the user to hear. */
+#define NOTE_REMARK "remark."
 
 struct named_bytes {
     struct span name, bytes;
@@ -79,6 +80,9 @@ static inline void batch_change_detail(struct batch *batch, struct event *event,
 void batch_add_finding(struct batch *batch, const struct finding *finding);
 void batch_attach(struct batch *batch, struct span name, struct span bytes);
 void batch_note(struct batch *batch, struct span key, struct span value);
+
+/* Says that in this input, labels with that key are numbers, as in "320" or "320 bytes". */
+void batch_note_numeric_label(struct batch *batch, struct span key);
 
 static inline bool batch_is_full(const struct batch *batch) {
     return batch->events.count + batch->findings.count + batch->attachments.count >= BATCH_ITEMS ||

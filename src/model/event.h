@@ -37,7 +37,9 @@ enum frame_flag {
     FRAME_GUESSED = 8,     /* added from the link register */
     FRAME_THREAD = 16,     /* no code: stands for the thread, at the root */
     FRAME_HAS_OFFSET = 32, /* in place of an address */
-    FRAME_FLAGS = 63,
+    /* Its line may be that of a call that was inlined into it, as a debugger's may. */
+    FRAME_LOOSE_LINE = 64,
+    FRAME_FLAGS = 127,
 };
 
 enum detail_flag {
@@ -49,6 +51,7 @@ enum detail_flag {
     DETAIL_PARTIAL = 32,  /* the source says that outer frames are lacking */
     DETAIL_RUNNING = 64,
     DETAIL_WAITING = 128,
+    DETAIL_STATES = DETAIL_RUNNING | DETAIL_WAITING,
 };
 
 /* An interned list of strings. NULL differs from an empty list. */
@@ -174,7 +177,20 @@ static inline bool is_call_or_mark(const struct detail *detail) {
 static inline uint16_t detail_flags_for(unsigned type) {
     bool has_depth = type == TRACEMILL_ENTRY || type == TRACEMILL_EXIT || type == TRACEMILL_MARK;
     return type == TRACEMILL_SAMPLE ? (uint16_t)~DETAIL_HAS_DEPTH
-                                    : DETAIL_HAS_CPU | (has_depth ? DETAIL_HAS_DEPTH : 0);
+                                    : DETAIL_HAS_CPU | (has_depth ? DETAIL_HAS_DEPTH : 0) |
+                                          (type == TRACEMILL_MARK ? DETAIL_STATES : 0);
+}
+
+/* "running", "waiting" or NULL. */
+static inline const char *detail_state(const struct detail *detail) {
+    return detail->flags & DETAIL_RUNNING   ? "running"
+           : detail->flags & DETAIL_WAITING ? "waiting"
+                                            : NULL;
+}
+
+/* A mark with a state: the scheduler took its thread off the CPU, or put it back. */
+static inline bool is_context_switch(const struct detail *detail) {
+    return detail->type == TRACEMILL_MARK && detail->flags & DETAIL_STATES;
 }
 
 /* When occurrence number `index`, from 0, happened. */

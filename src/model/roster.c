@@ -65,6 +65,16 @@ const struct member *roster_add(struct roster *roster, uint32_t input,
     return seen ? seen->member : NULL;
 }
 
+const struct thread *roster_thread(struct roster *roster, const struct batch *batch,
+                                   const struct thread *thread) {
+    struct sighting *known =
+        thread ? CACHED(&roster->known, batch->tables, struct sighting, thread) : NULL;
+    if (known && (!known->member || known->key.input != batch->input))
+        *known = (struct sighting){{.input = batch->input},
+                                   (struct member *)roster_add(roster, batch->input, thread)};
+    return known && known->member ? &known->member->thread : NULL;
+}
+
 const struct member *roster_keyed(const struct thread_key *key) {
     return key ? ((const struct keyed_member *)key)->member : NULL;
 }
@@ -75,6 +85,13 @@ const struct member *roster_find(const struct roster *roster, uint32_t input, ui
     return roster_keyed(pool_find(&roster->by_key, &key, sizeof key));
 }
 
+void roster_restart(struct roster *roster) {
+    pool_free(&roster->by_key);
+    pool_free(&roster->seen);
+    pool_free(&roster->last_user);
+    cache_clear(&roster->known);
+}
+
 void roster_free(struct roster *roster) {
     tables_free(&roster->descriptions);
     pool_free(&roster->members);
@@ -82,4 +99,5 @@ void roster_free(struct roster *roster) {
     pool_free(&roster->seen);
     pool_free(&roster->last_user);
     arena_free(&roster->aliases);
+    cache_free(&roster->known);
 }

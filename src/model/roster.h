@@ -1,7 +1,8 @@
 /* The threads of a trace, each once, whatever it was renamed to. A zeroed roster is empty. */
 #pragma once
 
-#include "model/tables.h"
+#include "model/batch.h"
+#include "model/cache.h"
 
 /* What makes two descriptions one thread. Hashed as bytes. */
 struct thread_key {
@@ -26,6 +27,7 @@ struct roster {
     struct pool seen;      /* each description, once for each input */
     struct pool last_user; /* of each description, in any input */
     struct arena aliases;
+    struct cache known;
 };
 
 /*
@@ -34,11 +36,18 @@ struct roster {
  */
 const struct member *roster_add(struct roster *roster, uint32_t input, const struct thread *thread);
 
+/* The same for a thread of a batch: one pointer, however it is renamed. */
+const struct thread *roster_thread(struct roster *roster, const struct batch *batch,
+                                   const struct thread *thread);
+
 /* The member with those ids, or NULL. */
 const struct member *roster_find(const struct roster *roster, uint32_t input, uint64_t pid,
                                  uint64_t tid);
 
 /* The member for an entry of `by_key`. */
 const struct member *roster_keyed(const struct thread_key *key);
+
+/* For another trace, whose inputs are numbered anew. The members stay. */
+void roster_restart(struct roster *roster);
 
 void roster_free(struct roster *roster);

@@ -1,5 +1,7 @@
 #include "model/tables.h"
 
+#include <stdatomic.h>
+
 #include "base/demangle.h"
 #include "base/text.h"
 
@@ -190,9 +192,11 @@ const struct detail *tables_new_detail(struct tables *tables, const struct detai
     return append(tables, &tables->details, detail, sizeof *detail);
 }
 
+/* No two restarts give the same generation, so a cache also notices that its tables are others. */
 void tables_restart(struct tables *tables) {
+    static atomic_uint_least64_t generations;
     struct tables fresh = {.restart_weight = tables->restart_weight,
-                           .generation = tables->generation + 1,
+                           .generation = ++generations,
                            .before_restart = tables->before_restart,
                            .context = tables->context};
     if (tables->before_restart)

@@ -82,9 +82,13 @@ const struct stack *tables_new_stack(struct tables *tables, const struct frame *
                                      const struct stack *caller);
 const struct detail *tables_new_detail(struct tables *tables, const struct detail *detail);
 
+static inline uint64_t tables_restart_weight(const struct tables *tables) {
+    return tables->restart_weight ? tables->restart_weight : RESTART_WEIGHT;
+}
+
 /* Whether it is time for whoever fills the tables to restart them. */
 static inline bool tables_are_full(const struct tables *tables) {
-    return tables->weight >= (tables->restart_weight ? tables->restart_weight : RESTART_WEIGHT);
+    return tables->weight >= tables_restart_weight(tables);
 }
 
 void tables_restart(struct tables *tables);

@@ -35,7 +35,9 @@ bool origin_open(struct origin *origin, const struct reader_format *forced,
     if (!input)
         return false;
     bool has_bytes = input_peek(input, 1).size;
-    origin->format = forced && has_bytes ? forced : reader_format_detect(&origin->lines, error);
+    origin->format = forced && has_bytes
+                         ? forced
+                         : reader_format_detect(&origin->lines, &origin->is_unknown_format, error);
     origin->role =
         origin->format && origin->format->role ? origin->format->role(input) : ROLE_ALONE;
     return origin->format && memory_check(error);

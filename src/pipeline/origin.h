@@ -9,7 +9,8 @@ struct origin {
     struct spool copy; /* of a pipe that must be read again */
     bool copied;
     bool taken;
-    unsigned role; /* as its format gives it */
+    bool is_unknown_format; /* and nothing more is known of why it cannot be read */
+    unsigned role;          /* as its format gives it */
 
     /* While it is open. */
     struct lines lines;

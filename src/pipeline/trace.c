@@ -1,7 +1,6 @@
 #include "pipeline/trace.h"
 
 #include "pipeline/origin.h"
-#include "pipeline/sink_queue.h"
 #include "readers/formats.h"
 #include "readers/text/text_reader.h"
 
@@ -166,7 +165,10 @@ static bool read_part(struct trace *trace, tracemill_error *error) {
 static void announce(struct trace *trace, const struct batch *batch) {
     const struct input *file = input_file(trace->reader.input);
     if (trace->options.on_batch)
-        trace->options.on_batch(trace->options.context, batch, input_offset(file), file->file_size);
+        trace->options.on_batch(trace->options.context, batch);
+    if (trace->options.observer.on_batch)
+        trace->options.observer.on_batch(trace->options.observer.context, batch, input_offset(file),
+                                         file->file_size);
 }
 
 static bool needs_survey(const struct trace *trace) {
@@ -237,6 +239,9 @@ struct trace *trace_open(const char *const *paths, size_t count,
     filter_open(&trace->filter, &trace->options.filter);
     if ((options->format && !(trace->forced = reader_format_named(options->format, error))) ||
         !prepare_origins(trace, paths, error) || !start_part(trace, error)) {
+        for (size_t i = 0; i < count && options->observer.on_unknown_format; i++)
+            if (trace->origins[i].is_unknown_format)
+                options->observer.on_unknown_format(options->observer.context);
         trace_close(trace);
         return NULL;
     }
@@ -262,16 +267,16 @@ static void hint_window(struct trace *trace) {
 
 static void announce_damage(struct trace *trace) {
     VECTOR_EACH (finding, &trace->batch.findings) {
-        if (trace->options.on_damage && finding_is_damage(finding) && !finding->inherited)
-            trace->options.on_damage(trace->options.context, finding);
+        if (trace->options.observer.on_damage && finding_is_damage(finding) && !finding->inherited)
+            trace->options.observer.on_damage(trace->options.observer.context, finding);
     }
 }
 
 static void announce_remarks(struct trace *trace) {
     const char *name = trace->reader.input->name;
     VECTOR_EACH (note, &trace->batch.notes) {
-        if (span_starts(note->name, NOTE_REMARK) && trace->options.on_remark)
-            trace->options.on_remark(trace->options.context, name, note->bytes);
+        if (span_starts(note->name, NOTE_REMARK) && trace->options.observer.on_remark)
+            trace->options.observer.on_remark(trace->options.observer.context, name, note->bytes);
         else if (span_starts(note->name, NOTE_REMARK))
             warn(&trace->warnings, "%s: %.*s", name, SPAN_FORMAT(note->bytes));
     }
@@ -280,6 +285,7 @@ static void announce_remarks(struct trace *trace) {
 const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
     error->status = TRACEMILL_OK;
     if (trace->reader.done && !start_part(trace, error)) {
+        tables_restart(&trace->tables); /* whoever read it has better uses for the memory */
         if (!error->status)
             filter_finish(&trace->filter, input_name(trace->origins[0].path), error);
         return NULL;
@@ -301,19 +307,23 @@ const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
     return &trace->batch;
 }
 
-static bool write_batches(struct trace *trace, struct sink *sink, tracemill_error *error) {
-    struct sink_queue *queue = sink_queue_open(sink);
+bool trace_feed(struct trace *trace, struct batch_consumer consumer, tracemill_error *error) {
+    struct batch_queue *queue = batch_queue_open(consumer);
     if (!queue)
         return fail_memory(error);
     trace->hints.labels_only =
-        sink->format->needs_only_labels && !trace->options.symbols && !trace->filter.active;
-    trace->tables.before_restart = sink_queue_drain;
+        consumer.needs_only_labels && !trace->options.symbols && !trace->filter.active;
+    trace->tables.before_restart = batch_queue_drain;
     trace->tables.context = queue;
-    while (trace_read(trace, error) && sink_queue_send(queue, &trace->batch))
+    while (trace_read(trace, error) && batch_queue_send(queue, &trace->batch))
         continue;
     trace->tables.before_restart = NULL;
-    sink_queue_close(queue);
-    return !error->status;
+    batch_queue_close(queue);
+    return !error->status && memory_check(error);
+}
+
+static bool write_to_sink(void *sink, const struct batch *batch) {
+    return sink_write(sink, batch);
 }
 
 bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink,
@@ -322,8 +332,10 @@ bool trace_write(struct trace *trace, const struct sink_format *format, struct s
     sink.title = span_base_name(span_of(sink.input_name)).data;
     sink.warnings = &trace->warnings;
     sink.idle_rules = &trace->options.filter.idle_rules;
+    struct batch_consumer consumer = {write_to_sink, &sink, format->may_trail,
+                                      format->needs_only_labels};
     bool written =
-        sink_open(&sink, format) && write_batches(trace, &sink, error) && sink_finish(&sink);
+        sink_open(&sink, format) && trace_feed(trace, consumer, error) && sink_finish(&sink);
     sink_check(&sink, error);
     sink_close(&sink);
     return written;

@@ -4,7 +4,21 @@
 #include "analysis/filter.h"
 #include "model/sink.h"
 #include "model/source.h"
+#include "pipeline/batch_queue.h"
 #include "symbols/namer.h"
+
+/* Any of these may be NULL. */
+struct trace_observer {
+    /* Called for each batch, with how far through its file the reader is. `size` may be 0. */
+    void (*on_batch)(void *context, const struct batch *batch, uint64_t offset, uint64_t size);
+    /* Called for each loss of the file's own bytes, even one that a filter then cuts. */
+    void (*on_damage)(void *context, const struct finding *finding);
+    /* Called for each doubt that is no fault. Without it, they are warnings. */
+    void (*on_remark)(void *context, const char *input, struct span message);
+    /* Called if opening fails because no format knows a file's content. */
+    void (*on_unknown_format)(void *context);
+    void *context;
+};
 
 struct trace_options {
     const char *format;             /* NULL: the content decides */
@@ -14,13 +28,10 @@ struct trace_options {
     struct filter_options filter;
     uint64_t restart_weight; /* for the tables: 0 but in tests */
 
-    /* Called for each batch, with how far through its file the reader is. `size` may be 0. */
-    void (*on_batch)(void *context, const struct batch *batch, uint64_t offset, uint64_t size);
-    /* Called for each loss of the file's own bytes, even one that a filter then cuts. */
-    void (*on_damage)(void *context, const struct finding *finding);
-    /* Called for each doubt that is no fault. Without it, they are warnings. */
-    void (*on_remark)(void *context, const char *input, struct span message);
+    /* For the handlers of the public API. It may be NULL. */
+    void (*on_batch)(void *context, const struct batch *batch);
     void *context;
+    struct trace_observer observer; /* for the command line */
 };
 
 /* The paths, and all that the options point to, must outlive the trace. */
@@ -29,6 +40,9 @@ struct trace *trace_open(const char *const *paths, size_t count,
 
 /* The next batch. NULL at the end, with the status TRACEMILL_OK, and on failure. */
 const struct batch *trace_read(struct trace *trace, tracemill_error *error);
+
+/* Reads the whole trace, or until the consumer fails, which is no error here. */
+bool trace_feed(struct trace *trace, struct batch_consumer consumer, tracemill_error *error);
 
 /* Reads the whole trace into a sink that has its output set, and commits that. */
 bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink,

@@ -2,7 +2,6 @@
 
 #include "readers/pi/capture.h"
 #include "readers/text/records.h"
-#include "tmill/tmill.h"
 
 enum { SHORT_WINDOW = 64 * KIB, WINDOW = LOOK_AHEAD_BYTES, RECORDS_TO_SEE = 200 };
 
@@ -98,15 +97,17 @@ static const char *explain_binary(struct span head) {
     return NULL;
 }
 
-static void refuse(const struct input *input, const char *cause, tracemill_error *error) {
+/* Returns whether there is no more to say than that no format fits. */
+static bool refuse(const struct input *input, const char *cause, tracemill_error *error) {
     bool is_cut = false;
     const char *damage = input_damage(input, &is_cut);
     if (!input_check(input, error))
-        return;
-    if (damage || cause)
-        error_set(error, TRACEMILL_FOREIGN, "%s: %s", input->name, damage ? damage : cause);
-    else
-        error_set(error, TRACEMILL_FOREIGN, "%s: " NOT_A_TRACE, input->name);
+        return false;
+    error_set(error, TRACEMILL_FOREIGN, "%s: %s", input->name,
+              damage  ? damage
+              : cause ? cause
+                      : "not a trace: it holds no record of any known format");
+    return !damage && !cause;
 }
 
 struct span reader_look_ahead(struct input *input) {
@@ -120,7 +121,8 @@ struct span reader_look_ahead(struct input *input) {
     return span_first(text, end);
 }
 
-const struct reader_format *reader_format_detect(struct lines *lines, tracemill_error *error) {
+const struct reader_format *reader_format_detect(struct lines *lines, bool *is_unknown,
+                                                 tracemill_error *error) {
     struct input *input = lines->input;
     struct span head = input_peek(input, WINDOW);
     for (size_t i = 0; i < FORMATS; i++)
@@ -145,6 +147,6 @@ const struct reader_format *reader_format_detect(struct lines *lines, tracemill_
             continue;
         head = input_peek(input, WINDOW);
     }
-    refuse(input, cause, error);
+    *is_unknown = refuse(input, cause, error);
     return NULL;
 }

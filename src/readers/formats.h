@@ -6,9 +6,7 @@
 extern const struct reader_format gdb_reader, mi_log_reader, eu_stack_reader, coredump_reader,
     lldb_reader, sanitizer_reader, tombstone_reader, esp_idf_reader, wallclock_reader,
     uftrace_reader, folded_reader, perf_script_reader, perf_data_reader, pprof_reader, gmon_reader,
-    addresses_reader;
-
-#define NOT_A_TRACE "not a trace: it holds no record of any known format"
+    tmill_reader, addresses_reader;
 
 /* Ends in NULL. */
 extern const struct reader_format *const reader_formats[];
@@ -18,5 +16,9 @@ const struct reader_format *reader_format_named(const char *name, tracemill_erro
 /* Peeks at LOOK_AHEAD_BYTES of a text, and on to the end of the line that they stop in. */
 struct span reader_look_ahead(struct input *input);
 
-/* May consume lines from the start of a text, but only such as belong to no record. */
-const struct reader_format *reader_format_detect(struct lines *lines, tracemill_error *error);
+/*
+ * May consume lines from the start of a text, but only such as belong to no record. If it fails,
+ * `is_unknown` says whether that has no cause but that no format fits.
+ */
+const struct reader_format *reader_format_detect(struct lines *lines, bool *is_unknown,
+                                                 tracemill_error *error);

@@ -37,3 +37,31 @@ const struct frame *frame_text_intern(struct tables *tables, const struct frame_
     frame.file = tables_string(tables, text->file);
     return tables_frame(tables, &frame);
 }
+
+/* Only debug information tells of inlining, and recursion has the same address too. */
+static bool is_inlined_in(const struct frame *frame, const struct frame *caller,
+                          bool omits_addresses) {
+    if (!frame->file || !caller->file)
+        return false;
+    if (!(caller->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET)))
+        return omits_addresses;
+    return frame->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET) &&
+           frame->address == caller->address && frame->function != caller->function;
+}
+
+const struct stack *frame_push_listed(struct tables *tables, const struct frame *frame,
+                                      const struct stack *callers, bool omits_addresses) {
+    if (!frame || !callers || !is_inlined_in(frame, callers->frame, omits_addresses))
+        return tables_stack(tables, frame, callers);
+    struct frame inlined = *frame;
+    inlined.flags |= FRAME_INLINED | FRAME_LOOSE_LINE;
+    return tables_push(tables, &inlined, callers);
+}
+
+const struct stack *stack_of_listed(struct tables *tables, const struct frame *const *frames,
+                                    size_t count) {
+    const struct stack *stack = NULL;
+    while (count)
+        stack = frame_push_listed(tables, frames[--count], stack, false);
+    return stack;
+}

@@ -15,3 +15,14 @@ struct frame_text {
 bool frame_text_set_position(struct frame_text *frame, struct span position);
 
 const struct frame *frame_text_intern(struct tables *tables, const struct frame_text *text);
+
+/*
+ * Puts a frame from a list on its callers. Debuggers list an inlined call as a frame, and give its
+ * caller the same address, or with `omits_addresses` none.
+ */
+const struct stack *frame_push_listed(struct tables *tables, const struct frame *frame,
+                                      const struct stack *callers, bool omits_addresses);
+
+/* The stack of such a list, given innermost first, in which each frame has its address. */
+const struct stack *stack_of_listed(struct tables *tables, const struct frame *const *frames,
+                                    size_t count);

@@ -26,6 +26,7 @@ struct gmon {
     struct cursor rest;
     struct histogram histogram;
     uint64_t next_bin;
+    bool has_wide_bins;
 };
 
 static uint64_t take_number(struct cursor *cursor, struct layout layout, size_t width) {
@@ -112,6 +113,9 @@ static void take_bin(struct reader *reader) {
     struct detail sample = {.period_ns = has_period ? NS_PER_SECOND / histogram->rate : 0,
                             .stack = tables_push(reader->tables, &frame, NULL)};
     if (bin_width(histogram) > FINE_BYTES) {
+        if (!gmon->has_wide_bins)
+            batch_note_numeric_label(reader->batch, span_of(LABEL_BIN_BYTES));
+        gmon->has_wide_bins = true;
         char width[24];
         snprintf(width, sizeof width, "%" PRIu64, bin_width(histogram));
         const char *label[] = {tables_value(reader->tables, span_of(LABEL_BIN_BYTES)),

@@ -39,7 +39,7 @@ void sample_end(struct sample_builder *builder, struct reader *reader, uint64_t 
         struct detail detail = {
             .flags = builder->is_partial ? DETAIL_PARTIAL : 0,
             .thread = builder->thread,
-            .stack = tables_stack_of(reader->tables, builder->frames.items, builder->frames.count)};
+            .stack = stack_of_listed(reader->tables, builder->frames.items, builder->frames.count)};
         batch_add_event(reader->batch, tables_detail(reader->tables, &detail), UNKNOWN, count);
     }
     builder->frames.count = 0;

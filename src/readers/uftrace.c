@@ -1,4 +1,6 @@
 /* The text of `uftrace dump`, and of its dump.py and dump.lua scripts. */
+#include "readers/uftrace.h"
+
 #include <inttypes.h>
 
 #include "readers/formats.h"
@@ -154,6 +156,13 @@ static bool end(struct reader *reader) {
     return add_pending(reader);
 }
 
+uint16_t uftrace_mark_state(const struct detail *mark) {
+    struct span name = pool_span(mark->stack ? mark->stack->frame->function : NULL);
+    return span_starts(name, "linux:sched-out") ? DETAIL_WAITING
+           : span_is(name, "linux:sched-in")    ? DETAIL_RUNNING
+                                                : 0;
+}
+
 static bool start_event(struct reader *reader, const struct record *record, unsigned type) {
     struct uftrace *dump = reader->state;
     if (type != TRACEMILL_MARK && !check_nesting(reader, record, type == TRACEMILL_ENTRY))
@@ -169,6 +178,8 @@ static bool start_event(struct reader *reader, const struct record *record, unsi
                                     .thread = tables_thread(reader->tables, &thread),
                                     .stack = tables_push(reader->tables, &frame, NULL),
                                     .call.depth = record->has_depth ? (uint32_t)record->depth : 0};
+    if (type == TRACEMILL_MARK)
+        dump->pending.flags |= uftrace_mark_state(&dump->pending);
     dump->pending_time = record->time_ns;
     dump->has_pending = true;
     return true;

@@ -95,10 +95,12 @@ static inline struct step_columns step_columns(bool is_outer) {
 
 /* A frame's stored flags are the model's, and these. */
 enum {
+    FRAME_FIELD_FLAGS = (1 << 6) - 1, /* as in the model */
     FRAME_FIELD_FUNCTION = 1 << 6,
     FRAME_FIELD_MAPPING = 1 << 7,
     FRAME_FIELD_SOURCE = 1 << 8, /* a file and a line */
     FRAME_FIELD_HOMONYM = 1 << 9,
+    FRAME_FIELD_LOOSE_LINE = 1 << 10,
     V1_FRAME_FLAGS = 31,
 };
 

@@ -85,6 +85,7 @@ static uint64_t read_event(struct decoder *decoder, struct batch *batch, struct 
         read_values(decoder, batch, event);
     decoder->malformed |= !fits_clock(event, decoded.period_ns);
     decoder->unknown_events += type == EVENT_TYPES;
+    decoder->has_marks |= type == TRACEMILL_MARK;
     *clock = time_after(event->time_ns, event->count, decoded.period_ns);
     return type == TRACEMILL_SAMPLE ? event->count : 0;
 }

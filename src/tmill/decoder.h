@@ -39,6 +39,8 @@ struct decoder {
     /* What a later release stored, in the whole file, and this one passes over. */
     uint64_t unknown_events;
     bool has_unknown_columns;
+
+    bool has_marks; /* in the whole file */
 };
 
 enum decode_result { DECODED, DECODE_MALFORMED, DECODE_TOO_HEAVY, DECODE_TOO_DEEP, DECODE_TOO_NEW };

@@ -1,10 +1,9 @@
 /* Walks the blocks of a .tmill file, and finds its footing again after damage. */
-#include "tmill/tmill.h"
+#include "tmill/reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "readers/pi/counters.h"
 #include "tmill/decoder.h"
 #include "tmill/index.h"
 #include "tmill/records.h"
@@ -26,9 +25,6 @@ struct tmill {
     /* Damage is reported once sound events follow, when it is known how many samples it cost. */
     const char *damage;
     uint64_t damage_offset;
-
-    struct counter_streams counters; /* version 1 kept them only as attachments */
-    bool has_read_blocks;
 };
 
 static void note_damage(struct tmill *file, uint64_t offset, const char *what) {
@@ -38,8 +34,7 @@ static void note_damage(struct tmill *file, uint64_t offset, const char *what) {
     file->damage_offset = offset;
 }
 
-static void report_damage(struct reader *reader, uint64_t samples_before) {
-    struct tmill *file = reader->state;
+static void report_damage(struct tmill *file, struct reader *reader, uint64_t samples_before) {
     uint64_t lost = samples_before - MIN(file->samples, samples_before);
     file->samples = samples_before;
     if (!file->damage)
@@ -51,28 +46,27 @@ static void report_damage(struct reader *reader, uint64_t samples_before) {
     file->damage = NULL;
 }
 
-static void report_early_end(struct reader *reader, uint64_t offset) {
-    struct tmill *file = reader->state;
-    report_damage(reader, MAX(file->samples, file->header.samples_before));
+static void report_early_end(struct tmill *file, struct reader *reader, uint64_t offset) {
+    report_damage(file, reader, MAX(file->samples, file->header.samples_before));
     reader_report(reader, at_offset(FINDING_TRUNCATED, offset),
                   "the .tmill file ends without its footer; what came after this is lost");
     reader->done = true;
 }
 
-static bool recognise(struct span head) {
+bool tmill_recognise(struct span head) {
     struct block_header first;
     return span_starts(head, TMILL_MAGIC) ||
            block_header_parse(span_after(head, FILE_HEADER_BYTES), &first);
 }
 
-static bool open_file(struct reader *reader) {
+static bool open_file(struct tmill *file, struct reader *reader) {
     struct span head = input_peek(reader->input, FILE_HEADER_BYTES + BLOCK_HEADER_BYTES);
     uint32_t version = 0;
-    if (!recognise(head))
+    if (!tmill_recognise(head))
         return fail(reader->error, TRACEMILL_FOREIGN, "%s: offset 0: expected a .tmill header",
                     reader->input->name);
     if (head.size >= FILE_HEADER_BYTES && !file_header_parse(head, &version))
-        note_damage(reader->state, 0, "the file header is damaged");
+        note_damage(file, 0, "the file header is damaged");
     else if (head.size >= FILE_HEADER_BYTES && (!version || version > TMILL_VERSION))
         return fail(reader->error, TRACEMILL_UNSUPPORTED,
                     "%s: .tmill version %" PRIu32
@@ -85,8 +79,7 @@ static bool open_file(struct reader *reader) {
 }
 
 /* Moves to the next sound header. False at the end of the input. */
-static bool find_header(struct reader *reader) {
-    struct tmill *file = reader->state;
+static bool find_header(struct tmill *file, struct reader *reader) {
     for (;;) {
         file->offset = input_offset(reader->input);
         struct span bytes = input_peek(reader->input, BLOCK_HEADER_BYTES);
@@ -109,8 +102,7 @@ static bool find_header(struct reader *reader) {
 
 /* On damage the payload is left unread: bytes may be missing from it, so the next header is near.
  */
-static bool unpack_payload(struct reader *reader) {
-    struct tmill *file = reader->state;
+static bool unpack_payload(struct tmill *file, struct reader *reader) {
     struct span stored = input_peek(reader->input, file->header.stored_size);
     if (stored.size == file->header.stored_size &&
         block_unpack(&file->header, stored, &file->raw)) {
@@ -118,7 +110,7 @@ static bool unpack_payload(struct reader *reader) {
         return true;
     }
     if (stored.size < file->header.stored_size && !span_contains(stored, BLOCK_MAGIC))
-        report_early_end(reader, file->offset);
+        report_early_end(file, reader, file->offset);
     else
         note_damage(file, file->offset, "a block does not match its checksum");
     return false;
@@ -136,16 +128,14 @@ static struct span take_input_number(struct tmill *file) {
     return payload.rest;
 }
 
-static bool refuse_as_too_new(struct reader *reader) {
-    const struct tmill *file = reader->state;
+static bool refuse_as_too_new(struct tmill *file, struct reader *reader) {
     return fail(reader->error, TRACEMILL_UNSUPPORTED,
                 "%s: offset %" PRIu64 ": this block, of type %d, needs a later tracemill",
                 reader->input->name, file->offset, file->header.type);
 }
 
-static void start_segment(struct reader *reader) {
-    struct tmill *file = reader->state;
-    report_damage(reader, file->header.samples_before);
+static void start_segment(struct tmill *file, struct reader *reader) {
+    report_damage(file, reader, file->header.samples_before);
     bool unwanted = tmill_index_rules_out(&file->index, reader->input, file->offset,
                                           file->header.version, reader->hints);
     file->segment = unwanted ? SEGMENT_SKIPPING : SEGMENT_READING;
@@ -154,10 +144,9 @@ static void start_segment(struct reader *reader) {
     decoder_restart(&file->decoder);
 }
 
-static bool start_events(struct reader *reader) {
-    struct tmill *file = reader->state;
+static bool start_events(struct tmill *file, struct reader *reader) {
     if (file->header.flags & BLOCK_STARTS_SEGMENT)
-        start_segment(reader);
+        start_segment(file, reader);
 #ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
     if (file->header.link != file->link)
         file->segment = SEGMENT_BROKEN;
@@ -170,12 +159,12 @@ static bool start_events(struct reader *reader) {
         return true;
     }
     file->segment = SEGMENT_BROKEN;
-    if (!unpack_payload(reader))
+    if (!unpack_payload(file, reader))
         return true;
     switch (decoder_start_block(&file->decoder, file->header.version, take_input_number(file),
                                 reader->tables)) {
     case DECODE_TOO_NEW:
-        return refuse_as_too_new(reader);
+        return refuse_as_too_new(file, reader);
     case DECODE_TOO_HEAVY:
         return reader_refuse(reader, "bytes of tables in a segment", MAX_TABLE_WEIGHT);
     case DECODE_TOO_DEEP:
@@ -186,13 +175,12 @@ static bool start_events(struct reader *reader) {
     case DECODED:
         break;
     }
-    report_damage(reader, file->header.samples_before);
+    report_damage(file, reader, file->header.samples_before);
     file->segment = SEGMENT_READING;
     return true;
 }
 
-static void read_events(struct reader *reader) {
-    struct tmill *file = reader->state;
+static void read_events(struct tmill *file, struct reader *reader) {
     file->samples += decoder_read_events(&file->decoder, reader->batch);
     if (!decoder_has_events(&file->decoder) && !decoder_block_was_whole(&file->decoder)) {
         note_damage(file, file->offset, "a block of events is malformed");
@@ -200,8 +188,7 @@ static void read_events(struct reader *reader) {
     }
 }
 
-static void read_row(struct reader *reader) {
-    struct tmill *file = reader->state;
+static void read_row(struct tmill *file, struct reader *reader) {
     if (file->header.type == BLOCK_TYPE_FINDINGS) {
         struct finding finding =
             (file->header.version > 1 ? finding_unpack : finding_unpack_v1)(&file->rows);
@@ -221,12 +208,11 @@ static void read_row(struct reader *reader) {
     }
 }
 
-static void read_footer(struct reader *reader) {
-    struct tmill *file = reader->state;
-    bool sound = unpack_payload(reader);
+static void read_footer(struct tmill *file, struct reader *reader) {
+    bool sound = unpack_payload(file, reader);
     if (reader->done)
         return;
-    report_damage(reader, file->header.samples_before);
+    report_damage(file, reader, file->header.samples_before);
     if (sound && input_peek(reader->input, 1).size)
         reader_report(reader, at_offset(FINDING_CORRUPT, input_offset(reader->input)),
                       "bytes follow the footer and are not read; to join .tmill files, give "
@@ -234,8 +220,7 @@ static void read_footer(struct reader *reader) {
     reader->done = true;
 }
 
-static bool read_block(struct reader *reader) {
-    struct tmill *file = reader->state;
+static bool read_block(struct tmill *file, struct reader *reader) {
     const struct block_header *header = &file->header;
     if (file->segment == SEGMENT_SKIPPING && !file->damage)
         file->samples = header->samples_before;
@@ -244,22 +229,22 @@ static bool read_block(struct reader *reader) {
     bool known = header->type >= BLOCK_TYPE_EVENTS && header->type <= BLOCK_TYPE_FOOTER &&
                  header->codec < CODECS && header->version <= TMILL_VERSION;
     if (!known && header->flags & BLOCK_REQUIRED)
-        return refuse_as_too_new(reader);
+        return refuse_as_too_new(file, reader);
     if (!known) { /* skipped, but still checked */
         file->header.codec = CODEC_NONE;
         file->header.raw_size = header->stored_size;
     }
     if (known && header->type == BLOCK_TYPE_EVENTS)
-        return start_events(reader);
+        return start_events(file, reader);
     if (known && header->type == BLOCK_TYPE_FOOTER)
-        read_footer(reader);
-    else if (unpack_payload(reader) && known && header->type != BLOCK_TYPE_INDEX)
+        read_footer(file, reader);
+    else if (unpack_payload(file, reader) && known && header->type != BLOCK_TYPE_INDEX)
         file->rows = cursor_over(take_input_number(file));
     return true;
 }
 
-static void warn_of_unknown_parts(struct reader *reader) {
-    const struct decoder *decoder = &((const struct tmill *)reader->state)->decoder;
+static void warn_of_unknown_parts(struct tmill *file, struct reader *reader) {
+    const struct decoder *decoder = &file->decoder;
     if (decoder->unknown_events)
         warn(reader->warnings, "%s: %s of a type that needs a later tracemill left out",
              reader->input->name, say_count(decoder->unknown_events, "event").text);
@@ -268,57 +253,42 @@ static void warn_of_unknown_parts(struct reader *reader) {
              reader->input->name);
 }
 
-static bool read_blocks(struct reader *reader) {
-    struct tmill *file = reader->state;
+bool tmill_read(struct tmill *file, struct reader *reader) {
     while (!reader->done && !reader->batch->events.count && !batch_is_full(reader->batch)) {
         if (file->input != reader->input_number && !batch_is_empty(reader->batch))
             break;
         reader->input_number = file->input;
         if (decoder_has_events(&file->decoder))
-            read_events(reader);
+            read_events(file, reader);
         else if (file->rows.rest.size)
-            read_row(reader);
-        else if (!find_header(reader))
-            report_early_end(reader, file->offset);
-        else if (!read_block(reader))
+            read_row(file, reader);
+        else if (!find_header(file, reader))
+            report_early_end(file, reader, file->offset);
+        else if (!read_block(file, reader))
             return false;
     }
     if (reader->done)
-        warn_of_unknown_parts(reader);
+        warn_of_unknown_parts(file, reader);
     return true;
 }
 
-static bool read_batch(struct reader *reader) {
-    struct tmill *file = reader->state;
-    if (file->has_read_blocks)
-        return counters_read(&file->counters, reader, &reader->done);
-    if (!read_blocks(reader))
-        return false;
-    if (strcmp(reader->version, "1") != 0)
-        return true;
-    VECTOR_EACH (piece, &reader->batch->attachments)
-        counters_gather_stored(&file->counters, *piece);
-    file->has_read_blocks = reader->done;
-    reader->done = false;
-    return true;
+struct tmill *tmill_open(struct reader *reader) {
+    struct tmill *file = memory_new(1, sizeof *file);
+    if (file ? open_file(file, reader) : fail_memory(reader->error))
+        return file;
+    free(file);
+    return NULL;
 }
 
-static void release(void *state) {
-    struct tmill *file = state;
+bool tmill_has_marks(const struct tmill *file) {
+    return file->decoder.has_marks;
+}
+
+void tmill_close(struct tmill *file) {
+    if (!file)
+        return;
     decoder_free(&file->decoder);
-    counters_free(&file->counters);
     buffer_free(&file->index.rows);
     buffer_free(&file->raw);
+    free(file);
 }
-
-const struct reader_format tmill_reader = {
-    .name = "tmill",
-    .description = "tracemill's own format",
-    .state_size = sizeof(struct tmill),
-    .recognise = recognise,
-    .open = open_file,
-    .read = read_batch,
-    .release = release,
-    .holds_inputs = true,
-    .restarts_tables = true,
-};

@@ -115,7 +115,9 @@ static void put_place(struct table_encoder *encoder, const struct frame *frame) 
 static void put_frame(struct table_encoder *encoder, enum column flags, const struct frame *frame) {
     bool has_source = frame->file || frame->line;
     put(encoder, flags,
-        frame->flags | (frame->function ? FRAME_FIELD_FUNCTION : 0U) |
+        (frame->flags & FRAME_FIELD_FLAGS) |
+            (frame->flags & FRAME_LOOSE_LINE ? FRAME_FIELD_LOOSE_LINE : 0U) |
+            (frame->function ? FRAME_FIELD_FUNCTION : 0U) |
             (frame->mapping ? FRAME_FIELD_MAPPING : 0U) | (has_source ? FRAME_FIELD_SOURCE : 0U) |
             (frame->homonym ? FRAME_FIELD_HOMONYM : 0U));
     if (frame->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET))

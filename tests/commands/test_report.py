@@ -74,7 +74,7 @@ class Overview(Case):
             r"(?s)^8 threads: pthread_cond_timedwait < handler::ha_index_read_map.* < mysql_update",
         )
         self.assertRegex(idle, "^30 threads, idle: ")
-        self.assertIn("worker: 38 threads", self.text("report", "a"))
+        self.assertIn("worker*: 38 threads", self.text("report", "a"))
 
     def test_it_has_at_most_60_lines(self):
         rng = random.Random(1)

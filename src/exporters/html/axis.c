@@ -9,7 +9,7 @@ struct last_round {
 
 struct survey {
     struct axis *axis;
-    enum measure measure;
+    const struct call_table *table;
     bool lacks_clock, has_threads;
     uint64_t earliest;
 };
@@ -24,32 +24,30 @@ void axis_rewind(struct axis *axis) {
     pool_free(&axis->last_rounds);
 }
 
-struct placing axis_place(struct axis *axis, const struct stretch *stretch) {
+struct placing axis_place(struct axis *axis, const struct call_table *table,
+                          const struct slice *slice) {
+    const struct row_context *context = row_context(table, slice->row);
     if (axis->kind == AXIS_TIME)
-        return (struct placing){axis_time(axis, stretch->row->key.input, stretch->start_ns),
-                                stretch->duration_ns / stretch->amount};
+        return (struct placing){axis_time(axis, context->input, slice->start_ns),
+                                slice->duration_ns / slice->amount};
     struct last_round *last =
-        axis->kind ? POOL_ENTRY(&axis->last_rounds, struct last_round, stretch->row->key.thread)
-                   : NULL;
+        axis->kind ? POOL_ENTRY(&axis->last_rounds, struct last_round, context->thread) : NULL;
     if (!last)
         return (struct placing){0};
     uint64_t start = MAX(axis->round, last->next);
-    last->next = start + stretch->amount;
+    last->next = start + slice->amount;
     axis->round = last->next - 1;
     return (struct placing){start, 1};
 }
 
-static void survey_stretch(void *context, const struct stretch *stretch) {
+static void survey_slice(void *context, const struct slice *slice) {
     struct survey *survey = context;
     struct axis *axis = survey->axis;
-    if (stretch->measure != survey->measure)
-        return;
-    struct placing placing = axis_place(axis, stretch);
-    survey->lacks_clock |= stretch->start_ns == UNKNOWN;
-    survey->has_threads |= stretch->row->key.thread != NULL;
+    struct placing placing = axis_place(axis, survey->table, slice);
+    survey->lacks_clock |= slice->start_ns == UNKNOWN;
+    survey->has_threads |= row_context(survey->table, slice->row)->thread != NULL;
     survey->earliest = MIN(survey->earliest, placing.start);
-    axis->end =
-        MAX(axis->end, saturating_add(placing.start, MAX(placing.step * stretch->amount, 1)));
+    axis->end = MAX(axis->end, saturating_add(placing.start, MAX(placing.step * slice->amount, 1)));
     axis->period = MAX(axis->period, placing.step);
 }
 
@@ -67,15 +65,16 @@ static void find_origins(struct axis *axis, const struct summary *summary) {
     }
 }
 
-bool axis_find(struct axis *axis, struct profile *profile, const struct summary *summary,
+bool axis_find(struct axis *axis, struct call_table *table, const struct summary *summary,
                tracemill_error *error) {
     struct survey survey = {.lacks_clock = true};
     find_origins(axis, summary);
     for (enum axis_kind kind = AXIS_TIME; kind && survey.lacks_clock; kind--) {
-        survey = (struct survey){axis, profile->measure, .earliest = UNKNOWN};
+        survey = (struct survey){axis, table, .earliest = UNKNOWN};
         axis->kind = kind;
         axis->end = axis->period = 0;
-        if (!profile_replay(profile, survey_stretch, &survey, error))
+        if (!call_table_replay(table, &table->part, table->part.measure, survey_slice, &survey,
+                               error))
             return false;
     }
     if (!axis->end && summary->all.has_clock) { /* for counters and marks alone */
@@ -83,7 +82,7 @@ bool axis_find(struct axis *axis, struct profile *profile, const struct summary 
         axis->end = axis->is_relative ? counts_duration(&summary->all) : summary->all.last_ns;
     }
     bool is_folded =
-        survey.lacks_clock && !survey.has_threads && profile->measure == MEASURE_SAMPLES;
+        survey.lacks_clock && !survey.has_threads && table->part.measure == MEASURE_SAMPLES;
     if (is_folded || axis->end <= saturating_add(survey.earliest, 1)) {
         axis->kind = AXIS_NONE;
         axis->end = 1;
@@ -91,7 +90,7 @@ bool axis_find(struct axis *axis, struct profile *profile, const struct summary 
     return true;
 }
 
-void json_axis(struct json *json, struct axis *axis, const struct profile *profile) {
+void json_axis(struct json *json, struct axis *axis, const struct table_part *part) {
     static const char *const kinds[] = {"none", "order", "time"};
     bool has_one_origin = MEMO_COUNT(&axis->origins, uint64_t) <= 1;
     const uint64_t *origin = MEMO_AT(&axis->origins, uint64_t, 0);
@@ -101,9 +100,9 @@ void json_axis(struct json *json, struct axis *axis, const struct profile *profi
     json_number(json, "period", axis->period);
     /* How much of the axis a unit of weight fills, if that is known. */
     json_number(json, "weightSpan",
-                profile_weighs_time(profile)    ? axis->kind == AXIS_TIME
-                : profile->weighing == BY_COUNT ? axis->period
-                                                : 0);
+                part_weighs_time(part)       ? axis->kind == AXIS_TIME
+                : part->weighing == BY_COUNT ? axis->period
+                                             : 0);
     if (has_one_origin && origin) /* as text, since it may not fit in a double */
         buffer_printf(json_raw(json, "origin"), "\"%" PRIu64 "\"", *origin);
     json_close_object(json);

@@ -1,7 +1,7 @@
 /* What the page's timeline measures, and where each input starts on it. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/call_table.h"
 #include "analysis/summary.h"
 
 /* By order, each round of the threads is one step. Folded stacks and snapshots have no axis. */
@@ -14,25 +14,26 @@ struct axis {
     struct memo origins; /* for each input; all are 0 unless a clock starts late */
     bool is_relative;
 
-    /* While stretches are placed in turn. */
+    /* While slices are placed in turn. */
     uint64_t round;
     struct pool last_rounds;
 };
 
-/* Where a stretch is: its units are `step` apart. */
+/* Where a slice is: its units are `step` apart. */
 struct placing {
     uint64_t start, step;
 };
 
-bool axis_find(struct axis *axis, struct profile *profile, const struct summary *summary,
+bool axis_find(struct axis *axis, struct call_table *table, const struct summary *summary,
                tracemill_error *error);
 
-/* Call this before each replay, and then the next for each stretch of the profile's measure. */
+/* Call this before each replay, and then the next for each slice of the table's measure. */
 void axis_rewind(struct axis *axis);
-struct placing axis_place(struct axis *axis, const struct stretch *stretch);
+struct placing axis_place(struct axis *axis, const struct call_table *table,
+                          const struct slice *slice);
 
 /* A time before its input's start is at 0. */
 uint64_t axis_time(struct axis *axis, uint32_t input, uint64_t time_ns);
 
-void json_axis(struct json *json, struct axis *axis, const struct profile *profile);
+void json_axis(struct json *json, struct axis *axis, const struct table_part *part);
 void axis_free(struct axis *axis);

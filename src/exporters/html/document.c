@@ -28,16 +28,17 @@ static void add_template(struct buffer *out, const char *from, const char *to) {
     buffer_add_span(out, part);
 }
 
-void document_begin(struct document *document, struct buffer *out, struct function_table *table) {
+void document_begin(struct document *document, struct buffer *out, const struct call_tree *tree) {
     document->start = out->size;
     add_template(out, NULL, STYLE_PLACE);
     buffer_add(out, page_css, sizeof page_css);
     add_template(out, STYLE_PLACE, DATA_PLACE);
     document->data = (struct json){.out = out, .in_html = true};
     json_open_object(&document->data, NULL);
-    scene_build(&document->scene, table);
-    json_scene(&document->data, &document->scene);
-    json_axis(&document->data, &document->axis, table->profile);
+    document->page.tree = tree;
+    page_rows_build(&document->page);
+    json_page_rows(&document->data, &document->page);
+    json_axis(&document->data, &document->axis, &tree->table->part);
     json_tracks(&document->data, &document->tracks, &document->axis);
 }
 
@@ -48,7 +49,7 @@ size_t document_room(const struct document *document) {
 
 bool document_finish(struct document *document, tracemill_error *error) {
     struct buffer *out = document->data.out;
-    if (!json_spans(&document->data, &document->scene, &document->axis, document_room(document),
+    if (!json_spans(&document->data, &document->page, &document->axis, document_room(document),
                     error))
         return false;
     json_close_object(&document->data);
@@ -59,7 +60,7 @@ bool document_finish(struct document *document, tracemill_error *error) {
 }
 
 void document_free(struct document *document) {
-    scene_free(&document->scene);
+    page_rows_free(&document->page);
     axis_free(&document->axis);
     tracks_free(&document->tracks);
 }

@@ -1,37 +1,21 @@
 /* The page of a trace. */
 #include "exporters/formats.h"
 #include "exporters/html/document.h"
-#include "exporters/html/sheet.h"
+#include "exporters/html/packed_table.h"
 #include "exporters/totals.h"
 
 enum { MOST_CALLS = 200000, BYTES_FOR_A_CALL = 8, MOST_INPUTS = 500, LONGEST_LABEL = 100 };
-
-struct timed_call {
-    const struct profile_row *row;
-    struct interval time;
-};
 
 struct page {
     struct totals totals;
     struct summary summary;
     struct document document;
-    VECTOR(struct timed_call) calls; /* all of them, unless there are more than MOST_CALLS */
+    struct packed_table calls;
+    uint64_t last_start;
 };
 
-static void take_call(void *context, const struct profile_row *row, struct interval time) {
-    struct page *page = context;
-    if (page->calls.count <= MOST_CALLS)
-        VECTOR_PUSH(&page->calls, (struct timed_call){row, time});
-}
-
 static bool begin(struct sink *sink) {
-    struct page *page = sink->state;
-    struct profile *profile = &page->totals.profile;
-    profile->keeps_order = profile->copier.names_only = profile->copier.keeps_lines = true;
-    profile->on_call = take_call;
-    profile->context = page;
-    profile_tell_states(profile, sink->idle_rules);
-    return true;
+    return totals_begin(sink, PRECISION_LINE, KEEP_THREADS | KEEP_STATES | KEEP_ORDER);
 }
 
 static bool write_batch(struct sink *sink, const struct batch *batch) {
@@ -41,30 +25,36 @@ static bool write_batch(struct sink *sink, const struct batch *batch) {
     return totals_write(sink, batch);
 }
 
+static void add_timed_call(void *context, const struct slice *call) {
+    struct page *page = context;
+    const struct page_row *row = page_row_of(&page->document.page, call->row);
+    if (!row || row->is_lumped)
+        return;
+    uint64_t start = axis_time(&page->document.axis,
+                               row_context(&page->totals.table, call->row)->input, call->start_ns);
+    PACKED_ADD(&page->calls, pool_id(row) - 1, call->duration_ns, start - page->last_start);
+    page->last_start = start;
+}
+
 /* Each call if they fit, and otherwise their sums. */
-static void add_calls(struct json *json, struct page *page) {
+static bool add_calls(struct page *page, tracemill_error *error) {
     struct document *document = &page->document;
-    const struct profile *profile = &page->totals.profile;
+    struct call_table *table = &page->totals.table;
     size_t most = MIN(MOST_CALLS, document_room(document) / 2 / BYTES_FOR_A_CALL);
-    bool are_timed = page->calls.count <= most && document->axis.kind == AXIS_TIME;
-    struct sheet sheet = {0};
-    uint64_t last_start = 0;
-    for (size_t i = 0; i < (are_timed ? page->calls.count : profile_row_count(profile)); i++) {
-        const struct profile_row *own =
-            are_timed ? page->calls.items[i].row : profile_row_at(profile, i);
-        const struct scene_row *row = scene_row_of(&document->scene, own);
-        if (!row || row->is_lumped || !own->calls)
-            continue;
-        if (!are_timed) {
-            SHEET_ADD(&sheet, pool_id(row) - 1, own->calls_ns, own->calls, own->longest_ns);
-            continue;
-        }
-        struct interval time = page->calls.items[i].time;
-        uint64_t start = axis_time(&document->axis, own->key.input, time.from);
-        SHEET_ADD(&sheet, pool_id(row) - 1, time.to - time.from, start - last_start);
-        last_start = start;
+    bool are_timed =
+        table->part.events[MEASURE_CALL_TIME] <= most && document->axis.kind == AXIS_TIME;
+    bool is_added = !are_timed ||
+                    call_table_replay(table, &table->part, SLICE_CALL, add_timed_call, page, error);
+    for (uint32_t id = 1; !are_timed && id < table->part.end_row; id++) {
+        const struct page_row *row = page_row_of(&document->page, id);
+        if (row && !row->is_lumped && row_amount(table, id, AMOUNT_CALLS))
+            PACKED_ADD(&page->calls, pool_id(row) - 1, row_amount(table, id, AMOUNT_CALLS_NS),
+                       row_amount(table, id, AMOUNT_CALLS),
+                       row_amount(table, id, AMOUNT_LONGEST_NS));
     }
-    json_sheet(json, "calls", are_timed ? "row length start" : "row length count longest", &sheet);
+    json_packed(&document->data, "calls",
+                are_timed ? "row length start" : "row length count longest", &page->calls);
+    return is_added;
 }
 
 static void add_facts(struct json *json, const struct summary *summary) {
@@ -93,17 +83,15 @@ static void add_facts(struct json *json, const struct summary *summary) {
 static bool finish(struct sink *sink) {
     struct page *page = sink->state;
     struct document *document = &page->document;
-    struct profile *profile = &page->totals.profile;
-    if (!totals_finish(sink) ||
-        !axis_find(&document->axis, profile, &page->summary, &sink->failure))
+    struct call_table *table = &page->totals.table;
+    if (!totals_finish(sink) || !axis_find(&document->axis, table, &page->summary, &sink->failure))
         return false;
-    document_begin(document, &sink->output->pending, &page->totals.functions);
+    document_begin(document, &sink->output->pending, &page->totals.tree);
     json_text(&document->data, "title", sink->title);
-    json_weights(&document->data, profile, profile->total);
+    json_weights(&document->data, &table->part, table->part.total);
     add_facts(&document->data, &page->summary);
-    if (profile->measure == MEASURE_CALL_TIME)
-        add_calls(&document->data, page);
-    return document_finish(document, &sink->failure);
+    return (table->part.measure != MEASURE_CALL_TIME || add_calls(page, &sink->failure)) &&
+           document_finish(document, &sink->failure);
 }
 
 static void release(void *state) {
@@ -111,7 +99,6 @@ static void release(void *state) {
     totals_release(state);
     summary_free(&page->summary);
     document_free(&page->document);
-    VECTOR_FREE(&page->calls);
 }
 
 const struct sink_format html_sink = {

@@ -1,6 +1,6 @@
 #include "exporters/html/spans.h"
 
-#include "exporters/html/sheet.h"
+#include "exporters/html/packed_table.h"
 
 /* So that the page can weigh them all at each move of the mouse. */
 enum { MOST_SPANS = 700000, MOST_CELLS = 4000000, MOST_BUCKETS = 4096 };
@@ -12,7 +12,7 @@ struct timed_span {
 };
 
 struct gathering {
-    struct scene *scene;
+    struct page_rows *page;
     struct axis *axis;
     VECTOR(struct timed_span) spans;
     struct memo latest; /* for each lane, its last span's place from 1 */
@@ -21,30 +21,26 @@ struct gathering {
     uint64_t grain;
 };
 
-static bool span_of_stretch(struct gathering *gathering, const struct stretch *stretch,
-                            struct timed_span *span) {
-    if (stretch->measure != gathering->scene->table->profile->measure)
-        return false;
-    struct placing placing = axis_place(gathering->axis, stretch);
-    const struct scene_row *row = scene_row_of(gathering->scene, stretch->row);
+static bool span_of_slice(struct gathering *gathering, const struct slice *slice,
+                          struct timed_span *span) {
+    struct placing placing = axis_place(gathering->axis, gathering->page->tree->table, slice);
+    const struct page_row *row = page_row_of(gathering->page, slice->row);
     if (row)
-        *span = (struct timed_span){row->lane,     pool_id(row) - 1,
-                                    placing.start, stretch->amount,
-                                    placing.step,  stretch->weight / stretch->amount};
+        *span = (struct timed_span){row->lane,     pool_id(row) - 1, placing.start,
+                                    slice->amount, placing.step,     slice->weight / slice->amount};
     return row;
 }
 
-static void keep_exactly(void *context, const struct stretch *stretch) {
+static void keep_exactly(void *context, const struct slice *slice) {
     struct gathering *gathering = context;
     struct timed_span span;
-    size_t *latest =
-        gathering->spans.count <= MOST_SPANS && span_of_stretch(gathering, stretch, &span)
-            ? MEMO_AT(&gathering->latest, size_t, span.lane)
-            : NULL;
+    size_t *latest = gathering->spans.count <= MOST_SPANS && span_of_slice(gathering, slice, &span)
+                         ? MEMO_AT(&gathering->latest, size_t, span.lane)
+                         : NULL;
     if (!latest)
         return;
     struct timed_span none = {0}, *last = *latest ? &gathering->spans.items[*latest - 1] : &none;
-    bool is_call = stretch->measure == MEASURE_CALL_TIME; /* two in a row stay two */
+    bool is_call = slice->kind == MEASURE_CALL_TIME; /* two in a row stay two */
     if (*latest && !is_call && last->row == span.row && last->step == span.step &&
         last->weight == span.weight && last->start + last->count * last->step == span.start) {
         last->count += span.count;
@@ -55,10 +51,10 @@ static void keep_exactly(void *context, const struct stretch *stretch) {
 }
 
 /* Each unit goes to the bucket that it starts in. */
-static void keep_in_buckets(void *context, const struct stretch *stretch) {
+static void keep_in_buckets(void *context, const struct slice *slice) {
     struct gathering *gathering = context;
     struct timed_span span;
-    if (!span_of_stretch(gathering, stretch, &span))
+    if (!span_of_slice(gathering, slice, &span))
         return;
     while (span.count) {
         uint64_t bucket = MIN(span.start / gathering->grain, gathering->buckets - 1);
@@ -74,7 +70,7 @@ static void keep_in_buckets(void *context, const struct stretch *stretch) {
 }
 
 static void widen_buckets(struct gathering *gathering) {
-    for (size_t row = 0; row < pool_count(&gathering->scene->rows); row++) {
+    for (size_t row = 0; row < pool_count(&gathering->page->rows); row++) {
         uint64_t *cells = gathering->cells + row * gathering->stride;
         for (size_t i = 0; i < gathering->buckets; i += 2)
             cells[i / 2] = cells[i] + (i + 1 < gathering->buckets ? cells[i + 1] : 0);
@@ -86,8 +82,8 @@ static void widen_buckets(struct gathering *gathering) {
 static void list_cells(struct gathering *gathering) {
     gathering->spans.count = 0;
     for (uint32_t id = 0;
-         id < pool_count(&gathering->scene->rows) && gathering->spans.count <= MOST_SPANS; id++) {
-        const struct scene_row *row = pool_at(&gathering->scene->rows, id + 1);
+         id < pool_count(&gathering->page->rows) && gathering->spans.count <= MOST_SPANS; id++) {
+        const struct page_row *row = pool_at(&gathering->page->rows, id + 1);
         for (size_t i = 0; i < gathering->buckets; i++) {
             uint64_t weight = gathering->cells[id * gathering->stride + i];
             if (weight)
@@ -111,17 +107,17 @@ static bool try_to_add(struct json *json, struct gathering *gathering, size_t ro
         return false;
     struct json before = *json;
     size_t size = json->out->size;
-    struct sheet sheet = {0};
+    struct packed_table packed = {0};
     struct timed_span last = {0};
     VECTOR_SORT(&gathering->spans, compare_spans);
     VECTOR_EACH (span, &gathering->spans) {
-        SHEET_ADD(&sheet, (uint64_t)span->row - last.row,
-                  span->start - (last.start + last.count * last.step), span->count, span->step,
-                  span->weight);
+        PACKED_ADD(&packed, (uint64_t)span->row - last.row,
+                   span->start - (last.start + last.count * last.step), span->count, span->step,
+                   span->weight);
         last = *span;
     }
     json_number(json, "grain", gathering->grain);
-    json_sheet(json, "spans", "row start count step weight", &sheet);
+    json_packed(json, "spans", "row start count step weight", &packed);
     if (json->out->size - size <= room)
         return true;
     *json = before;
@@ -129,11 +125,16 @@ static bool try_to_add(struct json *json, struct gathering *gathering, size_t ro
     return false;
 }
 
-/* A profile with no axis need not be one that can be replayed. */
+static bool replay(struct gathering *gathering, void (*visit)(void *, const struct slice *),
+                   tracemill_error *error) {
+    struct call_table *table = gathering->page->tree->table;
+    return call_table_replay(table, &table->part, table->part.measure, visit, gathering, error);
+}
+
 static bool fill_buckets(struct gathering *gathering, tracemill_error *error) {
-    struct profile *profile = gathering->scene->table->profile;
+    const struct call_table *table = gathering->page->tree->table;
     const struct axis *axis = gathering->axis;
-    size_t rows = MAX(pool_count(&gathering->scene->rows), 1);
+    size_t rows = MAX(pool_count(&gathering->page->rows), 1);
     uint64_t unit = MAX(axis->period, 1); /* whole periods, or the load would show stripes */
     uint64_t last = MAX(axis->end, 1) - 1;
     gathering->grain =
@@ -141,13 +142,13 @@ static bool fill_buckets(struct gathering *gathering, tracemill_error *error) {
     gathering->stride = gathering->buckets = (size_t)(last / gathering->grain + 1);
     if (!(gathering->cells = memory_new(rows * gathering->buckets, sizeof(uint64_t))))
         return fail_memory(error);
-    for (size_t i = 0; !axis->kind && i < profile_row_count(profile); i++) {
-        const struct scene_row *row = scene_row_of(gathering->scene, profile_row_at(profile, i));
+    for (uint32_t id = 1; !axis->kind && id <= pair_count(&table->rows); id++) {
+        const struct page_row *row = page_row_of(gathering->page, id);
         if (row)
-            gathering->cells[pool_id(row) - 1] += profile_row_at(profile, i)->weight;
+            gathering->cells[pool_id(row) - 1] += row_weight(table, id);
     }
     axis_rewind(gathering->axis);
-    return !axis->kind || profile_replay(profile, keep_in_buckets, gathering, error);
+    return !axis->kind || replay(gathering, keep_in_buckets, error);
 }
 
 static bool add_in_buckets(struct json *json, struct gathering *gathering, size_t room,
@@ -161,12 +162,11 @@ static bool add_in_buckets(struct json *json, struct gathering *gathering, size_
     return true;
 }
 
-bool json_spans(struct json *json, struct scene *scene, struct axis *axis, size_t room,
+bool json_spans(struct json *json, struct page_rows *page, struct axis *axis, size_t room,
                 tracemill_error *error) {
-    struct gathering gathering = {scene, .axis = axis};
+    struct gathering gathering = {page, .axis = axis};
     axis_rewind(axis);
-    bool is_added =
-        !axis->kind || profile_replay(scene->table->profile, keep_exactly, &gathering, error);
+    bool is_added = !axis->kind || replay(&gathering, keep_exactly, error);
     if (is_added && !(axis->kind && try_to_add(json, &gathering, room)))
         is_added = add_in_buckets(json, &gathering, room, error);
     VECTOR_FREE(&gathering.spans);

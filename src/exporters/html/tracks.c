@@ -1,7 +1,7 @@
 #include "exporters/html/tracks.h"
 
 #include "analysis/readings.h"
-#include "exporters/html/sheet.h"
+#include "exporters/html/packed_table.h"
 #include "model/label.h"
 
 enum {
@@ -150,13 +150,13 @@ static void add_findings(struct json *json, struct tracks *tracks, struct axis *
     VECTOR_EACH (remark, &tracks->remarks)
         json_span(json, NULL, *remark);
     json_close_list(json);
-    struct sheet gaps = {0};
+    struct packed_table gaps = {0};
     for (size_t i = 0; axis->kind == AXIS_TIME && i < tracks->gaps.count; i++) {
         const struct track_gap *gap = &tracks->gaps.items[i];
-        SHEET_ADD(&gaps, gap->input, axis_time(axis, gap->input, gap->time.from),
-                  gap->time.to - gap->time.from);
+        PACKED_ADD(&gaps, gap->input, axis_time(axis, gap->input, gap->time.from),
+                   gap->time.to - gap->time.from);
     }
-    json_sheet(json, "gaps", "input time length", &gaps);
+    json_packed(json, "gaps", "input time length", &gaps);
 }
 
 static void add_marks(struct json *json, const struct tracks *tracks, struct axis *axis) {
@@ -180,14 +180,14 @@ static void add_counters(struct json *json, const struct tracks *tracks, struct 
     json_open_list(json, "counters");
     for (size_t id = 1; id <= kept; id++) {
         const struct counter *counter = pool_at(&tracks->counters, id);
-        struct sheet points = {0};
+        struct packed_table points = {0};
         VECTOR_EACH (point, &counter->points)
-            SHEET_ADD(&points, axis_time(axis, (uint32_t)counter->key.input, point->time_ns),
-                      (uint64_t)point->least, (uint64_t)point->greatest);
+            PACKED_ADD(&points, axis_time(axis, (uint32_t)counter->key.input, point->time_ns),
+                       (uint64_t)point->least, (uint64_t)point->greatest);
         json_open_object(json, NULL);
         json_span(json, "name", span_first(pool_span(counter->key.name), LONGEST_LABEL));
         json_span(json, "unit", span_first(pool_span(counter->key.unit), LONGEST_LABEL));
-        json_sheet(json, "points", "time least greatest", &points);
+        json_packed(json, "points", "time least greatest", &points);
         json_close_object(json);
     }
     json_close_list(json);

@@ -67,7 +67,7 @@ bool mi_session_stack(struct mi_session *session, struct tables *tables,
             return false;
         VECTOR_PUSH(&session->frames, mi_session_frame(session, tables, frame));
     }
-    *stack = tables_stack_of(tables, session->frames.items, session->frames.count);
+    *stack = stack_of_listed(tables, session->frames.items, session->frames.count);
     return true;
 }
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "readers/frame_text.h"
+
 void report_cut_frame(struct reader *reader, uint64_t level, uint64_t line) {
     bool is_last = line == reader->lines.number && reader->lines.unterminated;
     reader_report(reader, at_line(is_last ? FINDING_TRUNCATED : FINDING_CORRUPT, line),
@@ -41,11 +43,22 @@ void open_stack_check(struct open_stack *stack, struct reader *reader) {
     }
 }
 
+/* Unless it is told to leave all out, GDB leaves out only those of callers of inlined frames. */
+static bool omits_addresses(const struct open_stack *stack) {
+    for (size_t i = stack->has_arguments ? stack->frames.count : 0; i--;)
+        if (stack->frames.items[i].frame && stack->frames.items[i].frame->flags & FRAME_HAS_ADDRESS)
+            return true;
+    return false;
+}
+
 const struct stack *open_stack_intern(const struct open_stack *stack, struct tables *tables) {
     const struct stack *interned = NULL;
+    bool omits = omits_addresses(stack);
     for (size_t i = stack->frames.count; i--;) {
         const struct numbered_frame *entry = &stack->frames.items[i];
-        interned = tables_stack(tables, entry->frame, interned);
+        bool has_caller = interned && entry[1].level == entry->level + 1;
+        interned = has_caller ? frame_push_listed(tables, entry->frame, interned, omits)
+                              : tables_stack(tables, entry->frame, interned);
         if (entry->inlined)
             interned = tables_stack(tables, entry->inlined, interned);
     }

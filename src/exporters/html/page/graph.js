@@ -7,7 +7,7 @@ import { colourOf, palette } from "./palette.js";
 import { choose, shownPart, snapRange, state, watch } from "./state.js";
 import { marked, SELECTION, totals } from "./totals.js";
 import { axis, data, functions, isWithin, tree } from "./trace.js";
-import { sayShare, sayWeightInFull, shortName } from "./words.js";
+import { sayShare, sayWeightInFull } from "./words.js";
 
 const LEVEL_HEIGHT = 20;
 const graph = byId("graph");
@@ -31,7 +31,7 @@ function paintBox(context, box, top) {
     context.strokeRect(box.left + 1, top + 1, width - 3, LEVEL_HEIGHT - 3);
   }
   if (width < 24) return;
-  const name = (functions[func].shortName ??= shortName(functions[func].name));
+  const name = functions[func].shortName;
   const fitting = Math.floor(((width - 12) / context.measureText(name).width) * name.length);
   context.fillStyle = isMatch ? "#fff" : palette.text;
   const text = fitting >= name.length ? name : `${name.slice(0, Math.max(fitting - 1, 1))}…`;

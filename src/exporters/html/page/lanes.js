@@ -5,7 +5,7 @@ import { makeTrack } from "./plots.js";
 import { choose, state, watch } from "./state.js";
 import { isRowShown, marked } from "./totals.js";
 import { axis, data, functions, gaps, lanes, rows, spans, tree } from "./trace.js";
-import { sayCount, sayNumber, sayWeightInFull, shortName } from "./words.js";
+import { sayCount, sayNumber, sayWeightInFull } from "./words.js";
 
 const LAYERS = ["match", "busy", "idle"];
 
@@ -56,9 +56,9 @@ function describeLane(lane) {
   const row = spans.row[heaviest];
   const names = [];
   for (let node = rows.node[row]; node && names.length < 8; node = tree.parent[node]) {
-    const { name, isRuntime } = functions[tree.func[node]];
+    const { shortName, isRuntime } = functions[tree.func[node]];
     const isCalledByProgram = !functions[tree.func[tree.parent[node]]].isRuntime;
-    if (!isRuntime || (!names.length && isCalledByProgram)) names.push(shortName(name));
+    if (!isRuntime || (!names.length && isCalledByProgram)) names.push(shortName);
   }
   if (!names.length) names.push(functions[tree.func[rows.node[row]]].name);
   const amount = whole === 1 ? "" : `${sayWeightInFull(whole)}, most in `;

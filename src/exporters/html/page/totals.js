@@ -1,4 +1,5 @@
 // Adds up the selection, by the same rules as `tracemill report`.
+import { comparable, searchFor } from "./names.js";
 import { state, watch } from "./state.js";
 import { calls, data, functions, lanes, rows, spans, tree } from "./trace.js";
 
@@ -116,12 +117,13 @@ export function linesOf(func) {
 
 /** The functions that fit the search, or else the chosen one; and the nodes in or below them. */
 export const marked = {};
-const lowerNames = functions.map(({ name }) => name.toLowerCase());
-
+const searchedTexts = functions.map(({ name, shortName, otherNames }) =>
+  comparable(`${name}\n${shortName}\n${otherNames}`),
+);
 watch(["search", "func"], () => {
-  const sought = state.search.toLowerCase();
-  const fits = (name, func) => func > 0 && (sought ? name.includes(sought) : func === state.func);
-  marked.functions = Uint8Array.from(lowerNames, fits);
+  const isFound = searchFor(state.search);
+  const fits = (text, func) => func > 0 && (state.search ? isFound(text) : func === state.func);
+  marked.functions = Uint8Array.from(searchedTexts, fits);
   marked.nodes = new Uint8Array(tree.size);
   for (let node = 1; node < tree.size; node++) {
     marked.nodes[node] = marked.functions[tree.func[node]] | marked.nodes[tree.parent[node]];

@@ -11,17 +11,17 @@ export const data = JSON.parse(byId("data").textContent, (key, value) =>
     : value,
 );
 
-async function unpack(sheet) {
-  const text = atob(sheet.bytes);
+async function unpack(packedTable) {
+  const text = atob(packedTable.bytes);
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
   const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"));
   const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
-  const table = { size: sheet.rows };
+  const table = { size: packedTable.rows };
   let at = 0;
-  for (const name of sheet.columns.split(" ")) {
-    const column = (table[name] = new Float64Array(sheet.rows));
-    for (let i = 0; i < sheet.rows; i++) {
+  for (const name of packedTable.columns.split(" ")) {
+    const column = (table[name] = new Float64Array(packedTable.rows));
+    for (let i = 0; i < packedTable.rows; i++) {
       const isNegative = bytes[at] & 1;
       let value = (bytes[at] & 127) >> 1;
       for (let scale = 64; bytes[at++] & 128; scale *= 128) value += (bytes[at] & 127) * scale;
@@ -31,12 +31,12 @@ async function unpack(sheet) {
   return table;
 }
 
-export const functions = [{ name: "all", module: "", isRuntime: true }];
-for (let i = 0; i < data.functions.length; i += 3) {
-  const [name, module, isRuntime] = data.functions.slice(i, i + 3);
-  functions.push({ name, module, isRuntime });
-}
-export const LUMPED = functions.push({ name: "[smaller stacks]", module: "", isRuntime: true }) - 1;
+export const functions = [];
+const addFunction = (name, shortName, otherNames = "", module = "", isRuntime = true) =>
+  functions.push({ name, shortName: shortName || name, otherNames, module, isRuntime }) - 1;
+addFunction("all");
+for (let i = 0; i < data.functions.length; i += 5) addFunction(...data.functions.slice(i, i + 5));
+export const LUMPED = addFunction("[smaller stacks]");
 
 export const rows = await unpack(data.rows);
 

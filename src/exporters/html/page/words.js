@@ -34,9 +34,3 @@ export function sayWeightInFull(weight) {
 export const sayPlace = (place) =>
   axis.kind === "time" ? sayDuration(place, 12) : sayNumber(place);
 
-/** Without template arguments and parameters, for where there is little room. */
-export function shortName(name) {
-  const innermost = /(?<!^|operator<?)<[^<>]*>|(?<!^|[. ]|operator)\([^()]*\)( const)?/g;
-  for (let longer; longer !== name;) [longer, name] = [name, name.replace(innermost, "")];
-  return name;
-}

@@ -1,0 +1,287 @@
+#include "analysis/call_table.h"
+
+/* Where the occurrences of a sample or a step count. */
+struct known_detail {
+    uint64_t period_ns;
+    uint32_t row;
+    uint32_t measure;
+};
+
+/* For the name of a value. */
+struct known_quantity {
+    const char *unit;
+    struct quantity *quantity;
+};
+
+static void add_amount(struct call_table *table, uint32_t row, unsigned amount, uint64_t more) {
+    uint64_t *sum = more ? MEMO_AT(&table->amounts[amount], uint64_t, row) : NULL;
+    if (sum)
+        *sum = amount == AMOUNT_LONGEST_NS ? MAX(*sum, more) : saturating_add(*sum, more);
+}
+
+static uint32_t row_for(struct call_table *table, struct row_context context, uint32_t input,
+                        uint32_t stack) {
+    context.thread = table->keeps & KEEP_THREADS ? context.thread : NULL;
+    context.input = table->keeps & KEEP_THREADS ? table->first_input + input : 0;
+    uint32_t id = table->keeps || !pool_count(&table->contexts)
+                      ? pool_id(pool_add(&table->contexts, &context, sizeof context, 0))
+                      : 1;
+    return id && stack ? pair_add(&table->rows, id, stack) : 0;
+}
+
+static uint32_t row_for_call(struct call_table *table, const struct call_lane *lane,
+                             const struct call *call) {
+    return row_for(table, (struct row_context){.thread = lane->thread}, table->calls.input,
+                   call->stack);
+}
+
+static text_list import_list(struct tables *tables, text_list list) {
+    VECTOR(const char *) items = {0};
+    for (size_t i = 0; i < list_count(list); i++)
+        VECTOR_PUSH(&items, tables_import_string(tables, list[i]));
+    text_list copy = memory_has_failed() ? NULL : tables_list(tables, items.items, items.count);
+    VECTOR_FREE(&items);
+    return copy;
+}
+
+static uint32_t row_for_sample(struct call_table *table, const struct batch *batch,
+                               const struct detail *detail) {
+    struct row_context context = {0};
+    if (table->keeps & KEEP_THREADS)
+        context.thread = roster_thread(&table->roster, batch, detail->thread);
+    if (table->keeps & KEEP_LABELS && detail->labels)
+        context.labels = import_list(&table->stacks.sites, detail->labels);
+    if (table->keeps & KEEP_STATES && detail->type == TRACEMILL_SAMPLE) {
+        context.is_idle = sample_is_idle(&table->idleness, batch->tables, detail);
+        context.is_waiting = (detail->flags & DETAIL_WAITING) != 0;
+    }
+    return row_for(table, context, batch->input,
+                   stack_table_add(&table->stacks, batch->tables, detail->stack));
+}
+
+/* Off-CPU time is a state, and is worked out from these slices. */
+static void on_elapse(void *context, const struct call_lane *lane, const struct call *call,
+                      uint64_t from_ns) {
+    struct call_table *table = context;
+    uint32_t row = row_for_call(table, lane, call);
+    uint64_t duration = lane->now_ns - from_ns;
+    add_amount(table, row, MEASURE_CALL_TIME, duration);
+    if (table->keeps & (KEEP_ORDER | KEEP_STATES))
+        call_table_keep_slice(
+            table, (struct slice){row, MEASURE_CALL_TIME, from_ns, duration, duration, 0});
+}
+
+static void on_leave(void *context, const struct call_lane *lane, const struct call *call,
+                     const struct detail *exit) {
+    (void)exit;
+    struct call_table *table = context;
+    uint32_t row = row_for_call(table, lane, call);
+    uint64_t duration = lane->now_ns - call->start_ns;
+    table->part.has[MEASURE_CALL_TIME] = true;
+    add_amount(table, row, AMOUNT_CALLS, 1);
+    add_amount(table, row, AMOUNT_CALLS_NS, duration);
+    add_amount(table, row, AMOUNT_LONGEST_NS, duration);
+    if (table->keeps & KEEP_ORDER)
+        call_table_keep_slice(table,
+                              (struct slice){row, SLICE_CALL, call->start_ns, duration, 1, 0});
+}
+
+void call_table_open(struct call_table *table, enum precision precision, unsigned keeps,
+                     const char *value, const struct idle_rules *rules) {
+    static const struct call_handlers handlers = {.leave = on_leave, .elapse = on_elapse};
+    *table =
+        (struct call_table){.keeps = keeps,
+                            .asked_value = value,
+                            .stacks.precision = precision,
+                            .part.first_row = 1,
+                            .calls = {&handlers, table, &table->stacks, .roster = &table->roster}};
+    idleness_open(&table->idleness, rules);
+}
+
+static void learn_sample(struct table_part *part, const struct detail *sample) {
+    part->lacks_values |= !value_count(sample);
+    part->lacks_period |= !sample->period_ns;
+    part->periods_differ |= part->has[MEASURE_SAMPLES] && sample->period_ns != part->period_ns;
+    part->period_ns = sample->period_ns;
+}
+
+/* Takes an event that is not a sample or a step, or else learns where its detail counts. */
+static void take_unknown(struct call_table *table, const struct batch *batch,
+                         const struct event *event, struct known_detail *known) {
+    const struct detail *detail = event->detail;
+    if (is_entry_or_exit(detail)) {
+        calls_take(&table->calls, batch, event);
+    } else if (detail->type == TRACEMILL_SAMPLE || detail->type == TRACEMILL_STEP) {
+        *known = (struct known_detail){detail->period_ns, row_for_sample(table, batch, detail),
+                                       detail->type == TRACEMILL_SAMPLE ? MEASURE_SAMPLES
+                                                                        : MEASURE_STEPS};
+        if (known->measure == MEASURE_SAMPLES)
+            learn_sample(&table->part, detail);
+        table->part.has[known->measure] = true;
+    } else if (is_context_switch(detail) && detail->thread && event->time_ns != UNKNOWN &&
+               table->keeps & KEEP_STATES) {
+        VECTOR_PUSH(&table->switches, (struct switch_mark){detail->thread->tid, event->time_ns,
+                                                           detail->flags & DETAIL_WAITING});
+    }
+}
+
+static void post(struct call_table *table, const struct known_detail *known, uint64_t count) {
+    add_amount(table, known->row, known->measure, count);
+    add_amount(table, known->row, AMOUNT_SAMPLED_NS, saturating_multiply(count, known->period_ns));
+    table->part.squared_periods +=
+        (double)count * (double)known->period_ns * (double)known->period_ns;
+}
+
+static void post_pending(struct call_table *table) {
+    for (size_t id = 0; id < MEMO_COUNT(&table->pending, uint64_t); id++) {
+        uint64_t count = MEMO_GET(&table->pending, uint64_t, id);
+        const struct known_detail *known =
+            count ? MEMO_AT(&table->of_details.by_number, struct known_detail, id) : NULL;
+        if (known && known->row)
+            post(table, known, count);
+    }
+    memo_clear(&table->pending);
+}
+
+static struct quantity *quantity_of(struct call_table *table, const struct batch *batch,
+                                    const struct detail *sample, size_t index) {
+    struct known_quantity *known = CACHED(&table->of_quantities, batch->tables,
+                                          struct known_quantity, value_name(sample, index));
+    if (!known)
+        return NULL;
+    if (!known->quantity || known->unit != value_unit(sample, index)) {
+        struct quantity_key key;
+        known->unit = value_unit(sample, index);
+        key.name = tables_import_string(&table->stacks.sites, value_name(sample, index));
+        key.unit = tables_import_string(&table->stacks.sites, known->unit);
+        known->quantity = key.name ? POOL_ENTRY(&table->quantities, struct quantity, key) : NULL;
+    }
+    const char *wanted = table->asked_value ? table->asked_value : table->part.default_value;
+    if (known->quantity && !table->part.counted &&
+        (!wanted || !strcmp(wanted, known->quantity->key.name)))
+        table->part.counted = known->quantity;
+    return known->quantity;
+}
+
+static void add_signed(int64_t *sum, int64_t amount) {
+    if (__builtin_add_overflow(*sum, amount, sum))
+        *sum = amount < 0 ? INT64_MIN : INT64_MAX;
+}
+
+/* Returns the event's weight by the counted quantity. */
+static uint64_t add_values(struct call_table *table, const struct batch *batch,
+                           const struct event *event, uint32_t row) {
+    int64_t weight = 0;
+    for (size_t i = 0; i < value_count(event->detail); i++) {
+        struct quantity *quantity = quantity_of(table, batch, event->detail, i);
+        int64_t *sum = quantity ? MEMO_AT(&quantity->sums, int64_t, row) : NULL;
+        int64_t value = batch_value(batch, event, i);
+        int64_t amount = 0;
+        if (!sum)
+            break;
+        if (__builtin_mul_overflow(value, event->count, &amount))
+            amount = value < 0 ? INT64_MIN : INT64_MAX;
+        add_signed(sum, amount);
+        if (quantity == table->part.counted) {
+            add_signed(&weight, amount);
+            table->part.squared_values += (double)amount * (double)value;
+        }
+    }
+    return (uint64_t)MAX(weight, 0);
+}
+
+/* Says whether the event, and any more of its detail, need only be counted. */
+static bool take_event(struct call_table *table, const struct batch *batch,
+                       const struct event *event) {
+    struct known_detail *known =
+        CACHED(&table->of_details, batch->tables, struct known_detail, event->detail);
+    if (known && !known->row)
+        take_unknown(table, batch, event, known);
+    if (!known || !known->row)
+        return false;
+    bool has_values = known->measure == MEASURE_SAMPLES && value_count(event->detail);
+    uint64_t weight = has_values ? add_values(table, batch, event, known->row) : 0;
+    if (table->keeps & KEEP_ORDER)
+        call_table_keep_slice(table,
+                              (struct slice){known->row, known->measure, event->time_ns,
+                                             saturating_multiply(event->count, known->period_ns),
+                                             event->count, weight});
+    if (has_values)
+        post(table, known, event->count);
+    return !has_values;
+}
+
+/* New details come in runs, and lie in the cache of the core that read them. */
+ALWAYS_INLINE void fetch_ahead(const struct batch *batch, const struct event *event) {
+    enum { AHEAD = 4 };
+    if (event + 2 * AHEAD < batch->events.items + batch->events.count) {
+        __builtin_prefetch(event[2 * AHEAD].detail);
+        __builtin_prefetch(event[AHEAD].detail->stack);
+    }
+}
+
+void call_table_add(struct call_table *table, const struct batch *batch) {
+    struct span name;
+    bool keeps_order = table->keeps & KEEP_ORDER;
+    if (cache_is_stale(&table->of_details, batch->tables) || batch->input != table->last_input) {
+        post_pending(table);
+        cache_clear(&table->of_details);
+    }
+    table->last_input = batch->input;
+    if (!table->part.counted && batch_find_note(batch, NOTE_DEFAULT_VALUE, &name))
+        table->part.default_value = tables_string(&table->stacks.sites, name);
+    VECTOR_EACH (event, &batch->events) {
+        if (event->detail_id >= MEMO_COUNT(&table->pending, uint64_t))
+            fetch_ahead(batch, event);
+        uint64_t *count = MEMO_AT(&table->pending, uint64_t, event->detail_id);
+        if (count && ((*count && !keeps_order) || take_event(table, batch, event)))
+            *count += event->count;
+        else if (memory_has_failed())
+            return;
+    }
+}
+
+bool call_table_end_part(struct call_table *table, struct warnings *warnings,
+                         tracemill_error *error) {
+    post_pending(table);
+    calls_finish(&table->calls);
+    table->part.end_row = pair_count(&table->rows) + 1;
+    table->part.slice_bytes.to = spool_size(&table->slices);
+    return memory_check(error) && part_weigh(table, warnings, error) &&
+           call_table_add_off_cpu_time(table, error);
+}
+
+void call_table_start_part(struct call_table *table) {
+    table->part = (struct table_part){.first_row = pair_count(&table->rows) + 1,
+                                      .slice_bytes.from = spool_size(&table->slices)};
+    table->first_input += table->last_input + 1;
+    table->last_input = 0;
+    table->slice_clock = table->switches.count = 0;
+    roster_restart(&table->roster);
+}
+
+void call_table_end_reading(struct call_table *table) {
+    stack_table_end_reading(&table->stacks);
+    pair_table_drop_index(&table->rows);
+    idleness_free(&table->idleness);
+    cache_free(&table->of_details);
+    cache_free(&table->of_quantities);
+    memo_free(&table->pending);
+    calls_free(&table->calls);
+    VECTOR_FREE(&table->switches);
+    buffer_free(&table->slice);
+}
+
+void call_table_free(struct call_table *table) {
+    call_table_end_reading(table);
+    stack_table_free(&table->stacks);
+    roster_free(&table->roster);
+    pool_free(&table->contexts);
+    pair_table_free(&table->rows);
+    for (size_t amount = 0; amount < AMOUNTS; amount++)
+        memo_free(&table->amounts[amount]);
+    for (size_t id = 1; id <= pool_count(&table->quantities); id++)
+        memo_free(&((struct quantity *)pool_at(&table->quantities, id))->sums);
+    pool_free(&table->quantities);
+    spool_free(&table->slices);
+}

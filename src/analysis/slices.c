@@ -1,0 +1,91 @@
+/* The order of a call table's events, kept on disk, and the time off the CPU that it shows. */
+#include "analysis/call_table.h"
+
+#include "base/cursor.h"
+
+enum { LONGEST_SLICE_BYTES = 5 * LONGEST_VARINT, PIECE_BYTES = 16 * KIB };
+
+void call_table_keep_slice(struct call_table *table, struct slice slice) {
+    struct buffer *packed = &table->slice;
+    packed->size = 0;
+    buffer_add_varint(packed, (uint64_t)slice.row * SLICE_KINDS + slice.kind);
+    buffer_add_varint(packed, zigzag(slice.start_ns - table->slice_clock));
+    buffer_add_varint(packed, slice.duration_ns);
+    buffer_add_varint(packed, slice.amount);
+    buffer_add_varint(packed, slice.weight);
+    table->slice_clock = slice.start_ns + slice.duration_ns;
+    spool_add(&table->slices, packed->data, packed->size);
+}
+
+static struct slice take_slice(struct cursor *cursor, enum weighing weighing, uint64_t *clock) {
+    uint64_t head = cursor_varint(cursor);
+    struct slice slice = {(uint32_t)(head / SLICE_KINDS), .kind = head % SLICE_KINDS};
+    slice.start_ns = *clock + unzigzag(cursor_varint(cursor));
+    slice.duration_ns = cursor_varint(cursor);
+    slice.amount = cursor_varint(cursor);
+    slice.weight = cursor_varint(cursor);
+    if (weighing != BY_VALUE)
+        slice.weight = weighing == BY_TIME ? slice.duration_ns : slice.amount;
+    *clock = slice.start_ns + slice.duration_ns;
+    return slice;
+}
+
+bool call_table_replay(struct call_table *table, const struct table_part *part, unsigned kind,
+                       void (*visit)(void *context, const struct slice *), void *context,
+                       tracemill_error *error) {
+    char piece[PIECE_BYTES];
+    uint64_t clock = 0;
+    for (struct interval left = part->slice_bytes;
+         left.from < left.to && !table->slices.failure_errno && !memory_has_failed();) {
+        size_t size = spool_read(&table->slices, left.from, piece,
+                                 (size_t)MIN(sizeof piece, left.to - left.from));
+        size_t spare = left.from + size < left.to ? LONGEST_SLICE_BYTES : 0;
+        struct cursor cursor = cursor_over((struct span){piece, size});
+        while (cursor.rest.size > spare) {
+            struct slice slice = take_slice(&cursor, part->weighing, &clock);
+            if (slice.kind == kind)
+                visit(context, &slice);
+        }
+        left.from += size - cursor.rest.size;
+    }
+    return spool_check(&table->slices, error) && memory_check(error);
+}
+
+static int compare_switches(const void *left, const void *right) {
+    const struct switch_mark *a = left;
+    const struct switch_mark *b = right;
+    return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->time_ns, b->time_ns);
+}
+
+/* A trace may list the scheduler's marks after all the calls, so this takes a second pass. */
+static void add_off_cpu_time(void *context, const struct slice *slice) {
+    struct call_table *table = context;
+    const struct switch_mark *marks = table->switches.items;
+    struct switch_mark start = {thread_ids_of(row_context(table, slice->row)->thread).tid,
+                                slice->start_ns, false};
+    uint64_t end_ns = slice->start_ns + slice->duration_ns;
+    uint64_t *off_cpu_ns = MEMO_AT(&table->amounts[AMOUNT_OFF_CPU_NS], uint64_t, slice->row);
+    size_t next = 0;
+    for (size_t high = table->switches.count; next < high;) {
+        size_t middle = next + (high - next) / 2;
+        if (compare_switches(&marks[middle], &start) <= 0)
+            next = middle + 1;
+        else
+            high = middle;
+    }
+    for (; off_cpu_ns && next < table->switches.count && marks[next].tid == start.tid; next++) {
+        if (next && marks[next - 1].tid == start.tid && marks[next - 1].out && !marks[next].out)
+            *off_cpu_ns +=
+                MIN(marks[next].time_ns, end_ns) - MAX(marks[next - 1].time_ns, start.time_ns);
+        if (marks[next].time_ns >= end_ns)
+            break;
+    }
+}
+
+bool call_table_add_off_cpu_time(struct call_table *table, tracemill_error *error) {
+    VECTOR_SORT(&table->switches, compare_switches);
+    table->part.has_switches = table->switches.count;
+    return table->switches.count ? call_table_replay(table, &table->part, MEASURE_CALL_TIME,
+                                                     add_off_cpu_time, table, error)
+                                 : memory_check(error);
+}

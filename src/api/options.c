@@ -1,0 +1,92 @@
+/* The public API for saying what a trace is made of, and which part of it is wanted. */
+#include <stddef.h>
+
+#include "api/handles.h"
+
+enum option_kind { OPTION_SWITCH, OPTION_TEXT, OPTION_LIST, OPTION_TIME, OPTION_CPU };
+
+#define OPTION(name, kind, member)                                                                 \
+    { name, kind, offsetof(tracemill_trace, member) }
+
+static const struct option {
+    const char *name;
+    enum option_kind kind;
+    size_t member;
+} options[] = {
+    OPTION("from", OPTION_TEXT, options.format),
+    OPTION("guess-callers", OPTION_SWITCH, options.guess_callers),
+    OPTION("thread", OPTION_LIST, options.filter.threads),
+    OPTION("cpu", OPTION_CPU, options.filter),
+    OPTION("since", OPTION_TIME, options.filter.since),
+    OPTION("until", OPTION_TIME, options.filter.until),
+    OPTION("function", OPTION_TEXT, options.filter.function),
+    OPTION("exclude", OPTION_LIST, options.filter.excluded),
+    OPTION("no-idle", OPTION_SWITCH, options.filter.no_idle),
+    OPTION("idle", OPTION_LIST, options.filter.idle_rules.idle),
+    OPTION("busy", OPTION_LIST, options.filter.idle_rules.busy),
+    OPTION("threads", OPTION_SWITCH, options.filter.thread_roots),
+    OPTION("value", OPTION_TEXT, value),
+    OPTION("findings", OPTION_SWITCH, with_findings),
+    OPTION("offsets", OPTION_SWITCH, by_offsets),
+};
+
+static bool set_member(tracemill_trace *trace, const struct option *option, struct span value) {
+    void *member = (char *)trace + option->member;
+    switch (option->kind) {
+    case OPTION_SWITCH:
+        *(bool *)member = true;
+        return !value.size;
+    case OPTION_TEXT:
+        *(const char **)member = arena_copy(&trace->texts, value);
+        return value.size;
+    case OPTION_LIST:
+        VECTOR_PUSH((word_list *)member, arena_copy(&trace->texts, value));
+        return value.size;
+    case OPTION_CPU: {
+        struct filter_options *filter = member;
+        filter->has_cpu = true;
+        return span_to_decimal(value, &filter->cpu) && filter->cpu <= INT32_MAX;
+    }
+    default: {
+        struct time_bound *bound = member;
+        *bound = (struct time_bound){.given = true, .relative = span_take(&value, "+")};
+        return time_from_text(value, &bound->ns);
+    }
+    }
+}
+
+static bool is_unopened(const tracemill_trace *trace, tracemill_error *error) {
+    return !trace->trace ||
+           fail(error, TRACEMILL_USAGE, "the trace is open; inputs and options come before that");
+}
+
+static bool set(tracemill_trace *trace, const char *name, const char *value,
+                tracemill_error *error) {
+    static const char *const expected[] = {[OPTION_SWITCH] = "no value",
+                                           [OPTION_TEXT] = "a value",
+                                           [OPTION_LIST] = "a value",
+                                           [OPTION_TIME] = "a time, such as 2.5, 200ms or +1s",
+                                           [OPTION_CPU] = "a whole number"};
+    for (const struct option *option = options; option < options + COUNT_OF(options); option++)
+        if (!strcmp(option->name, name))
+            return set_member(trace, option, span_of(value)) ||
+                   fail(error, TRACEMILL_USAGE, "%s needs %s, not '%s'", name,
+                        expected[option->kind], value ? value : "");
+    return fail(error, TRACEMILL_USAGE, "no option is called '%s'", name);
+}
+
+bool tracemill_set(tracemill_trace *trace, const char *option, const char *value,
+                   tracemill_error *error) {
+    struct memory_account *outer = memory_charge(&trace->account);
+    bool is_set =
+        is_unopened(trace, error) && set(trace, option, value, error) && memory_check(error);
+    memory_charge(outer);
+    return is_set;
+}
+
+bool tracemill_add_input(tracemill_trace *trace, const char *path, tracemill_error *error) {
+    struct memory_account *outer = memory_charge(&trace->account);
+    bool is_added = is_unopened(trace, error) && file_list_add(&trace->files, path, NULL, error);
+    memory_charge(outer);
+    return is_added;
+}
