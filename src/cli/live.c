@@ -24,7 +24,7 @@ const char *problem_with_remote(const struct options *options) {
 }
 
 /* A wrapper such as env hides which program it is, so no ELF file is ever overwritten. */
-const char *problem_with_output(const struct options *options) {
+static bool output_is_program(const struct options *options) {
     struct buffer path = {0};
     struct build_id id;
     bool is_program =
@@ -34,7 +34,36 @@ const char *problem_with_output(const struct options *options) {
          output_is_input(options->output, buffer_text(&path))) ||
         (options->operands.count && output_is_input(options->output, options->operands.items[0]));
     buffer_free(&path);
-    return is_program ? "the output is the program itself, or another; choose a new name" : NULL;
+    return is_program;
+}
+
+/* As a whole, after any "=", or as a word of a shell command, as in `sh -c 'sort <FILE'`. */
+static bool argument_names(const char *argument, const char *output) {
+    static const char separators[] = " \t\n=,;&|<>()'\"`";
+    bool names = output_is_input(output, argument);
+    for (const char *at = argument; !names && (at = strchr(at, '=')); at++)
+        names = output_is_input(output, at + 1);
+    struct buffer word = {0};
+    for (const char *at = argument; !names && *at; at += strspn(at, separators)) {
+        size_t size = strcspn(at, separators);
+        buffer_set(&word, (struct span){at, size});
+        names = output_is_input(output, buffer_text(&word));
+        at += size;
+    }
+    buffer_free(&word);
+    return names;
+}
+
+const char *problem_with_output(const struct options *options) {
+    if (output_is_program(options))
+        return "the output is the program itself, or another; choose a new name";
+    if (options->operands.count && output_is_input(options->output, "-"))
+        return "the output is the command's standard input; choose a new name";
+    bool is_named = span_starts(span_of(options->remote), "|") &&
+                    argument_names(options->remote, options->output);
+    VECTOR_EACH (argument, &options->operands)
+        is_named = is_named || argument_names(*argument, options->output);
+    return is_named ? "the output is a file that the command names; choose a new name" : NULL;
 }
 
 static const char *read_fault(const struct options *options, struct exact_fault *fault,
