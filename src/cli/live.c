@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
+#include "live/launch.h"
 #include "record/gdb/values.h"
-#include "record/launch.h"
 #include "record/register_value.h"
 #include "symbols/debug_file.h"
 

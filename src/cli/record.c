@@ -4,7 +4,7 @@
 
 #include "cli/live.h"
 #include "exporters/formats.h"
-#include "record/process.h"
+#include "live/process.h"
 
 enum { USUAL_HZ = 100, FASTEST_HZ = 10000 };
 

@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "inject/jobs.h"
-#include "record/launch.h"
+#include "inject/trial.h"
+#include "live/launch.h"
+#include "live/process.h"
 
 #define CHECK_PATIENCE_NS (600 * NS_PER_SECOND)
 
@@ -38,7 +39,7 @@ bool check_passes(const struct bench *bench, uint64_t run, tracemill_error *erro
     if (launch_fork(&launch, command, 0, false, error) && !await_check(&launch))
         error_set(error, TRACEMILL_IO, "--check did not end within %s",
                   say_duration(CHECK_PATIENCE_NS).text);
-    end_descendants();
+    process_kill_descendants();
     launch_free(&launch);
     close(input);
     close(chatter);

@@ -10,19 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/process.h"
-
-/* As a subreaper we inherit each orphan, so killing children again and again reaches them all. */
-void end_descendants(void) {
-    pid_list children = {0};
-    do {
-        children.count = 0;
-        process_list_children(getpid(), &children);
-        VECTOR_EACH (child, &children)
-            kill(*child, SIGKILL);
-    } while (TEMP_FAILURE_RETRY(waitpid(-1, NULL, __WALL)) > 0);
-    VECTOR_FREE(&children);
-}
+#include "live/process.h"
 
 static void work(int fd, struct bench bench, size_t number) {
     char text[32];
@@ -57,7 +45,7 @@ static _Noreturn void ward(int fd, const struct bench *bench, size_t number) {
         close(life[1]);
         struct pollfd hangups[] = {{fd, 0, 0}, {life[0], 0, 0}};
         TEMP_FAILURE_RETRY(poll(hangups, COUNT_OF(hangups), -1));
-        end_descendants();
+        process_kill_descendants();
     }
     _exit(0);
 }

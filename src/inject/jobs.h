@@ -24,6 +24,3 @@ bool job_hear(struct job *job, struct trial *trial, tracemill_error *error);
 
 /* Returns once no process of any job is left. */
 void jobs_end(job_list *jobs);
-
-/* For a job: kills and reaps all that it has started, and all that they have. */
-void end_descendants(void);

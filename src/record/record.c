@@ -3,9 +3,9 @@
 
 #include <sys/wait.h>
 
+#include "live/process.h"
 #include "record/gdb/engine.h"
 #include "record/native/engine.h"
-#include "record/process.h"
 
 enum { SIGNALLED_STATUS = 128 };
 

@@ -5,7 +5,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "record/signals.h"
+#include "live/signals.h"
 
 void recording_init(struct recording *recording, const struct record_plan *plan,
                     struct record_result *result, tracemill_error *error) {
@@ -87,13 +87,6 @@ void recording_save_if_due(struct recording *recording) {
         recording_save(recording);
     else
         recording->failed = !trace_writer_pause(&recording->writer);
-}
-
-bool signals_are_too_many(uint64_t *debt_ns) {
-    enum { COST_MS = 20, LONGEST_BURST = 100 };
-    uint64_t now_ns = clock_now();
-    *debt_ns = MAX(*debt_ns, now_ns) + COST_MS * NS_PER_MS;
-    return *debt_ns > now_ns + LONGEST_BURST * (COST_MS * NS_PER_MS);
 }
 
 bool recording_finish(struct recording *recording) {

@@ -1,8 +1,8 @@
 /* What both engines work with: the clock, the user's wish to stop, the command and the trace. */
 #pragma once
 
+#include "live/launch.h"
 #include "pipeline/trace_writer.h"
-#include "record/launch.h"
 #include "record/record.h"
 
 enum { DEEPEST_STACK = 10000 };
@@ -53,9 +53,6 @@ void recording_warn(struct recording *recording, const char *format, ...) PRINTF
 /* Writes all out. The other does so at intervals, and between them lets the writer pause. */
 void recording_save(struct recording *recording);
 void recording_save_if_due(struct recording *recording);
-
-/* Counts one. A traced thread stops at each signal, which is bearable some 50 times a second. */
-bool signals_are_too_many(uint64_t *debt_ns);
 
 bool recording_finish(struct recording *recording);
 void recording_free(struct recording *recording);

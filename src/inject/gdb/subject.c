@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include "inject/gdb/operands.h"
-#include "inject/jobs.h"
+#include "inject/streams.h"
+#include "live/process.h"
 #include "readers/gdb/steps.h"
 #include "record/gdb/connect.h"
 #include "record/gdb/entry.h"
 #include "record/gdb/finish_line.h"
 #include "record/gdb/registers.h"
-#include "record/process.h"
 
 enum { MOST_OTHER_OPERANDS = 4 };
 
@@ -268,7 +268,7 @@ static void end(struct subject *subject) {
     }
     if (driven->plan.remote && target->exited)
         gdb_close(&target->gdb); /* which waits for the server's last words */
-    end_descendants();
+    process_kill_descendants();
     target_free(target);
     finish_line_free(&driven->line);
     recording_free(&driven->recording);

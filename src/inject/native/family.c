@@ -8,10 +8,9 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "inject/jobs.h"
+#include "live/process.h"
 #include "record/native/stop_status.h"
 #include "record/native/waits.h"
-#include "record/process.h"
 
 #define CLOSE_ENOUGH_NS (20 * UINT64_C(1000))
 #define IDLE_POLL_NS (100 * UINT64_C(1000))
@@ -254,7 +253,7 @@ bool family_start(struct family *family) {
 }
 
 void family_end(struct family *family) {
-    end_descendants();
+    process_kill_descendants();
     launch_free(&family->launch);
     VECTOR_EACH (process, &family->processes) {
         VECTOR_FREE(&(*process)->map.regions);

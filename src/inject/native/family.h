@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inject/subject.h"
-#include "record/launch.h"
+#include "live/launch.h"
 #include "record/native/code_map.h"
 #include "record/native/transfers.h"
 

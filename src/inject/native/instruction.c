@@ -38,7 +38,7 @@ static const cs_insn *decode(const struct held *held) {
     uint8_t bytes[LONGEST_INSTRUCTION];
     const uint8_t *code = bytes;
     uint64_t address = held->state.rip;
-    size_t size = peek_memory(held->member->tid, address, bytes, sizeof bytes);
+    size_t size = thread_read_memory(held->member->tid, address, bytes, sizeof bytes);
     return capstone.decode(capstone.handle, &code, &size, &address, capstone.instruction)
                ? capstone.instruction
                : NULL;

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "live/process.h"
 #include "record/gdb/qemu_user.h"
-#include "record/process.h"
 
 #define LOADER_PATIENCE_NS (5 * NS_PER_SECOND)
 

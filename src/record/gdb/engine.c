@@ -3,10 +3,10 @@
 
 #include <unistd.h>
 
+#include "live/process.h"
+#include "live/watchdog.h"
 #include "record/gdb/connect.h"
 #include "record/gdb/modes.h"
-#include "record/guardian.h"
-#include "record/process.h"
 
 enum { MOST_TRIES = 20 };
 
@@ -71,11 +71,11 @@ bool gdb_record(struct recording *recording) {
     struct target target = target_for(recording);
     bool recorded = connect_to_program(&target);
     pid_t pid = recording->plan->remote ? 0 : (pid_t)target.session.pid;
-    int guardian =
-        recorded && pid && !target.is_suspended ? guardian_start(wake_when_free, &pid) : -1;
+    int watchdog =
+        recorded && pid && !target.is_suspended ? watchdog_start(wake_when_free, &pid) : -1;
     recorded = recorded && run_mode(&target);
-    let_go(&target, guardian >= 0 || target.is_suspended || recording->launch.pid ? pid : 0);
-    guardian_dismiss(guardian);
+    let_go(&target, watchdog >= 0 || target.is_suspended || recording->launch.pid ? pid : 0);
+    watchdog_stop(watchdog);
     if (target_reap_command(&target))
         batch_note(&target.writer->batch, span_of(NOTE_ENDED), buffer_span(&target.ending));
     target_free(&target);

@@ -12,8 +12,8 @@
 
 #include "base/limits.h"
 #include "base/units.h"
-#include "record/process.h"
-#include "record/signals.h"
+#include "live/process.h"
+#include "live/signals.h"
 
 enum { RECEIVE_BYTES = 64 * KIB };
 
@@ -31,7 +31,7 @@ static int spawn(struct gdb *gdb, const char *program, int fd) {
         posix_spawn_file_actions_adddup2(&actions, fd, standard);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, signals_heeded_at_start());
+    posix_spawnattr_setsigdefault(&attributes, signals_unignored_at_start());
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     int failure =

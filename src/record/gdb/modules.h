@@ -1,7 +1,7 @@
 /* Keeps the trace's loads in step with what the program has mapped. */
 #pragma once
 
-#include "record/maps.h"
+#include "live/maps.h"
 
 struct target;
 

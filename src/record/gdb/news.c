@@ -3,9 +3,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "live/process.h"
+#include "live/signals.h"
 #include "readers/gdb/console.h"
 #include "record/gdb/target.h"
-#include "record/process.h"
 
 #define CHECK_EVERY_NS (500 * NS_PER_MS)
 #define CONNECTING_PATIENCE_NS (60 * NS_PER_SECOND)

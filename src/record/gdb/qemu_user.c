@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "io/lines.h"
-#include "record/process.h"
+#include "live/process.h"
 
 enum { PATH_BYTES = 96 };
 

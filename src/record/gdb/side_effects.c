@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sys/syscall.h>
 
-#include "record/peek.h"
+#include "live/inspect.h"
 
 #ifndef SYS_epoll_wait
 #define SYS_epoll_wait SYS_epoll_pwait
@@ -52,7 +52,7 @@ static void take_wait(struct side_effects *effects, struct target *target, uint6
 static void take_write(struct side_effects *effects, struct target *target, uint64_t thread,
                        pid_t tid, const struct blocked *call) {
     uint64_t result = 0;
-    if (effects->has_cut_write || !peek_is_blocking(tid, call->arguments[0]) ||
+    if (effects->has_cut_write || !descriptor_is_blocking(tid, call->arguments[0]) ||
         !read_result(effects, target, thread, &result) || !result || result >= call->arguments[2])
         return;
     effects->has_cut_write = true;
@@ -64,16 +64,16 @@ void side_effects_of_stop(struct side_effects *effects, struct target *target) {
     for (size_t i = 0; !target->plan->remote && i < target->threads.count; i++) {
         uint64_t thread = target->threads.items[i].number;
         const struct mi_thread *known = mi_session_thread(&target->session, thread);
-        struct peephole peephole = peephole_for(known ? (pid_t)known->lwp : 0);
+        struct thread_files files = thread_files_for(known ? (pid_t)known->lwp : 0);
         struct blocked call = {.call = -1};
-        peek_activity(&peephole, &call);
-        peephole_close(&peephole);
+        thread_activity(&files, &call);
+        thread_files_close(&files);
         if (call.call == SYS_epoll_wait || call.call == SYS_epoll_pwait)
             take_wait(effects, target, thread, (int)call.arguments[3] < 0);
         else if (call.call == SYS_rt_sigtimedwait)
             take_wait(effects, target, thread, !call.arguments[2]);
         else if (call.call == SYS_write || call.call == SYS_sendto)
-            take_write(effects, target, thread, peephole.tid, &call);
+            take_write(effects, target, thread, files.tid, &call);
     }
 }
 

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "record/process.h"
+#include "live/process.h"
 
 #define STRAGGLER_NS (500 * NS_PER_MS) /* a program in a disk wait or in vfork cannot stop */
 

@@ -7,7 +7,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "record/guardian.h"
+#include "live/watchdog.h"
 #include "record/native/scribe.h"
 #include "record/native/tracer.h"
 
@@ -89,7 +89,7 @@ bool native_record(struct recording *recording) {
                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (tracer.transfers == MAP_FAILED)
         return fail_memory(recording->error);
-    int guardian = guardian_start(transfers_rescue, tracer.transfers);
+    int watchdog = watchdog_start(transfers_rescue, tracer.transfers);
     tracer.signal_fd = prepare_process();
     struct scribe scribe = {recording, .namer = {&recording->writer.tables, &recording->warnings,
                                                  .library = plan->symbols}};
@@ -100,7 +100,7 @@ bool native_record(struct recording *recording) {
             break;
         suspend();
     }
-    guardian_dismiss(guardian);
+    watchdog_stop(watchdog);
     sum_up(&tracer, recording->result);
     if (tracer.error.status && !recording->failed)
         *recording->error = tracer.error;

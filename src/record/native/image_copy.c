@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "live/inspect.h"
 #include "record/native/images.h"
-#include "record/peek.h"
 
 enum { HEADER_BYTES = 4 * KIB, LARGEST_IMAGE = 1024 * MIB };
 
@@ -19,7 +19,7 @@ static bool copy_part(struct buffer *file, pid_t tid, uint64_t address, uint64_t
     if (offset > file->size)
         memset(file->data + file->size, 0, offset - file->size);
     file->size = MAX(file->size, offset + size);
-    return peek_memory(tid, address, file->data + offset, size) == size;
+    return thread_read_memory(tid, address, file->data + offset, size) == size;
 }
 
 /* The loader has turned the link addresses of the symbol tables into real ones. */
@@ -38,7 +38,7 @@ static void undo_relocation(struct buffer *file, const GElf_Phdr *dynamic, uint6
 
 static bool copy_segments(struct buffer *file, pid_t tid, const struct mapped_code *code) {
     _Alignas(Elf64_Ehdr) char header[HEADER_BYTES];
-    if (peek_memory(tid, code->header.from, header, sizeof header) != sizeof header)
+    if (thread_read_memory(tid, code->header.from, header, sizeof header) != sizeof header)
         return false;
     drop_section_headers(header);
     Elf *elf = elf_memory(header, sizeof header);

@@ -5,12 +5,12 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "record/peek.h"
-#include "record/process.h"
+#include "live/inspect.h"
+#include "live/process.h"
 
 uint64_t header_hash(pid_t tid, uint64_t address) {
     char page[4 * KIB];
-    size_t size = peek_memory(tid, address, page, sizeof page);
+    size_t size = thread_read_memory(tid, address, page, sizeof page);
     return size ? XXH3_64bits(page, size) : 0;
 }
 
@@ -74,7 +74,8 @@ static struct image *find_file(struct images *images, pid_t tid, const struct ma
     if (!image && maps_program(tid, &path, &is_deleted) && span_is(buffer_span(&path), code->path))
         image = try_path(images, thread_path(tid, "exe").text, tid, code, id, false);
     if (!image && !code->is_deleted)
-        image = try_path(images, maps_reach(tid, code->path, &path), tid, code, id, false);
+        image =
+            try_path(images, maps_path_from_outside(tid, code->path, &path), tid, code, id, false);
     if (!image) /* after a chroot, paths are as we see them */
         image = try_path(images, code->path, tid, code, id, !id->text[0]);
     buffer_free(&path);

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "record/maps.h"
+#include "live/maps.h"
 #include "record/native/frame_rules.h"
 
 /* The first members never change, so the scribe may read them. */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "record/process.h"
+#include "live/process.h"
 
 struct image_symbols {
     const struct image *image;

@@ -1,6 +1,6 @@
 #include "record/native/scribe.h"
 
-#include "record/process.h"
+#include "live/process.h"
 #include "record/schedule.h"
 
 enum go_boundary { GO_ON, GO_STACK_STARTS, GO_STACK_SWITCHES };

@@ -1,7 +1,7 @@
 #include "record/native/stack_memory.h"
 
 #include "base/limits.h"
-#include "record/peek.h"
+#include "live/inspect.h"
 
 enum { RED_ZONE_BYTES = 128, FIRST_PIECE = 4 * KIB, LARGEST_PIECE = 256 * KIB };
 
@@ -12,11 +12,12 @@ static void fill(struct stack_memory *memory, uint64_t address, size_t size) {
     if (!buffer_reserve(bytes, size + RED_ZONE_BYTES))
         return;
     memory->address = address - RED_ZONE_BYTES;
-    bytes->size = peek_memory(memory->tid, memory->address, bytes->data, size + RED_ZONE_BYTES);
+    bytes->size =
+        thread_read_memory(memory->tid, memory->address, bytes->data, size + RED_ZONE_BYTES);
     if (bytes->size)
         return;
     memory->address = address;
-    bytes->size = peek_memory(memory->tid, address, bytes->data, size);
+    bytes->size = thread_read_memory(memory->tid, address, bytes->data, size);
 }
 
 void stack_memory_live(struct stack_memory *memory, pid_t tid) {

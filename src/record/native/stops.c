@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "live/signals.h"
 #include "record/native/stop_status.h"
 #include "record/native/tracer.h"
 #include "record/native/waits.h"
@@ -45,11 +46,11 @@ static void mend_call(struct tracer *tracer, struct tracee *tracee, struct stop 
     if ((long)state.orig_rax < 0 || !is_64_bit_code(&state))
         return;
     uint64_t now_ns = clock_now();
-    uint64_t turns = stop.signal ? peek_turns(&tracee->peephole) : 0;
-    bool is_same_wait = tracee->turns_at_wait && turns == tracee->turns_at_wait + 1;
+    uint64_t timeslices = stop.signal ? thread_timeslices(&tracee->files) : 0;
+    bool is_same_wait = tracee->timeslices_at_wait && timeslices == tracee->timeslices_at_wait + 1;
     if (wait_restart(&state, is_same_wait ? now_ns - tracee->wait_seen_ns : 0)) {
         ptrace(PTRACE_SETREGS, tracee->who.tid, 0, &state);
-        tracee->turns_at_wait = turns + (turns > 0);
+        tracee->timeslices_at_wait = timeslices + (timeslices > 0);
         tracee->wait_seen_ns = now_ns;
     } else if (!tracer->is_leaving) {
         tracee->transfer = transfer_resume(tracer->transfers, tracee->who.pid, tracee->who.tid,
@@ -110,7 +111,7 @@ static void take_stop(struct tracer *tracer, struct tracee *tracee, struct stop 
         capture_pay(tracer, tracee, stop.is_suspension ? DETAIL_WAITING : tracee->owed_state);
     tracee_set_interrupted(tracer, tracee, false);
     tracee->is_suspended = stop.is_suspension;
-    tracee->turns_at_sample = 0;
+    tracee->timeslices_at_sample = 0;
 }
 
 static void take_exit(struct tracer *tracer, pid_t tid) {

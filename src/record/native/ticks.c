@@ -1,7 +1,7 @@
 /* One tick: finds out what each thread is doing, and stops those that run. */
+#include "live/process.h"
 #include "record/native/tracer.h"
 #include "record/native/waits.h"
-#include "record/process.h"
 
 enum { MOST_LOOKS = 3, THREADS_PER_HEARING = 8 };
 
@@ -26,46 +26,46 @@ static void stop(struct tracer *tracer, struct tracee *tracee, uint16_t state) {
         capture_default(tracer, tracee, "the thread could not be stopped");
 }
 
-static void pay_as_waiting(struct tracer *tracer, struct tracee *tracee, uint64_t turns) {
-    if (turns != tracee->turns_at_wait)
+static void pay_as_waiting(struct tracer *tracer, struct tracee *tracee, uint64_t timeslices) {
+    if (timeslices != tracee->timeslices_at_wait)
         tracee->wait_seen_ns = clock_now();
-    tracee->turns_at_sample = tracee->turns_at_wait = turns;
+    tracee->timeslices_at_sample = tracee->timeslices_at_wait = timeslices;
     capture_pay(tracer, tracee, DETAIL_WAITING);
 }
 
 /* False if it ran while its stack was being read. */
 static bool sample_blocked(struct tracer *tracer, struct tracee *tracee,
-                           const struct blocked *blocked, uint64_t turns) {
+                           const struct blocked *blocked, uint64_t timeslices) {
     /* It may be waiting for us, with a signal or a new child. */
     if (!tracee->is_interrupted)
         tracee->owed_state = DETAIL_RUNNING;
     if (tracee->is_seized && stops_take(tracer, tracee->who.tid))
         return true;
     bool is_done = capture_waiting(tracer, tracee, blocked);
-    if (peek_turns(&tracee->peephole) != turns)
+    if (thread_timeslices(&tracee->files) != timeslices)
         return false;
     if (!is_done && !tracee->is_interrupted &&
         (tracee->is_suspended || wait_restarts_unseen(tracee->who.pid, tracee->who.tid, blocked)))
         stop(tracer, tracee, DETAIL_WAITING);
     else
-        pay_as_waiting(tracer, tracee, turns);
+        pay_as_waiting(tracer, tracee, timeslices);
     return true;
 }
 
 static void sample(struct tracer *tracer, struct tracee *tracee) {
     VECTOR_PUSH(&tracee->owed, tracer->schedule.start_ns);
-    uint64_t turns = peek_turns(&tracee->peephole);
-    if (turns && turns == tracee->turns_at_sample) {
+    uint64_t timeslices = thread_timeslices(&tracee->files);
+    if (timeslices && timeslices == tracee->timeslices_at_sample) {
         capture_pay(tracer, tracee, DETAIL_WAITING);
         return;
     }
-    tracee->turns_at_sample = 0;
+    tracee->timeslices_at_sample = 0;
     if (tracee->is_loose)
         tracee_catch_up(tracer, tracee);
-    for (int looks = 0; tracee->process; turns = peek_turns(&tracee->peephole)) {
+    for (int looks = 0; tracee->process; timeslices = thread_timeslices(&tracee->files)) {
         struct blocked blocked;
         enum activity activity =
-            looks++ < MOST_LOOKS ? peek_activity(&tracee->peephole, &blocked) : THREAD_RUNS;
+            looks++ < MOST_LOOKS ? thread_activity(&tracee->files, &blocked) : THREAD_RUNS;
         if (activity == THREAD_HAS_ENDED)
             take_ended(tracer, tracee);
         else if (activity == THREAD_IS_HIDDEN)
@@ -74,7 +74,7 @@ static void sample(struct tracer *tracer, struct tracee *tracee) {
             capture_pay(tracer, tracee, activity == THREAD_RUNS ? DETAIL_RUNNING : DETAIL_WAITING);
         else if (activity == THREAD_RUNS)
             stop(tracer, tracee, DETAIL_RUNNING);
-        else if (!sample_blocked(tracer, tracee, &blocked, turns))
+        else if (!sample_blocked(tracer, tracee, &blocked, timeslices))
             continue;
         return;
     }

@@ -5,8 +5,8 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
+#include "live/process.h"
 #include "record/native/tracer.h"
-#include "record/process.h"
 
 struct tid_slot {
     uint64_t tid;
@@ -63,7 +63,8 @@ static struct tracee *add_tracee(struct tracer *tracer, pid_t tid, struct traced
         free(tracee);
         return NULL;
     }
-    *tracee = (struct tracee){process->map.owner, process, peephole_for(tid), .is_seized = true};
+    *tracee =
+        (struct tracee){process->map.owner, process, thread_files_for(tid), .is_seized = true};
     tracee->who.tid = tid;
     process->threads++;
     tracee_read_name(tracer, tracee);
@@ -213,10 +214,10 @@ void tracee_exec(struct tracer *tracer, struct tracee *leader, pid_t former_tid)
     read_program_name(tracer, process, leader->who.tid);
     leader->who.process = process->map.owner.process;
     tracee_read_name(tracer, leader);
-    peephole_close(&leader->peephole);
+    thread_files_close(&leader->files);
     leader->stack = (struct interval){0};
     leader->run = (struct bookmark){0};
-    leader->turns_at_sample = leader->waits_met = 0;
+    leader->timeslices_at_sample = leader->waits_met = 0;
     struct look look = look_through(tracer, leader);
     if (tracer->recording->origin_ns)
         code_map_exec(&look);
@@ -229,7 +230,7 @@ void tracee_forget(struct tracer *tracer, struct tracee *tracee) {
     if (tracee->transfer)
         transfer_end(tracee->transfer);
     file_under(tracer, tracee->who.tid, NULL);
-    peephole_close(&tracee->peephole);
+    thread_files_close(&tracee->files);
     tracee->process = NULL;
     tracee->transfer = NULL;
     tracee_set_interrupted(tracer, tracee, false);

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "record/process.h"
+#include "live/process.h"
 
 #define LEAVING_NS NS_PER_SECOND
 
@@ -71,8 +71,8 @@ static void warm_up(struct tracer *tracer) {
         struct look look = look_at(&tracer->store, &tracee->process->map, tracee->who.tid, 0);
         if (!look.map->read_in)
             code_map_read(&look);
-        peek_turns(&tracee->peephole);
-        if (peek_activity(&tracee->peephole, &blocked) == THREAD_IS_BLOCKED)
+        thread_timeslices(&tracee->files);
+        if (thread_activity(&tracee->files, &blocked) == THREAD_IS_BLOCKED)
             capture_waiting(tracer, tracee, &blocked);
     }
 }

@@ -25,7 +25,7 @@ enum { KNOWN_WAITS = 4 };
 struct tracee {
     struct identity who;
     struct traced_process *process; /* NULL once the thread has ended */
-    struct peephole peephole;
+    struct thread_files files;
     uint64_t named_ns;
 
     bool is_seized;
@@ -43,8 +43,8 @@ struct tracee {
     uint16_t owed_state;
     uint64_t interrupted_ns;
 
-    uint64_t turns_at_sample; /* if it was waiting then, and otherwise 0 */
-    uint64_t turns_at_wait, wait_seen_ns;
+    uint64_t timeslices_at_sample; /* if it was waiting then, and otherwise 0 */
+    uint64_t timeslices_at_wait, wait_seen_ns;
     struct interval stack; /* the addresses that its stack is known to have */
     unsigned holds;        /* for how many samples more a copy of that is not to be trusted */
     struct known_wait known_waits[KNOWN_WAITS];

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "live/process.h"
 #include "record/native/waits.h"
-#include "record/process.h"
 
 enum { SYSCALL_BYTES = 2, MEMORY_DEVICES = 1 /* /dev/zero and /dev/urandom */ };
 
@@ -18,8 +18,8 @@ enum { SYSCALL_BYTES = 2, MEMORY_DEVICES = 1 /* /dev/zero and /dev/urandom */ };
 static bool aim_at_vector(pid_t tid, uint64_t address, uint64_t count, uint64_t done,
                           struct user_regs_struct *piece) {
     struct iovec parts[UIO_MAXIOV];
-    count =
-        peek_memory(tid, address, parts, MIN(count, UIO_MAXIOV) * sizeof *parts) / sizeof *parts;
+    count = thread_read_memory(tid, address, parts, MIN(count, UIO_MAXIOV) * sizeof *parts) /
+            sizeof *parts;
     for (size_t i = 0; i < count; done -= parts[i++].iov_len) {
         piece->rsi = (uint64_t)parts[i].iov_base + done;
         piece->rdx = parts[i].iov_len - done;
@@ -57,7 +57,7 @@ static bool plan_piece(pid_t tid, const struct user_regs_struct *cut,
         piece->rax = SYS_sendto;
         piece->r10 = cut->rdx;
         piece->r8 = piece->r9 = 0;
-        return peek_memory(tid, cut->rsi, &message, sizeof message) == sizeof message &&
+        return thread_read_memory(tid, cut->rsi, &message, sizeof message) == sizeof message &&
                aim_at_vector(tid, (uint64_t)message.msg_iov, message.msg_iovlen, done, piece);
     default:
         return false;
@@ -74,17 +74,19 @@ static bool would_have_gone_on(pid_t pid, pid_t tid, const struct user_regs_stru
     case SYS_getrandom:
         return true;
     case SYS_read:
-        file = peek_file(tid, fd);
+        file = descriptor_stat(tid, fd);
         return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES &&
                minor(file.st_rdev) < 10;
     case SYS_write:
-        return peek_is_blocking(tid, fd) && !S_ISREG(peek_file(tid, fd).st_mode);
+        return descriptor_is_blocking(tid, fd) && !S_ISREG(descriptor_stat(tid, fd).st_mode);
     case SYS_sendto:
-        return !(flags & (MSG_DONTWAIT | MSG_FASTOPEN | MSG_ZEROCOPY)) && peek_is_blocking(tid, fd);
+        return !(flags & (MSG_DONTWAIT | MSG_FASTOPEN | MSG_ZEROCOPY)) &&
+               descriptor_is_blocking(tid, fd);
     default:
         return (flags & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) == MSG_WAITALL &&
-               peek_is_blocking(tid, fd) &&
-               peek_socket_option(pid, fd, SO_TYPE, &type, sizeof type) && type == SOCK_STREAM;
+               descriptor_is_blocking(tid, fd) &&
+               descriptor_socket_option(pid, fd, SO_TYPE, &type, sizeof type) &&
+               type == SOCK_STREAM;
     }
 }
 
@@ -102,7 +104,7 @@ struct transfer *transfer_resume(struct transfers *transfers, pid_t pid, pid_t t
     char code[SYSCALL_BYTES];
     if ((long)state->rax <= 0 || !plan_piece(tid, state, &piece) ||
         !would_have_gone_on(pid, tid, &piece) || (signal && !is_ignored(tid, signal)) ||
-        !peek_memory(tid, piece.rip, code, sizeof code) ||
+        !thread_read_memory(tid, piece.rip, code, sizeof code) ||
         memcmp(code, "\x0f\x05", sizeof code) != 0)
         return NULL;
     for (struct transfer *slot = transfers->slots; slot < transfers->slots + MOST_TRANSFERS;

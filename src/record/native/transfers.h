@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "live/inspect.h"
 #include "record/native/registers.h"
-#include "record/peek.h"
 
 struct transfer {
     _Atomic pid_t tid;           /* 0 while the slot is free */
@@ -17,7 +17,7 @@ struct transfer {
 
 enum { MOST_TRANSFERS = 256 };
 
-/* In memory that a guardian shares, since a program that is left in a piece would miscount. */
+/* In memory that a watchdog shares, since a program that is left in a piece would miscount. */
 struct transfers {
     struct transfer slots[MOST_TRANSFERS];
 };
@@ -35,5 +35,5 @@ struct transfer *transfer_take_stop(struct transfer *transfer, bool is_syscall);
 /* The call returns what is done so far. This frees the slot. */
 void transfer_end(struct transfer *transfer);
 
-/* For a guardian: ends those that the recorder's death has left. */
+/* For a watchdog: ends those that the recorder's death has left. */
 void transfers_rescue(void *transfers);

@@ -1,6 +1,6 @@
 #include "record/native/unwind.h"
 
-#include "record/peek.h"
+#include "live/inspect.h"
 
 enum { LARGEST_FRAME = 16 * MIB };
 
@@ -8,7 +8,7 @@ enum { LARGEST_FRAME = 16 * MIB };
 static bool follows_call(const struct look *look, uint64_t address) {
     enum { DIRECT = 0xe8, DIRECT_BYTES = 5, INDIRECT = 0xff, LONGEST = 7 };
     uint8_t before[LONGEST];
-    if (peek_memory(look->tid, address - LONGEST, before, LONGEST) != LONGEST)
+    if (thread_read_memory(look->tid, address - LONGEST, before, LONGEST) != LONGEST)
         return false;
     bool follows = before[LONGEST - DIRECT_BYTES] == DIRECT;
     for (size_t i = 0; i + 1 < LONGEST; i++)

@@ -8,11 +8,11 @@
 #include "base/units.h"
 
 static bool receives_without_timeout(pid_t pid, pid_t tid, uint64_t fd) {
-    mode_t mode = peek_file(tid, fd).st_mode;
+    mode_t mode = descriptor_stat(tid, fd).st_mode;
     struct timeval timeout;
     if (!S_ISSOCK(mode)) /* a terminal or another device may have part of its answer, or a timer */
         return !S_ISCHR(mode) && !S_ISBLK(mode);
-    return peek_socket_option(pid, fd, SO_RCVTIMEO, &timeout, sizeof timeout) &&
+    return descriptor_socket_option(pid, fd, SO_RCVTIMEO, &timeout, sizeof timeout) &&
            !timerisset(&timeout);
 }
 
@@ -59,7 +59,7 @@ bool wait_restarts_unseen(pid_t pid, pid_t tid, const struct blocked *blocked) {
     case SYS_writev:
     case SYS_pread64:
     case SYS_pwrite64:
-        return S_ISREG(peek_file(tid, arguments[0]).st_mode);
+        return S_ISREG(descriptor_stat(tid, arguments[0]).st_mode);
     default:
         return false;
     }

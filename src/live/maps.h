@@ -34,7 +34,7 @@ void drop_section_headers(char *image);
 struct build_id maps_build_id(pid_t pid, const struct mapped_code *code);
 
 /* A path by which we can open what the process means by `path`. */
-const char *maps_reach(pid_t pid, const char *path, struct buffer *reach);
+const char *maps_path_from_outside(pid_t pid, const char *path, struct buffer *outside);
 
 /* The kernel's own link to the file that was mapped, which only root may open. */
 const char *maps_link(pid_t pid, const struct mapped_code *code, struct buffer *link);

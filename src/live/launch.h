@@ -13,8 +13,8 @@ struct launch {
     pid_t pid;
     int fd;
     bool has_ended;
-    int status;            /* then, as wait() gives it */
-    VECTOR(int) offspring; /* descriptors of the descendants that are to end with it */
+    int status;              /* then, as wait() gives it */
+    VECTOR(int) descendants; /* descriptors of the descendants that are to end with it */
 };
 
 /* The file that a command's first word leads to. False if there is none. */

@@ -38,6 +38,9 @@ bool process_has_ended(pid_t pid);
 /* Waits for a child until the deadline on clock_now(). False if it is still running. */
 bool process_wait(pid_t pid, uint64_t deadline_ns, int *status);
 
+/* For a subreaper: kills and reaps all that it has started, and all that they have. */
+void process_kill_descendants(void);
+
 /* Says why a debugger could not attach, and what to do. Returns false. */
 bool fail_to_attach(tracemill_error *error, pid_t pid, const char *cause);
 

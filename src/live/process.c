@@ -1,7 +1,9 @@
-#include "record/process.h"
+#include "live/process.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -104,6 +106,18 @@ bool process_wait(pid_t pid, uint64_t deadline_ns, int *status) {
         nanosleep(&(struct timespec){0, 2 * NS_PER_MS}, NULL);
     }
     return true;
+}
+
+/* As a subreaper we inherit each orphan, so killing children again and again reaches them all. */
+void process_kill_descendants(void) {
+    pid_list children = {0};
+    do {
+        children.count = 0;
+        process_list_children(getpid(), &children);
+        VECTOR_EACH (child, &children)
+            kill(*child, SIGKILL);
+    } while (TEMP_FAILURE_RETRY(waitpid(-1, NULL, __WALL)) > 0);
+    VECTOR_FREE(&children);
 }
 
 bool fail_to_attach(tracemill_error *error, pid_t pid, const char *cause) {

@@ -1,4 +1,4 @@
-#include "record/launch.h"
+#include "live/launch.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "record/process.h"
-#include "record/signals.h"
+#include "live/process.h"
+#include "live/signals.h"
 
 #define EXIT_GRACE_NS (2 * NS_PER_SECOND)
 
@@ -33,7 +33,7 @@ bool launch_find(const char *name, struct buffer *path) {
     return false;
 }
 
-static void set_apart(const int *streams) {
+static void enter_own_session(const int *streams) {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int standard = STDIN_FILENO; standard <= STDERR_FILENO; standard++)
@@ -43,7 +43,7 @@ static void set_apart(const int *streams) {
 static _Noreturn void run_child(int fd, const char *const *command, pid_t debugger,
                                 bool fixed_addresses, const struct launch *launch) {
     if (launch->streams)
-        set_apart(launch->streams);
+        enter_own_session(launch->streams);
     prctl(PR_SET_PTRACER, debugger); /* GDB is our sibling, which Yama would not let attach */
     if (fixed_addresses)
         personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
@@ -91,45 +91,45 @@ bool launch_wait(struct launch *launch, uint64_t deadline_ns) {
 }
 
 /* A daemon has left the process group, and is spared as it would be by Ctrl-C. */
-static void find_offspring(struct launch *launch) {
-    pid_list family = {0};
+static void find_descendants(struct launch *launch) {
+    pid_list descendants = {0};
     pid_t group = getpgid(launch->pid);
-    process_list_children(launch->pid, &family);
-    for (size_t i = 0; i < family.count; i++) {
-        pid_t pid = family.items[i];
+    process_list_children(launch->pid, &descendants);
+    for (size_t i = 0; i < descendants.count; i++) {
+        pid_t pid = descendants.items[i];
         int fd = getpgid(pid) == group ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
         if (fd < 0)
             continue;
-        VECTOR_PUSH(&launch->offspring, fd);
-        process_list_children(pid, &family);
+        VECTOR_PUSH(&launch->descendants, fd);
+        process_list_children(pid, &descendants);
     }
-    VECTOR_FREE(&family);
+    VECTOR_FREE(&descendants);
 }
 
-static void signal_offspring(const struct launch *launch, int signal) {
-    VECTOR_EACH (fd, &launch->offspring)
+static void signal_descendants(const struct launch *launch, int signal) {
+    VECTOR_EACH (fd, &launch->descendants)
         syscall(SYS_pidfd_send_signal, *fd, signal, NULL, 0);
 }
 
 void launch_end(struct launch *launch, int signal) {
     if (launch_wait(launch, 0))
         return;
-    find_offspring(launch);
+    find_descendants(launch);
     kill(launch->pid, signal);
-    signal_offspring(launch, signal);
+    signal_descendants(launch, signal);
     uint64_t deadline_ns = clock_now() + EXIT_GRACE_NS;
     if (!launch_wait(launch, deadline_ns))
         kill(launch->pid, SIGKILL);
-    VECTOR_EACH (fd, &launch->offspring)
+    VECTOR_EACH (fd, &launch->descendants)
         poll(&(struct pollfd){*fd, POLLIN, 0}, 1, (int)(clock_left(deadline_ns) / NS_PER_MS));
-    signal_offspring(launch, SIGKILL);
+    signal_descendants(launch, SIGKILL);
     launch_wait(launch, UINT64_MAX);
 }
 
 void launch_free(struct launch *launch) {
     if (launch->fd >= 0)
         close(launch->fd);
-    VECTOR_EACH (fd, &launch->offspring)
+    VECTOR_EACH (fd, &launch->descendants)
         close(*fd);
-    VECTOR_FREE(&launch->offspring);
+    VECTOR_FREE(&launch->descendants);
 }

@@ -21,27 +21,27 @@ struct blocked {
 enum activity { THREAD_RUNS, THREAD_IS_BLOCKED, THREAD_HAS_ENDED, THREAD_IS_HIDDEN };
 
 /* Its files in /proc, kept open as long as there are descriptors to spare. */
-struct peephole {
+struct thread_files {
     pid_t tid;
     int schedstat, syscall;
 };
 
-struct peephole peephole_for(pid_t tid);
+struct thread_files thread_files_for(pid_t tid);
 
 /* How often it has been given a processor, or 0 if that is not known. */
-uint64_t peek_turns(struct peephole *peephole);
+uint64_t thread_timeslices(struct thread_files *files);
 
-enum activity peek_activity(struct peephole *peephole, struct blocked *blocked);
+enum activity thread_activity(struct thread_files *files, struct blocked *blocked);
 
-void peephole_close(struct peephole *peephole);
+void thread_files_close(struct thread_files *files);
 
 /* Returns how many bytes it read: it stops where the memory does. */
-size_t peek_memory(pid_t tid, uint64_t address, void *into, size_t size);
+size_t thread_read_memory(pid_t tid, uint64_t address, void *into, size_t size);
 
-bool peek_is_blocking(pid_t tid, uint64_t fd);
+bool descriptor_is_blocking(pid_t tid, uint64_t fd);
 
 /* A socket option of a descriptor of the process, or false. */
-bool peek_socket_option(pid_t pid, uint64_t fd, int option, void *value, unsigned size);
+bool descriptor_socket_option(pid_t pid, uint64_t fd, int option, void *value, unsigned size);
 
 /* What a thread's descriptor leads to. The mode is 0 if that cannot be told. */
-struct stat peek_file(pid_t tid, uint64_t fd);
+struct stat descriptor_stat(pid_t tid, uint64_t fd);

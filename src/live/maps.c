@@ -1,4 +1,4 @@
-#include "record/maps.h"
+#include "live/maps.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -86,10 +86,10 @@ static struct build_id build_id_in_memory(pid_t pid, struct interval header) {
     return id;
 }
 
-const char *maps_reach(pid_t pid, const char *path, struct buffer *reach) {
-    reach->size = 0;
-    buffer_printf(reach, "/proc/%d/%s/%s", pid, path[0] == '/' ? "root" : "cwd", path);
-    return buffer_text(reach);
+const char *maps_path_from_outside(pid_t pid, const char *path, struct buffer *outside) {
+    outside->size = 0;
+    buffer_printf(outside, "/proc/%d/%s/%s", pid, path[0] == '/' ? "root" : "cwd", path);
+    return buffer_text(outside);
 }
 
 const char *maps_link(pid_t pid, const struct mapped_code *code, struct buffer *link) {
@@ -101,22 +101,23 @@ const char *maps_link(pid_t pid, const struct mapped_code *code, struct buffer *
 
 struct build_id maps_build_id(pid_t pid, const struct mapped_code *code) {
     struct build_id id = build_id_in_memory(pid, code->header);
-    struct buffer reach = {0};
+    struct buffer outside = {0};
     if (!id.text[0] && !code->is_deleted)
-        build_id_of_file(maps_reach(pid, code->path, &reach), &id);
-    buffer_free(&reach);
+        build_id_of_file(maps_path_from_outside(pid, code->path, &outside), &id);
+    buffer_free(&outside);
     return id;
 }
 
 /* Under an overlay, the maps' inode numbers are not those of stat(), so two paths are compared. */
 bool maps_file_is(pid_t pid, const char *path, const struct mapped_code *code) {
-    struct buffer reach = {0};
+    struct buffer outside = {0};
     struct stat named;
     struct stat mapped;
-    bool is_same = !code->is_deleted && !stat(maps_reach(pid, path, &reach), &named) &&
-                   !stat(maps_reach(pid, code->path, &reach), &mapped) &&
+    bool is_same = !code->is_deleted &&
+                   !stat(maps_path_from_outside(pid, path, &outside), &named) &&
+                   !stat(maps_path_from_outside(pid, code->path, &outside), &mapped) &&
                    named.st_dev == mapped.st_dev && named.st_ino == mapped.st_ino;
-    buffer_free(&reach);
+    buffer_free(&outside);
     return is_same;
 }
 

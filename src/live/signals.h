@@ -2,6 +2,8 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 /*
  * Blocks the signals by which the user asks us to stop, and returns a descriptor that reads them.
@@ -10,7 +12,10 @@
 int signals_catch_requests(void);
 
 /* Those that were not ignored when this program started. */
-const sigset_t *signals_heeded_at_start(void);
+const sigset_t *signals_unignored_at_start(void);
 
 /* For a child, before its exec: ignores and blocks just what this program started with. */
 void signals_restore(void);
+
+/* Counts one. A traced thread stops at each signal, which is bearable some 50 times a second. */
+bool signals_are_too_many(uint64_t *debt_ns);

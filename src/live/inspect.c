@@ -1,4 +1,4 @@
-#include "record/peek.h"
+#include "live/inspect.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,12 +8,12 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "record/process.h"
+#include "live/process.h"
 
 enum { LINE_BYTES = 256, SPARE_DESCRIPTORS = 400 };
 
-struct peephole peephole_for(pid_t tid) {
-    return (struct peephole){tid, -1, -1};
+struct thread_files thread_files_for(pid_t tid) {
+    return (struct thread_files){tid, -1, -1};
 }
 
 /* Empty, with errno set, on failure. */
@@ -30,19 +30,21 @@ static struct span read_line(pid_t tid, const char *name, int *kept, char line[L
 }
 
 /* "RUN_NS WAIT_NS TURNS" */
-uint64_t peek_turns(struct peephole *peephole) {
+uint64_t thread_timeslices(struct thread_files *files) {
     char line[LINE_BYTES];
-    struct span text = read_line(peephole->tid, "schedstat", &peephole->schedstat, line);
-    uint64_t turns = 0;
-    return span_split_last(text, " ", NULL, &text) && span_to_decimal(text, &turns) ? turns : 0;
+    struct span text = read_line(files->tid, "schedstat", &files->schedstat, line);
+    uint64_t timeslices = 0;
+    return span_split_last(text, " ", NULL, &text) && span_to_decimal(text, &timeslices)
+               ? timeslices
+               : 0;
 }
 
 /* "running", "-1 SP PC", or "NUMBER ARGUMENTS... SP PC" */
-enum activity peek_activity(struct peephole *peephole, struct blocked *blocked) {
+enum activity thread_activity(struct thread_files *files, struct blocked *blocked) {
     char line[LINE_BYTES];
-    struct span text = read_line(peephole->tid, "syscall", &peephole->syscall, line);
+    struct span text = read_line(files->tid, "syscall", &files->syscall, line);
     if (!text.size)
-        return errno == ESRCH || !thread_state(peephole->tid) ? THREAD_HAS_ENDED : THREAD_IS_HIDDEN;
+        return errno == ESRCH || !thread_state(files->tid) ? THREAD_HAS_ENDED : THREAD_IS_HIDDEN;
     if (span_is(text, "running"))
         return THREAD_RUNS;
     uint64_t number = 0;
@@ -55,35 +57,35 @@ enum activity peek_activity(struct peephole *peephole, struct blocked *blocked) 
     return blocked->pc ? THREAD_IS_BLOCKED : THREAD_HAS_ENDED;
 }
 
-void peephole_close(struct peephole *peephole) {
-    if (peephole->schedstat >= 0)
-        close(peephole->schedstat);
-    if (peephole->syscall >= 0)
-        close(peephole->syscall);
-    *peephole = peephole_for(peephole->tid);
+void thread_files_close(struct thread_files *files) {
+    if (files->schedstat >= 0)
+        close(files->schedstat);
+    if (files->syscall >= 0)
+        close(files->syscall);
+    *files = thread_files_for(files->tid);
 }
 
-size_t peek_memory(pid_t tid, uint64_t address, void *into, size_t size) {
+size_t thread_read_memory(pid_t tid, uint64_t address, void *into, size_t size) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address in another process */
     struct iovec from = {(void *)address, size};
     ssize_t read = process_vm_readv(tid, &(struct iovec){into, size}, 1, &from, 1, 0);
     return (size_t)MAX(read, 0);
 }
 
-bool peek_is_blocking(pid_t tid, uint64_t fd) {
+bool descriptor_is_blocking(pid_t tid, uint64_t fd) {
     char name[32];
     snprintf(name, sizeof name, "fdinfo/%u", (unsigned)fd);
     return !(thread_number(tid, name, "flags", 8) & O_NONBLOCK);
 }
 
-struct stat peek_file(pid_t tid, uint64_t fd) {
+struct stat descriptor_stat(pid_t tid, uint64_t fd) {
     char name[32];
     struct stat status;
     snprintf(name, sizeof name, "fd/%u", (unsigned)fd);
     return stat(thread_path(tid, name).text, &status) ? (struct stat){0} : status;
 }
 
-bool peek_socket_option(pid_t pid, uint64_t fd, int option, void *value, unsigned size) {
+bool descriptor_socket_option(pid_t pid, uint64_t fd, int option, void *value, unsigned size) {
     int process = (int)syscall(SYS_pidfd_open, pid, 0);
     if (process < 0)
         return false;
