@@ -1,32 +1,30 @@
 #include "cli/each.h"
 
-#include <errno.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/each_table.h"
 #include "io/spool.h"
+#include "live/workers.h"
 
 /* How far jobs may get ahead of a slow one, since what each printed is an open file until then. */
 enum { MOST_AHEAD = 256 };
 
-struct worker {
-    pid_t pid;   /* 0 once it has ended */
-    int printed; /* a file with its JSON, or -1 */
+struct file_task {
+    size_t index;
+    int printed; /* a file for its JSON, or -1 */
+    bool has_ended;
 };
 
-struct crew {
+struct each {
     struct session *session;
     const struct input_list *files;
     each_job *job;
     void *context;
-    struct each_result *results; /* in memory that the workers share */
-    struct worker workers[MOST_AHEAD];
+    struct each_result *results;
+    struct worker_pool pool;
+    struct file_task tasks[MOST_AHEAD];
     size_t started, ended, collected;
 };
 
@@ -38,66 +36,58 @@ bool each_list(struct session *session, struct input_list *files) {
     return true;
 }
 
-static void work(struct crew *crew, size_t index, int printed) {
-    struct session *session = crew->session;
-    struct each_result *result = &crew->results[index];
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    session_narrow(session, crew->files->paths.items[index]);
+static void work(void *context, const void *request, void *reply) {
+    struct each *each = context;
+    const struct file_task *task = request;
+    struct each_result *result = reply;
+    struct session *session = each->session;
+    session_narrow(session, each->files->paths.items[task->index]);
     session->output.pending.size = 0;
-    if (printed >= 0)
-        dup2(printed, session->output.fd);
-    int status = crew->job(session, index, crew->context);
+    if (task->printed >= 0)
+        dup2(task->printed, session->output.fd);
+    int status = each->job(session, task->index, each->context);
     *result = (struct each_result){
         .tally = session->tally, .findings = session->findings, .status = status};
     snprintf(result->error, sizeof result->error, "%s",
              session->error.status ? session->error.message : "");
     output_close(&session->output);
-    _exit(0);
 }
 
-static bool start_worker(struct crew *crew) {
-    struct worker *worker = &crew->workers[crew->started % MOST_AHEAD];
-    bool prints = crew->session->options.json;
-    *worker = (struct worker){.printed = prints ? temporary_file() : -1};
-    if (prints && worker->printed < 0)
-        return fail_temporary(&crew->session->error);
-    worker->pid = fork();
-    if (!worker->pid)
-        work(crew, crew->started, worker->printed);
-    if (worker->pid < 0)
-        return fail_system(&crew->session->error, crew->files->paths.items[crew->started],
+static bool start_task(struct each *each) {
+    struct file_task *task = &each->tasks[each->started % MOST_AHEAD];
+    bool prints = each->session->options.json;
+    *task = (struct file_task){each->started, .printed = prints ? temporary_file() : -1};
+    if (prints && task->printed < 0)
+        return fail_temporary(&each->session->error);
+    if (!workers_submit(&each->pool, task->index, task))
+        return fail_system(&each->session->error, each->files->paths.items[task->index],
                            "start a process for it");
-    crew->started++;
+    each->started++;
     return true;
 }
 
-static bool await_worker(struct crew *crew) {
-    int ending = 0;
-    pid_t pid = (pid_t)TEMP_FAILURE_RETRY(wait(&ending));
-    if (pid < 0)
-        return fail_system(&crew->session->error, "--each", "wait for a process");
-    for (size_t index = crew->collected; index < crew->started; index++) {
-        struct worker *worker = &crew->workers[index % MOST_AHEAD];
-        struct each_result *result = &crew->results[index];
-        if (worker->pid != pid)
-            continue;
-        worker->pid = 0;
-        crew->ended++;
-        if (ending) {
-            result->status = EXIT_NOT_DONE;
-            snprintf(result->error, sizeof result->error, "the process that read it died: %s",
-                     WIFSIGNALED(ending) ? strsignal(WTERMSIG(ending)) : "it failed");
-        }
+static bool await_task(struct each *each) {
+    struct each_result result;
+    struct worker_event event;
+    if (!workers_wait(&each->pool, NULL, 0, &result, &event))
+        return fail_memory(&each->session->error);
+    if (event.type == WORKER_DIED) {
+        result = (struct each_result){.status = EXIT_NOT_DONE};
+        snprintf(result.error, sizeof result.error, "the process that read it died: %s",
+                 event.signal ? strsignal(event.signal) : "it failed");
     }
+    each->results[event.task] = result;
+    each->tasks[event.task % MOST_AHEAD].has_ended = true;
+    each->ended++;
     return true;
 }
 
-static bool copy_printed(struct crew *crew, int printed) {
-    struct session *session = crew->session;
-    const struct each_result *result = &crew->results[crew->collected];
+static bool copy_printed(struct each *each, int printed) {
+    struct session *session = each->session;
+    const struct each_result *result = &each->results[each->collected];
     char piece[16 * KIB];
     if (result->status == EXIT_NOT_DONE) {
-        each_add_json_error(&session->output.pending, crew->files->paths.items[crew->collected],
+        each_add_json_error(&session->output.pending, each->files->paths.items[each->collected],
                             result);
         return true;
     }
@@ -111,53 +101,61 @@ static bool copy_printed(struct crew *crew, int printed) {
     return !size || fail_temporary(&session->error);
 }
 
-static bool collect(struct crew *crew) {
-    for (; crew->collected < crew->started; crew->collected++) {
-        struct worker *worker = &crew->workers[crew->collected % MOST_AHEAD];
-        if (worker->pid)
+static bool collect(struct each *each) {
+    for (; each->collected < each->started; each->collected++) {
+        const struct file_task *task = &each->tasks[each->collected % MOST_AHEAD];
+        if (!task->has_ended)
             break;
-        bool copied = worker->printed < 0 || copy_printed(crew, worker->printed);
-        if (worker->printed >= 0)
-            close(worker->printed);
+        bool copied = task->printed < 0 || copy_printed(each, task->printed);
+        if (task->printed >= 0)
+            close(task->printed);
         if (!copied)
             return false;
     }
     return true;
 }
 
-static bool run_all(struct crew *crew) {
-    cpu_set_t cores;
-    size_t width = sched_getaffinity(0, sizeof cores, &cores) ? 1 : (size_t)CPU_COUNT(&cores);
-    size_t count = crew->files->paths.count;
-    while (crew->collected < count) {
-        bool has_room = crew->started < count && crew->started - crew->ended < width &&
-                        crew->started - crew->collected < MOST_AHEAD;
-        if (has_room ? !start_worker(crew) : !await_worker(crew) || !collect(crew))
+static bool run_all(struct each *each) {
+    size_t count = each->files->paths.count;
+    while (each->collected < count) {
+        bool has_room = each->started < count && workers_have_room(&each->pool) &&
+                        each->started - each->collected < MOST_AHEAD;
+        if (has_room ? !start_task(each) : !await_task(each) || !collect(each))
             return false;
-        if (session_progress_is_due(crew->session))
-            say_progress("%s of %s", say_number(crew->ended).text, say_count(count, "file").text);
+        if (session_progress_is_due(each->session))
+            say_progress("%s of %s", say_number(each->ended).text, say_count(count, "file").text);
     }
     return true;
 }
 
+static size_t count_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : (size_t)CPU_COUNT(&cores);
+}
+
 int each_run(struct session *session, const struct input_list *files, each_job *job,
              void *context) {
-    size_t size = files->paths.count * sizeof(struct each_result);
-    struct crew crew = {
-        session, files, job, context,
-        .results = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
-    if (crew.results == MAP_FAILED) {
+    struct each each = {session, files, job, context,
+                        .results = memory_new(files->paths.count, sizeof *each.results)};
+    if (!each.results) {
         fail_memory(&session->error);
         return EXIT_NOT_DONE;
     }
+    each.pool = (struct worker_pool){.kind = WORKER_PER_TASK,
+                                     .limit = count_cores(),
+                                     .request_size = sizeof(struct file_task),
+                                     .reply_size = sizeof(struct each_result),
+                                     .work = work,
+                                     .context = &each};
     say_warnings(&session->warnings);
-    bool ran = run_all(&crew);
+    bool ran = run_all(&each);
+    workers_end(&each.pool);
     say_progress_ended();
     int worst = EXIT_DONE;
     for (size_t i = 0; i < files->paths.count; i++)
-        worst = MAX(worst, crew.results[i].status);
+        worst = MAX(worst, each.results[i].status);
     if (ran && !session->options.json)
-        each_add_table(&session->output.pending, files, crew.results);
-    munmap(crew.results, size);
+        each_add_table(&session->output.pending, files, each.results);
+    free(each.results);
     return ran ? session_finish(session, worst) : EXIT_NOT_DONE;
 }

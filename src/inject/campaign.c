@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,28 +12,55 @@
 
 enum { TIMEOUT_FACTOR = 5, SILENT_INPUT_MS = 200, INPUT_PIECE = 64 * KIB };
 
-/* Returns which of the descriptors can be read, or -1 once the user asks us to stop. */
-static int await_any(struct campaign *campaign, struct pollfd *fds, size_t count) {
-    fds[count] = (struct pollfd){campaign->signal_fd, POLLIN, 0};
-    TEMP_FAILURE_RETRY(poll(fds, count + 1, -1));
-    for (size_t i = 0; i < count && !fds[count].revents; i++)
-        if (fds[i].revents)
-            return (int)i;
-    campaign->was_interrupted = true;
-    return -1;
+static void prepare_job(void *context, size_t number) {
+    const struct bench *bench = context;
+    char text[32];
+    struct rlimit cores;
+    if (!getrlimit(RLIMIT_CORE, &cores)) /* a campaign may crash a program thousands of times */
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, cores.rlim_max});
+    snprintf(text, sizeof text, "%zu", number);
+    if (bench->plan->check)
+        setenv("TRACEMILL_JOB", text, true);
+}
+
+static void work(void *bench, const void *order, void *trial) {
+    trial_run(bench, order, trial);
+}
+
+static bool submit(struct campaign *campaign, struct order order) {
+    return workers_submit(&campaign->jobs, order.run, &order) ||
+           fail_system(campaign->error, "a job", "start");
+}
+
+/* Waits for a run, or else for `input` unless that is -1. False once the user asks us to stop. */
+static bool await_event(struct campaign *campaign, int input, struct trial *trial,
+                        struct worker_event *event) {
+    const int fds[] = {campaign->signal_fd, input};
+    if (!workers_wait(&campaign->jobs, fds, COUNT_OF(fds), trial, event))
+        return fail_memory(campaign->error);
+    campaign->was_interrupted = event->type == WORKERS_WOKEN && event->fd != input;
+    return !campaign->was_interrupted;
+}
+
+static bool await_trial(struct campaign *campaign, struct trial *trial) {
+    struct worker_event event;
+    if (!await_event(campaign, -1, trial, &event))
+        return false;
+    if (event.type == WORKER_DIED)
+        return fail(campaign->error, TRACEMILL_IO, "a job was killed, perhaps for want of memory");
+    if (trial->error.status)
+        *campaign->error = trial->error;
+    return !trial->error.status;
 }
 
 static bool run_alone(struct campaign *campaign, enum purpose purpose, struct trial *trial) {
-    struct job *job = campaign->jobs.items;
-    struct pollfd fds[2] = {{job->fd, POLLIN, 0}};
-    job_order(job, &(struct order){purpose, .golden = campaign->golden});
-    return !await_any(campaign, fds, 1) && job_hear(job, trial, campaign->error);
+    return submit(campaign, (struct order){purpose, .golden = campaign->golden}) &&
+           await_trial(campaign, trial);
 }
 
 static bool copy_input(struct campaign *campaign) {
     char piece[INPUT_PIECE];
-    struct pollfd fds[2] = {{STDIN_FILENO, POLLIN, 0}};
-    while (!await_any(campaign, fds, 1)) {
+    for (struct worker_event event; await_event(campaign, STDIN_FILENO, NULL, &event);) {
         ssize_t size = read(STDIN_FILENO, piece, sizeof piece);
         if (!size)
             return true;
@@ -47,19 +76,17 @@ static bool copy_input(struct campaign *campaign) {
  */
 static bool take_input(struct campaign *campaign) {
     struct stat status;
-    struct pollfd fds[3] = {{STDIN_FILENO, POLLIN, 0}};
+    struct trial trial;
+    struct worker_event event;
     if (campaign->plan->program.remote || fstat(STDIN_FILENO, &status) || S_ISCHR(status.st_mode))
         return true;
-    if (poll(fds, 1, SILENT_INPUT_MS))
+    if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, SILENT_INPUT_MS))
         return copy_input(campaign);
-    if (!jobs_add(&campaign->jobs, &campaign->bench, campaign->error))
-        return false;
-    job_order(campaign->jobs.items,
-              &(struct order){RUN_WITHOUT_INPUT, .golden.timeout_ns = UNKNOWN});
-    fds[1] = (struct pollfd){campaign->jobs.items->fd, POLLIN, 0};
-    int first = await_any(campaign, fds, 2);
-    jobs_end(&campaign->jobs);
-    return first == 1 || (first == 0 && copy_input(campaign));
+    bool has_event =
+        submit(campaign, (struct order){RUN_WITHOUT_INPUT, .golden.timeout_ns = UNKNOWN}) &&
+        await_event(campaign, STDIN_FILENO, &trial, &event);
+    workers_end(&campaign->jobs);
+    return has_event && (event.type != WORKERS_WOKEN || copy_input(campaign));
 }
 
 static bool run_golden(struct campaign *campaign, enum purpose purpose, struct trial *trial) {
@@ -123,9 +150,15 @@ bool campaign_prepare(struct campaign *campaign) {
     campaign->signal_fd = signals_catch_requests();
     campaign->bench = (struct bench){plan, .input = nameless_file(campaign->error),
                                      .golden_output = nameless_file(campaign->error)};
+    campaign->jobs = (struct worker_pool){.kind = WORKER_SUPERVISED,
+                                          .limit = (size_t)plan->jobs,
+                                          .request_size = sizeof(struct order),
+                                          .reply_size = sizeof(struct trial),
+                                          .prepare = prepare_job,
+                                          .work = work,
+                                          .context = &campaign->bench};
     golden->timeout_ns = plan->timeout_ns;
     if (campaign->error->status || !take_input(campaign) ||
-        !jobs_add(&campaign->jobs, &campaign->bench, campaign->error) ||
         !run_golden(campaign, RUN_FIRST_GOLDEN, &trial))
         return false;
     golden->behaviour = trial.behaviour;
@@ -156,30 +189,19 @@ static bool look_for_damage(struct campaign *campaign, struct trial *last) {
 
 bool campaign_run(struct campaign *campaign) {
     const struct inject_plan *plan = campaign->plan;
-    job_list *jobs = &campaign->jobs;
-    while (jobs->count < MIN(plan->jobs, plan->runs))
-        if (!jobs_add(jobs, &campaign->bench, campaign->error))
-            return false;
-    struct pollfd *fds = memory_new(jobs->count + 1, sizeof *fds);
     struct trial trial = {0};
-    bool goes_on = fds || fail_memory(campaign->error);
-    for (uint64_t ordered = 0, done = 0; goes_on && done < plan->runs; done++) {
-        for (size_t i = 0; i < jobs->count; i++) {
-            struct job *job = &jobs->items[i];
-            if (!job->is_busy && ordered < plan->runs)
-                job_order(job, &(struct order){RUN_WITH_FAULT, ++ordered, campaign->golden});
-            fds[i] = (struct pollfd){job->is_busy ? job->fd : -1, POLLIN, 0};
-        }
-        int ready = await_any(campaign, fds, jobs->count);
-        goes_on = ready >= 0 && job_hear(&jobs->items[ready], &trial, campaign->error) &&
-                  campaign->take(campaign->context, &trial);
+    for (uint64_t ordered = 0, done = 0; done < plan->runs; done++) {
+        while (ordered < plan->runs && workers_have_room(&campaign->jobs))
+            if (!submit(campaign, (struct order){RUN_WITH_FAULT, ++ordered, campaign->golden}))
+                return false;
+        if (!await_trial(campaign, &trial) || !campaign->take(campaign->context, &trial))
+            return false;
     }
-    free(fds);
-    return goes_on && look_for_damage(campaign, &trial);
+    return look_for_damage(campaign, &trial);
 }
 
 void campaign_end(struct campaign *campaign) {
-    jobs_end(&campaign->jobs);
+    workers_end(&campaign->jobs);
     close(campaign->bench.input);
     close(campaign->bench.golden_output);
     close(campaign->signal_fd);

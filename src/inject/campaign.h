@@ -1,7 +1,8 @@
 /* A campaign from start to end: the golden runs, and then the faults, as many at once as asked. */
 #pragma once
 
-#include "inject/jobs.h"
+#include "inject/trial.h"
+#include "live/workers.h"
 
 struct campaign {
     const struct inject_plan *plan;
@@ -14,7 +15,7 @@ struct campaign {
     bool was_interrupted; /* by the user, which is no error */
 
     struct bench bench;
-    job_list jobs;
+    struct worker_pool jobs;
     int signal_fd;
 };
 

@@ -238,6 +238,10 @@ bool family_start(struct family *family) {
     *launch = (struct launch){subject->streams, .fd = -1};
     if (!launch_fork(launch, command, getpid(), true, subject->error))
         return false;
+    sigset_t children;
+    sigemptyset(&children);
+    sigaddset(&children, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &children, NULL);
     if (ptrace(PTRACE_SEIZE, launch->pid, 0, (long)TRACE_OPTIONS))
         return fail_to_attach(subject->error, launch->pid, strerror(errno));
     adopt(family, launch->pid);
