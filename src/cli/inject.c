@@ -47,7 +47,6 @@ static const char *make_plan(struct session *session, struct inject_plan *plan,
                              struct buffer *scratch) {
     const struct options *options = &session->options;
     *plan = (struct inject_plan){
-        .program = {.duration_ns = UNKNOWN},
         .runs = options->runs != UNKNOWN ? options->runs
                 : options->at            ? 1
                                          : USUAL_RUNS,

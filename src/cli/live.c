@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 
+#include "live/gdb/gdb.h"
 #include "live/launch.h"
-#include "record/gdb/values.h"
-#include "record/register_value.h"
+#include "live/register_value.h"
 #include "symbols/debug_file.h"
 
 enum { LONGEST_TARGET = 900 };
@@ -90,18 +90,20 @@ static const char *read_fault(const struct options *options, struct exact_fault 
     return NULL;
 }
 
-const char *plan_program(struct session *session, struct record_plan *plan,
+const char *plan_program(struct session *session, struct live_program *program,
                          struct buffer *scratch) {
     struct options *options = &session->options;
     bool has_command = options->operands.count;
     VECTOR_PUSH(&options->operands, NULL);
-    plan->command = has_command ? options->operands.items : NULL;
-    plan->gdb = options->gdb ? options->gdb : "gdb";
-    plan->remote = options->remote;
-    plan->exe = options->exe;
-    plan->gdb_commands = (struct words){options->gdb_commands.items, options->gdb_commands.count};
-    plan->until = options->until;
-    plan->symbols = session_has_symbols(session) ? &session->symbols : NULL;
-    plan->say = say;
-    return read_fault(options, &plan->fault, scratch);
+    program->command = has_command ? options->operands.items : NULL;
+    program->gdb = options->gdb ? options->gdb : "gdb";
+    program->remote = options->remote;
+    program->exe = options->exe;
+    program->gdb_commands =
+        (struct words){options->gdb_commands.items, options->gdb_commands.count};
+    program->has_breakpoints = options->breaks.count;
+    program->until = options->until;
+    program->symbols = session_has_symbols(session) ? &session->symbols : NULL;
+    program->say = say;
+    return read_fault(options, &program->fault, scratch);
 }

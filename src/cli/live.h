@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/session.h"
-#include "record/record.h"
+#include "live/program.h"
 
 bool needs_gdb(const struct options *options);
 
@@ -10,5 +10,6 @@ bool needs_gdb(const struct options *options);
 const char *problem_with_remote(const struct options *options);
 const char *problem_with_output(const struct options *options);
 
-/* Fills in the plan's program and its fault. `scratch` must last as long as the plan. */
-const char *plan_program(struct session *session, struct record_plan *plan, struct buffer *scratch);
+/* Fills in the program and its fault. `scratch` must last as long as it. */
+const char *plan_program(struct session *session, struct live_program *program,
+                         struct buffer *scratch);

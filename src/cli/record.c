@@ -70,18 +70,23 @@ static void relay(struct span text) {
     write_fully(STDERR_FILENO, text);
 }
 
+static enum engine engine_for(const struct options *options) {
+    if (needs_gdb(options) || span_is(span_of(options->engine), "gdb"))
+        return ENGINE_GDB;
+    return options->engine ? ENGINE_NATIVE : ENGINE_ANY;
+}
+
 static struct record_plan plan_for(struct session *session, const pid_list *pids) {
     struct options *options = &session->options;
     tracemill_error ignored;
     const struct sink_format *format = sink_format_for(NULL, options->output, &ignored);
     const char *program = options->operands.count ? options->operands.items[0] : options->exe;
     return (struct record_plan){
-        .pids = pids->items,
-        .pid_count = pids->count,
+        .program = {.pids = pids->items,
+                    .pid_count = pids->count,
+                    .engine = engine_for(options),
+                    .relay = relay},
         .follows_children = !options->no_children,
-        .engine = needs_gdb(options) || span_is(span_of(options->engine), "gdb") ? ENGINE_GDB
-                  : options->engine                                              ? ENGINE_NATIVE
-                                                                                 : ENGINE_ANY,
         .period_ns = options->rate == UNKNOWN ? NS_PER_SECOND / USUAL_HZ
                                               : NS_PER_SECOND * NS_PER_SECOND / options->rate,
         .may_slow_down = options->rate == UNKNOWN,
@@ -94,7 +99,6 @@ static struct record_plan plan_for(struct session *session, const pid_list *pids
         .sink = {.output = &session->output,
                  .error = &session->error,
                  .title = program ? span_base_name(span_of(program)).data : "recording"},
-        .relay = relay,
     };
 }
 
@@ -119,7 +123,7 @@ static int run(struct session *session) {
     problem = problem ? problem : problem_with_output(options);
     struct record_plan plan = problem ? (struct record_plan){0} : plan_for(session, &pids);
     struct buffer scratch = {0};
-    problem = problem ? problem : plan_program(session, &plan, &scratch);
+    problem = problem ? problem : plan_program(session, &plan.program, &scratch);
     if (problem)
         error_set(&session->error, TRACEMILL_USAGE, "%s", problem);
     int status = problem ? EXIT_NOT_DONE : record_as_asked(session, &plan);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inject/plan.h"
-#include "record/register_value.h"
+#include "live/register_value.h"
 
 struct dice {
     uint64_t state;

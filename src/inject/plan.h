@@ -1,7 +1,7 @@
 /* What a campaign is asked to do. docs/faults.md describes the behaviour. */
 #pragma once
 
-#include "record/record.h"
+#include "live/program.h"
 
 enum fault_site { SITE_REGISTER, SITE_RESULT, SITE_ADDRESS, FAULT_SITES };
 
@@ -22,7 +22,7 @@ extern const char *const site_names[FAULT_SITES], *const model_names[FAULT_MODEL
                                                       *const outcome_names[OUTCOMES];
 
 struct inject_plan {
-    struct record_plan program; /* how to start it, and any exact fault */
+    struct live_program program; /* how to start it, and any exact fault */
     uint64_t runs, seed, jobs;
     enum fault_site site;
     enum fault_model model;

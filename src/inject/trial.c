@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "record/native/engine.h"
 
 enum { MOST_ATTEMPTS = 8 };
 

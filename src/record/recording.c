@@ -2,19 +2,14 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
-
-#include "live/signals.h"
 
 void recording_init(struct recording *recording, const struct record_plan *plan,
                     struct record_result *result, tracemill_error *error) {
-    *recording = (struct recording){
-        .plan = plan, .result = result, .error = error, .end_ns = UNKNOWN, .launch.fd = -1};
-    recording->signal_fd = signals_catch_requests();
+    *recording = (struct recording){.plan = plan, .result = result, .error = error};
+    live_run_init(&recording->run, plan->duration_ns);
     trace_writer_init(&recording->writer);
-    if (plan->symbols) {
-        namer_open(&recording->namer, plan->symbols, false, &recording->warnings);
+    if (plan->program.symbols) {
+        namer_open(&recording->namer, plan->program.symbols, false, &recording->warnings);
         recording->writer.namer = &recording->namer;
     }
 }
@@ -22,7 +17,7 @@ void recording_init(struct recording *recording, const struct record_plan *plan,
 bool recording_open(struct recording *recording) {
     const struct record_plan *plan = recording->plan;
     struct buffer text = {0};
-    for (const char *const *word = plan->command; word && *word; word++)
+    for (const char *const *word = plan->program.command; word && *word; word++)
         buffer_printf(&text, "%s%s", text.size ? " " : "", *word);
     if (text.size)
         batch_note(&recording->writer.batch, span_of(NOTE_COMMAND), buffer_span(&text));
@@ -30,33 +25,9 @@ bool recording_open(struct recording *recording) {
     return trace_writer_open(&recording->writer, plan->format, plan->sink, "record");
 }
 
-void recording_begin(struct recording *recording) {
-    recording->origin_ns = clock_now();
-    recording->end_ns =
-        MIN(recording->end_ns, saturating_add(recording->origin_ns, recording->plan->duration_ns));
-}
-
-uint64_t recording_time(const struct recording *recording, uint64_t now_ns) {
-    return recording->origin_ns ? now_ns - MIN(now_ns, recording->origin_ns) : 0;
-}
-
-void recording_end_now(struct recording *recording) {
-    uint64_t now_ns = clock_now();
-    recording->end_ns = MIN(recording->end_ns, now_ns);
-}
-
-void recording_take_signal(struct recording *recording) {
-    struct signalfd_siginfo info;
-    if (read(recording->signal_fd, &info, sizeof info) != sizeof info)
-        return;
-    recording->user_signal = (int)info.ssi_signo;
-    recording->user_signal_was_typed = info.ssi_code == SI_KERNEL;
-    recording_end_now(recording);
-}
-
 static void say_new_warnings(struct recording *recording) {
     for (const char *message; (message = warnings_next(&recording->warnings));)
-        recording->plan->say("warning: %s", message);
+        recording->plan->program.say("warning: %s", message);
 }
 
 void recording_warn(struct recording *recording, const char *format, ...) {
@@ -96,8 +67,7 @@ bool recording_finish(struct recording *recording) {
 }
 
 void recording_free(struct recording *recording) {
-    close(recording->signal_fd);
-    launch_free(&recording->launch);
+    live_run_free(&recording->run);
     trace_writer_free(&recording->writer);
     namer_free(&recording->namer);
     warnings_free(&recording->warnings);

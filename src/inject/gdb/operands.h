@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inject/subject.h"
-#include "record/gdb/target.h"
+#include "live/gdb/target.h"
 
 struct general_registers {
     struct candidates names;

@@ -1,26 +1,26 @@
-/* A run under a GDB of its own, which the recorder's engine drives. */
+/* A run under a GDB of its own. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "inject/gdb/operands.h"
 #include "inject/streams.h"
+#include "live/gdb/connect.h"
+#include "live/gdb/end_condition.h"
+#include "live/gdb/entry_watch.h"
+#include "live/gdb/registers.h"
 #include "live/process.h"
 #include "readers/gdb/steps.h"
-#include "record/gdb/connect.h"
-#include "record/gdb/entry.h"
-#include "record/gdb/finish_line.h"
-#include "record/gdb/registers.h"
 
 enum { MOST_OTHER_OPERANDS = 4 };
 
 struct driven {
     struct subject subject;
-    struct record_plan plan;
-    struct record_result result;
-    struct recording recording;
+    struct live_program program;
+    struct live_run run;
+    struct trace_writer writer; /* which is never opened */
     struct target target;
-    struct finish_line line;
+    struct end_condition end;
     struct buffer remote, instruction;
     uint64_t thread;
 };
@@ -40,24 +40,25 @@ __attribute__((format(printf, 1, 2))) static void say_nothing(const char *format
 
 static bool start(struct subject *subject) {
     struct driven *driven = driven_of(subject);
-    *driven = (struct driven){*subject, .plan = subject->plan->program};
-    driven->plan.say = say_nothing;
-    driven->plan.symbols = NULL;
+    *driven = (struct driven){*subject, .program = subject->plan->program};
+    driven->program.say = say_nothing;
+    driven->program.symbols = NULL;
     if (is_piped(subject)) { /* GDB would mix what the server's program prints with its own words */
         buffer_printf(&driven->remote, "| exec 2>%s; %s",
-                      path_of_fd(subject->streams[STDOUT_FILENO]).text, driven->plan.remote + 1);
-        driven->plan.remote = buffer_text(&driven->remote);
+                      path_of_fd(subject->streams[STDOUT_FILENO]).text, driven->program.remote + 1);
+        driven->program.remote = buffer_text(&driven->remote);
     }
-    recording_init(&driven->recording, &driven->plan, &driven->result, subject->error);
-    driven->recording.launch.streams = subject->streams;
-    driven->target = target_for(&driven->recording);
-    driven->line.target = &driven->target;
+    live_run_init(&driven->run, UNKNOWN);
+    trace_writer_init(&driven->writer);
+    driven->run.launch.streams = subject->streams;
+    driven->target = target_for(&driven->program, &driven->run, &driven->writer, subject->error);
+    driven->end.target = &driven->target;
     if (!connect_to_program(&driven->target))
         return false;
-    recording_begin(&driven->recording);
+    live_run_begin(&driven->run);
     connect_skip_loader(&driven->target);
     driven->thread = driven->target.stop.thread;
-    return finish_line_draw(&driven->line);
+    return end_condition_set(&driven->end);
 }
 
 /* Firmware has few ways to print, so the values that it ends with count as output too. */
@@ -69,7 +70,7 @@ static void write_arguments(struct driven *driven) {
 
 static void find_ending(struct driven *driven) {
     struct target *target = &driven->target;
-    target_hear_out(target);
+    target_find_ending(target);
     target_reap_command(target);
     if (!target->ending.size)
         buffer_add_text(&target->ending,
@@ -81,11 +82,11 @@ static bool has_ended(struct driven *driven) {
     struct target *target = &driven->target;
     if (driven->subject.ending[0])
         return true;
-    if (!finish_line_is_crossed(&driven->line) && target_is_there(target) && !target->has_refused)
+    if (!end_condition_is_met(&driven->end) && target_is_there(target) && !target->has_refused)
         return false;
     if (!target_is_there(target) || target->has_refused)
         find_ending(driven);
-    else if (driven->line.is_reached)
+    else if (driven->end.is_reached)
         write_arguments(driven);
     snprintf(driven->subject.ending, ENDING_BYTES, "%s", buffer_text(&target->ending));
     return true;
@@ -106,7 +107,7 @@ static bool run_until(struct driven *driven, uint64_t deadline_ns) {
 
 static void list_running(const struct target *target, pid_list *running) {
     pid_list all = {0};
-    if (!target->plan->remote)
+    if (!target->program->remote)
         process_list_threads((pid_t)target->session.pid, &all);
     VECTOR_EACH (tid, &all) {
         if (thread_state(*tid) == 'R')
@@ -144,9 +145,9 @@ static bool run_for(struct subject *subject, uint64_t ns) {
 
 static bool step(struct subject *subject) {
     struct driven *driven = driven_of(subject);
-    driven->recording.end_ns = subject->deadline_ns;
+    driven->run.end_ns = subject->deadline_ns;
     bool has_stepped = target_step(&driven->target, driven->thread);
-    driven->recording.end_ns = UNKNOWN;
+    driven->run.end_ns = UNKNOWN;
     return !has_ended(driven) && has_stepped && driven->target.stop.thread == driven->thread;
 }
 
@@ -176,7 +177,7 @@ static void run_to_end(struct subject *subject) {
     struct driven *driven = driven_of(subject);
     while (run_until(driven, UNKNOWN))
         continue;
-    if (!subject->ending[0] && driven->line.is_cortex_m && target_interrupt(&driven->target))
+    if (!subject->ending[0] && driven->end.is_cortex_m && target_interrupt(&driven->target))
         has_ended(driven); /* it may be in a fault handler that has no breakpoint */
 }
 
@@ -261,17 +262,18 @@ static bool step_for_results(struct subject *subject, struct candidates *written
 static void end(struct subject *subject) {
     struct driven *driven = driven_of(subject);
     struct target *target = &driven->target;
-    if (driven->plan.remote && !is_piped(subject) && target->threads.count &&
+    if (driven->program.remote && !is_piped(subject) && target->threads.count &&
         target_interrupt(target)) {
         gdb_send(&target->gdb, "-target-disconnect");
         target_settle(target);
     }
-    if (driven->plan.remote && target->exited)
+    if (driven->program.remote && target->exited)
         gdb_close(&target->gdb); /* which waits for the server's last words */
     process_kill_descendants();
     target_free(target);
-    finish_line_free(&driven->line);
-    recording_free(&driven->recording);
+    end_condition_free(&driven->end);
+    live_run_free(&driven->run);
+    trace_writer_free(&driven->writer);
     buffer_free(&driven->remote);
     buffer_free(&driven->instruction);
 }

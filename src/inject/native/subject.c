@@ -4,7 +4,6 @@
 #include "inject/native/instruction.h"
 #include "inject/native/native.h"
 #include "inject/native/registers.h"
-#include "record/recording.h"
 
 static struct family *family_of(struct subject *subject) {
     return &((struct native *)subject)->family;

@@ -111,7 +111,7 @@ static void take_entry(struct breaker *breaker, const struct stop *stop, struct 
     const struct frame *frame = read_frame(target, stop->thread);
     const char *own_name = frame ? frame->function : NULL;
     struct open_call call = {.address = stop->address};
-    call.function = site.has_function ? target->plan->functions.items[site.function]
+    call.function = site.has_function ? recording_of(target)->plan->functions.items[site.function]
                                       : pool_add_text(&target->session.names, pool_span(own_name));
     bool returns = find_return(target, stop->thread, &call.back);
     call.back.address = returns ? call.back.address : 0;
@@ -119,7 +119,8 @@ static void take_entry(struct breaker *breaker, const struct stop *stop, struct 
         open_calls_stack_of(&breaker->calls, stop->thread, &call.back, own_name);
     if (!stack || !target_is_there(target) || !make_way(breaker, stack, &call))
         return;
-    breaker->is_full = target->result->calls == target->plan->most_calls;
+    breaker->is_full =
+        recording_of(target)->result->calls == recording_of(target)->plan->most_calls;
     if (breaker->is_full)
         return;
     if (returns && frame && frame->file)
@@ -127,15 +128,14 @@ static void take_entry(struct breaker *breaker, const struct stop *stop, struct 
     if (is_exception_return(call.back.address))
         handler_exits_find(&breaker->exits, breaker->breakpoints, stop->address);
     open_calls_enter(&breaker->calls, stack, call, read_arguments(target, stop->thread, frame));
-    target->result->calls++;
-    target->recording->is_provisional = false;
+    recording_of(target)->result->calls++;
+    recording_of(target)->is_provisional = false;
     breaker->breakpoints->functions.items[site.function].is_called = true;
     if (returns)
         return;
     open_calls_return(&breaker->calls, stack, span_of(""), clock_now());
-    recording_warn(target->recording,
-                   "some calls of %s are inlined; they are counted, but take no time",
-                   call.function && *call.function ? call.function : "the function");
+    target_warn(target, "some calls of %s are inlined; they are counted, but take no time",
+                call.function && *call.function ? call.function : "the function");
 }
 
 /* Ends the calls that are deeper than where the thread now is. Other stacks only wait. */
@@ -199,9 +199,10 @@ void record_calls(struct target *target, struct breakpoints *breakpoints) {
             take_exec(&breaker);
         else
             take_breakpoint(&breaker, &stop);
-        target->result->paused_ns += clock_now() - stop.time_ns;
+        recording_of(target)->result->paused_ns += clock_now() - stop.time_ns;
         if (breaker.is_full ||
-            (target->result->calls == target->plan->most_calls && !breaker.calls.count))
+            (recording_of(target)->result->calls == recording_of(target)->plan->most_calls &&
+             !breaker.calls.count))
             break;
         target_resume(target);
     }

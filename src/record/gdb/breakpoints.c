@@ -132,7 +132,7 @@ static void refresh(struct breakpoints *breakpoints, bool is_exec) {
         mark_site(breakpoints, *own);
     for (size_t i = 0; i < breakpoints->functions.count; i++)
         breakpoints->functions.items[i].is_indirect =
-            is_indirect(target, target->plan->functions.items[i]);
+            is_indirect(target, recording_of(target)->plan->functions.items[i]);
     list_sites(breakpoints, &sites);
     VECTOR_EACH (site, &sites) {
         if (site->roles & (SITE_ENTRY | SITE_RESOLVER)) {
@@ -149,11 +149,11 @@ static void refresh(struct breakpoints *breakpoints, bool is_exec) {
         bool is_known = false;
         VECTOR_EACH (site, &sites)
             is_known |= site->roles & (SITE_ENTRY | SITE_RESOLVER) && site->function == i;
-        if (!is_known && target->plan->symbols && add_sites_from_symbols(breakpoints, i))
+        if (!is_known && target->program->symbols && add_sites_from_symbols(breakpoints, i))
             breakpoints->functions.items[i].is_found = true;
         are_all_found &= breakpoints->functions.items[i].is_found;
     }
-    target->recording->is_provisional = !are_all_found && !target->result->calls;
+    recording_of(target)->is_provisional = !are_all_found && !recording_of(target)->result->calls;
     VECTOR_FREE(&sites);
 }
 
@@ -171,28 +171,27 @@ static void set_helpers(struct breakpoints *breakpoints) {
 
 bool breakpoints_set(struct breakpoints *breakpoints) {
     struct target *target = breakpoints->target;
-    const struct record_plan *plan = target->plan;
+    const struct record_plan *plan = recording_of(target)->plan;
     if (!plan->functions.count)
         return true;
     for (size_t i = 0; i < plan->functions.count; i++) {
         uint64_t number = break_at_function(target, plan->functions.items[i]);
         if (!number)
-            return fail(target->recording->error, TRACEMILL_USAGE, "cannot break at %s: %s",
+            return fail(target->error, TRACEMILL_USAGE, "cannot break at %s: %s",
                         plan->functions.items[i], buffer_text(&target->failure));
         VECTOR_PUSH(&breakpoints->functions, (struct wanted_function){.number = number});
     }
     if (!plan->steps)
         set_helpers(breakpoints);
-    bool has_loader = !plan->remote || target->modules.known.count > 1;
+    bool has_loader = !plan->program.remote || target->modules.known.count > 1;
     if (has_loader) {
         target_console(target, 0, "catch load");
         target_console(target, 0, "catch unload");
     }
-    if (!plan->remote)
+    if (!plan->program.remote)
         target_console(target, 0, "catch exec");
     refresh(breakpoints, false);
-    return memory_check(target->recording->error) &&
-           (has_loader || breakpoints_were_found(breakpoints));
+    return memory_check(target->error) && (has_loader || breakpoints_were_found(breakpoints));
 }
 
 /* A resolver is short, and calls nothing that could block. */
@@ -233,17 +232,17 @@ bool breakpoints_were_found(struct breakpoints *breakpoints) {
     struct target *target = breakpoints->target;
     for (size_t i = 0; i < breakpoints->functions.count; i++) {
         const struct wanted_function *function = &breakpoints->functions.items[i];
-        const char *name = target->plan->functions.items[i];
+        const char *name = recording_of(target)->plan->functions.items[i];
         if (!function->is_found)
-            return fail(target->recording->error, TRACEMILL_IO,
+            return fail(target->error, TRACEMILL_IO,
                         "no function %s was found in the program or its libraries; check its name "
                         "with nm, or give the names of a stripped program with --symbols",
                         name);
-        if (function->is_indirect && !function->is_called && target->plan->pid_count)
-            recording_warn(target->recording,
-                           "%s is an ifunc, and no call of it was seen; if its code was chosen "
-                           "before the recording began, break at that",
-                           name);
+        if (function->is_indirect && !function->is_called && target->program->pid_count)
+            target_warn(target,
+                        "%s is an ifunc, and no call of it was seen; if its code was chosen "
+                        "before the recording began, break at that",
+                        name);
     }
     return true;
 }

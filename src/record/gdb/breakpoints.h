@@ -1,7 +1,8 @@
 /* The breakpoints of a recording, and what a stop at each address means. */
 #pragma once
 
-#include "record/gdb/entry.h"
+#include "live/gdb/entry_watch.h"
+#include "record/gdb/engine.h"
 
 enum site_role {
     SITE_ENTRY = 1,    /* of a function that the user named */

@@ -1,7 +1,7 @@
 /* What GDB's unwinder says of the call that a thread has just entered. */
 #pragma once
 
-#include "record/gdb/target.h"
+#include "live/gdb/target.h"
 
 struct return_point {
     uint64_t address;

@@ -60,7 +60,7 @@ static void add_event(struct target *target, const struct call_stack *stack,
     detail.call.depth = (uint32_t)stack->open.count;
     detail.thread = thread_of(target, stack);
     detail.stack = tables_push(tables, &frame, NULL);
-    batch_add(&target->writer->batch, &detail, recording_time(target->recording, now_ns));
+    batch_add(&target->writer->batch, &detail, live_run_time(target->run, now_ns));
 }
 
 void open_calls_enter(struct open_calls *calls, struct call_stack *stack, struct open_call call,
@@ -98,7 +98,7 @@ void open_calls_abandon(struct open_calls *calls, struct call_stack *stack, cons
                   call.function ? call.function : "a call", cause);
     struct finding finding = {
         .kind = FINDING_UNBALANCED, .unit = PLACE_NONE, .message = buffer_span(&message)};
-    finding = finding_during(finding, recording_time(target->recording, clock_now()), 1);
+    finding = finding_during(finding, live_run_time(target->run, clock_now()), 1);
     finding = finding_in_thread(finding, thread_of(target, stack));
     batch_add_finding(&target->writer->batch, &finding);
     buffer_free(&message);

@@ -1,7 +1,7 @@
 /* Samples every thread on a schedule. */
 #include <inttypes.h>
 
-#include "record/gdb/connect.h"
+#include "live/gdb/connect.h"
 #include "record/gdb/modes.h"
 #include "record/gdb/side_effects.h"
 #include "record/schedule.h"
@@ -35,7 +35,7 @@ static void read_stacks(struct sampler *sampler, bool then_resume) {
     sampler->requests.count = 0;
     VECTOR_EACH (thread, &target->threads) {
         gdb_send(&target->gdb, "-stack-list-frames --thread %" PRIu64 " 0 %d", thread->number,
-                 target->plan->pc_only ? 0 : DEEPEST_STACK - 1);
+                 recording_of(target)->plan->pc_only ? 0 : DEEPEST_STACK - 1);
         VECTOR_PUSH(&sampler->requests, (struct request){thread->number, target->gdb.sent, NULL});
     }
     uint64_t last_request = target->gdb.sent;
@@ -55,12 +55,11 @@ static void take_refusal_to_stop(struct sampler *sampler) {
     if (!target_is_there(target) || target_has_ended(target))
         return;
     add_gap(sampler, 1, target->threads.count, "the program would not stop");
-    if (target->plan->remote && clock_now() - sampler->stopped_ns > PATIENCE_NS)
+    if (target->program->remote && clock_now() - sampler->stopped_ns > PATIENCE_NS)
         target_give_up(target, "the remote target does not stop when it is interrupted");
-    if (target->plan->remote && !target->result->ticks_taken)
-        recording_warn(target->recording,
-                       "the remote target does not stop when it is interrupted; `gdbserver "
-                       "--attach` can interrupt only a process group's leader");
+    if (target->program->remote && !recording_of(target)->result->ticks_taken)
+        target_warn(target, "the remote target does not stop when it is interrupted; `gdbserver "
+                            "--attach` can interrupt only a process group's leader");
 }
 
 /* Returns how many it added. */
@@ -71,9 +70,9 @@ static uint64_t add_samples(struct sampler *sampler) {
         if (is_held_by_gdb(&sampler->effects, request->stack)) {
             add_gap(sampler, 1, sampler->requests.count, "GDB was reading a library");
             if (++sampler->held > 1)
-                recording_warn(target->recording,
-                               "GDB holds the program while it reads each library that is loaded, "
-                               "and samples are lost then");
+                target_warn(target,
+                            "GDB holds the program while it reads each library that is loaded, "
+                            "and samples are lost then");
             return 0;
         }
     }
@@ -95,7 +94,7 @@ static uint64_t add_samples(struct sampler *sampler) {
 
 static void take_sample(struct sampler *sampler) {
     struct target *target = sampler->target;
-    struct record_result *result = target->result;
+    struct record_result *result = recording_of(target)->result;
     uint64_t start_ns = clock_now();
     if (!target_interrupt(target)) {
         take_refusal_to_stop(sampler);
@@ -121,7 +120,7 @@ static void take_sample(struct sampler *sampler) {
 static void keep_pauses_short(struct sampler *sampler) {
     const uint64_t *pauses = sampler->pauses_ns;
     uint64_t usual_ns = MAX(MIN(pauses[0], pauses[1]), MIN(MAX(pauses[0], pauses[1]), pauses[2]));
-    const struct record_result *result = sampler->target->result;
+    const struct record_result *result = recording_of(sampler->target)->result;
     uint64_t *period_ns = &sampler->schedule.period_ns;
     if (usual_ns * RUNS_PER_PAUSE <= *period_ns ||
         result->paused_ns * (RUNS_PER_PAUSE + 1) <= sampler->schedule.start_ns)
@@ -129,7 +128,7 @@ static void keep_pauses_short(struct sampler *sampler) {
     while (usual_ns * (RUNS_PER_PAUSE + 1) > *period_ns)
         *period_ns *= 2;
     schedule_advance(&sampler->schedule, 0);
-    sampler->target->plan->say(
+    sampler->target->program->say(
         "note: a sample pauses the program for %s, so to keep that under a fifth of the time, the "
         "rate is slowed to %.3g a second; --rate fixes it",
         say_duration(usual_ns).text, (double)NS_PER_SECOND / (double)*period_ns);
@@ -138,8 +137,7 @@ static void keep_pauses_short(struct sampler *sampler) {
 /* A program that has ended owes no samples, however late GDB is to say so. */
 static void skip_missed(struct sampler *sampler) {
     struct target *target = sampler->target;
-    uint64_t missed =
-        schedule_missed(&sampler->schedule, recording_time(target->recording, clock_now()));
+    uint64_t missed = schedule_missed(&sampler->schedule, live_run_time(target->run, clock_now()));
     if (!missed || !target_is_there(target) || target_has_ended(target))
         return;
     add_gap(sampler, missed, target->threads.count, "GDB was busy");
@@ -148,16 +146,16 @@ static void skip_missed(struct sampler *sampler) {
 
 /* The last tick may be taken a moment after the end of --duration. */
 static bool can_sample(const struct target *target) {
-    return target_is_there(target) && !target->has_refused && !target->recording->failed &&
-           !target->recording->user_signal && !target->result->was_cut_short;
+    return target_is_there(target) && !target->has_refused && !recording_of(target)->failed &&
+           !target->run->user_signal && !target->was_cut_short;
 }
 
 void record_samples(struct target *target) {
-    const struct record_plan *plan = target->plan;
-    struct recording *recording = target->recording;
+    const struct record_plan *plan = recording_of(target)->plan;
+    struct recording *recording = recording_of(target);
     struct sampler sampler = {.target = target};
     struct schedule *schedule = &sampler.schedule;
-    if (plan->command || plan->remote)
+    if (plan->program.command || plan->program.remote)
         connect_skip_loader(target);
     if (target_interrupt(target)) {
         target_describe(target);
@@ -171,9 +169,10 @@ void record_samples(struct target *target) {
     while (schedule->due_ns != UNKNOWN && can_sample(target)) {
         /* When samples take longer than the period, the program must still get to run. */
         uint64_t rested_ns = sampler.stopped_ns + MIN(schedule->period_ns / 2, NS_PER_MS);
-        target_run_until(target, MAX(recording->origin_ns + schedule->due_ns, rested_ns), false);
+        target_run_until(target, MAX(recording->run.origin_ns + schedule->due_ns, rested_ns),
+                         false);
         skip_missed(&sampler);
-        if (!can_sample(target) || schedule->due_ns > recording_time(recording, clock_now()))
+        if (!can_sample(target) || schedule->due_ns > live_run_time(&recording->run, clock_now()))
             continue;
         take_sample(&sampler);
         schedule_advance(schedule, target_is_there(target));
@@ -181,7 +180,7 @@ void record_samples(struct target *target) {
             keep_pauses_short(&sampler);
         recording_save_if_due(recording);
     }
-    target->result->ticks_asked = schedule->ticks;
+    recording_of(target)->result->ticks_asked = schedule->ticks;
     target_run_until(target, UNKNOWN, false);
     side_effects_free(&sampler.effects);
     VECTOR_FREE(&sampler.requests);

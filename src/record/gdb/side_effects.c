@@ -43,9 +43,8 @@ static void take_wait(struct side_effects *effects, struct target *target, uint6
     } else if (!effects->has_cut_wait && read_result(effects, target, thread, &result) &&
                (int)result == -EINTR) {
         effects->has_cut_wait = true;
-        recording_warn(
-            target->recording,
-            "stopping the program made a wait such as epoll_wait fail with EINTR" ADVICE);
+        target_warn(target,
+                    "stopping the program made a wait such as epoll_wait fail with EINTR" ADVICE);
     }
 }
 
@@ -56,12 +55,11 @@ static void take_write(struct side_effects *effects, struct target *target, uint
         !read_result(effects, target, thread, &result) || !result || result >= call->arguments[2])
         return;
     effects->has_cut_write = true;
-    recording_warn(target->recording,
-                   "stopping the program made a blocking write come back short" ADVICE);
+    target_warn(target, "stopping the program made a blocking write come back short" ADVICE);
 }
 
 void side_effects_of_stop(struct side_effects *effects, struct target *target) {
-    for (size_t i = 0; !target->plan->remote && i < target->threads.count; i++) {
+    for (size_t i = 0; !target->program->remote && i < target->threads.count; i++) {
         uint64_t thread = target->threads.items[i].number;
         const struct mi_thread *known = mi_session_thread(&target->session, thread);
         struct thread_files files = thread_files_for(known ? (pid_t)known->lwp : 0);

@@ -1,10 +1,10 @@
 /* Records instructions one at a time, with the commands that a stepping log is made of. */
 #include <inttypes.h>
 
+#include "live/gdb/end_condition.h"
+#include "live/gdb/registers.h"
 #include "readers/gdb/steps.h"
-#include "record/gdb/finish_line.h"
 #include "record/gdb/modes.h"
-#include "record/gdb/registers.h"
 
 /* How long a remote target that may never end is watched after its last step. */
 #define AFTERMATH_NS NS_PER_SECOND
@@ -12,7 +12,7 @@
 struct stepper {
     struct target *target;
     struct breakpoints *breakpoints;
-    struct finish_line line;
+    struct end_condition end;
     bool has_injected;
 };
 
@@ -43,19 +43,19 @@ static bool show_instruction(struct target *target, struct step_tracker *steps, 
     if (!span_split(line, "\n", &line, NULL) || !step_parse(line, &place, &instruction))
         return false;
     steps_instruction(steps, &target->writer->batch, target_intern_thread(target, thread), &place,
-                      instruction, recording_time(target->recording, clock_now()));
+                      instruction, live_run_time(target->run, clock_now()));
     return true;
 }
 
 static void inject_if_due(struct stepper *stepper) {
     struct target *target = stepper->target;
-    const struct exact_fault *fault = &target->plan->fault;
+    const struct exact_fault *fault = &target->program->fault;
     struct entry_watch *watch = &stepper->breakpoints->fault;
     if (!entry_watch_notice(watch) || watch->calls != fault->call)
         return;
     struct register_value value = register_read(target, target->stop.thread, fault->register_name);
-    if (!value_take_fault(&value, fault, target->recording->error)) {
-        recording_end_now(target->recording);
+    if (!value_take_fault(&value, fault, target->error)) {
+        live_run_end_now(target->run);
         return;
     }
     register_write(target, target->stop.thread, fault->register_name, &value);
@@ -75,7 +75,7 @@ static bool run_on(struct stepper *stepper, bool to_call) {
         if (to_call &&
             breakpoints_site(stepper->breakpoints, target->stop.address).roles & SITE_ENTRY)
             return true;
-        if (finish_line_is_crossed(&stepper->line))
+        if (end_condition_is_met(&stepper->end))
             break;
     }
     return false;
@@ -86,61 +86,61 @@ static void take_steps(struct stepper *stepper) {
     uint64_t thread = target->stop.thread;
     uint64_t start_ns = clock_now();
     struct step_tracker steps = {0};
-    target->recording->is_provisional = false;
+    recording_of(target)->is_provisional = false;
     entry_watch_disarm(&stepper->breakpoints->fault);
     gdb_send(&target->gdb, "-break-delete");
     target_describe(target);
     bool stopped = true;
-    while (stopped && target->result->steps < target->plan->steps &&
+    while (stopped && recording_of(target)->result->steps < recording_of(target)->plan->steps &&
            show_instruction(target, &steps, thread)) {
         list_registers(target, &steps, thread);
-        target->result->steps++;
+        recording_of(target)->result->steps++;
         stopped = target_step(target, thread);
         if (stopped) {
             inject_if_due(stepper);
-            finish_line_is_crossed(&stepper->line);
+            end_condition_is_met(&stepper->end);
         }
     }
     if (stopped)
         list_registers(target, &steps, thread);
     steps_finish(&steps, &target->writer->batch, target_intern_thread(target, thread));
     steps_free(&steps);
-    target->result->paused_ns = clock_now() - start_ns;
+    recording_of(target)->result->paused_ns = clock_now() - start_ns;
 }
 
 /* `diff` compares how two runs ended, too. A process that was attached to is let go. */
 static void watch_the_end(struct stepper *stepper) {
     struct target *target = stepper->target;
-    const struct record_plan *plan = target->plan;
+    const struct record_plan *plan = recording_of(target)->plan;
     bool is_owed = stepper->breakpoints->fault.function;
     if (target->ending.size || !target_goes_on(target) ||
-        (plan->pid_count && !is_owed && !plan->until))
+        (plan->program.pid_count && !is_owed && !plan->program.until))
         return;
     entry_watch_arm(&stepper->breakpoints->fault);
-    finish_line_draw(&stepper->line);
-    if (plan->remote && !plan->until && target->recording->end_ns == UNKNOWN)
-        target->recording->end_ns = clock_now() + AFTERMATH_NS;
+    end_condition_set(&stepper->end);
+    if (plan->program.remote && !plan->program.until && target->run->end_ns == UNKNOWN)
+        target->run->end_ns = clock_now() + AFTERMATH_NS;
     target_resume(target);
     run_on(stepper, false);
     if (is_owed && stepper->has_injected)
-        recording_warn(target->recording, "the fault went in after the last step");
+        target_warn(target, "the fault went in after the last step");
 }
 
 static void note_ending(struct stepper *stepper) {
     struct target *target = stepper->target;
-    if (stepper->line.is_cortex_m && target_interrupt(target))
-        finish_line_is_crossed(&stepper->line); /* it may have moved its vector table */
-    if (!target->ending.size && target->plan->until && target_is_there(target))
-        buffer_printf(&target->ending, "short of %s", target->plan->until);
+    if (stepper->end.is_cortex_m && target_interrupt(target))
+        end_condition_is_met(&stepper->end); /* it may have moved its vector table */
+    if (!target->ending.size && target->program->until && target_is_there(target))
+        buffer_printf(&target->ending, "short of %s", target->program->until);
     if (target->ending.size && !target->exited)
         batch_note(&target->writer->batch, span_of(NOTE_ENDED), buffer_span(&target->ending));
 }
 
 bool record_steps(struct target *target, struct breakpoints *breakpoints) {
-    const struct exact_fault *fault = &target->plan->fault;
-    tracemill_error *error = target->recording->error;
-    struct stepper stepper = {target, breakpoints, .line.target = target};
-    if (!finish_line_draw(&stepper.line))
+    const struct exact_fault *fault = &target->program->fault;
+    tracemill_error *error = target->error;
+    struct stepper stepper = {target, breakpoints, .end.target = target};
+    if (!end_condition_set(&stepper.end))
         return false;
     target_begin(target);
     if (run_on(&stepper, true)) {
@@ -148,11 +148,11 @@ bool record_steps(struct target *target, struct breakpoints *breakpoints) {
         watch_the_end(&stepper);
     }
     note_ending(&stepper);
-    finish_line_free(&stepper.line);
+    end_condition_free(&stepper.end);
     if (fault->function && !breakpoints->fault.is_found && !error->status)
         return fail(error, TRACEMILL_USAGE, "no function %s was found for --at", fault->function);
     if (fault->function && !stepper.has_injected && !error->status)
-        recording_warn(target->recording, "no fault went in, in %s of %s",
-                       say_count(breakpoints->fault.calls, "call").text, fault->function);
+        target_warn(target, "no fault went in, in %s of %s",
+                    say_count(breakpoints->fault.calls, "call").text, fault->function);
     return !error->status;
 }

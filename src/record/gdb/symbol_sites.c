@@ -3,21 +3,21 @@
 #include "record/gdb/breakpoints.h"
 
 static void enter(struct target *target, struct resolver *resolver) {
-    library_enter(target->plan->symbols, &target->recording->warnings);
-    resolver_open(resolver, target->plan->symbols, false);
+    library_enter(target->program->symbols, &recording_of(target)->warnings);
+    resolver_open(resolver, target->program->symbols, false);
     resolver_settle(resolver);
 }
 
 static void leave(struct target *target, struct resolver *resolver) {
     resolver_free(resolver);
-    library_leave(target->plan->symbols);
+    library_leave(target->program->symbols);
 }
 
 static struct location locate(struct target *target, struct resolver *resolver, uint64_t address) {
     struct query query = query_for(address);
     query.mapping = mi_session_mapping(&target->session, &target->writer->tables, address);
-    return query.mapping || target->plan->remote ? resolver_find(resolver, query, &ALL_TIME)
-                                                 : (struct location){0};
+    return query.mapping || target->program->remote ? resolver_find(resolver, query, &ALL_TIME)
+                                                    : (struct location){0};
 }
 
 /* As in GDB, a C++ function may be named without its parameters. */
@@ -38,7 +38,8 @@ static bool search_table(struct breakpoints *breakpoints, struct resolver *resol
     VECTOR_EACH (function, &table->ranges) {
         uint64_t address = function->from + shift;
         if (function->is_fragment || function->from != function->start ||
-            !is_named(function, target->plan->functions.items[wanted], &target->scratch) ||
+            !is_named(function, recording_of(target)->plan->functions.items[wanted],
+                      &target->scratch) ||
             locate(target, resolver, address).function != function)
             continue;
         breakpoints_add_site(breakpoints, (struct site){address, SITE_ENTRY, wanted, true});
@@ -69,7 +70,7 @@ bool add_sites_from_symbols(struct breakpoints *breakpoints, size_t function) {
 
 struct interval function_from_symbols(struct target *target, uint64_t address) {
     struct resolver resolver;
-    if (!target->plan->symbols)
+    if (!target->program->symbols)
         return (struct interval){0};
     enter(target, &resolver);
     struct location found = locate(target, &resolver, address);

@@ -1,6 +1,5 @@
 #include "record/gdb/values.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 /* Floating-point results are left out where options of the compiler decide their place. */
@@ -44,13 +43,6 @@ text_list read_arguments(struct target *target, uint64_t thread, const struct fr
     text_list list = arguments ? tables_list(tables, values.items, values.count) : NULL;
     VECTOR_FREE(&values);
     return list;
-}
-
-bool is_plain(struct span text, const char *punctuation) {
-    for (size_t i = 0; i < text.size; i++)
-        if (!isalnum((uint8_t)text.data[i]) && !strchr(punctuation, text.data[i]))
-            return false;
-    return text.size;
 }
 
 /* From "type = unsigned long (int, char *)", with typedefs undone. Empty if it is no such type. */

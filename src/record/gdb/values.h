@@ -1,7 +1,7 @@
 /* The arguments and results of calls, as text. They need debug information. */
 #pragma once
 
-#include "record/gdb/target.h"
+#include "live/gdb/target.h"
 
 /* Where an architecture returns a value, as expressions in C. NULL where that is not known. */
 struct convention {
@@ -17,6 +17,3 @@ text_list read_arguments(struct target *target, uint64_t thread, const struct fr
 /* The expression that will give that call's result once it has returned. False if there is none. */
 bool find_result(struct target *target, uint64_t thread, const struct convention *convention,
                  struct buffer *expression);
-
-/* Whether text has only letters, digits and that punctuation, and so is safe in a command. */
-bool is_plain(struct span text, const char *punctuation);

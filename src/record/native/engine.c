@@ -1,7 +1,6 @@
 #include "record/native/engine.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -10,17 +9,6 @@
 #include "live/watchdog.h"
 #include "record/native/scribe.h"
 #include "record/native/tracer.h"
-
-bool native_supports(const char *program) {
-    Elf64_Ehdr header;
-    int fd = open(program, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return true;
-    bool is_elf = read(fd, &header, sizeof header) == sizeof header &&
-                  !memcmp(header.e_ident, ELFMAG, SELFMAG);
-    close(fd);
-    return !is_elf || (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64);
-}
 
 /* After the command is forked, which is to inherit none of this. */
 static int prepare_process(void) {
@@ -80,8 +68,8 @@ static void tracer_free(struct tracer *tracer) {
 
 bool native_record(struct recording *recording) {
     const struct record_plan *plan = recording->plan;
-    if (plan->command &&
-        !launch_fork(&recording->launch, plan->command, getpid(), false, recording->error))
+    if (plan->program.command && !launch_fork(&recording->run.launch, plan->program.command,
+                                              getpid(), false, recording->error))
         return false;
     struct tracer tracer = {recording, plan, .journal = EMPTY_JOURNAL};
     tracer.store.journal = &tracer.journal;
@@ -92,7 +80,7 @@ bool native_record(struct recording *recording) {
     int watchdog = watchdog_start(transfers_rescue, tracer.transfers);
     tracer.signal_fd = prepare_process();
     struct scribe scribe = {recording, .namer = {&recording->writer.tables, &recording->warnings,
-                                                 .library = plan->symbols}};
+                                                 .library = plan->program.symbols}};
     recording->failed = !recording_open(recording);
     while (!recording->failed) {
         run_tracer(&tracer, &scribe);

@@ -8,13 +8,4 @@
 
 #include "record/recording.h"
 
-#ifdef __x86_64__
-enum { NATIVE_IS_BUILT = true };
-#else
-enum { NATIVE_IS_BUILT = false };
-#endif
-
-/* False only for an ELF file of another architecture. */
-bool native_supports(const char *program);
-
 bool native_record(struct recording *recording);

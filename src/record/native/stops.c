@@ -27,8 +27,8 @@ static void take_signal(struct tracer *tracer, struct tracee *tracee, int signal
     if (tracee->is_loose || (signal >= FIRST_LIBC_SIGNAL && signal <= LAST_LIBC_SIGNAL))
         return;
     journal_add(&tracer->journal,
-                (struct entry){recording_time(tracer->recording, now_ns), .type = TRACEMILL_SIGNAL,
-                               .who = tracee->who, .number = signal});
+                (struct entry){live_run_time(&tracer->recording->run, now_ns),
+                               .type = TRACEMILL_SIGNAL, .who = tracee->who, .number = signal});
     /* Each SIGCHLD follows a fork, which costs more. */
     tracee->is_loose = signal != SIGCHLD && signals_are_too_many(&tracee->signal_debt_ns);
     if (!tracee->is_loose)
@@ -115,7 +115,7 @@ static void take_stop(struct tracer *tracer, struct tracee *tracee, struct stop 
 }
 
 static void take_exit(struct tracer *tracer, pid_t tid) {
-    struct launch *launch = &tracer->recording->launch;
+    struct launch *launch = &tracer->recording->run.launch;
     struct tracee *tracee = tracee_find(tracer, tid);
     int status = 0;
     waitpid(tid, &status, __WALL);
@@ -124,7 +124,8 @@ static void take_exit(struct tracer *tracer, pid_t tid) {
         launch->has_ended = true;
         launch->status = status;
     }
-    if (is_command || (tracer->plan->pid_count == 1 && tid == tracer->plan->pids[0]))
+    if (is_command ||
+        (tracer->plan->program.pid_count == 1 && tid == tracer->plan->program.pids[0]))
         journal_add(&tracer->journal, (struct entry){.type = ENTRY_ENDING, .number = status});
     if (tracee)
         tracee_forget(tracer, tracee);

@@ -92,9 +92,10 @@ void tick_skip(struct tracer *tracer, uint64_t ticks, const char *cause) {
 void tick_take(struct tracer *tracer) {
     struct schedule *schedule = &tracer->schedule;
     tracees_sweep(tracer);
-    tick_skip(tracer, schedule_missed(schedule, recording_time(tracer->recording, clock_now())),
+    tick_skip(tracer,
+              schedule_missed(schedule, live_run_time(&tracer->recording->run, clock_now())),
               "the recorder was late");
-    if (schedule->due_ns > recording_time(tracer->recording, clock_now()))
+    if (schedule->due_ns > live_run_time(&tracer->recording->run, clock_now()))
         return;
     if (tracer->scribe == SCRIBE_LAGS) {
         tick_skip(tracer, 1, "the trace could not be written fast enough");

@@ -219,7 +219,7 @@ void tracee_exec(struct tracer *tracer, struct tracee *leader, pid_t former_tid)
     leader->run = (struct bookmark){0};
     leader->timeslices_at_sample = leader->waits_met = 0;
     struct look look = look_through(tracer, leader);
-    if (tracer->recording->origin_ns)
+    if (tracer->recording->run.origin_ns)
         code_map_exec(&look);
 }
 

@@ -37,10 +37,10 @@ static void serve(struct tracer *tracer, uint64_t until_ns) {
     struct recording *recording = tracer->recording;
     uint64_t left_ns = tracer->has_more_stops ? 0 : clock_left(until_ns);
     struct timespec timeout = {(time_t)(left_ns / NS_PER_SECOND), (long)(left_ns % NS_PER_SECOND)};
-    struct pollfd fds[] = {{tracer->signal_fd, POLLIN, 0}, {recording->signal_fd, POLLIN, 0}};
+    struct pollfd fds[] = {{tracer->signal_fd, POLLIN, 0}, {recording->run.signal_fd, POLLIN, 0}};
     ppoll(fds, COUNT_OF(fds), &timeout, NULL);
     if (fds[1].revents)
-        recording_take_signal(recording);
+        live_run_take_signal(&recording->run);
     if (fds[0].revents)
         stops_hear(tracer);
     while (tracer->has_more_stops && (tracer->has_more_stops = stops_take(tracer, -1)) &&
@@ -49,15 +49,15 @@ static void serve(struct tracer *tracer, uint64_t until_ns) {
 }
 
 static bool start_command(struct tracer *tracer) {
-    struct launch *launch = &tracer->recording->launch;
+    struct launch *launch = &tracer->recording->run.launch;
     if (!tracer_attach(tracer, launch->pid))
         return false;
     launch_release(launch);
-    while (!tracer->has_seen_exec && !launch->has_ended && tracer->recording->end_ns == UNKNOWN)
+    while (!tracer->has_seen_exec && !launch->has_ended && tracer->recording->run.end_ns == UNKNOWN)
         serve(tracer, clock_now() + NS_PER_MS);
     errno = launch_failure(launch);
     if (errno)
-        return fail_system(&tracer->error, tracer->plan->command[0], "run");
+        return fail_system(&tracer->error, tracer->plan->program.command[0], "run");
     return true;
 }
 
@@ -79,20 +79,21 @@ static void warm_up(struct tracer *tracer) {
 
 static bool begin(struct tracer *tracer) {
     const struct record_plan *plan = tracer->plan;
-    if (plan->command && !start_command(tracer))
+    if (plan->program.command && !start_command(tracer))
         return false;
-    for (size_t i = 0; i < plan->pid_count; i++)
-        if (!tracer_attach(tracer, plan->pids[i]))
+    for (size_t i = 0; i < plan->program.pid_count; i++)
+        if (!tracer_attach(tracer, plan->program.pids[i]))
             return false;
     warm_up(tracer);
-    recording_begin(tracer->recording);
+    live_run_begin(&tracer->recording->run);
     schedule_start(&tracer->schedule, plan->period_ns, plan->duration_ns);
     return true;
 }
 
 static void come_back(struct tracer *tracer) {
     struct schedule *schedule = &tracer->schedule;
-    tick_skip(tracer, schedule_missed(schedule, recording_time(tracer->recording, clock_now())),
+    tick_skip(tracer,
+              schedule_missed(schedule, live_run_time(&tracer->recording->run, clock_now())),
               "the recorder was suspended");
     for (size_t i = 0; i < tracer->tracees.count; i++) {
         struct tracee *tracee = tracer->tracees.items[i];
@@ -108,19 +109,20 @@ static void come_back(struct tracer *tracer) {
 
 static bool goes_on(const struct tracer *tracer) {
     const struct recording *recording = tracer->recording;
-    bool is_there = tracer->plan->command ? !recording->launch.has_ended : tracer->roots > 0;
-    bool has_ticks = tracer->schedule.due_ns != UNKNOWN && !recording->user_signal;
-    return is_there && (has_ticks || clock_now() < recording->end_ns) && !tracer->is_suspending &&
-           tracer->scribe != SCRIBE_HAS_FAILED && !memory_has_failed();
+    bool is_there =
+        tracer->plan->program.command ? !recording->run.launch.has_ended : tracer->roots > 0;
+    bool has_ticks = tracer->schedule.due_ns != UNKNOWN && !recording->run.user_signal;
+    return is_there && (has_ticks || clock_now() < recording->run.end_ns) &&
+           !tracer->is_suspending && tracer->scribe != SCRIBE_HAS_FAILED && !memory_has_failed();
 }
 
 static void watch(struct tracer *tracer) {
     struct recording *recording = tracer->recording;
     struct journal *journal = &tracer->journal;
     while (goes_on(tracer)) {
-        uint64_t due_ns = saturating_add(recording->origin_ns, tracer->schedule.due_ns);
+        uint64_t due_ns = saturating_add(recording->run.origin_ns, tracer->schedule.due_ns);
         uint64_t turn_ns = journal->turned_ns + SAVE_EVERY_NS;
-        serve(tracer, MIN(MIN(due_ns, turn_ns), recording->end_ns));
+        serve(tracer, MIN(MIN(due_ns, turn_ns), recording->run.end_ns));
         if (clock_now() >= turn_ns || journal->open.bytes >= LARGEST_PAGE)
             tracer->scribe = journal_turn_page(journal);
         if (clock_now() >= due_ns && goes_on(tracer))
@@ -160,11 +162,11 @@ void *tracer_run(void *context) {
     memory_charge(&tracer->account);
     ask_for_punctuality();
     tracer->is_suspending = false;
-    if (tracer->recording->origin_ns)
+    if (tracer->recording->run.origin_ns)
         come_back(tracer);
-    if (tracer->recording->origin_ns || begin(tracer)) {
+    if (tracer->recording->run.origin_ns || begin(tracer)) {
         watch(tracer);
-        tracer->recording->result->elapsed_ns = recording_time(tracer->recording, clock_now());
+        tracer->recording->result->elapsed_ns = live_run_time(&tracer->recording->run, clock_now());
         leave(tracer);
         journal_turn_page(&tracer->journal);
     }

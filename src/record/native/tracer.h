@@ -79,7 +79,7 @@ struct tracer {
 
 /* The time for a change in a process: no later than the first sample that can show it. */
 static inline uint64_t tracer_change_time(const struct tracer *tracer) {
-    uint64_t time_ns = recording_time(tracer->recording, clock_now());
+    uint64_t time_ns = live_run_time(&tracer->recording->run, clock_now());
     return MIN(time_ns, tracer->schedule.start_ns);
 }
 

@@ -1,5 +1,5 @@
 /* Whether the file that the user gave is the program that a remote target runs. */
-#include "record/gdb/connect.h"
+#include "live/gdb/connect.h"
 
 static const struct known_code *program_code(const struct target *target) {
     VECTOR_EACH (known, &target->modules.known) {
@@ -16,23 +16,23 @@ static bool has_same_code(struct target *target) {
 }
 
 bool check_exe(struct target *target) {
-    const struct record_plan *plan = target->plan;
-    const struct known_code *program = program_code(target);
+    const struct live_program *program = target->program;
+    const struct known_code *code = program_code(target);
     struct build_id id = {{0}};
-    build_id_of_file(plan->exe, &id);
-    bool has_ids = program && id.text[0] && program->build_id.text[0];
-    if (!program || (has_ids ? !strcmp(id.text, program->build_id.text) : has_same_code(target)))
+    build_id_of_file(program->exe, &id);
+    bool has_ids = code && id.text[0] && code->build_id.text[0];
+    if (!code || (has_ids ? !strcmp(id.text, code->build_id.text) : has_same_code(target)))
         return true;
-    if (has_ids && plan->functions.count && !plan->symbols)
-        return fail(target->recording->error, TRACEMILL_IO,
+    if (has_ids && program->has_breakpoints && !program->symbols)
+        return fail(target->error, TRACEMILL_IO,
                     "%s is not what the target runs, so its breakpoints would be in the wrong "
                     "places; give the build %s",
-                    plan->exe, program->build_id.text);
-    bool keeps_names = plan->functions.count && !plan->symbols;
-    recording_warn(target->recording, "%s is not what the target runs: its %s; %s", plan->exe,
-                   has_ids ? "build ID differs" : "code differs from the target's memory",
-                   keeps_names ? "the calls may be those of other functions"
-                               : "its names are not used, so give the right file with --symbols");
+                    program->exe, code->build_id.text);
+    bool keeps_names = program->has_breakpoints && !program->symbols;
+    target_warn(target, "%s is not what the target runs: its %s; %s", program->exe,
+                has_ids ? "build ID differs" : "code differs from the target's memory",
+                keeps_names ? "the calls may be those of other functions"
+                            : "its names are not used, so give the right file with --symbols");
     if (!keeps_names)
         target_console(target, 0, "symbol-file");
     return true;

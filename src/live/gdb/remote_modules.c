@@ -1,7 +1,7 @@
 /* What a remote program has loaded, from GDB's list of the sections of its files. */
 #include <inttypes.h>
 
-#include "record/gdb/target.h"
+#include "live/gdb/target.h"
 
 enum { NOTE_HEADER_BYTES = 16 };
 

@@ -1,8 +1,8 @@
 /* Reads and writes a stopped thread's registers bit for bit, whatever type GDB gives them. */
 #pragma once
 
-#include "record/gdb/target.h"
-#include "record/register_value.h"
+#include "live/gdb/target.h"
+#include "live/register_value.h"
 
 struct register_value register_read(struct target *target, uint64_t thread, const char *name);
 

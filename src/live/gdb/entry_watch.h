@@ -1,7 +1,7 @@
 /* Counts a function's calls at its first instruction, where its arguments are still in place. */
 #pragma once
 
-#include "record/gdb/target.h"
+#include "live/gdb/target.h"
 
 /* A zeroed watch needs only its first two members. */
 struct entry_watch {

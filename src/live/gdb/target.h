@@ -1,10 +1,12 @@
 /* The program as GDB reports it: which threads run, and all that it does between our requests. */
 #pragma once
 
+#include "live/gdb/gdb.h"
+#include "live/gdb/modules.h"
+#include "live/program.h"
+#include "live/run.h"
+#include "pipeline/trace_writer.h"
 #include "readers/gdb/mi_session.h"
-#include "record/gdb/link.h"
-#include "record/gdb/modules.h"
-#include "record/recording.h"
 
 /* A loop that has nothing to do wakes this often, to save what there is. */
 #define IDLE_WAKE_NS (100 * NS_PER_MS)
@@ -26,11 +28,23 @@ struct stop {
     char signal[24]; /* one of the program's own, which it must get when it resumes */
 };
 
+/* Whom a target works for. Each function may be NULL. */
+struct target_client {
+    void *context;
+    void (*warn)(void *context, const char *message);
+    void (*while_waiting)(void *context); /* at least every IDLE_WAKE_NS, while the program runs */
+    bool (*has_failed)(void *context);    /* which ends every wait for the program */
+};
+
 struct target {
-    struct recording *recording;
-    const struct record_plan *plan;
-    struct record_result *result;
+    const struct live_program *program;
+    struct live_run *run;
+    /* Keeps the program's threads and modules, and gets its loads and signals. It need not be open.
+     */
     struct trace_writer *writer;
+    tracemill_error *error;
+    struct target_client client;
+
     struct gdb gdb;
     struct mi_session session;
     struct module_tracker modules;
@@ -48,6 +62,7 @@ struct target {
     bool is_gone;     /* GDB no longer has it, whatever the reason */
     bool lost_gdb;    /* or gave up on it */
     bool has_refused; /* GDB would not resume it */
+    bool was_cut_short;
     bool seemed_ended;
     uint64_t checked_ns, busy_ns; /* when the processes were last checked, and GDB last worked */
 
@@ -64,9 +79,9 @@ static inline bool target_is_there(const struct target *target) {
     return !target->exited && !target->is_gone && !target->lost_gdb;
 }
 
-/* news.c: what GDB says. */
+/* events.c: what GDB says. */
 
-/* Handles one piece of news. False at the deadline, and when GDB is gone. */
+/* Handles one event. False at the deadline, and when GDB is gone. */
 bool target_listen(struct target *target, uint64_t deadline_ns);
 
 /* The results of the command with that token. NULL if it failed; `failure` then says why. */
@@ -79,11 +94,11 @@ static inline bool target_settle(struct target *target) {
 /* Whether the process has died, whatever GDB says. */
 bool target_has_ended(const struct target *target);
 
-/* Ends the recording before its time, and says why. */
+/* Ends the run before its time, and says why. */
 void target_give_up(struct target *target, const char *why);
 
-/* At the end of a recording: tells an exit from a loss of the program or of GDB. */
-void target_hear_out(struct target *target);
+/* At the end of a run: tells an exit from a loss of the program or of GDB. */
+void target_find_ending(struct target *target);
 
 /* The model's thread, under its present name. */
 const struct thread *target_intern_thread(struct target *target, uint64_t number);
@@ -135,11 +150,14 @@ bool target_run_until(struct target *target, uint64_t deadline_ns, bool to_break
 /* Asks GDB about threads and modules, where those are new. The program must be stopped. */
 void target_describe(struct target *target);
 
-/* A target that is yet to be connected to. */
-struct target target_for(struct recording *recording);
+void target_warn(struct target *target, const char *format, ...) PRINTF_LIKE(2);
+
+/* A target that is yet to be connected to. Its client is to be set before that, if it has one. */
+struct target target_for(const struct live_program *program, struct live_run *run,
+                         struct trace_writer *writer, tracemill_error *error);
 void target_free(struct target *target);
 
 /* SIGSTOP cannot be blocked, and the program never sees it. A remote stub knows only Ctrl-C. */
 static inline const char *interrupt_signal(const struct target *target) {
-    return target->plan->remote ? "SIGINT" : "SIGSTOP";
+    return target->program->remote ? "SIGINT" : "SIGSTOP";
 }

@@ -1,4 +1,4 @@
-#include "record/gdb/target.h"
+#include "live/gdb/target.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -9,9 +9,18 @@
 
 #define STRAGGLER_NS (500 * NS_PER_MS) /* a program in a disk wait or in vfork cannot stop */
 
+static bool has_client_failed(const struct target *target) {
+    return target->client.has_failed && target->client.has_failed(target->client.context);
+}
+
+static void tell_of_wait(const struct target *target) {
+    if (target->client.while_waiting)
+        target->client.while_waiting(target->client.context);
+}
+
 bool target_goes_on(const struct target *target) {
-    return target_is_there(target) && !target->has_refused && !target->recording->failed &&
-           clock_now() < target->recording->end_ns;
+    return target_is_there(target) && !target->has_refused && !has_client_failed(target) &&
+           clock_now() < target->run->end_ns;
 }
 
 __attribute__((format(printf, 3, 0))) static const struct mi_value *
@@ -70,7 +79,7 @@ bool target_break_at(struct target *target, uint64_t address, uint64_t *number,
 }
 
 bool target_reap_command(struct target *target) {
-    struct launch *launch = &target->recording->launch;
+    struct launch *launch = &target->run->launch;
     if (!launch->pid || !target->exited || !launch_wait(launch, clock_now() + NS_PER_SECOND))
         return false;
     target->ending.size = 0;
@@ -81,7 +90,7 @@ bool target_reap_command(struct target *target) {
 bool target_interrupt(struct target *target) {
     if (target->running && !target->owes_interrupt && target_is_there(target)) {
         target->owes_interrupt = true;
-        if (!target->plan->remote)
+        if (!target->program->remote)
             kill((pid_t)target->session.pid, SIGSTOP);
         else if (target->qemu)
             kill(target->qemu, SIGINT);
@@ -96,7 +105,7 @@ bool target_interrupt(struct target *target) {
 
 void target_resume(struct target *target) {
     pid_t pid = (pid_t)target->session.pid;
-    target->is_suspended = target->is_suspended && !target->plan->remote &&
+    target->is_suspended = target->is_suspended && !target->program->remote &&
                            !thread_has_signal(pid, "ShdPnd", SIGCONT) && !target_has_ended(target);
     if (target->running || target->is_suspended)
         return;
@@ -115,7 +124,7 @@ bool target_step(struct target *target, uint64_t thread) {
     target->running = true;
     while (target_goes_on(target) && target->running) {
         target_listen(target, clock_now() + IDLE_WAKE_NS);
-        recording_save_if_due(target->recording);
+        tell_of_wait(target);
     }
     return target_goes_on(target) && !target->stop.signal[0];
 }
@@ -129,7 +138,7 @@ bool target_step_alone(struct target *target, uint64_t thread) {
 
 void target_begin(struct target *target) {
     target_resume(target);
-    recording_begin(target->recording);
+    live_run_begin(target->run);
 }
 
 bool target_run_until(struct target *target, uint64_t deadline_ns, bool to_breakpoint) {
@@ -137,9 +146,9 @@ bool target_run_until(struct target *target, uint64_t deadline_ns, bool to_break
         if (!target->running && to_breakpoint && target->stop.cause)
             return true;
         target_resume(target);
-        recording_save_if_due(target->recording);
+        tell_of_wait(target);
         uint64_t wake_ns = clock_now() + IDLE_WAKE_NS;
-        target_listen(target, MIN(deadline_ns, MIN(target->recording->end_ns, wake_ns)));
+        target_listen(target, MIN(deadline_ns, MIN(target->run->end_ns, wake_ns)));
     }
     return false;
 }
@@ -158,13 +167,20 @@ void target_describe(struct target *target) {
                             mi_find(target_answer(target, target->gdb.sent), "threads"));
 }
 
-struct target target_for(struct recording *recording) {
-    return (struct target){
-        .recording = recording,
-        .plan = recording->plan,
-        .result = recording->result,
-        .writer = &recording->writer,
-        .session = {.processes = &recording->writer.processes, .full_paths = true}};
+void target_warn(struct target *target, const char *format, ...) {
+    char message[KIB];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (target->client.warn)
+        target->client.warn(target->client.context, message);
+}
+
+struct target target_for(const struct live_program *program, struct live_run *run,
+                         struct trace_writer *writer, tracemill_error *error) {
+    return (struct target){program, run, writer, error,
+                           .session = {.processes = &writer->processes, .full_paths = true}};
 }
 
 void target_free(struct target *target) {

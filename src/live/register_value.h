@@ -4,7 +4,7 @@
 #include <limits.h>
 
 #include "base/error.h"
-#include "record/record.h"
+#include "live/program.h"
 
 enum { WIDEST_REGISTER = 64, REGISTER_NAME_BYTES = 24 };
 

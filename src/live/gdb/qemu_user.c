@@ -1,4 +1,4 @@
-#include "record/gdb/qemu_user.h"
+#include "live/gdb/qemu_user.h"
 
 #include <glob.h>
 #include <inttypes.h>

@@ -1,9 +1,9 @@
-#include "record/gdb/modules.h"
+#include "live/gdb/modules.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "record/gdb/target.h"
+#include "live/gdb/target.h"
 
 /* A library as GDB knows it: by the path that the program's loader opened. */
 struct library {
@@ -20,7 +20,7 @@ static pid_t pid_of_target(const struct target *target) {
 void modules_note_change(struct target *target, bool is_exec) {
     struct module_tracker *tracker = &target->modules;
     if (!tracker->has_changed)
-        tracker->changed_ns = recording_time(target->recording, clock_now());
+        tracker->changed_ns = live_run_time(target->run, clock_now());
     tracker->has_changed = true;
     tracker->has_exec |= is_exec;
 }
@@ -109,9 +109,10 @@ static void meet_library(struct target *target, struct known_code *known, librar
         return;
     known->is_unread = true;
     if (known->build_id.text[0])
-        target->plan->say("warning: %s was replaced or deleted after it was loaded, so stacks end "
-                          "in it; name its addresses with the symbols of the build %s",
-                          known->name, known->build_id.text);
+        target->program->say(
+            "warning: %s was replaced or deleted after it was loaded, so stacks end "
+            "in it; name its addresses with the symbols of the build %s",
+            known->name, known->build_id.text);
 }
 
 static void load_if_new(struct target *target, const struct mapped_code *code,
@@ -125,11 +126,11 @@ static void load_if_new(struct target *target, const struct mapped_code *code,
     known.name = known.code.path = pool_add_text(&tracker->texts, span_of(code->path));
     if (!known.name)
         return;
-    known.build_id = target->plan->remote ? remote_build_id(target, code)
-                                          : maps_build_id(pid_of_target(target), code);
+    known.build_id = target->program->remote ? remote_build_id(target, code)
+                                             : maps_build_id(pid_of_target(target), code);
     if (libraries)
         meet_library(target, &known, libraries);
-    bool follows_exec = target->plan->command || tracker->has_exec;
+    bool follows_exec = target->program->command || tracker->has_exec;
     if (follows_exec && !strcmp(code->path, VDSO_PATH)) /* GDB reads only a process's first */
         target_console(target, 0, "add-symbol-file-from-memory 0x%" PRIx64, code->address);
     VECTOR_PUSH(&tracker->known, known);
@@ -137,21 +138,21 @@ static void load_if_new(struct target *target, const struct mapped_code *code,
 }
 
 static void update_local(struct target *target, struct code_list *present) {
-    struct buffer program = {0};
+    struct buffer path = {0};
     library_list libraries = {0};
     bool is_deleted = false;
-    if (maps_program(pid_of_target(target), &program, &is_deleted))
+    if (maps_program(pid_of_target(target), &path, &is_deleted))
         target->session.process =
-            pool_add_text(&target->session.names, span_base_name(buffer_span(&program)));
+            pool_add_text(&target->session.names, span_base_name(buffer_span(&path)));
     list_libraries(target, &libraries);
     VECTOR_EACH (code, &present->items) {
-        if (span_is(buffer_span(&program), code->path))
+        if (span_is(buffer_span(&path), code->path))
             load_if_new(target, code, NULL);
     }
     VECTOR_EACH (code, &present->items)
         load_if_new(target, code, &libraries);
     VECTOR_FREE(&libraries);
-    buffer_free(&program);
+    buffer_free(&path);
 }
 
 void modules_update(struct target *target) {
@@ -159,7 +160,7 @@ void modules_update(struct target *target) {
     struct code_list present = {0};
     if (!tracker->has_changed)
         return;
-    if (target->plan->remote)
+    if (target->program->remote)
         remote_list_code(target, &present);
     else
         maps_read(pid_of_target(target), false, &present);
@@ -167,9 +168,9 @@ void modules_update(struct target *target) {
         unload_missing(target, &present);
     if (present.items.count && tracker->has_exec)
         announce(target, TRACEMILL_EXEC, NULL);
-    for (size_t i = 0; target->plan->remote && i < present.items.count; i++)
+    for (size_t i = 0; target->program->remote && i < present.items.count; i++)
         load_if_new(target, &present.items.items[i], NULL);
-    if (!target->plan->remote)
+    if (!target->program->remote)
         update_local(target, &present);
     tracker->has_changed = tracker->has_exec = false;
     code_list_free(&present);
@@ -178,10 +179,10 @@ void modules_update(struct target *target) {
 void modules_before_attaching(struct target *target) {
     bool is_deleted = false;
     gdb_send(&target->gdb, "-gdb-set auto-solib-add off");
-    if (!maps_program(target->plan->pids[0], &target->scratch, &is_deleted) || !is_deleted)
+    if (!maps_program(target->program->pids[0], &target->scratch, &is_deleted) || !is_deleted)
         return;
     gdb_send(&target->gdb, "-gdb-set exec-file-mismatch off");
-    gdb_send(&target->gdb, "-file-exec-and-symbols /proc/%d/exe", target->plan->pids[0]);
+    gdb_send(&target->gdb, "-file-exec-and-symbols /proc/%d/exe", target->program->pids[0]);
     target_settle(target);
 }
 

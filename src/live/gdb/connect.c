@@ -1,10 +1,10 @@
-#include "record/gdb/connect.h"
+#include "live/gdb/connect.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
+#include "live/gdb/qemu_user.h"
 #include "live/process.h"
-#include "record/gdb/qemu_user.h"
 
 #define LOADER_PATIENCE_NS (5 * NS_PER_SECOND)
 
@@ -29,14 +29,14 @@ static bool configure(struct target *target) {
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         gdb_send(&target->gdb, "-gdb-set %s", settings[i]);
     target_console(target, 0, "handle all nostop print pass");
-    if (!target->plan->remote) {
+    if (!target->program->remote) {
         target_console(target, 0, "handle SIGINT nostop print pass");
         target_console(target, 0, "handle SIGSTOP stop print nopass");
     }
     target_console(target, 0, "handle SIG32 SIG33 nostop noprint pass"); /* the C library's own */
     return !target->lost_gdb ||
-           fail(target->recording->error, TRACEMILL_IO,
-                "%s ended without answering; --gdb must name a GDB", target->plan->gdb);
+           fail(target->error, TRACEMILL_IO, "%s ended without answering; --gdb must name a GDB",
+                target->program->gdb);
 }
 
 static bool await_stop(struct target *target) {
@@ -50,11 +50,11 @@ static bool attach(struct target *target, pid_t pid) {
     target->failure.size = 0;
     gdb_send(&target->gdb, "-target-attach %d", pid);
     return (target_settle(target) && await_stop(target)) ||
-           fail_to_attach(target->recording->error, pid, buffer_text(&target->failure));
+           fail_to_attach(target->error, pid, buffer_text(&target->failure));
 }
 
 static bool attach_to_running(struct target *target) {
-    pid_t pid = target->plan->pids[0];
+    pid_t pid = target->program->pids[0];
     bool is_suspended = thread_state(pid) == 'T';
     modules_before_attaching(target);
     if (!attach(target, pid))
@@ -66,12 +66,12 @@ static bool attach_to_running(struct target *target) {
 
 /* Forking it ourselves gives it its exact arguments, our terminal, and us its exit status. */
 static bool start_command(struct target *target) {
-    struct launch *launch = &target->recording->launch;
-    const struct record_plan *plan = target->plan;
+    struct launch *launch = &target->run->launch;
+    const struct live_program *program = target->program;
     gdb_send(&target->gdb,
              "-gdb-set auto-solib-add off"); /* until the exec, the libraries are ours */
-    if (!launch_fork(launch, plan->command, target->gdb.pid,
-                     plan->functions.count || launch->streams, target->recording->error) ||
+    if (!launch_fork(launch, program->command, target->gdb.pid,
+                     program->has_breakpoints || launch->streams, target->error) ||
         !attach(target, launch->pid))
         return false;
     target_console(target, 0, "tcatch exec");
@@ -80,10 +80,10 @@ static bool start_command(struct target *target) {
     bool started = target_run_until(target, UNKNOWN, true);
     errno = launch_failure(launch);
     if (errno)
-        return fail_system(target->recording->error, plan->command[0], "run");
+        return fail_system(target->error, program->command[0], "run");
     if (!started)
-        return fail(target->recording->error, TRACEMILL_IO, "%s: stopped before it had started",
-                    plan->command[0]);
+        return fail(target->error, TRACEMILL_IO, "%s: stopped before it had started",
+                    program->command[0]);
     target->is_ours = true;
     gdb_send(&target->gdb, "-gdb-set auto-solib-add on");
     target_console(target, 0, "sharedlibrary");
@@ -91,34 +91,34 @@ static bool start_command(struct target *target) {
 }
 
 static bool connect_remote(struct target *target) {
-    const struct record_plan *plan = target->plan;
-    if (plan->exe) {
-        gdb_send_quoted(&target->gdb, "-file-exec-and-symbols", plan->exe);
+    const struct live_program *program = target->program;
+    if (program->exe) {
+        gdb_send_quoted(&target->gdb, "-file-exec-and-symbols", program->exe);
         if (!target_settle(target))
-            return fail(target->recording->error, TRACEMILL_IO, "GDB cannot read %s: %s", plan->exe,
+            return fail(target->error, TRACEMILL_IO, "GDB cannot read %s: %s", program->exe,
                         buffer_text(&target->failure));
     }
-    if (plan->remote[0] == '|') /* a pipe loses nothing, but its server may be slow to start */
+    if (program->remote[0] == '|') /* a pipe loses nothing, but its server may be slow to start */
         gdb_send(&target->gdb, "-gdb-set remotetimeout 30");
-    gdb_send(&target->gdb, "-target-select remote %s", plan->remote);
+    gdb_send(&target->gdb, "-target-select remote %s", program->remote);
     if (!target_settle(target) || !await_stop(target))
-        return fail(target->recording->error, TRACEMILL_IO,
+        return fail(target->error, TRACEMILL_IO,
                     "cannot connect to %s: %s; check that the server is waiting, and for another "
                     "architecture add --gdb gdb-multiarch",
-                    plan->remote, buffer_text(&target->failure));
-    if (plan->remote[0] == '|')
+                    program->remote, buffer_text(&target->failure));
+    if (program->remote[0] == '|')
         gdb_note_server(&target->gdb);
-    target->qemu = qemu_user_find(plan->remote);
+    target->qemu = qemu_user_find(program->remote);
     return true;
 }
 
 /* One may set the program running, as `continue` does, or behind GDB's back, as a reset may. */
 static bool run_user_commands(struct target *target) {
-    const struct words *commands = &target->plan->gdb_commands;
+    const struct words *commands = &target->program->gdb_commands;
     for (size_t i = 0; i < commands->count; i++) {
         gdb_send_quoted(&target->gdb, "-interpreter-exec console", commands->items[i]);
         if (!target_settle(target))
-            return fail(target->recording->error, TRACEMILL_IO, "--gdb-command '%s' failed: %s",
+            return fail(target->error, TRACEMILL_IO, "--gdb-command '%s' failed: %s",
                         commands->items[i], buffer_text(&target->failure));
         while (target->running && target_goes_on(target))
             target_listen(target, UNKNOWN);
@@ -130,17 +130,17 @@ static bool run_user_commands(struct target *target) {
 }
 
 bool connect_to_program(struct target *target) {
-    const struct record_plan *plan = target->plan;
-    target->is_ours = !plan->command;
-    if (!gdb_start(&target->gdb, plan->gdb, target->recording->error) || !configure(target) ||
-        !(plan->command  ? start_command(target)
-          : plan->remote ? connect_remote(target)
-                         : attach_to_running(target)) ||
+    const struct live_program *program = target->program;
+    target->is_ours = !program->command;
+    if (!gdb_start(&target->gdb, program->gdb, target->error) || !configure(target) ||
+        !(program->command  ? start_command(target)
+          : program->remote ? connect_remote(target)
+                            : attach_to_running(target)) ||
         !run_user_commands(target))
         return false;
     modules_note_change(target, false);
     target_describe(target);
-    return !plan->exe || check_exe(target);
+    return !program->exe || check_exe(target);
 }
 
 void connect_skip_loader(struct target *target) {

@@ -1,8 +1,6 @@
-#include "record/gdb/entry.h"
+#include "live/gdb/entry_watch.h"
 
 #include <inttypes.h>
-
-#include "record/gdb/values.h"
 
 void entry_watch_arm(struct entry_watch *watch) {
     struct target *target = watch->target;

@@ -1,5 +1,6 @@
-#include "record/gdb/link.h"
+#include "live/gdb/gdb.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -80,6 +81,13 @@ void gdb_send_aside(struct gdb *gdb, const char *command) {
     buffer_add_byte(&gdb->unsent, '\n');
 }
 
+bool is_plain(struct span text, const char *punctuation) {
+    for (size_t i = 0; i < text.size; i++)
+        if (!isalnum((uint8_t)text.data[i]) && !strchr(punctuation, text.data[i]))
+            return false;
+    return text.size;
+}
+
 static void drop_front(struct buffer *buffer, size_t size) {
     buffer->size -= size;
     if (size)
@@ -105,7 +113,7 @@ static bool receive_some(struct gdb *gdb) {
     return size > 0;
 }
 
-enum gdb_news gdb_wait(struct gdb *gdb, uint64_t deadline_ns, int wake_fd) {
+enum gdb_event gdb_wait(struct gdb *gdb, uint64_t deadline_ns, int wake_fd) {
     send_some(gdb);
     while (!span_split(span_after(buffer_span(&gdb->received), gdb->consumed), "\n", &gdb->line,
                        NULL)) {

@@ -1,9 +1,7 @@
-#include "record/gdb/registers.h"
+#include "live/gdb/registers.h"
 
 #include <endian.h>
 #include <inttypes.h>
-
-#include "record/gdb/values.h"
 
 enum { LANE_BYTES = sizeof(uint64_t) };
 

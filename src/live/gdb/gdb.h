@@ -28,10 +28,13 @@ void gdb_send_quoted(struct gdb *gdb, const char *command, const char *argument)
 /* Queues a console command with no token, whose answer nobody waits for. */
 void gdb_send_aside(struct gdb *gdb, const char *command);
 
-enum gdb_news { GDB_RECORD, GDB_OTHER_LINE, GDB_TIMEOUT, GDB_WOKEN, GDB_GONE };
+/* Whether text has only letters, digits and that punctuation, and so is safe in a command. */
+bool is_plain(struct span text, const char *punctuation);
+
+enum gdb_event { GDB_RECORD, GDB_OTHER_LINE, GDB_TIMEOUT, GDB_WOKEN, GDB_GONE };
 
 /* Waits for a line, until the deadline on clock_now(), or until `wake_fd` can be read. */
-enum gdb_news gdb_wait(struct gdb *gdb, uint64_t deadline_ns, int wake_fd);
+enum gdb_event gdb_wait(struct gdb *gdb, uint64_t deadline_ns, int wake_fd);
 
 /* After `target remote | COMMAND`. GDB would end only its shell, and leave an emulator running. */
 void gdb_note_server(struct gdb *gdb);

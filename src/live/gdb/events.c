@@ -3,26 +3,27 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "live/gdb/target.h"
 #include "live/process.h"
 #include "live/signals.h"
 #include "readers/gdb/console.h"
-#include "record/gdb/target.h"
 
 #define CHECK_EVERY_NS (500 * NS_PER_MS)
 #define CONNECTING_PATIENCE_NS (60 * NS_PER_SECOND)
 
 const struct thread *target_intern_thread(struct target *target, uint64_t number) {
     const struct mi_thread *known = mi_session_thread(&target->session, number);
-    if (!target->plan->remote && known && process_thread_name((pid_t)known->lwp, &target->scratch))
+    if (!target->program->remote && known &&
+        process_thread_name((pid_t)known->lwp, &target->scratch))
         mi_session_describe(&target->session, number, span_of(""), buffer_span(&target->scratch));
     return mi_session_intern_thread(&target->session, &target->writer->tables, number);
 }
 
 void target_give_up(struct target *target, const char *why) {
-    if (target->is_ours && target->recording->origin_ns && !target->result->was_cut_short)
-        recording_warn(target->recording, "%s; the trace holds what came before", why);
-    target->result->was_cut_short |= target->is_ours;
-    recording_end_now(target->recording);
+    if (target->is_ours && target->run->origin_ns && !target->was_cut_short)
+        target_warn(target, "%s; the trace holds what came before", why);
+    target->was_cut_short |= target->is_ours;
+    live_run_end_now(target->run);
 }
 
 static void add_signal(struct target *target, uint64_t thread, struct span name) {
@@ -31,20 +32,20 @@ static void add_signal(struct target *target, uint64_t thread, struct span name)
     struct detail detail = {.type = TRACEMILL_SIGNAL,
                             .signal = tables_string(&target->writer->tables, name)};
     detail.thread = target_intern_thread(target, thread);
-    batch_add(&target->writer->batch, &detail, recording_time(target->recording, clock_now()));
+    batch_add(&target->writer->batch, &detail, live_run_time(target->run, clock_now()));
     if (span_is(name, "SIGCHLD") || span_is(name, interrupt_signal(target)) ||
         span_is(name, "SIGTRAP") || !signals_are_too_many(&target->signal_debt_ns))
         return;
     snprintf(target->noisy_signal, sizeof target->noisy_signal, "%.*s", SPAN_FORMAT(name));
-    recording_warn(target->recording,
-                   "%s comes too often for all to be in the trace, and GDB slows the program at "
-                   "each one",
-                   target->noisy_signal);
+    target_warn(target,
+                "%s comes too often for all to be in the trace, and GDB slows the program at "
+                "each one",
+                target->noisy_signal);
 }
 
 /* A remote link takes no command while its program runs. */
-static void hush_signal(struct target *target) {
-    if (!target->noisy_signal[0] || (target->plan->remote && target->running))
+static void silence_signal(struct target *target) {
+    if (!target->noisy_signal[0] || (target->program->remote && target->running))
         return;
     char command[64];
     snprintf(command, sizeof command, "handle %s nostop noprint pass", target->noisy_signal);
@@ -75,11 +76,12 @@ static void take_text(struct target *target, struct span text) {
 }
 
 static void take_stop_signal(struct target *target, struct span name) {
-    bool is_plain_halt = target->plan->remote && (span_is(name, "SIGTRAP") || span_is(name, "0"));
+    bool is_plain_halt =
+        target->program->remote && (span_is(name, "SIGTRAP") || span_is(name, "0"));
     if (is_plain_halt || (target->owes_interrupt && span_is(name, interrupt_signal(target))))
         target->owes_interrupt = false;
     else if (span_is(name, "SIGSTOP"))
-        target->is_suspended |= target->is_ours && target->recording->origin_ns;
+        target->is_suspended |= target->is_ours && target->run->origin_ns;
     else if (!span_is(name, "0"))
         snprintf(target->stop.signal, sizeof target->stop.signal, "%.*s", SPAN_FORMAT(name));
 }
@@ -135,16 +137,16 @@ static void take_error(struct target *target, const struct mi_record *record) {
 
 /* GDB passes on what a server at the end of a pipe prints, and so its program, as log text. */
 static bool is_piped_output(const struct target *target) {
-    return target->recording->origin_ns && target->running && !target->recording->launch.streams &&
-           span_starts(span_of(target->plan->remote), "|");
+    return target->run->origin_ns && target->running && !target->run->launch.streams &&
+           span_starts(span_of(target->program->remote), "|");
 }
 
 static void relay(const struct target *target, struct span text) {
-    const int *streams = target->recording->launch.streams;
+    const int *streams = target->run->launch.streams;
     if (streams)
         write_fully(streams[STDOUT_FILENO], text);
     else
-        target->plan->relay(text);
+        target->program->relay(text);
 }
 
 static void take_record(struct target *target, const struct mi_record *record) {
@@ -160,19 +162,19 @@ static void take_record(struct target *target, const struct mi_record *record) {
         target->running = true;
     else if (record->sigil == '^' && span_is(record->class, "error"))
         take_error(target, record);
-    hush_signal(target);
+    silence_signal(target);
 }
 
 /* A second request means that the user will not wait for GDB any longer. */
 static void take_user_signal(struct target *target) {
-    struct recording *recording = target->recording;
+    struct live_run *run = target->run;
     target->lost_gdb |=
-        recording->user_signal && clock_now() > saturating_add(recording->end_ns, NS_PER_SECOND);
-    recording_take_signal(recording);
+        run->user_signal && clock_now() > saturating_add(run->end_ns, NS_PER_SECOND);
+    live_run_take_signal(run);
 }
 
 bool target_has_ended(const struct target *target) {
-    pid_t pid = target->plan->remote ? 0 : (pid_t)target->session.pid;
+    pid_t pid = target->program->remote ? 0 : (pid_t)target->session.pid;
     return pid && (process_has_ended(pid) || thread_has_signal(pid, "ShdPnd", SIGKILL));
 }
 
@@ -191,23 +193,23 @@ static void check_processes(struct target *target) {
         target->busy_ns = target->checked_ns;
 }
 
-static enum gdb_news listen(struct target *target, uint64_t deadline_ns) {
-    struct recording *recording = target->recording;
+static enum gdb_event listen(struct target *target, uint64_t deadline_ns) {
+    struct live_run *run = target->run;
     uint64_t check_ns = target->checked_ns + CHECK_EVERY_NS;
-    enum gdb_news news =
-        target->lost_gdb ? GDB_GONE
-                         : gdb_wait(&target->gdb, MIN(deadline_ns, check_ns), recording->signal_fd);
+    enum gdb_event event = target->lost_gdb
+                               ? GDB_GONE
+                               : gdb_wait(&target->gdb, MIN(deadline_ns, check_ns), run->signal_fd);
     uint64_t now_ns = clock_now();
-    if (news == GDB_RECORD)
+    if (event == GDB_RECORD)
         take_record(target, &target->gdb.record);
-    else if (news == GDB_WOKEN)
+    else if (event == GDB_WOKEN)
         take_user_signal(target);
-    if (news <= GDB_OTHER_LINE)
+    if (event <= GDB_OTHER_LINE)
         target->busy_ns = now_ns;
     if (now_ns >= check_ns)
         check_processes(target);
-    target->lost_gdb |= news == GDB_GONE || now_ns > saturating_add(recording->end_ns, PATIENCE_NS);
-    return news;
+    target->lost_gdb |= event == GDB_GONE || now_ns > saturating_add(run->end_ns, PATIENCE_NS);
+    return event;
 }
 
 bool target_listen(struct target *target, uint64_t deadline_ns) {
@@ -217,7 +219,7 @@ bool target_listen(struct target *target, uint64_t deadline_ns) {
 
 const struct mi_value *target_answer(struct target *target, uint64_t token) {
     const struct mi_record *record = &target->gdb.record;
-    uint64_t patience_ns = target->recording->origin_ns ? PATIENCE_NS : CONNECTING_PATIENCE_NS;
+    uint64_t patience_ns = target->run->origin_ns ? PATIENCE_NS : CONNECTING_PATIENCE_NS;
     target->console.size = 0;
     target->busy_ns = clock_now();
     while (!(target->lost_gdb |= clock_now() - target->busy_ns > patience_ns)) {
@@ -233,7 +235,7 @@ const struct mi_value *target_answer(struct target *target, uint64_t token) {
 }
 
 /* GDB says that the program is gone before it says that it has exited. */
-void target_hear_out(struct target *target) {
+void target_find_ending(struct target *target) {
     char why[KIB];
     snprintf(why, sizeof why, "GDB could not resume the program: %s",
              buffer_text(&target->failure));

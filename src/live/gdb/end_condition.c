@@ -1,4 +1,4 @@
-#include "record/gdb/finish_line.h"
+#include "live/gdb/end_condition.h"
 
 #include <inttypes.h>
 
@@ -17,46 +17,46 @@ static void break_at_fault_handlers(struct target *target) {
     }
 }
 
-bool finish_line_draw(struct finish_line *line) {
-    struct target *target = line->target;
+bool end_condition_set(struct end_condition *condition) {
+    struct target *target = condition->target;
     uint64_t number = 0;
-    line->is_cortex_m =
-        target->plan->remote && target_cortex_m_status(target, target->stop.thread, &number);
-    if (line->is_cortex_m)
+    condition->is_cortex_m =
+        target->program->remote && target_cortex_m_status(target, target->stop.thread, &number);
+    if (condition->is_cortex_m)
         break_at_fault_handlers(target);
-    if (!target->plan->until)
+    if (!target->program->until)
         return true;
-    gdb_send_quoted(&target->gdb, "-break-insert --function", target->plan->until);
+    gdb_send_quoted(&target->gdb, "-break-insert --function", target->program->until);
     const struct mi_value *answer = target_answer(target, target->gdb.sent);
     if (!answer)
-        return fail(target->recording->error, TRACEMILL_USAGE, "cannot stop at %s: %s",
-                    target->plan->until, buffer_text(&target->failure));
-    line->goals.count = 0;
+        return fail(target->error, TRACEMILL_USAGE, "cannot stop at %s: %s", target->program->until,
+                    buffer_text(&target->failure));
+    condition->goals.count = 0;
     for (const struct mi_value *part = answer; part <= answer + answer->descendants; part++)
         if (span_is(part->key, "addr") && span_to_address(part->text, &number))
-            VECTOR_PUSH(&line->goals, number);
+            VECTOR_PUSH(&condition->goals, number);
     return true;
 }
 
 /* A handler may serve interrupts too, so the processor is asked which exception it is in. */
-bool finish_line_is_crossed(struct finish_line *line) {
+bool end_condition_is_met(struct end_condition *condition) {
     static const char *const faults[FAULT_KINDS] = {"HardFault", "MemManage", "BusFault",
                                                     "UsageFault", "SecureFault"};
-    struct target *target = line->target;
+    struct target *target = condition->target;
     uint64_t status = 0;
     if (target->ending.size || target->running || !target_is_there(target))
         return target->ending.size;
-    VECTOR_EACH (goal, &line->goals)
-        line->is_reached |= *goal == target->stop.address;
-    if (line->is_cortex_m && target_cortex_m_status(target, target->stop.thread, &status) &&
+    VECTOR_EACH (goal, &condition->goals)
+        condition->is_reached |= *goal == target->stop.address;
+    if (condition->is_cortex_m && target_cortex_m_status(target, target->stop.thread, &status) &&
         (status & EXCEPTION_NUMBER) - FIRST_FAULT < FAULT_KINDS)
         buffer_printf(&target->ending, "fault %s",
                       faults[(status & EXCEPTION_NUMBER) - FIRST_FAULT]);
-    else if (line->is_reached)
-        buffer_printf(&target->ending, "reached %s", target->plan->until);
+    else if (condition->is_reached)
+        buffer_printf(&target->ending, "reached %s", target->program->until);
     return target->ending.size;
 }
 
-void finish_line_free(struct finish_line *line) {
-    VECTOR_FREE(&line->goals);
+void end_condition_free(struct end_condition *condition) {
+    VECTOR_FREE(&condition->goals);
 }

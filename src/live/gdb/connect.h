@@ -1,7 +1,7 @@
 /* Gets the program under GDB, stopped, with its threads and libraries known. */
 #pragma once
 
-#include "record/gdb/target.h"
+#include "live/gdb/target.h"
 
 bool connect_to_program(struct target *target);
 
