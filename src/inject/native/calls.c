@@ -47,29 +47,28 @@ static void search_code(struct native *native, const struct code *code, const ch
     if (!search)
         return;
     const struct symbol_table *table =
-        search->is_done ? NULL
-                        : native_locate(native, (struct place){code->address, .code = code}).table;
+        search->is_done ? NULL : native_locate(native, code, code->address).table;
     if (table)
         search_table(search, table, function);
     search->is_done = true;
     /* The loader has copies of its own of malloc, strlen and the like. */
     bool is_loader = span_starts(span_base_name(span_of(code->path)), "ld-");
     for (size_t i = 0; i < search->entries.count && !is_loader; i++)
-        if (search->entries.addresses[i] + code->bias - code->address < code->size)
-            add_address(&process->wanted, search->entries.addresses[i] + code->bias);
+        if (search->entries.addresses[i] + code->unwind.bias - code->address < code->size)
+            add_address(&process->wanted, search->entries.addresses[i] + code->unwind.bias);
     if (search->loader_hook && !process->loader_hook)
-        process->loader_hook = search->loader_hook + code->bias;
+        process->loader_hook = search->loader_hook + code->unwind.bias;
 }
 
 static void search_process(struct native *native, const char *function) {
     struct member *held = native->family.held.member;
     struct relative *process = held->process;
-    struct look look = native_look(native);
+    struct map_view view = native_view(native);
     struct breakpoint_set earlier = process->wanted;
     process->wanted = (struct breakpoint_set){0};
     process->loader_hook = 0;
     process->is_searched = true;
-    code_map_read(&look);
+    code_map_read(&view);
     VECTOR_EACH (region, &process->map.regions) {
         if (region->code->image)
             search_code(native, region->code, function);

@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "live/native/waits.h"
 #include "live/process.h"
 #include "record/native/stop_status.h"
-#include "record/native/waits.h"
 
 #define CLOSE_ENOUGH_NS (20 * UINT64_C(1000))
 #define IDLE_POLL_NS (100 * UINT64_C(1000))
@@ -28,7 +28,7 @@ static uint64_t spent_ns(struct family *family) {
         struct relative *process = *each;
         clockid_t clock = 0;
         struct timespec time;
-        if (!process->has_ended && !clock_getcpuclockid(process->map.owner.pid, &clock) &&
+        if (!process->has_ended && !clock_getcpuclockid(process->map.pid, &clock) &&
             !clock_gettime(clock, &time))
             process->spent_ns = (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
         total += process->spent_ns;
@@ -50,7 +50,7 @@ static struct member *adopt(struct family *family, pid_t tid) {
     struct relative *process = leader ? leader->process : NULL;
     if (!process && VECTOR_RESERVE(&family->processes, family->processes.count + 1) &&
         (process = memory_new(1, sizeof *process))) {
-        process->map.owner.pid = pid;
+        process->map.pid = pid;
         family->processes.items[family->processes.count++] = process;
     }
     if (process)
@@ -69,7 +69,7 @@ static void take_exit(struct family *family, pid_t tid) {
     struct member *member = find(family, tid);
     struct subject *subject = family->subject;
     int status = 0;
-    if (member && member->process->map.owner.pid == tid) {
+    if (member && member->process->map.pid == tid) {
         subject->spent_ns = spent_ns(family); /* its clock goes when it is reaped */
         member->process->has_ended = true;
     }
@@ -116,7 +116,7 @@ static void mend_call(struct family *family, struct held *held) {
     if (wait_restart(&held->state, 0))
         ptrace(PTRACE_SETREGS, member->tid, 0, &held->state);
     else
-        member->transfer = transfer_resume(&family->transfers, member->process->map.owner.pid,
+        member->transfer = transfer_resume(&family->transfers, member->process->map.pid,
                                            member->tid, &held->state, held->signal);
     if (member->transfer || 0 - held->state.rax - FIRST_RESTART_CODE < RESTART_CODES)
         held->halt = HALT_OTHER; /* it is waiting, not computing */

@@ -3,8 +3,8 @@
 
 #include "inject/subject.h"
 #include "live/launch.h"
-#include "record/native/code_map.h"
-#include "record/native/transfers.h"
+#include "live/native/code_map.h"
+#include "live/native/transfers.h"
 
 enum { DEBUG_REGISTERS = 4 };
 

@@ -2,25 +2,24 @@
 #pragma once
 
 #include "inject/native/family.h"
-#include "record/native/place_names.h"
-#include "record/native/unwind.h"
+#include "live/native/stack_memory.h"
+#include "live/native/symbolizer.h"
 
 struct native {
     struct subject subject;
     struct family family;
 
-    struct journal journal; /* which nobody reads */
     struct code_store store;
     struct tables tables;
     struct warnings warnings;
-    struct place_namer namer;
+    struct live_symbolizer symbolizer;
     struct pool searches; /* of each image, for the function to break at */
     struct stack_memory memory;
-    place_list places;
+    unwound_stack frames;
 };
 
-struct look native_look(struct native *native);
-struct location native_locate(struct native *native, struct place place);
+struct map_view native_view(struct native *native);
+struct location native_locate(struct native *native, const struct code *code, uint64_t address);
 
 /* In calls.c. It uses the processor's debug registers, so the program's code stays as it is. */
 uint64_t native_run_to_call(struct subject *subject, const char *function, uint64_t calls);

@@ -37,7 +37,7 @@ static const struct scalar {
     {AT(eflags), {NULL, "eflags"}},
 };
 
-/* Where XSAVE puts the vectors. The first two places are fixed, and CPUID gives the others. */
+/* Where XSAVE puts the vectors. The first two frames are fixed, and CPUID gives the others. */
 enum { XMM_AT = 160, PRESENT_AT = 512, XSAVE_BYTES = 16 * KIB, XSAVE_LEAF = 0xd };
 enum { SSE_PART = 1, AVX_PART = 2, ZMM_HIGH_PART = 6, UPPER_ZMM_PART = 7 };
 enum { XMM_BYTES = 16, YMM_BYTES = 32, ZMM_BYTES = 64, LOWER_VECTORS = 16 };

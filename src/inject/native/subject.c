@@ -9,23 +9,24 @@ static struct family *family_of(struct subject *subject) {
     return &((struct native *)subject)->family;
 }
 
-struct look native_look(struct native *native) {
+struct map_view native_view(struct native *native) {
     struct member *member = native->family.held.member;
-    return look_at(&native->store, &member->process->map, member->tid, 0);
+    return code_map_view(&native->store, &member->process->map, member->tid, 0);
 }
 
 /* The process that an image was first met in may be of an earlier run. */
-static void lend_root(struct native *native, const struct code *code) {
+static void use_present_root(struct native *native, const struct code *code) {
     if (code && code->image)
         code->image->first_user = native->family.held.member->tid;
 }
 
-struct location native_locate(struct native *native, struct place place) {
-    struct symbol_library *library = native->namer.library;
-    lend_root(native, place.code);
+struct location native_locate(struct native *native, const struct code *code, uint64_t address) {
+    struct unwound_frame frame = {address, code ? &code->unwind : NULL, UNWOUND_INTERRUPTED};
+    struct symbol_library *library = native->symbolizer.library;
+    use_present_root(native, code);
     if (library)
         library_enter(library, &native->warnings);
-    struct location location = place_locate(&native->namer, &place);
+    struct location location = live_symbolizer_locate(&native->symbolizer, &frame);
     if (library)
         library_leave(library);
     return location;
@@ -33,8 +34,7 @@ struct location native_locate(struct native *native, struct place place) {
 
 static bool start(struct subject *subject) {
     struct native *native = (struct native *)subject;
-    native->namer.library = subject->plan->program.symbols;
-    native->journal.open.entries.count = 0;
+    native->symbolizer.library = subject->plan->program.symbols;
     native->family = (struct family){.subject = subject};
     return family_start(&native->family);
 }
@@ -62,9 +62,9 @@ static void run_to_end(struct subject *subject) {
 static void locate(struct subject *subject, struct spot *spot) {
     struct native *native = (struct native *)subject;
     const struct held *held = &native->family.held;
-    struct look look = native_look(native);
-    const struct code *code = look_up(&look, held->state.rip, true);
-    struct location location = native_locate(native, (struct place){held->state.rip, .code = code});
+    struct map_view view = native_view(native);
+    const struct code *code = code_at(&view, held->state.rip, true);
+    struct location location = native_locate(native, code, held->state.rip);
     *spot = (struct spot){held->member->ordinal, .address = held->state.rip};
     if (location.function)
         snprintf(spot->function, sizeof spot->function, "%.*s",
@@ -79,12 +79,14 @@ static void locate(struct subject *subject, struct spot *spot) {
 static bool is_within(struct subject *subject, const char *function) {
     struct native *native = (struct native *)subject;
     const struct held *held = &native->family.held;
-    struct look look = native_look(native);
+    struct map_view view = native_view(native);
     stack_memory_live(&native->memory, held->member->tid);
-    unwind(&look, &native->memory, registers_of(&held->state), DEEPEST_STACK, &native->places);
-    VECTOR_EACH (place, &native->places) {
-        lend_root(native, place->code);
-        for (const struct stack *at = place_frames(&native->namer, place); at; at = at->caller)
+    struct registers registers = registers_of(&held->state);
+    stack_memory_unwind(&native->memory, &view, &registers, DEEPEST_STACK, &native->frames);
+    VECTOR_EACH (frame, &native->frames) {
+        use_present_root(native, code_of(frame->code));
+        for (const struct stack *at = live_symbolizer_frames(&native->symbolizer, frame); at;
+             at = at->caller)
             if (name_is_of(pool_span(at->frame->function), function))
                 return true;
     }
@@ -134,9 +136,7 @@ static const struct subject_kind kind = {
 struct subject *native_subject(tracemill_error *error) {
     static struct native native = {
         .subject.kind = &kind,
-        .journal = EMPTY_JOURNAL,
-        .store.journal = &native.journal,
-        .namer = {&native.tables, .warnings = &native.warnings},
+        .symbolizer = {&native.tables, .warnings = &native.warnings},
     };
     return decoder_open(error) ? &native.subject : NULL;
 }

@@ -2,7 +2,7 @@
  * Samples programs on this machine through ptrace and /proc.
  *
  * One thread, the tracer, watches them and unwinds their stacks. It hands what it saw to another,
- * the scribe, which names it and writes it: debug information may take seconds to read.
+ * the writer, which names it and writes it: debug information may take seconds to read.
  */
 #pragma once
 

@@ -5,10 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "live/native/waits.h"
 #include "live/signals.h"
 #include "record/native/stop_status.h"
 #include "record/native/tracer.h"
-#include "record/native/waits.h"
 
 /* A stop that takes longer to come has waited for a processor, as the thread would have anyway. */
 #define LONGEST_STOPPING_NS (200 * UINT64_C(1000))
@@ -26,18 +26,19 @@ static void take_signal(struct tracer *tracer, struct tracee *tracee, int signal
     uint64_t now_ns = clock_now();
     if (tracee->is_loose || (signal >= FIRST_LIBC_SIGNAL && signal <= LAST_LIBC_SIGNAL))
         return;
-    journal_add(&tracer->journal,
-                (struct entry){live_run_time(&tracer->recording->run, now_ns),
-                               .type = TRACEMILL_SIGNAL, .who = tracee->who, .number = signal});
+    entry_queue_add(&tracer->queue,
+                    (struct entry){live_run_time(&tracer->recording->run, now_ns),
+                                   .type = TRACEMILL_SIGNAL, .who = tracee->who, .number = signal});
     /* Each SIGCHLD follows a fork, which costs more. */
     tracee->is_loose = signal != SIGCHLD && signals_are_too_many(&tracee->signal_debt_ns);
     if (!tracee->is_loose)
         return;
     tracee_catch_up(tracer, tracee);
-    journal_warn(&tracer->journal,
-                 "%s gets too many signals to stop for each, so not all are in the trace; it is "
-                 "sampled as before",
-                 tracee->who.process);
+    entry_queue_warn(
+        &tracer->queue,
+        "%s gets too many signals to stop for each, so not all are in the trace; it is "
+        "sampled as before",
+        tracee->who.process);
 }
 
 /* A stop cuts a call short. So does an ignored signal, which only a traced thread ever gets. */
@@ -126,7 +127,7 @@ static void take_exit(struct tracer *tracer, pid_t tid) {
     }
     if (is_command ||
         (tracer->plan->program.pid_count == 1 && tid == tracer->plan->program.pids[0]))
-        journal_add(&tracer->journal, (struct entry){.type = ENTRY_ENDING, .number = status});
+        entry_queue_add(&tracer->queue, (struct entry){.type = ENTRY_ENDING, .number = status});
     if (tracee)
         tracee_forget(tracer, tracee);
 }

@@ -1,7 +1,7 @@
 /* One tick: finds out what each thread is doing, and stops those that run. */
+#include "live/native/waits.h"
 #include "live/process.h"
 #include "record/native/tracer.h"
-#include "record/native/waits.h"
 
 enum { MOST_LOOKS = 3, THREADS_PER_HEARING = 8 };
 
@@ -83,9 +83,9 @@ static void sample(struct tracer *tracer, struct tracee *tracee) {
 void tick_skip(struct tracer *tracer, uint64_t ticks, const char *cause) {
     if (!ticks)
         return;
-    journal_add(&tracer->journal,
-                (struct entry){tracer->schedule.start_ns, ticks, .type = ENTRY_GAP,
-                               .gap = {cause, tracer->tracees.count}});
+    entry_queue_add(&tracer->queue,
+                    (struct entry){tracer->schedule.start_ns, ticks, .type = ENTRY_GAP,
+                                   .gap = {cause, tracer->tracees.count}});
     schedule_advance(&tracer->schedule, ticks);
 }
 
@@ -97,7 +97,7 @@ void tick_take(struct tracer *tracer) {
               "the recorder was late");
     if (schedule->due_ns > live_run_time(&tracer->recording->run, clock_now()))
         return;
-    if (tracer->scribe == SCRIBE_LAGS) {
+    if (tracer->writer_state == WRITER_LAGS) {
         tick_skip(tracer, 1, "the trace could not be written fast enough");
         return;
     }

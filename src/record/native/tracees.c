@@ -37,34 +37,36 @@ void tracee_read_name(struct tracer *tracer, struct tracee *tracee) {
     if (!is_read || span_is(buffer_span(&tracer->scratch), tracee->who.name))
         return;
     snprintf(tracee->who.name, sizeof tracee->who.name, "%s", buffer_text(&tracer->scratch));
-    tracee->run = (struct bookmark){0};
+    tracee->run = (struct entry_position){0};
 }
 
 static void read_program_name(struct tracer *tracer, struct traced_process *process, pid_t tid) {
     bool is_deleted = false;
     if (maps_program(tid, &tracer->scratch, &is_deleted))
-        process->map.owner.process =
+        process->name =
             pool_add_text(&tracer->store.texts, span_base_name(buffer_span(&tracer->scratch)));
 }
 
-static struct look look_through(struct tracer *tracer, const struct tracee *tracee) {
-    return look_at(&tracer->store, &tracee->process->map, tracee->who.tid,
-                   tracer_change_time(tracer));
+static struct map_view view_through(struct tracer *tracer, const struct tracee *tracee) {
+    return code_map_view(&tracer->store, &tracee->process->map, tracee->who.tid,
+                         tracer_change_time(tracer));
 }
 
 /* Its process is new if it is given none. */
 static struct tracee *add_tracee(struct tracer *tracer, pid_t tid, struct traced_process *process) {
     struct tracee *tracee = memory_new(1, sizeof *tracee);
     if (tracee && !process && (process = memory_new(1, sizeof *process))) {
-        *process = (struct traced_process){.map.owner.pid = tid, .memory_fd = -1};
+        *process = (struct traced_process){.map.pid = tid, .memory_fd = -1};
         read_program_name(tracer, process, tid);
     }
     if (!tracee || !process) {
         free(tracee);
         return NULL;
     }
-    *tracee =
-        (struct tracee){process->map.owner, process, thread_files_for(tid), .is_seized = true};
+    *tracee = (struct tracee){{process->map.pid, .process = process->name},
+                              process,
+                              thread_files_for(tid),
+                              .is_seized = true};
     tracee->who.tid = tid;
     process->threads++;
     tracee_read_name(tracer, tracee);
@@ -77,8 +79,8 @@ static struct tracee *add_child(struct tracer *tracer, pid_t pid, pid_t parent_p
     const struct traced_process *parent = process_of(tracer, parent_pid);
     struct tracee *child = add_tracee(tracer, pid, NULL);
     if (child && parent) {
-        struct look look = look_through(tracer, child);
-        code_map_fork(&look, &parent->map);
+        struct map_view view = view_through(tracer, child);
+        code_map_fork(&view, &parent->map);
     }
     return child;
 }
@@ -119,7 +121,7 @@ static void seize_threads(struct tracer *tracer, struct traced_process *process)
     for (size_t before = 0; before != process->threads;) {
         before = process->threads;
         threads.count = 0;
-        process_list_threads(process->map.owner.pid, &threads);
+        process_list_threads(process->map.pid, &threads);
         VECTOR_EACH (tid, &threads) {
             if (!tracee_find(tracer, *tid) && seize(tracer, *tid))
                 add_tracee(tracer, *tid, process);
@@ -156,10 +158,11 @@ static void seize_children(struct tracer *tracer, pid_list children) {
         if (seize_process(tracer, pid, (pid_t)thread_number(pid, "status", "PPid", 10)))
             process_list_children(pid, &children);
         else if (!process_has_ended(pid))
-            journal_warn(&tracer->journal,
-                         "the child process %d is not in the trace: it has other privileges, or "
-                         "another tracer",
-                         pid);
+            entry_queue_warn(
+                &tracer->queue,
+                "the child process %d is not in the trace: it has other privileges, or "
+                "another tracer",
+                pid);
     }
     VECTOR_FREE(&children);
 }
@@ -188,7 +191,7 @@ static bool has_new_program(struct traced_process *process, pid_t pid) {
 
 void tracee_catch_up(struct tracer *tracer, struct tracee *tracee) {
     struct traced_process *process = tracee->process;
-    pid_t pid = process->map.owner.pid;
+    pid_t pid = process->map.pid;
     struct stat folder;
     if (!stat(thread_path(pid, "..").text, &folder) && folder.st_nlink != process->threads + 2)
         seize_threads(tracer, process);
@@ -212,15 +215,15 @@ void tracee_exec(struct tracer *tracer, struct tracee *leader, pid_t former_tid)
         close(process->memory_fd);
     process->memory_fd = -1;
     read_program_name(tracer, process, leader->who.tid);
-    leader->who.process = process->map.owner.process;
+    leader->who.process = process->name;
     tracee_read_name(tracer, leader);
     thread_files_close(&leader->files);
     leader->stack = (struct interval){0};
-    leader->run = (struct bookmark){0};
+    leader->run = (struct entry_position){0};
     leader->timeslices_at_sample = leader->waits_met = 0;
-    struct look look = look_through(tracer, leader);
+    struct map_view view = view_through(tracer, leader);
     if (tracer->recording->run.origin_ns)
-        code_map_exec(&look);
+        code_map_exec(&view);
 }
 
 void tracee_forget(struct tracer *tracer, struct tracee *tracee) {
@@ -251,7 +254,7 @@ void tracees_sweep(struct tracer *tracer) {
             tracer->tracees.items[kept++] = tracee;
             continue;
         }
-        VECTOR_FREE(&tracee->places);
+        VECTOR_FREE(&tracee->frames);
         VECTOR_FREE(&tracee->owed);
         free(tracee);
     }

@@ -68,9 +68,10 @@ static void warm_up(struct tracer *tracer) {
         struct blocked blocked;
         if (!tracee->process)
             continue;
-        struct look look = look_at(&tracer->store, &tracee->process->map, tracee->who.tid, 0);
-        if (!look.map->read_in)
-            code_map_read(&look);
+        struct map_view view =
+            code_map_view(&tracer->store, &tracee->process->map, tracee->who.tid, 0);
+        if (!view.map->read_in)
+            code_map_read(&view);
         thread_timeslices(&tracee->files);
         if (thread_activity(&tracee->files, &blocked) == THREAD_IS_BLOCKED)
             capture_waiting(tracer, tracee, &blocked);
@@ -113,18 +114,19 @@ static bool goes_on(const struct tracer *tracer) {
         tracer->plan->program.command ? !recording->run.launch.has_ended : tracer->roots > 0;
     bool has_ticks = tracer->schedule.due_ns != UNKNOWN && !recording->run.user_signal;
     return is_there && (has_ticks || clock_now() < recording->run.end_ns) &&
-           !tracer->is_suspending && tracer->scribe != SCRIBE_HAS_FAILED && !memory_has_failed();
+           !tracer->is_suspending && tracer->writer_state != WRITER_HAS_FAILED &&
+           !memory_has_failed();
 }
 
 static void watch(struct tracer *tracer) {
     struct recording *recording = tracer->recording;
-    struct journal *journal = &tracer->journal;
+    struct entry_queue *queue = &tracer->queue;
     while (goes_on(tracer)) {
         uint64_t due_ns = saturating_add(recording->run.origin_ns, tracer->schedule.due_ns);
-        uint64_t turn_ns = journal->turned_ns + SAVE_EVERY_NS;
-        serve(tracer, MIN(MIN(due_ns, turn_ns), recording->run.end_ns));
-        if (clock_now() >= turn_ns || journal->open.bytes >= LARGEST_PAGE)
-            tracer->scribe = journal_turn_page(journal);
+        uint64_t flush_ns = queue->flushed_ns + SAVE_EVERY_NS;
+        serve(tracer, MIN(MIN(due_ns, flush_ns), recording->run.end_ns));
+        if (clock_now() >= flush_ns || queue->open.bytes >= LARGEST_PAGE)
+            tracer->writer_state = entry_queue_flush(queue);
         if (clock_now() >= due_ns && goes_on(tracer))
             tick_take(tracer);
     }
@@ -168,9 +170,9 @@ void *tracer_run(void *context) {
         watch(tracer);
         tracer->recording->result->elapsed_ns = live_run_time(&tracer->recording->run, clock_now());
         leave(tracer);
-        journal_turn_page(&tracer->journal);
+        entry_queue_flush(&tracer->queue);
     }
     memory_check(&tracer->error);
-    journal_close(&tracer->journal);
+    entry_queue_close(&tracer->queue);
     return NULL;
 }

@@ -1,13 +1,15 @@
 /* The state of the thread that watches the programs. No other may use ptrace on them. */
 #pragma once
 
-#include "record/native/transfers.h"
-#include "record/native/unwind.h"
+#include "live/native/stack_memory.h"
+#include "live/native/transfers.h"
+#include "record/native/entry_queue.h"
 #include "record/recording.h"
 #include "record/schedule.h"
 
 struct traced_process {
-    struct code_map map; /* its owner has the pid and the name */
+    struct code_map map;
+    const char *name;
     size_t threads;
     bool is_root; /* the user named it, so the recording lasts as long as it does */
     bool is_foreign;
@@ -35,9 +37,9 @@ struct tracee {
     uint64_t signal_debt_ns;
 
     /* Its latest sample. */
-    place_list places;
+    unwound_stack frames;
     uint16_t flags;
-    struct bookmark run;
+    struct entry_position run;
     /* Ticks that it has no sample for yet. It runs none of its own code until it has. */
     VECTOR(uint64_t) owed;
     uint16_t owed_state;
@@ -56,8 +58,8 @@ struct tracer {
     const struct record_plan *plan;
     struct memory_account account;
     tracemill_error error;
-    struct journal journal;
-    enum scribe_state scribe;
+    struct entry_queue queue;
+    enum writer_state writer_state;
     struct code_store store;
     struct transfers *transfers;
     struct schedule schedule;
@@ -69,7 +71,7 @@ struct tracer {
     size_t roots;
 
     struct stack_memory memory;
-    struct look look;          /* that goes with a copy there */
+    struct map_view view;      /* that goes with a copy there */
     size_t interrupted;        /* threads that have yet to stop */
     bool has_asked_for_stops;  /* in this tick */
     uint64_t stops, paused_ns; /* of threads that were running */
@@ -137,7 +139,7 @@ void capture_after_resuming(struct tracer *tracer, struct tracee *tracee,
 /* False if the stack is partial for want of registers. */
 bool capture_waiting(struct tracer *tracer, struct tracee *tracee, const struct blocked *blocked);
 
-/* Journals its latest stack, in that state, for each tick that it owes. */
+/* Queues its latest stack, in that state, for each tick that it owes. */
 void capture_pay(struct tracer *tracer, struct tracee *tracee, uint16_t state);
 
 /* The same for ticks that it will get no sample for. */

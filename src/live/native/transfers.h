@@ -6,7 +6,7 @@
 #pragma once
 
 #include "live/inspect.h"
-#include "record/native/registers.h"
+#include "live/native/user_registers.h"
 
 struct transfer {
     _Atomic pid_t tid;           /* 0 while the slot is free */

@@ -4,6 +4,8 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "live/native/code_map.h"
+#include "unwind/unwind.h"
 
 struct stack_memory {
     pid_t tid;
@@ -16,4 +18,6 @@ struct stack_memory {
 void stack_memory_live(struct stack_memory *memory, pid_t tid);
 void stack_memory_copy(struct stack_memory *memory, pid_t tid, uint64_t sp, uint64_t top);
 
-bool stack_memory_read(struct stack_memory *memory, uint64_t address, uint64_t *word);
+struct unwinding stack_memory_unwind(struct stack_memory *memory, const struct map_view *view,
+                                     const struct registers *registers, size_t deepest,
+                                     unwound_stack *stack);

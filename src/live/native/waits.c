@@ -1,4 +1,4 @@
-#include "record/native/waits.h"
+#include "live/native/waits.h"
 
 #include <errno.h>
 #include <sys/socket.h>

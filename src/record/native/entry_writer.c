@@ -1,4 +1,4 @@
-#include "record/native/scribe.h"
+#include "record/native/entry_writer.h"
 
 #include "live/process.h"
 #include "record/schedule.h"
@@ -20,14 +20,16 @@ static enum go_boundary go_boundary_at(const struct frame *frame) {
                                          : GO_ON;
 }
 
-static void name_sample(struct scribe *scribe, const struct entry *entry, struct detail *sample) {
-    const struct record_plan *plan = scribe->recording->plan;
+static void name_sample(struct entry_writer *writer, const struct entry *entry,
+                        struct detail *sample) {
+    const struct record_plan *plan = writer->recording->plan;
     enum go_boundary boundary = GO_ON;
-    scribe->frames.count = 0;
+    writer->frames.count = 0;
     for (size_t i = 0; i < entry->sample.depth && boundary == GO_ON; i++) {
-        const struct stack *frames = place_frames(&scribe->namer, &entry->sample.places[i]);
+        const struct stack *frames =
+            live_symbolizer_frames(&writer->symbolizer, &entry->sample.frames[i]);
         for (; frames; frames = frames->caller) {
-            VECTOR_PUSH(&scribe->frames, frames->frame);
+            VECTOR_PUSH(&writer->frames, frames->frame);
             boundary = plan->pc_only ? GO_ON : go_boundary_at(frames->frame);
         }
     }
@@ -37,8 +39,8 @@ static void name_sample(struct scribe *scribe, const struct entry *entry, struct
         sample->flags &= (uint16_t)~DETAIL_PARTIAL;
     if (boundary == GO_STACK_SWITCHES)
         sample->flags |= DETAIL_PARTIAL;
-    sample->stack = tables_stack_of(&scribe->recording->writer.tables, scribe->frames.items,
-                                    MIN(scribe->frames.count, MAX_STACK_DEPTH));
+    sample->stack = tables_stack_of(&writer->recording->writer.tables, writer->frames.items,
+                                    MIN(writer->frames.count, MAX_STACK_DEPTH));
 }
 
 static const struct thread *thread_of(struct tables *tables, const struct identity *who) {
@@ -50,40 +52,40 @@ static const struct thread *thread_of(struct tables *tables, const struct identi
     return who->pid ? tables_thread(tables, &thread) : NULL;
 }
 
-static void write_event(struct scribe *scribe, const struct entry *entry) {
-    struct trace_writer *writer = &scribe->recording->writer;
-    struct detail detail = {.type = entry->type, .thread = thread_of(&writer->tables, &entry->who)};
+static void write_event(struct entry_writer *writer, const struct entry *entry) {
+    struct trace_writer *trace = &writer->recording->writer;
+    struct detail detail = {.type = entry->type, .thread = thread_of(&trace->tables, &entry->who)};
     if (entry->type == TRACEMILL_SAMPLE) {
-        name_sample(scribe, entry, &detail);
+        name_sample(writer, entry, &detail);
     } else if (entry->type == TRACEMILL_SIGNAL) {
-        signal_add_name(&scribe->scratch, entry->number);
-        detail.signal = tables_string(&writer->tables, buffer_span(&scribe->scratch));
+        signal_add_name(&writer->scratch, entry->number);
+        detail.signal = tables_string(&trace->tables, buffer_span(&writer->scratch));
     } else if (entry->type == TRACEMILL_FORK) {
         detail.parent_pid = (uint64_t)entry->number;
     } else if (is_load_or_unload(&detail)) {
-        detail.mapping = mapping_of_code(&writer->tables, entry->code);
+        detail.mapping = mapping_of_code(&trace->tables, entry->code);
     }
-    batch_add_event(&writer->batch, tables_detail(&writer->tables, &detail), entry->time_ns,
+    batch_add_event(&trace->batch, tables_detail(&trace->tables, &detail), entry->time_ns,
                     MAX(entry->count, 1));
 }
 
-static void write_entry(struct scribe *scribe, const struct entry *entry) {
-    struct recording *recording = scribe->recording;
-    struct trace_writer *writer = &recording->writer;
-    scribe->scratch.size = 0;
+static void write_entry(struct entry_writer *writer, const struct entry *entry) {
+    struct recording *recording = writer->recording;
+    struct trace_writer *trace = &recording->writer;
+    writer->scratch.size = 0;
     if (entry->type == ENTRY_GAP) {
         struct schedule then = {.period_ns = recording->plan->period_ns,
                                 .start_ns = entry->time_ns};
         struct finding gap = schedule_gap(&then, entry->count, entry->gap.threads);
-        trace_writer_gap(writer, finding_in_thread(gap, thread_of(&writer->tables, &entry->who)),
+        trace_writer_gap(trace, finding_in_thread(gap, thread_of(&trace->tables, &entry->who)),
                          entry->gap.cause);
     } else if (entry->type == ENTRY_ENDING) {
-        process_add_ending(&scribe->scratch, entry->number);
-        batch_note(&writer->batch, span_of(NOTE_ENDED), buffer_span(&scribe->scratch));
+        process_add_ending(&writer->scratch, entry->number);
+        batch_note(&trace->batch, span_of(NOTE_ENDED), buffer_span(&writer->scratch));
     } else if (entry->type == ENTRY_WARNING) {
         recording_warn(recording, "%s", entry->warning);
     } else {
-        write_event(scribe, entry);
+        write_event(writer, entry);
     }
 }
 
@@ -93,18 +95,18 @@ static int compare_entries(const void *left, const void *right) {
     return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) : COMPARE(a->order, b->order);
 }
 
-void scribe_write(struct scribe *scribe, struct page *page) {
-    struct recording *recording = scribe->recording;
+void entry_writer_write(struct entry_writer *writer, struct entry_page *page) {
+    struct recording *recording = writer->recording;
     VECTOR_SORT(&page->entries, compare_entries);
     for (size_t i = 0; i < page->entries.count && !recording->failed; i++) {
-        write_entry(scribe, &page->entries.items[i]);
+        write_entry(writer, &page->entries.items[i]);
         recording->failed = !trace_writer_pause(&recording->writer);
     }
     recording_save(recording);
 }
 
-void scribe_free(struct scribe *scribe) {
-    place_namer_free(&scribe->namer);
-    VECTOR_FREE(&scribe->frames);
-    buffer_free(&scribe->scratch);
+void entry_writer_free(struct entry_writer *writer) {
+    live_symbolizer_free(&writer->symbolizer);
+    VECTOR_FREE(&writer->frames);
+    buffer_free(&writer->scratch);
 }

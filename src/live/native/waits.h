@@ -5,7 +5,7 @@
 #pragma once
 
 #include "live/inspect.h"
-#include "record/native/registers.h"
+#include "live/native/user_registers.h"
 
 /* Whether a thread that is stopped in this wait takes it up again exactly as it was. */
 bool wait_restarts_unseen(pid_t pid, pid_t tid, const struct blocked *blocked);

@@ -1,4 +1,4 @@
-#include "record/native/images.h"
+#include "live/native/images.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -91,19 +91,6 @@ struct image *images_find(struct images *images, pid_t tid, const struct mapped_
                             .header_hash = header_hash(tid, code->header.from)};
     image = usable(pool_find(&images->by_key, &key, sizeof key));
     return image || !key.header_hash ? image : add_image(images, key, image_copy(tid, code), tid);
-}
-
-bool image_bias(Elf *elf, const struct mapped_code *code, uint64_t *bias) {
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) ||
-            segment.p_offset >= code->offset + code->size ||
-            segment.p_offset + segment.p_filesz <= code->offset)
-            continue;
-        *bias = code->address - code->offset - (segment.p_vaddr - segment.p_offset);
-        return true;
-    }
-    return false;
 }
 
 void images_free(struct images *images) {

@@ -1,4 +1,4 @@
-#include "record/native/transfers.h"
+#include "live/native/transfers.h"
 
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "live/native/waits.h"
 #include "live/process.h"
-#include "record/native/waits.h"
 
 enum { SYSCALL_BYTES = 2, MEMORY_DEVICES = 1 /* /dev/zero and /dev/urandom */ };
 

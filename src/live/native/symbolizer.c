@@ -1,7 +1,8 @@
-#include "record/native/place_names.h"
+#include "live/native/symbolizer.h"
 
 #include <stdio.h>
 
+#include "live/native/user_registers.h"
 #include "live/process.h"
 
 struct image_symbols {
@@ -13,8 +14,8 @@ struct image_symbols {
     bool is_read;
 };
 
-struct named_place {
-    struct place place;
+struct named_frame {
+    struct unwound_frame unwound;
     const struct stack *frames;
 };
 
@@ -47,18 +48,20 @@ static void read_symbols(struct image_symbols *symbols, const char *name) {
     symbols->is_read = true;
 }
 
-struct location place_locate(struct place_namer *namer, const struct place *place) {
-    const struct code *code = place->code;
+struct location live_symbolizer_locate(struct live_symbolizer *symbolizer,
+                                       const struct unwound_frame *unwound) {
+    const struct code *code = code_of(unwound->code);
     if (!code || !code->image || !image_is_intact(code->image))
         return (struct location){0};
-    struct image_symbols *symbols = POOL_ENTRY(&namer->symbols, struct image_symbols, code->image);
+    struct image_symbols *symbols =
+        POOL_ENTRY(&symbolizer->symbols, struct image_symbols, code->image);
     if (symbols && !symbols->is_read) {
-        symbols->library = namer->library;
+        symbols->library = symbolizer->library;
         read_symbols(symbols, code->path);
     }
     struct location location = {.table = symbols ? symbols->table : NULL,
-                                .link_address =
-                                    place->address - code->bias - (place->kind == PLACE_RETURN)};
+                                .link_address = unwound_code_address(NATIVE_ARCHITECTURE, unwound) -
+                                                code->unwind.bias};
     location.function = location.table ? table_find(location.table, location.link_address) : NULL;
     return location;
 }
@@ -73,30 +76,32 @@ const struct mapping *mapping_of_code(struct tables *tables, const struct code *
                          MAPPING_HAS_ADDRESS | MAPPING_HAS_SIZE | MAPPING_HAS_OFFSET});
 }
 
-const struct stack *place_frames(struct place_namer *namer, const struct place *place) {
-    struct tables *tables = namer->tables;
-    struct named_place *named =
-        POOL_ENTRY(cache_pool(&namer->places, tables), struct named_place, *place);
+const struct stack *live_symbolizer_frames(struct live_symbolizer *symbolizer,
+                                           const struct unwound_frame *unwound) {
+    struct tables *tables = symbolizer->tables;
+    struct named_frame *named =
+        POOL_ENTRY(cache_pool(&symbolizer->frames, tables), struct named_frame, *unwound);
     if (!named || named->frames)
         return named ? named->frames : NULL;
-    struct frame frame = {.address = place->address,
-                          .mapping = mapping_of_code(tables, place->code),
+    struct frame frame = {.address = unwound->address,
+                          .mapping = mapping_of_code(tables, code_of(unwound->code)),
                           .flags = FRAME_HAS_ADDRESS};
-    if (place->kind == PLACE_SIGNAL_FRAME) {
+    if (unwound->kind == UNWOUND_SIGNAL_FRAME) {
         frame.function = tables_string(tables, span_of(SIGNAL_FRAME));
         return named->frames = tables_push(tables, &frame, NULL);
     }
-    if (namer->library)
-        library_enter(namer->library, namer->warnings);
-    named->frames = name_at(tables, frame, place_locate(namer, place), namer->warnings);
-    if (namer->library)
-        library_leave(namer->library);
+    if (symbolizer->library)
+        library_enter(symbolizer->library, symbolizer->warnings);
+    named->frames =
+        name_at(tables, frame, live_symbolizer_locate(symbolizer, unwound), symbolizer->warnings);
+    if (symbolizer->library)
+        library_leave(symbolizer->library);
     return named->frames;
 }
 
-void place_namer_free(struct place_namer *namer) {
-    for (size_t id = 1; id <= pool_count(&namer->symbols); id++)
-        symbol_file_free(&((struct image_symbols *)pool_at(&namer->symbols, id))->file);
-    pool_free(&namer->symbols);
-    cache_free(&namer->places);
+void live_symbolizer_free(struct live_symbolizer *symbolizer) {
+    for (size_t id = 1; id <= pool_count(&symbolizer->symbols); id++)
+        symbol_file_free(&((struct image_symbols *)pool_at(&symbolizer->symbols, id))->file);
+    pool_free(&symbolizer->symbols);
+    cache_free(&symbolizer->frames);
 }

@@ -1,13 +1,13 @@
 /* Runs a frame's rule. It knows the operations that compilers, linkers and assemblers put there. */
 #include <dwarf.h>
 
-#include "record/native/frame_rules.h"
+#include "unwind/frame_rules.h"
 
 enum { MOST_OPERANDS = 16 };
 
 struct evaluation {
     const struct registers *registers;
-    struct stack_memory *memory;
+    const struct unwind_source *source;
     uint64_t frame_address;
     uint64_t operands[MOST_OPERANDS];
     size_t count;
@@ -73,7 +73,7 @@ static void perform(struct evaluation *evaluation, const struct operation *opera
         push(evaluation, evaluation->frame_address);
     else if (code == DW_OP_plus_uconst)
         push(evaluation, pop(evaluation) + operation->first);
-    else if (code == DW_OP_deref && stack_memory_read(evaluation->memory, pop(evaluation), &word))
+    else if (code == DW_OP_deref && source_read_word(evaluation->source, pop(evaluation), &word))
         push(evaluation, word);
     else if (code == DW_OP_bregx)
         push_register(evaluation, operation->first, operation->second);
@@ -89,13 +89,15 @@ static void perform(struct evaluation *evaluation, const struct operation *opera
         combine(evaluation, code);
 }
 
-enum step frame_rule_apply(struct frame_rule rule, struct stack_memory *memory,
-                           struct registers *registers) {
+static enum step run_program(const struct frame_rule *rule, const struct unwind_source *source,
+                             struct registers *registers) {
+    const struct architecture *architecture = source->architecture;
     struct registers callee = *registers;
-    struct evaluation evaluation = {.registers = &callee, .memory = memory};
-    registers->known &= KEPT_BY_CALLS;
-    const struct operation *end = rule.program + pool_key_size(rule.program) / sizeof *end;
-    for (const struct operation *operation = rule.program; operation < end; operation++) {
+    struct evaluation evaluation = {.registers = &callee, .source = source};
+    uint64_t kept = rule->keeps_return_address ? REGISTER_BIT(rule->return_address) : 0;
+    registers->known &= architecture->kept_by_calls | kept;
+    const struct operation *end = rule->program + pool_key_size(rule->program) / sizeof *end;
+    for (const struct operation *operation = rule->program; operation < end; operation++) {
         if (operation->code != OP_STORE) {
             if (evaluation.outcome == STEP_DONE)
                 perform(&evaluation, operation);
@@ -103,17 +105,47 @@ enum step frame_rule_apply(struct frame_rule rule, struct stack_memory *memory,
         }
         unsigned number = (unsigned)operation->first;
         uint64_t value = pop(&evaluation);
-        if (evaluation.outcome != STEP_DONE && number >= RIP)
+        if (evaluation.outcome != STEP_DONE &&
+            (number == FRAME_ADDRESS || number == rule->return_address))
             return evaluation.outcome;
         if (number == FRAME_ADDRESS)
-            registers_set(registers, RSP, evaluation.frame_address = value);
+            registers_set(registers, architecture->sp, evaluation.frame_address = value);
         else if (evaluation.outcome == STEP_DONE)
             registers_set(registers, number, value);
         else
-            registers->known &= ~(1U << number);
+            registers->known &= ~REGISTER_BIT(number);
         evaluation.count = 0;
         evaluation.outcome = STEP_DONE;
     }
-    return registers_have(registers, RIP) && registers_have(registers, RSP) ? STEP_DONE
-                                                                            : STEP_FAILED;
+    if (!registers_have(registers, rule->return_address))
+        return kept ? STEP_NEEDS_REGISTERS : STEP_FAILED;
+    registers->known &= ~REGISTER_BIT(rule->return_address); /* the call overwrote the caller's */
+    registers_set(registers, architecture->pc, registers->values[rule->return_address]);
+    return STEP_DONE;
+}
+
+static enum step restore_interrupted(const struct signal_trampoline *trampoline,
+                                     const struct unwind_source *source,
+                                     struct registers *registers) {
+    const struct architecture *architecture = source->architecture;
+    if (!registers_have(registers, architecture->sp))
+        return STEP_FAILED;
+    uint64_t saved = registers->values[architecture->sp] + trampoline->registers_offset;
+    registers->known = 0;
+    for (unsigned number = 0; number < architecture->register_count; number++) {
+        uint64_t offset = architecture->signal_slots[number] * architecture->word_bytes;
+        uint64_t value = 0;
+        if (source_read_word(source, saved + offset, &value))
+            registers_set(registers, number, value);
+    }
+    return registers_have(registers, architecture->pc) ? STEP_DONE : STEP_FAILED;
+}
+
+enum step frame_rule_apply(const struct frame_rule *rule, const struct unwind_source *source,
+                           struct registers *registers) {
+    enum step outcome = rule->trampoline ? restore_interrupted(rule->trampoline, source, registers)
+                                         : run_program(rule, source, registers);
+    return outcome == STEP_DONE && !registers_have(registers, source->architecture->sp)
+               ? STEP_FAILED
+               : outcome;
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "live/inspect.h"
-#include "record/native/images.h"
+#include "live/native/images.h"
 
 enum { HEADER_BYTES = 4 * KIB, LARGEST_IMAGE = 1024 * MIB };
 
@@ -43,7 +43,8 @@ static bool copy_segments(struct buffer *file, pid_t tid, const struct mapped_co
     drop_section_headers(header);
     Elf *elf = elf_memory(header, sizeof header);
     uint64_t bias = 0;
-    bool copied = gelf_getclass(elf) == ELFCLASS64 && image_bias(elf, code, &bias);
+    bool copied = gelf_getclass(elf) == ELFCLASS64 &&
+                  elf_mapping_bias(elf, code->address, code->size, code->offset, &bias);
     GElf_Phdr segment;
     GElf_Phdr dynamic = {0};
     for (int i = 0; copied && gelf_getphdr(elf, i, &segment); i++) {

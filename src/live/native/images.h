@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "live/maps.h"
-#include "record/native/frame_rules.h"
+#include "unwind/frame_rules.h"
 
-/* The first members never change, so the scribe may read them. */
+/* The first members never change, so any thread may read them. */
 struct image {
     struct image_key {
         uint64_t device, inode, size, modified_ns;
@@ -28,9 +28,6 @@ struct images {
 /* NULL if the code is not from an ELF file, or that cannot be read. */
 struct image *images_find(struct images *images, pid_t tid, const struct mapped_code *code,
                           const struct build_id *id);
-
-/* What to take from an address in the mapping to get its link address. False if it has no code. */
-bool image_bias(Elf *elf, const struct mapped_code *code, uint64_t *bias);
 
 /* Whether its file still has the bytes that were mapped. */
 bool image_is_intact(const struct image *image);

@@ -1,0 +1,86 @@
+/* What the tracer has seen, on its way to the writer, a page at a time. */
+#pragma once
+
+#include <pthread.h>
+
+#include "live/native/code_map.h"
+#include "model/finding.h"
+#include "unwind/unwind.h"
+
+enum { THREAD_NAME_BYTES = 16 };
+
+struct identity {
+    pid_t pid, tid; /* the tid is 0 for what concerns a whole process */
+    const char *process;
+    char name[THREAD_NAME_BYTES];
+};
+
+/* After the types of events. */
+enum { ENTRY_GAP = EVENT_TYPES, ENTRY_ENDING, ENTRY_WARNING };
+
+struct entry {
+    uint64_t time_ns;
+    uint64_t count; /* of ticks in a row, for a sample or a gap */
+    uint32_t order;
+    uint16_t type, flags;
+    struct identity who;
+    union {
+        struct {
+            const struct unwound_frame *frames; /* innermost first */
+            size_t depth;
+        } sample;
+        struct {
+            const char *cause;
+            uint64_t threads;
+        } gap;
+        const struct code *code;
+        int number; /* a signal, the parent's pid, or a status from wait() */
+        const char *warning;
+    };
+};
+
+struct entry_page {
+    VECTOR(struct entry) entries;
+    struct arena arena;
+    size_t bytes;
+    struct entry_page *next;
+};
+
+/* Where an entry is, for as long as its page is being written. A zeroed position is nowhere. */
+struct entry_position {
+    uint64_t page;
+    size_t index;
+};
+
+struct entry_queue {
+    struct entry_page open; /* the tracer's own, like the next two */
+    uint64_t pages_flushed;
+    uint64_t flushed_ns;
+
+    pthread_mutex_t lock; /* for all the rest */
+    pthread_cond_t has_changed;
+    struct entry_page *first, *last;
+    size_t waiting_bytes;
+    bool is_closed, is_refused;
+};
+
+#define EMPTY_ENTRY_QUEUE                                                                          \
+    { .lock = PTHREAD_MUTEX_INITIALIZER, .has_changed = PTHREAD_COND_INITIALIZER }
+
+/* It copies a sample's frames. */
+struct entry_position entry_queue_add(struct entry_queue *queue, struct entry entry);
+void entry_queue_warn(struct entry_queue *queue, const char *format, ...) PRINTF_LIKE(2);
+
+/* NULL if its page has been flushed. */
+struct entry *entry_queue_find(struct entry_queue *queue, struct entry_position position);
+
+enum writer_state { WRITER_KEEPS_UP, WRITER_LAGS, WRITER_HAS_FAILED };
+
+/* Hands over the open page. */
+enum writer_state entry_queue_flush(struct entry_queue *queue);
+void entry_queue_close(struct entry_queue *queue);
+
+/* For the writer. It waits for a page, and gives NULL once the queue is closed and read. */
+struct entry_page *entry_queue_take(struct entry_queue *queue);
+void entry_queue_refuse(struct entry_queue *queue);
+void entry_page_free(struct entry_page *page);

@@ -1,0 +1,62 @@
+/*
+ * All that unwinding differs in between architectures: a row for each, in a file of its own. The
+ * rows are for little-endian Linux, and name registers by their DWARF numbers.
+ */
+#pragma once
+
+#include "base/span.h"
+#include "unwind/registers.h"
+
+struct unwind_source;
+
+enum { SYSTEM_CALL_ARGUMENTS = 6, LONGEST_TRAMPOLINE = 9 };
+
+/* The code that a signal handler returns to. Often no rule says what it is. */
+struct signal_trampoline {
+    struct span code;
+    uint64_t registers_offset; /* of the interrupted registers, from the stack pointer */
+};
+
+struct architecture {
+    uint16_t elf_machine;
+    unsigned word_bytes;
+    unsigned register_count;
+    unsigned pc, sp;
+    unsigned return_address; /* the link register, or else `pc` */
+    uint64_t kept_by_calls;  /* a bit for each register */
+
+    unsigned shortest_call;  /* so far before a return address is within its call */
+    uint64_t mode_bits;      /* of a code address, that choose an instruction set */
+    uint64_t signature_bits; /* of a return address, that pointer authentication usually takes */
+
+    /* For each register, its word in a core file's thread, and in what ptrace gives. */
+    const uint8_t *user_slots;
+    uint8_t system_call_arguments[SYSTEM_CALL_ARGUMENTS];
+
+    /* For code with no rules. A frame record is the caller's frame pointer and the return address.
+     */
+    bool has_frame_records;
+    bool record_ends_frame; /* so the caller's stack pointer follows it */
+    unsigned fp;
+    /* Or NULL. Steps out of an interrupted function, if it can tell that that has no record. */
+    bool (*step_from_leaf)(const struct unwind_source *source, struct registers *registers);
+
+    const struct signal_trampoline *trampolines;
+    size_t trampoline_count;
+    bool has_trampoline_page;    /* the kernel's, which may be in no file */
+    const uint8_t *signal_slots; /* for each register, its word after `registers_offset` */
+    /* Or NULL. Whether a function's first instruction has the registers that a handler gets. */
+    bool (*is_entering_handler)(const struct registers *registers);
+};
+
+extern const struct architecture architecture_x86_64, architecture_aarch64, architecture_arm;
+
+/* By the fields of an ELF header. NULL if there is no row for it. */
+const struct architecture *architecture_find(unsigned machine, unsigned class, unsigned encoding);
+
+/* From the kernel's user_regs_struct. Those that the bytes are too short for stay unknown. */
+struct registers registers_from_user(const struct architecture *architecture, struct span bytes);
+
+/* All that /proc tells of a blocked thread. `arguments` is NULL if it is in no system call. */
+struct registers registers_in_system_call(const struct architecture *architecture, uint64_t pc,
+                                          uint64_t sp, const uint64_t *arguments);
