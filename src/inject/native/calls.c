@@ -42,7 +42,7 @@ static void search_table(struct search *search, const struct symbol_table *table
 }
 
 static void search_code(struct native *native, const struct code *code, const char *function) {
-    struct relative *process = native->family.held.member->process;
+    struct controlled_process *process = held_process(&native->control);
     struct search *search = POOL_ENTRY(&native->searches, struct search, code->image);
     if (!search)
         return;
@@ -61,25 +61,25 @@ static void search_code(struct native *native, const struct code *code, const ch
 }
 
 static void search_process(struct native *native, const char *function) {
-    struct member *held = native->family.held.member;
-    struct relative *process = held->process;
+    struct tracer *tracer = &native->control.tracer;
+    struct controlled_process *process = held_process(&native->control);
     struct map_view view = native_view(native);
     struct breakpoint_set earlier = process->wanted;
     process->wanted = (struct breakpoint_set){0};
     process->loader_hook = 0;
     process->is_searched = true;
     code_map_read(&view);
-    VECTOR_EACH (region, &process->map.regions) {
+    VECTOR_EACH (region, &process->traced.map.regions) {
         if (region->code->image)
             search_code(native, region->code, function);
     }
     native->subject.knows_function |= process->wanted.count > 0;
     if (process->loader_hook)
         add_address(&process->wanted, process->loader_hook);
-    VECTOR_EACH (other, &native->family.members) {
-        if (other != held && other->process == process &&
+    VECTOR_EACH (other, &tracer->tracees) {
+        if (*other != tracer->stop.tracee && (*other)->process == &process->traced &&
             memcmp(&earlier, &process->wanted, sizeof earlier) != 0)
-            ptrace(PTRACE_INTERRUPT, other->tid, 0, 0); /* so that it can be armed */
+            tracee_interrupt(tracer, *other); /* so that it can be armed */
     }
 }
 
@@ -88,40 +88,42 @@ static bool set_debug_register(pid_t tid, size_t number, uint64_t value) {
                    value);
 }
 
-static bool arm(struct member *member, const struct breakpoint_set *wanted) {
-    if (!memcmp(&member->armed, wanted, sizeof *wanted))
+static bool arm(struct controlled_thread *thread, const struct breakpoint_set *wanted) {
+    if (!memcmp(&thread->armed, wanted, sizeof *wanted))
         return true;
     uint64_t enabled = 0;
     bool is_set = true;
     for (size_t i = 0; i < wanted->count; i++) {
-        is_set = is_set && set_debug_register(member->tid, i, wanted->addresses[i]);
+        is_set = is_set && set_debug_register(thread->tracee.tid, i, wanted->addresses[i]);
         enabled |= UINT64_C(1) << 2 * i;
     }
-    member->armed = *wanted;
-    return (is_set && set_debug_register(member->tid, CONTROL_REGISTER, enabled)) || errno == ESRCH;
+    thread->armed = *wanted;
+    return (is_set && set_debug_register(thread->tracee.tid, CONTROL_REGISTER, enabled)) ||
+           errno == ESRCH;
 }
 
-void member_disarm(struct member *member) {
-    arm(member, &(struct breakpoint_set){0});
+void thread_disarm(struct controlled_thread *thread) {
+    arm(thread, &(struct breakpoint_set){0});
 }
 
 uint64_t native_run_to_call(struct subject *subject, const char *function, uint64_t calls) {
     struct native *native = (struct native *)subject;
-    struct family *family = &native->family;
+    struct control *control = &native->control;
     uint64_t seen = 0;
-    for (bool is_new = false; family->held.member || (is_new = family_run(family, UNKNOWN));
-         is_new = family_run(family, UNKNOWN)) {
-        struct member *member = family->held.member;
-        bool is_hit = is_new && family->held.halt == HALT_BREAKPOINT;
-        bool is_loading = is_hit && family->held.state.rip == member->process->loader_hook;
-        bool is_wanted = !memcmp(&member->armed, &member->process->wanted, sizeof member->armed);
+    for (bool is_new = false; held_thread(control) || (is_new = control_run(control, UNKNOWN));
+         is_new = control_run(control, UNKNOWN)) {
+        struct controlled_thread *thread = held_thread(control);
+        struct controlled_process *process = held_process(control);
+        bool is_hit = is_new && control->halt == HALT_BREAKPOINT;
+        bool is_loading = is_hit && control->tracer.stop.state.rip == process->loader_hook;
+        bool is_wanted = !memcmp(&thread->armed, &process->wanted, sizeof thread->armed);
         if (is_hit && is_wanted && !is_loading && ++seen == calls) {
-            member_disarm(member);
+            thread_disarm(thread);
             break;
         }
-        if (is_loading || !member->process->is_searched)
+        if (is_loading || !process->is_searched)
             search_process(native, function);
-        if (!arm(member, &member->process->wanted)) {
+        if (!arm(thread, &process->wanted)) {
             error_set(subject->error, TRACEMILL_IO,
                       "cannot set a hardware breakpoint: %s; give --gdb gdb", strerror(errno));
             break;

@@ -34,11 +34,11 @@ bool decoder_open(tracemill_error *error) {
     return capstone.instruction || fail_memory(error);
 }
 
-static const cs_insn *decode(const struct held *held) {
+static const cs_insn *decode(const struct ptrace_stop *held) {
     uint8_t bytes[LONGEST_INSTRUCTION];
     const uint8_t *code = bytes;
     uint64_t address = held->state.rip;
-    size_t size = thread_read_memory(held->member->tid, address, bytes, sizeof bytes);
+    size_t size = thread_read_memory(held->tracee->tid, address, bytes, sizeof bytes);
     return capstone.decode(capstone.handle, &code, &size, &address, capstone.instruction)
                ? capstone.instruction
                : NULL;
@@ -48,7 +48,7 @@ static struct span whole(unsigned number) {
     return span_of(register_whole(capstone.name(capstone.handle, number)));
 }
 
-void instruction_describe(const struct held *held, char *text, size_t room) {
+void instruction_describe(const struct ptrace_stop *held, char *text, size_t room) {
     const cs_insn *next = decode(held);
     snprintf(text, room, "%s%s%s", next ? next->mnemonic : "", next && next->op_str[0] ? " " : "",
              next ? next->op_str : "");
@@ -61,7 +61,7 @@ static bool only_sets_flags(const cs_insn *instruction) {
     return span_is_any(name, names) || span_contains(name, "comis");
 }
 
-void instruction_list_written(const struct held *held, struct candidates *written) {
+void instruction_list_written(const struct ptrace_stop *held, struct candidates *written) {
     const cs_insn *next = decode(held);
     cs_regs reads;
     cs_regs writes;
@@ -75,7 +75,7 @@ void instruction_list_written(const struct held *held, struct candidates *writte
             candidates_add(written, whole(writes[i]));
 }
 
-void instruction_list_addressing(const struct held *held, struct candidates *addressing) {
+void instruction_list_addressing(const struct ptrace_stop *held, struct candidates *addressing) {
     static const char *const idlers[] = {"lea", "nop", "prefetch", NULL};
     const cs_insn *next = decode(held);
     if (!next || span_starts_any(span_of(next->mnemonic), idlers))

@@ -1,13 +1,13 @@
 /* The native subject's state. What it knows of files is kept from one run to the next. */
 #pragma once
 
-#include "inject/native/family.h"
+#include "inject/native/control.h"
 #include "live/native/stack_memory.h"
 #include "live/native/symbolizer.h"
 
 struct native {
     struct subject subject;
-    struct family family;
+    struct control control;
 
     struct code_store store;
     struct tables tables;
@@ -23,4 +23,4 @@ struct location native_locate(struct native *native, const struct code *code, ui
 
 /* In calls.c. It uses the processor's debug registers, so the program's code stays as it is. */
 uint64_t native_run_to_call(struct subject *subject, const char *function, uint64_t calls);
-void member_disarm(struct member *member);
+void thread_disarm(struct controlled_thread *thread);

@@ -111,26 +111,26 @@ static bool move_vector(pid_t tid, uint64_t number, struct register_value *value
     return !is_write || !ptrace(PTRACE_SETREGSET, tid, (long)NT_X86_XSTATE, &all);
 }
 
-struct register_value held_read(const struct held *held, const char *name) {
+struct register_value held_read(const struct ptrace_stop *held, const char *name) {
     struct place_in_scalar place = find_scalar(name);
     uint64_t number = 0;
     struct register_value value = {.size = place.scalar ? place.size : vector_size(name, &number)};
     if (place.scalar)
         memcpy(value.bytes, (const char *)&held->state + place.offset, place.size);
-    else if (!move_vector(held->member->tid, number, &value, false))
+    else if (!move_vector(held->tracee->tid, number, &value, false))
         value.size = 0;
     return value;
 }
 
-void held_write(struct held *held, const char *name, const struct register_value *value) {
+void held_write(struct ptrace_stop *held, const char *name, const struct register_value *value) {
     struct place_in_scalar place = find_scalar(name);
     struct register_value copy = *value;
     uint64_t number = 0;
     if (place.scalar) {
         memcpy((char *)&held->state + place.offset, value->bytes, place.size);
-        ptrace(PTRACE_SETREGS, held->member->tid, 0, &held->state);
-        ptrace(PTRACE_GETREGS, held->member->tid, 0, &held->state);
+        ptrace(PTRACE_SETREGS, held->tracee->tid, 0, &held->state);
+        ptrace(PTRACE_GETREGS, held->tracee->tid, 0, &held->state);
     } else if (vector_size(name, &number)) {
-        move_vector(held->member->tid, number, &copy, true);
+        move_vector(held->tracee->tid, number, &copy, true);
     }
 }

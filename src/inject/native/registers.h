@@ -1,7 +1,7 @@
 /* The registers of a held thread on x86-64, by name. */
 #pragma once
 
-#include "inject/native/family.h"
+#include "inject/native/control.h"
 
 void registers_list_general(struct candidates *general);
 
@@ -9,5 +9,5 @@ void registers_list_general(struct candidates *general);
  */
 const char *register_whole(const char *name);
 
-struct register_value held_read(const struct held *held, const char *name);
-void held_write(struct held *held, const char *name, const struct register_value *value);
+struct register_value held_read(const struct ptrace_stop *held, const char *name);
+void held_write(struct ptrace_stop *held, const char *name, const struct register_value *value);

@@ -5,19 +5,19 @@
 #include "inject/native/native.h"
 #include "inject/native/registers.h"
 
-static struct family *family_of(struct subject *subject) {
-    return &((struct native *)subject)->family;
+static struct control *control_of(struct subject *subject) {
+    return &((struct native *)subject)->control;
 }
 
 struct map_view native_view(struct native *native) {
-    struct member *member = native->family.held.member;
-    return code_map_view(&native->store, &member->process->map, member->tid, 0);
+    const struct tracee *held = native->control.tracer.stop.tracee;
+    return code_map_view(&native->store, &held->process->map, held->tid, 0);
 }
 
 /* The process that an image was first met in may be of an earlier run. */
 static void use_present_root(struct native *native, const struct code *code) {
     if (code && code->image)
-        code->image->first_user = native->family.held.member->tid;
+        code->image->first_user = held_thread(&native->control)->tracee.tid;
 }
 
 struct location native_locate(struct native *native, const struct code *code, uint64_t address) {
@@ -35,37 +35,36 @@ struct location native_locate(struct native *native, const struct code *code, ui
 static bool start(struct subject *subject) {
     struct native *native = (struct native *)subject;
     native->symbolizer.library = subject->plan->program.symbols;
-    native->family = (struct family){.subject = subject};
-    return family_start(&native->family);
+    return control_start(&native->control, subject);
 }
 
 static bool run_for(struct subject *subject, uint64_t ns) {
-    return family_run_for(family_of(subject), ns);
+    return control_run_for(control_of(subject), ns);
 }
 
 static bool step(struct subject *subject) {
-    return family_step(family_of(subject));
+    return control_step(control_of(subject));
 }
 
 static bool step_for_results(struct subject *subject, struct candidates *written) {
-    instruction_list_written(&family_of(subject)->held, written);
+    instruction_list_written(&control_of(subject)->tracer.stop, written);
     return step(subject);
 }
 
 static void run_to_end(struct subject *subject) {
-    struct family *family = family_of(subject);
-    while (family_run(family, UNKNOWN))
-        if (family->held.halt == HALT_BREAKPOINT)
-            member_disarm(family->held.member);
+    struct control *control = control_of(subject);
+    while (control_run(control, UNKNOWN))
+        if (control->halt == HALT_BREAKPOINT)
+            thread_disarm(held_thread(control));
 }
 
 static void locate(struct subject *subject, struct spot *spot) {
     struct native *native = (struct native *)subject;
-    const struct held *held = &native->family.held;
+    const struct ptrace_stop *held = &native->control.tracer.stop;
     struct map_view view = native_view(native);
     const struct code *code = code_at(&view, held->state.rip, true);
     struct location location = native_locate(native, code, held->state.rip);
-    *spot = (struct spot){held->member->ordinal, .address = held->state.rip};
+    *spot = (struct spot){held_thread(&native->control)->ordinal, .address = held->state.rip};
     if (location.function)
         snprintf(spot->function, sizeof spot->function, "%.*s",
                  SPAN_FORMAT(pool_span(
@@ -78,9 +77,9 @@ static void locate(struct subject *subject, struct spot *spot) {
 
 static bool is_within(struct subject *subject, const char *function) {
     struct native *native = (struct native *)subject;
-    const struct held *held = &native->family.held;
+    const struct ptrace_stop *held = &native->control.tracer.stop;
     struct map_view view = native_view(native);
-    stack_memory_live(&native->memory, held->member->tid);
+    stack_memory_live(&native->memory, held->tracee->tid);
     struct registers registers = registers_of(&held->state);
     stack_memory_unwind(&native->memory, &view, &registers, DEEPEST_STACK, &native->frames);
     VECTOR_EACH (frame, &native->frames) {
@@ -99,20 +98,20 @@ static void list_general(struct subject *subject, struct candidates *general) {
 }
 
 static void list_addressing(struct subject *subject, struct candidates *addressing) {
-    instruction_list_addressing(&family_of(subject)->held, addressing);
+    instruction_list_addressing(&control_of(subject)->tracer.stop, addressing);
 }
 
 static struct register_value read_register(struct subject *subject, const char *name) {
-    return held_read(&family_of(subject)->held, name);
+    return held_read(&control_of(subject)->tracer.stop, name);
 }
 
 static void write_register(struct subject *subject, const char *name,
                            const struct register_value *value) {
-    held_write(&family_of(subject)->held, name, value);
+    held_write(&control_of(subject)->tracer.stop, name, value);
 }
 
 static void end(struct subject *subject) {
-    family_end(family_of(subject));
+    control_end(control_of(subject));
 }
 
 static const struct subject_kind kind = {

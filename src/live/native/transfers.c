@@ -169,7 +169,7 @@ void transfers_rescue(void *transfers) {
     for (struct transfer *slot = slots; slot < slots + MOST_TRANSFERS; slot++) {
         pid_t tid = slot->tid;
         int status = 0;
-        /* The recorder's files are closed a moment before it lets go. */
+        /* The tracer's files are closed a moment before it lets go. */
         for (int i = 0; tid && i < TRIES && ptrace(PTRACE_SEIZE, tid, 0, 0) && thread_state(tid);
              i++)
             usleep(RETRY_US);

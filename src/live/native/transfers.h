@@ -35,5 +35,5 @@ struct transfer *transfer_take_stop(struct transfer *transfer, bool is_syscall);
 /* The call returns what is done so far. This frees the slot. */
 void transfer_end(struct transfer *transfer);
 
-/* For a watchdog: ends those that the recorder's death has left. */
+/* For a watchdog: ends those that the tracer's death has left. */
 void transfers_rescue(void *transfers);

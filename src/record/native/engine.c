@@ -3,39 +3,31 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "live/watchdog.h"
 #include "record/native/entry_writer.h"
-#include "record/native/tracer.h"
+#include "record/native/sampler.h"
 
 /* After the command is forked, which is to inherit none of this. */
-static int prepare_process(void) {
+static void raise_file_limit(void) {
     struct rlimit files;
     if (!getrlimit(RLIMIT_NOFILE, &files))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigaddset(&signals, SIGTSTP);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void run_tracer(struct tracer *tracer, struct entry_writer *writer) {
+static void run_sampler(struct sampler *sampler, struct entry_writer *writer) {
     pthread_t thread;
-    errno = pthread_create(&thread, NULL, tracer_run, tracer);
+    errno = pthread_create(&thread, NULL, sampler_run, sampler);
     if (errno) {
-        fail_system(&tracer->error, "record", "start a thread");
+        fail_system(&sampler->error, "record", "start a thread");
         return;
     }
-    for (struct entry_page *page; (page = entry_queue_take(&tracer->queue));
+    for (struct entry_page *page; (page = entry_queue_take(&sampler->queue));
          entry_page_free(page)) {
         entry_writer_write(writer, page);
         if (writer->recording->failed)
-            entry_queue_refuse(&tracer->queue);
+            entry_queue_refuse(&sampler->queue);
     }
     pthread_join(thread, NULL);
 }
@@ -50,21 +42,20 @@ static void suspend(void) {
     sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
-static void sum_up(const struct tracer *tracer, struct record_result *result) {
-    result->ticks_asked = tracer->schedule.ticks;
-    result->paused_ns =
-        tracer->paused_ns / MAX(tracer->stops, 1) * MIN(tracer->ticks_with_stops, tracer->stops);
+static void sum_up(const struct sampler *sampler, struct record_result *result) {
+    result->ticks_asked = sampler->schedule.ticks;
+    result->paused_ns = sampler->paused_ns / MAX(sampler->stops, 1) *
+                        MIN(sampler->ticks_with_stops, sampler->stops);
 }
 
-static void tracer_free(struct tracer *tracer) {
-    tracees_free(tracer);
-    code_store_free(&tracer->store);
-    VECTOR_FREE(&tracer->queue.open.entries);
-    arena_free(&tracer->queue.open.arena);
-    buffer_free(&tracer->memory.bytes);
-    buffer_free(&tracer->scratch);
-    close(tracer->signal_fd);
-    munmap(tracer->transfers, sizeof *tracer->transfers);
+static void sampler_free(struct sampler *sampler) {
+    tracer_close(&sampler->tracer);
+    code_store_free(&sampler->store);
+    VECTOR_FREE(&sampler->queue.open.entries);
+    arena_free(&sampler->queue.open.arena);
+    buffer_free(&sampler->memory.bytes);
+    buffer_free(&sampler->scratch);
+    munmap(sampler->tracer.transfers, sizeof *sampler->tracer.transfers);
 }
 
 static void queue_map_change(void *queue, const struct map_change *change) {
@@ -80,29 +71,35 @@ bool native_record(struct recording *recording) {
     if (plan->program.command && !launch_fork(&recording->run.launch, plan->program.command,
                                               getpid(), false, recording->error))
         return false;
-    struct tracer tracer = {recording, plan, .queue = EMPTY_ENTRY_QUEUE};
-    tracer.store = (struct code_store){queue_map_change, .context = &tracer.queue};
-    tracer.transfers = mmap(NULL, sizeof *tracer.transfers, PROT_READ | PROT_WRITE,
-                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (tracer.transfers == MAP_FAILED)
+    struct sampler sampler = {{&sampler_client, &recording->run.launch,
+                               .follows_children = plan->follows_children,
+                               .catches_suspension = true},
+                              recording,
+                              plan,
+                              .queue = EMPTY_ENTRY_QUEUE};
+    sampler.store = (struct code_store){queue_map_change, .context = &sampler.queue};
+    sampler.tracer.transfers = mmap(NULL, sizeof *sampler.tracer.transfers, PROT_READ | PROT_WRITE,
+                                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (sampler.tracer.transfers == MAP_FAILED)
         return fail_memory(recording->error);
-    int watchdog = watchdog_start(transfers_rescue, tracer.transfers);
-    tracer.signal_fd = prepare_process();
+    int watchdog = watchdog_start(transfers_rescue, sampler.tracer.transfers);
+    raise_file_limit();
+    tracer_open(&sampler.tracer);
     struct entry_writer writer = {recording,
                                   .symbolizer = {&recording->writer.tables, &recording->warnings,
                                                  .library = plan->program.symbols}};
     recording->failed = !recording_open(recording);
     while (!recording->failed) {
-        run_tracer(&tracer, &writer);
-        if (!tracer.is_suspending || tracer.error.status)
+        run_sampler(&sampler, &writer);
+        if (!sampler.tracer.is_suspending || sampler.error.status)
             break;
         suspend();
     }
     watchdog_stop(watchdog);
-    sum_up(&tracer, recording->result);
-    if (tracer.error.status && !recording->failed)
-        *recording->error = tracer.error;
+    sum_up(&sampler, recording->result);
+    if (sampler.error.status && !recording->failed)
+        *recording->error = sampler.error;
     entry_writer_free(&writer);
-    tracer_free(&tracer);
-    return !recording->failed && !tracer.error.status;
+    sampler_free(&sampler);
+    return !recording->failed && !sampler.error.status;
 }

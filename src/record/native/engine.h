@@ -1,8 +1,8 @@
 /*
  * Samples programs on this machine through ptrace and /proc.
  *
- * One thread, the tracer, watches them and unwinds their stacks. It hands what it saw to another,
- * the writer, which names it and writes it: debug information may take seconds to read.
+ * One thread, the sampler, watches them and unwinds their stacks. It hands what it saw to another,
+ * the entry writer, which names it and writes it: debug information may take seconds to read.
  */
 #pragma once
 

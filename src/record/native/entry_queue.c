@@ -71,7 +71,7 @@ struct entry_page *entry_queue_take(struct entry_queue *queue) {
     struct entry_page *page = queue->first;
     queue->first = page ? page->next : NULL;
     queue->waiting_bytes -= page ? page->bytes : 0;
-    queue->is_closed &= page != NULL; /* a tracer that was suspended will go on */
+    queue->is_closed &= page != NULL; /* a sampler that was suspended will go on */
     pthread_mutex_unlock(&queue->lock);
     return page;
 }

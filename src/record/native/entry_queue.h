@@ -1,4 +1,4 @@
-/* What the tracer has seen, on its way to the writer, a page at a time. */
+/* What the sampler has seen, on its way to the writer, a page at a time. */
 #pragma once
 
 #include <pthread.h>
@@ -53,7 +53,7 @@ struct entry_position {
 };
 
 struct entry_queue {
-    struct entry_page open; /* the tracer's own, like the next two */
+    struct entry_page open; /* the sampler's own, like the next two */
     uint64_t pages_flushed;
     uint64_t flushed_ns;
 

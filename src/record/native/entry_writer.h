@@ -1,4 +1,4 @@
-/* Turns the tracer's entries into a trace, with names from the files that the programs ran. */
+/* Turns the sampler's entries into a trace, with names from the files that the programs ran. */
 #pragma once
 
 #include "live/native/symbolizer.h"
