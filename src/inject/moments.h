@@ -1,7 +1,7 @@
 /* When a fault goes in: a way to count through a run, and how far the golden run counts. */
 #pragma once
 
-#include "inject/subject.h"
+#include "inject/debuggee.h"
 
 enum moment_method {
     MOMENTS_BY_TIME,
@@ -18,10 +18,10 @@ struct moments {
 };
 
 /* The first guess, for a golden run of that length. */
-struct moments moments_propose(const struct subject *subject, uint64_t spent_ns);
+struct moments moments_propose(const struct debuggee *debuggee, uint64_t spent_ns);
 
 /* Counts through a run that has just started. It settles the moments, or proposes others. */
-void moments_measure(struct subject *subject, struct moments *moments, uint64_t spent_ns);
+void moments_measure(struct debuggee *debuggee, struct moments *moments, uint64_t spent_ns);
 
 /* Takes a run that has just started to a random moment. False if it did not get there. */
-bool moments_reach(struct subject *subject, const struct moments *moments, struct dice *dice);
+bool moments_reach(struct debuggee *debuggee, const struct moments *moments, struct dice *dice);

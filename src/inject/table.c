@@ -25,21 +25,21 @@ static void add_value(struct buffer *out, const struct register_value *value) {
 
 void fault_table_add_row(struct buffer *out, const struct inject_plan *plan,
                          const struct trial *trial) {
-    const struct strike *strike = &trial->strike;
+    const struct injection *injection = &trial->injection;
     const char *ending = trial->behaviour.ending;
     buffer_printf(out, "%" PRIu64 ",%s,%s,%s", trial->run, outcome_names[trial->outcome],
                   site_names[plan->site], model_names[plan->model]);
-    if (strike->register_name[0]) {
-        buffer_printf(out, ",%" PRIu64, strike->spot.thread);
-        add_text(out, strike->spot.function);
-        buffer_printf(out, ",0x%" PRIx64, strike->spot.address);
-        add_text(out, strike->spot.instruction);
-        buffer_printf(out, ",%s", strike->register_name);
-        add_value(out, &strike->before);
-        add_value(out, &strike->after);
+    if (injection->register_name[0]) {
+        buffer_printf(out, ",%" PRIu64, injection->spot.thread);
+        add_text(out, injection->spot.function);
+        buffer_printf(out, ",0x%" PRIx64, injection->spot.address);
+        add_text(out, injection->spot.instruction);
+        buffer_printf(out, ",%s", injection->register_name);
+        add_value(out, &injection->before);
+        add_value(out, &injection->after);
     } else {
         buffer_add_text(out, ",,,,,,,");
     }
-    add_text(out, ending[0] ? ending : strike->register_name[0] ? "timeout" : "");
+    add_text(out, ending[0] ? ending : injection->register_name[0] ? "timeout" : "");
     buffer_add_byte(out, '\n');
 }

@@ -17,16 +17,16 @@ static void count(struct tally *tally, enum grouping grouping, const char *text,
 }
 
 void tally_add(struct tally *tally, enum fault_model model, const struct trial *trial) {
-    const struct strike *strike = &trial->strike;
+    const struct injection *injection = &trial->injection;
     tally->all.counts[trial->outcome]++;
     if (trial->outcome == OUTCOME_MISSED)
         return;
-    count(tally, BY_FUNCTION, strike->spot.function[0] ? strike->spot.function : "[unknown]",
+    count(tally, BY_FUNCTION, injection->spot.function[0] ? injection->spot.function : "[unknown]",
           trial->outcome);
-    count(tally, BY_REGISTER, strike->register_name, trial->outcome);
+    count(tally, BY_REGISTER, injection->register_name, trial->outcome);
     bool chooses_bits = model != MODEL_RANDOM && model != MODEL_ZERO;
-    for (uint64_t bit = 0; chooses_bits && bit < strike->before.size * CHAR_BIT; bit++)
-        if (value_has_bit(&strike->before, bit) != value_has_bit(&strike->after, bit))
+    for (uint64_t bit = 0; chooses_bits && bit < injection->before.size * CHAR_BIT; bit++)
+        if (value_has_bit(&injection->before, bit) != value_has_bit(&injection->after, bit))
             count(tally, BY_BIT, say_number(bit).text, trial->outcome);
 }
 

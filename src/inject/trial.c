@@ -15,15 +15,15 @@ enum { MOST_ATTEMPTS = 8 };
 
 static bool prepare(struct bench *bench, tracemill_error *error) {
     const struct inject_plan *plan = bench->plan;
-    if (bench->subject)
+    if (bench->debuggee)
         return true;
     for (size_t i = 0; i < OUTPUTS; i++)
         bench->stores[i] = plan->check || plan->keep ? nameless_file(error) : -1;
-    bench->subject = NATIVE_IS_BUILT && plan->program.engine == ENGINE_NATIVE
-                         ? native_subject(error)
-                         : gdb_subject();
-    if (bench->subject)
-        bench->subject->plan = plan;
+    bench->debuggee = NATIVE_IS_BUILT && plan->program.engine == ENGINE_NATIVE
+                          ? native_debuggee_open(error)
+                          : gdb_debuggee_open();
+    if (bench->debuggee)
+        bench->debuggee->plan = plan;
     return !error->status;
 }
 
@@ -33,24 +33,25 @@ static uint64_t room_for(const struct order *order, size_t output) {
 }
 
 /* Returns whether the run is to go on to its end. */
-static bool interfere(struct subject *subject, const struct order *order, struct dice *when,
+static bool interfere(struct debuggee *debuggee, const struct order *order, struct dice *when,
                       struct trial *trial) {
     const struct golden *golden = &order->golden;
-    subject->deadline_ns = saturating_add(clock_now() + SEARCH_GRACE_NS, golden->timeout_ns);
+    debuggee->deadline_ns = saturating_add(clock_now() + SEARCH_GRACE_NS, golden->timeout_ns);
     if (order->purpose == RUN_SURVEY) {
         trial->moments = golden->moments;
-        moments_measure(subject, &trial->moments, golden->behaviour.spent_ns);
+        moments_measure(debuggee, &trial->moments, golden->behaviour.spent_ns);
         return false;
     }
     return order->purpose != RUN_WITH_FAULT ||
-           (subject->plan->program.fault.function
-                ? strike_exactly(subject, &trial->strike)
-                : strike_at_random(subject, &golden->moments, order->run, when, &trial->strike));
+           (debuggee->plan->program.fault.function
+                ? inject_exactly(debuggee, &trial->injection)
+                : inject_at_random(debuggee, &golden->moments, order->run, when,
+                                   &trial->injection));
 }
 
 static void attempt(struct bench *bench, const struct order *order, struct dice *when,
                     struct trial *trial) {
-    struct subject *subject = bench->subject;
+    struct debuggee *debuggee = bench->debuggee;
     struct streams streams = {0};
     int silence[2] = {-1, -1};
     for (size_t i = 0; i < OUTPUTS; i++)
@@ -58,27 +59,27 @@ static void attempt(struct bench *bench, const struct order *order, struct dice 
     int input = order->purpose == RUN_WITHOUT_INPUT && !pipe2(silence, O_CLOEXEC)
                     ? silence[0]
                     : open(path_of_fd(bench->input).text, O_RDONLY | O_CLOEXEC);
-    *subject = (struct subject){subject->kind,
-                                bench->plan,
-                                streams.standard,
-                                &trial->error,
-                                dice_for(bench->plan->seed, order->run, FOR_THREAD),
-                                .deadline_ns = UNKNOWN};
+    *debuggee = (struct debuggee){debuggee->ops,
+                                  bench->plan,
+                                  streams.standard,
+                                  &trial->error,
+                                  dice_for(bench->plan->seed, order->run, FOR_THREAD),
+                                  .deadline_ns = UNKNOWN};
     if (streams_open(&streams, input, &trial->error)) {
-        if (subject->kind->start(subject) && streams_begin(&streams, &trial->error) &&
-            interfere(subject, order, when, trial)) {
+        if (debuggee->ops->start(debuggee) && streams_begin(&streams, &trial->error) &&
+            interfere(debuggee, order, when, trial)) {
             uint64_t start_ns = clock_now();
-            subject->deadline_ns = saturating_add(start_ns, order->golden.timeout_ns);
-            subject->kind->run_to_end(subject);
+            debuggee->deadline_ns = saturating_add(start_ns, order->golden.timeout_ns);
+            debuggee->ops->run_to_end(debuggee);
             trial->behaviour.elapsed_ns = clock_now() - start_ns;
         }
-        subject->kind->end(subject);
+        debuggee->ops->end(debuggee);
     }
     streams_close(&streams, trial->behaviour.outputs, &trial->error);
     close(silence[1]);
-    memcpy(trial->behaviour.ending, subject->ending, ENDING_BYTES);
-    trial->behaviour.spent_ns = subject->spent_ns;
-    subject->streams = NULL;
+    memcpy(trial->behaviour.ending, debuggee->ending, ENDING_BYTES);
+    trial->behaviour.spent_ns = debuggee->spent_ns;
+    debuggee->streams = NULL;
 }
 
 static bool output_is_right(struct bench *bench, const struct order *order, struct trial *trial) {
@@ -93,9 +94,10 @@ static bool output_is_right(struct bench *bench, const struct order *order, stru
 }
 
 static enum outcome judge(struct bench *bench, const struct order *order, struct trial *trial) {
-    const struct strike *strike = &trial->strike;
+    const struct injection *injection = &trial->injection;
     bool has_fault = order->purpose == RUN_WITH_FAULT;
-    if (has_fault && (!strike->after.size || values_are_equal(&strike->before, &strike->after)))
+    if (has_fault &&
+        (!injection->after.size || values_are_equal(&injection->before, &injection->after)))
         return OUTCOME_MISSED;
     if (!trial->behaviour.ending[0])
         return OUTCOME_HANG;
@@ -151,7 +153,7 @@ void trial_run(struct bench *bench, const struct order *order, struct trial *tri
     int attempts = may_retry ? MOST_ATTEMPTS : 1;
     do
         attempt(bench, order, &when, trial);
-    while (--attempts && !trial->error.status && !trial->strike.register_name[0]);
+    while (--attempts && !trial->error.status && !trial->injection.register_name[0]);
     if (!memory_check(&trial->error) || trial->error.status || order->purpose == RUN_SURVEY ||
         order->purpose == RUN_WITHOUT_INPUT)
         return;
@@ -165,7 +167,7 @@ void trial_run(struct bench *bench, const struct order *order, struct trial *tri
     if (order->purpose == RUN_SECOND_GOLDEN) {
         trial->behaviour.spent_ns =
             (trial->behaviour.spent_ns + order->golden.behaviour.spent_ns) / 2;
-        trial->moments = moments_propose(bench->subject, trial->behaviour.spent_ns);
+        trial->moments = moments_propose(bench->debuggee, trial->behaviour.spent_ns);
     }
     if (plan->keep && order->purpose == RUN_WITH_FAULT)
         keep_outputs(bench, trial);

@@ -1,8 +1,8 @@
 /* Runs the program once, with or without a fault, and judges how it ended. */
 #pragma once
 
+#include "inject/injection.h"
 #include "inject/streams.h"
-#include "inject/strike.h"
 
 struct behaviour {
     char ending[ENDING_BYTES]; /* empty if it did not end in time */
@@ -37,7 +37,7 @@ struct order {
 struct trial {
     uint64_t run;
     enum outcome outcome; /* of a golden run, whether it passed the check */
-    struct strike strike;
+    struct injection injection;
     struct behaviour behaviour;
     struct moments moments;
     tracemill_error error;
@@ -47,7 +47,7 @@ struct trial {
 struct bench {
     const struct inject_plan *plan;
     int input, golden_output;
-    struct subject *subject;
+    struct debuggee *debuggee;
     int stores[OUTPUTS]; /* of the last run's outputs, or -1 if nothing needs them */
 };
 

@@ -29,7 +29,7 @@ static struct span read_line(pid_t tid, const char *name, int *kept, char line[L
     return (struct span){line, size > 0 ? (size_t)size - 1 : 0};
 }
 
-/* "RUN_NS WAIT_NS TURNS" */
+/* "RUN_NS WAIT_NS TIMESLICES" */
 uint64_t thread_timeslices(struct thread_files *files) {
     char line[LINE_BYTES];
     struct span text = read_line(files->tid, "schedstat", &files->schedstat, line);

@@ -1,7 +1,7 @@
 /* Which registers an instruction uses, on any architecture, from what GDB shows. */
 #pragma once
 
-#include "inject/subject.h"
+#include "inject/debuggee.h"
 #include "live/gdb/target.h"
 
 struct general_registers {

@@ -41,7 +41,8 @@ static void search_table(struct search *search, const struct symbol_table *table
     buffer_free(&name);
 }
 
-static void search_code(struct native *native, const struct code *code, const char *function) {
+static void search_code(struct native_debuggee *native, const struct code *code,
+                        const char *function) {
     struct controlled_process *process = held_process(&native->control);
     struct search *search = POOL_ENTRY(&native->searches, struct search, code->image);
     if (!search)
@@ -60,7 +61,7 @@ static void search_code(struct native *native, const struct code *code, const ch
         process->loader_hook = search->loader_hook + code->unwind.bias;
 }
 
-static void search_process(struct native *native, const char *function) {
+static void search_process(struct native_debuggee *native, const char *function) {
     struct tracer *tracer = &native->control.tracer;
     struct controlled_process *process = held_process(&native->control);
     struct map_view view = native_view(native);
@@ -73,7 +74,7 @@ static void search_process(struct native *native, const char *function) {
         if (region->code->image)
             search_code(native, region->code, function);
     }
-    native->subject.knows_function |= process->wanted.count > 0;
+    native->debuggee.knows_function |= process->wanted.count > 0;
     if (process->loader_hook)
         add_address(&process->wanted, process->loader_hook);
     VECTOR_EACH (other, &tracer->tracees) {
@@ -106,8 +107,8 @@ void thread_disarm(struct controlled_thread *thread) {
     arm(thread, &(struct breakpoint_set){0});
 }
 
-uint64_t native_run_to_call(struct subject *subject, const char *function, uint64_t calls) {
-    struct native *native = (struct native *)subject;
+uint64_t native_run_to_call(struct debuggee *debuggee, const char *function, uint64_t calls) {
+    struct native_debuggee *native = (struct native_debuggee *)debuggee;
     struct control *control = &native->control;
     uint64_t seen = 0;
     for (bool is_new = false; held_thread(control) || (is_new = control_run(control, UNKNOWN));
@@ -124,7 +125,7 @@ uint64_t native_run_to_call(struct subject *subject, const char *function, uint6
         if (is_loading || !process->is_searched)
             search_process(native, function);
         if (!arm(thread, &process->wanted)) {
-            error_set(subject->error, TRACEMILL_IO,
+            error_set(debuggee->error, TRACEMILL_IO,
                       "cannot set a hardware breakpoint: %s; give --gdb gdb", strerror(errno));
             break;
         }

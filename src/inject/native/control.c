@@ -50,17 +50,17 @@ static void executed(struct tracer *tracer, struct tracee *leader, bool by_anoth
 
 static void exited(struct tracer *tracer, pid_t tid, int status) {
     struct control *control = (struct control *)tracer;
-    struct subject *subject = control->subject;
+    struct debuggee *debuggee = control->debuggee;
     const struct controlled_process *process = process_led_by(tracee_find(tracer, tid));
     if (process && !control->launch.has_ended) {
-        subject->spent_ns = spent_ns(control); /* its clock goes when it is reaped */
+        debuggee->spent_ns = spent_ns(control); /* its clock goes when it is reaped */
         control->ended_ns += process->spent_ns;
     }
     if (tid != control->launch.pid)
         return;
     struct buffer ending = {0};
     process_add_ending(&ending, status);
-    snprintf(subject->ending, sizeof subject->ending, "%s", buffer_text(&ending));
+    snprintf(debuggee->ending, sizeof debuggee->ending, "%s", buffer_text(&ending));
     buffer_free(&ending);
 }
 
@@ -100,7 +100,7 @@ static const struct tracer_client client = {
 };
 
 static bool goes_on(const struct control *control) {
-    return !control->launch.has_ended && clock_now() < control->subject->deadline_ns;
+    return !control->launch.has_ended && clock_now() < control->debuggee->deadline_ns;
 }
 
 bool control_run(struct control *control, uint64_t deadline_ns) {
@@ -108,7 +108,7 @@ bool control_run(struct control *control, uint64_t deadline_ns) {
     tracer_resume(tracer);
     tracer_sweep(tracer);
     for (bool is_due = false; !is_due && !held_thread(control) && goes_on(control);) {
-        tracer_serve(tracer, MIN(deadline_ns, control->subject->deadline_ns), -1);
+        tracer_serve(tracer, MIN(deadline_ns, control->debuggee->deadline_ns), -1);
         is_due = !tracer->has_more_stops && clock_now() >= deadline_ns;
     }
     return held_thread(control);
@@ -138,7 +138,7 @@ static struct tracee *pick_running(struct control *control) {
     uint64_t running = 0;
     VECTOR_EACH (tracee, &control->tracer.tracees) {
         if ((*tracee)->process && thread_state((*tracee)->tid) == 'R' &&
-            !dice_below(&control->subject->threads, ++running))
+            !dice_below(&control->debuggee->threads, ++running))
             picked = *tracee;
     }
     return picked;
@@ -168,16 +168,16 @@ bool control_run_for(struct control *control, uint64_t ns) {
     return false;
 }
 
-bool control_start(struct control *control, struct subject *subject) {
+bool control_start(struct control *control, struct debuggee *debuggee) {
     struct launch *launch = &control->launch;
-    const char *const *command = subject->plan->program.command;
+    const char *const *command = debuggee->plan->program.command;
     *control = (struct control){
         {&client, launch, &control->transfers, .follows_children = true, .kills_on_exit = true},
-        subject,
-        .launch = {subject->streams, .fd = -1}};
+        debuggee,
+        .launch = {debuggee->streams, .fd = -1}};
     tracer_open(&control->tracer);
-    if (!launch_fork(launch, command, getpid(), true, subject->error) ||
-        !tracer_attach(&control->tracer, launch->pid, subject->error))
+    if (!launch_fork(launch, command, getpid(), true, debuggee->error) ||
+        !tracer_attach(&control->tracer, launch->pid, debuggee->error))
         return false;
     launch_release(launch);
     while (control_run(control, UNKNOWN)) {
@@ -187,7 +187,7 @@ bool control_start(struct control *control, struct subject *subject) {
         }
     }
     errno = launch_failure(launch);
-    return fail_system(subject->error, command[0], "run");
+    return fail_system(debuggee->error, command[0], "run");
 }
 
 void control_end(struct control *control) {

@@ -1,7 +1,7 @@
 /* All the threads and processes of a run, under ptrace. At most one thread is held at a time. */
 #pragma once
 
-#include "inject/subject.h"
+#include "inject/debuggee.h"
 #include "live/native/tracer.h"
 
 enum { DEBUG_REGISTERS = 4 };
@@ -30,7 +30,7 @@ enum halt { HALT_OTHER, HALT_ASKED, HALT_STEPPED, HALT_BREAKPOINT };
 
 struct control {
     struct tracer tracer;
-    struct subject *subject;
+    struct debuggee *debuggee;
     struct launch launch;
     struct transfers transfers;
     enum halt halt; /* of the held thread */
@@ -49,7 +49,7 @@ static inline struct controlled_process *held_process(const struct control *cont
 }
 
 /* Holds the program at its exec. */
-bool control_start(struct control *control, struct subject *subject);
+bool control_start(struct control *control, struct debuggee *debuggee);
 
 /* Resumes the held thread, and holds the next that stops. False at the deadline, or at the end. */
 bool control_run(struct control *control, uint64_t deadline_ns);

@@ -1,4 +1,4 @@
-#include "inject/subject.h"
+#include "inject/debuggee.h"
 
 #include <stdio.h>
 

@@ -20,8 +20,8 @@ struct candidates {
     size_t count;
 };
 
-struct subject {
-    const struct subject_kind *kind;
+struct debuggee {
+    const struct debuggee_ops *ops;
     const struct inject_plan *plan;
 
     /* These are of the present run. */
@@ -34,35 +34,35 @@ struct subject {
     char ending[ENDING_BYTES]; /* as NOTE_ENDED has it; empty unless it has ended */
 };
 
-struct subject_kind {
+struct debuggee_ops {
     uint64_t finest_ns;  /* the shortest time that run_for() can keep to */
     uint64_t most_stops; /* steps or breakpoints that a run can afford */
 
     /* These return false if the program has ended, or cannot be held. */
-    bool (*start)(struct subject *subject);
-    bool (*run_for)(struct subject *subject, uint64_t ns);
-    bool (*step)(struct subject *subject);
+    bool (*start)(struct debuggee *debuggee);
+    bool (*run_for)(struct debuggee *debuggee, uint64_t ns);
+    bool (*step)(struct debuggee *debuggee);
     /* The same, and it lists the registers that the instruction wrote. */
-    bool (*step_for_results)(struct subject *subject, struct candidates *written);
+    bool (*step_for_results)(struct debuggee *debuggee, struct candidates *written);
     /* Returns how many of the calls it saw. With all, it is at the last one's first instruction. */
-    uint64_t (*run_to_call)(struct subject *subject, const char *function, uint64_t calls);
-    void (*run_to_end)(struct subject *subject);
+    uint64_t (*run_to_call)(struct debuggee *debuggee, const char *function, uint64_t calls);
+    void (*run_to_end)(struct debuggee *debuggee);
 
-    void (*locate)(struct subject *subject, struct spot *spot);
-    bool (*is_within)(struct subject *subject, const char *function);
-    void (*list_general)(struct subject *subject, struct candidates *general);
+    void (*locate)(struct debuggee *debuggee, struct spot *spot);
+    bool (*is_within)(struct debuggee *debuggee, const char *function);
+    void (*list_general)(struct debuggee *debuggee, struct candidates *general);
     /* Those that form an address of the next instruction's. */
-    void (*list_addressing)(struct subject *subject, struct candidates *addressing);
-    struct register_value (*read)(struct subject *subject, const char *name);
-    void (*write)(struct subject *subject, const char *name, const struct register_value *value);
+    void (*list_addressing)(struct debuggee *debuggee, struct candidates *addressing);
+    struct register_value (*read)(struct debuggee *debuggee, const char *name);
+    void (*write)(struct debuggee *debuggee, const char *name, const struct register_value *value);
 
     /* After any start(), even one that failed. It ends every process of the run. */
-    void (*end)(struct subject *subject);
+    void (*end)(struct debuggee *debuggee);
 };
 
-/* A subject serves one run after another, and lasts as long as its process. NULL on failure. */
-struct subject *native_subject(tracemill_error *error);
-struct subject *gdb_subject(void);
+/* A debuggee serves one run after another, and lasts as long as its process. NULL on failure. */
+struct debuggee *native_debuggee_open(tracemill_error *error);
+struct debuggee *gdb_debuggee_open(void);
 
 /* Says that the program has no such function. Returns false. */
 bool fail_for_function(tracemill_error *error, const char *function);

@@ -5,22 +5,23 @@
 #include "inject/native/native.h"
 #include "inject/native/registers.h"
 
-static struct control *control_of(struct subject *subject) {
-    return &((struct native *)subject)->control;
+static struct control *control_of(struct debuggee *debuggee) {
+    return &((struct native_debuggee *)debuggee)->control;
 }
 
-struct map_view native_view(struct native *native) {
+struct map_view native_view(struct native_debuggee *native) {
     const struct tracee *held = native->control.tracer.stop.tracee;
     return code_map_view(&native->store, &held->process->map, held->tid, 0);
 }
 
 /* The process that an image was first met in may be of an earlier run. */
-static void use_present_root(struct native *native, const struct code *code) {
+static void use_present_root(struct native_debuggee *native, const struct code *code) {
     if (code && code->image)
         code->image->first_user = held_thread(&native->control)->tracee.tid;
 }
 
-struct location native_locate(struct native *native, const struct code *code, uint64_t address) {
+struct location native_locate(struct native_debuggee *native, const struct code *code,
+                              uint64_t address) {
     struct unwound_frame frame = {address, code ? &code->unwind : NULL, UNWOUND_INTERRUPTED};
     struct symbol_library *library = native->symbolizer.library;
     use_present_root(native, code);
@@ -32,34 +33,34 @@ struct location native_locate(struct native *native, const struct code *code, ui
     return location;
 }
 
-static bool start(struct subject *subject) {
-    struct native *native = (struct native *)subject;
-    native->symbolizer.library = subject->plan->program.symbols;
-    return control_start(&native->control, subject);
+static bool start(struct debuggee *debuggee) {
+    struct native_debuggee *native = (struct native_debuggee *)debuggee;
+    native->symbolizer.library = debuggee->plan->program.symbols;
+    return control_start(&native->control, debuggee);
 }
 
-static bool run_for(struct subject *subject, uint64_t ns) {
-    return control_run_for(control_of(subject), ns);
+static bool run_for(struct debuggee *debuggee, uint64_t ns) {
+    return control_run_for(control_of(debuggee), ns);
 }
 
-static bool step(struct subject *subject) {
-    return control_step(control_of(subject));
+static bool step(struct debuggee *debuggee) {
+    return control_step(control_of(debuggee));
 }
 
-static bool step_for_results(struct subject *subject, struct candidates *written) {
-    instruction_list_written(&control_of(subject)->tracer.stop, written);
-    return step(subject);
+static bool step_for_results(struct debuggee *debuggee, struct candidates *written) {
+    instruction_list_written(&control_of(debuggee)->tracer.stop, written);
+    return step(debuggee);
 }
 
-static void run_to_end(struct subject *subject) {
-    struct control *control = control_of(subject);
+static void run_to_end(struct debuggee *debuggee) {
+    struct control *control = control_of(debuggee);
     while (control_run(control, UNKNOWN))
         if (control->halt == HALT_BREAKPOINT)
             thread_disarm(held_thread(control));
 }
 
-static void locate(struct subject *subject, struct spot *spot) {
-    struct native *native = (struct native *)subject;
+static void locate(struct debuggee *debuggee, struct spot *spot) {
+    struct native_debuggee *native = (struct native_debuggee *)debuggee;
     const struct ptrace_stop *held = &native->control.tracer.stop;
     struct map_view view = native_view(native);
     const struct code *code = code_at(&view, held->state.rip, true);
@@ -75,8 +76,8 @@ static void locate(struct subject *subject, struct spot *spot) {
     instruction_describe(held, spot->instruction, sizeof spot->instruction);
 }
 
-static bool is_within(struct subject *subject, const char *function) {
-    struct native *native = (struct native *)subject;
+static bool is_within(struct debuggee *debuggee, const char *function) {
+    struct native_debuggee *native = (struct native_debuggee *)debuggee;
     const struct ptrace_stop *held = &native->control.tracer.stop;
     struct map_view view = native_view(native);
     stack_memory_live(&native->memory, held->tracee->tid);
@@ -92,29 +93,29 @@ static bool is_within(struct subject *subject, const char *function) {
     return false;
 }
 
-static void list_general(struct subject *subject, struct candidates *general) {
-    (void)subject;
+static void list_general(struct debuggee *debuggee, struct candidates *general) {
+    (void)debuggee;
     registers_list_general(general);
 }
 
-static void list_addressing(struct subject *subject, struct candidates *addressing) {
-    instruction_list_addressing(&control_of(subject)->tracer.stop, addressing);
+static void list_addressing(struct debuggee *debuggee, struct candidates *addressing) {
+    instruction_list_addressing(&control_of(debuggee)->tracer.stop, addressing);
 }
 
-static struct register_value read_register(struct subject *subject, const char *name) {
-    return held_read(&control_of(subject)->tracer.stop, name);
+static struct register_value read_register(struct debuggee *debuggee, const char *name) {
+    return held_read(&control_of(debuggee)->tracer.stop, name);
 }
 
-static void write_register(struct subject *subject, const char *name,
+static void write_register(struct debuggee *debuggee, const char *name,
                            const struct register_value *value) {
-    held_write(&control_of(subject)->tracer.stop, name, value);
+    held_write(&control_of(debuggee)->tracer.stop, name, value);
 }
 
-static void end(struct subject *subject) {
-    control_end(control_of(subject));
+static void end(struct debuggee *debuggee) {
+    control_end(control_of(debuggee));
 }
 
-static const struct subject_kind kind = {
+static const struct debuggee_ops ops = {
     .finest_ns = 50000,
     .most_stops = 20000,
     .start = start,
@@ -132,10 +133,10 @@ static const struct subject_kind kind = {
     .end = end,
 };
 
-struct subject *native_subject(tracemill_error *error) {
-    static struct native native = {
-        .subject.kind = &kind,
+struct debuggee *native_debuggee_open(tracemill_error *error) {
+    static struct native_debuggee native = {
+        .debuggee.ops = &ops,
         .symbolizer = {&native.tables, .warnings = &native.warnings},
     };
-    return decoder_open(error) ? &native.subject : NULL;
+    return decoder_open(error) ? &native.debuggee : NULL;
 }
