@@ -116,12 +116,11 @@ bool workers_wait(struct worker_pool *pool, const int *wake_fds, size_t wake_cou
     struct pollfd *fds = memory_new(count, sizeof *fds);
     if (!fds)
         return false;
-    for (size_t i = 0; i < count; i++) {
-        const struct worker *worker = i < wake_count ? NULL : &pool->workers.items[i - wake_count];
-        fds[i] = (struct pollfd){!worker           ? wake_fds[i]
-                                 : worker->is_busy ? worker->fd
-                                                   : -1,
-                                 POLLIN, 0};
+    for (size_t i = 0; i < wake_count; i++)
+        fds[i] = (struct pollfd){wake_fds[i], POLLIN, 0};
+    for (size_t i = 0; i < pool->workers.count; i++) {
+        const struct worker *worker = &pool->workers.items[i];
+        fds[wake_count + i] = (struct pollfd){worker->is_busy ? worker->fd : -1, POLLIN, 0};
     }
     TEMP_FAILURE_RETRY(poll(fds, count, -1));
     size_t ready = 0;

@@ -114,7 +114,7 @@ static bool read_memory(void *context, uint64_t address, void *into, size_t size
         const struct memory_piece *piece = &snapshot->pieces[i];
         uint64_t offset = address - piece->address;
         if (offset < piece->hex.size / 2 && size <= piece->hex.size / 2 - offset) {
-            decode(span_first(span_after(piece->hex, 2 * offset), 2 * size), into);
+            decode(span_first(span_after(piece->hex, 2 * (size_t)offset), 2 * size), into);
             return true;
         }
     }

@@ -122,7 +122,8 @@ struct span elf_bytes_at(Elf *elf, uint64_t address) {
     for (int i = 0; file.data && gelf_getphdr(elf, i, &segment); i++) {
         uint64_t into = address - segment.p_vaddr;
         if (segment.p_type == PT_LOAD && into < segment.p_filesz)
-            return span_first(span_after(file, segment.p_offset + into), segment.p_filesz - into);
+            return span_first(span_after(file, (size_t)(segment.p_offset + into)),
+                              (size_t)(segment.p_filesz - into));
     }
     return span_of("");
 }

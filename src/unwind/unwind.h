@@ -28,8 +28,8 @@ struct unwinding {
 };
 
 /*
- * Replaces the stack's frames with at least one and at most `deepest`, innermost first. The
- * registers must have the program counter and the stack pointer.
+ * Replaces the stack's frames with at most `deepest`, innermost first, and at least one unless
+ * memory has run out. The registers must have the program counter and the stack pointer.
  */
 struct unwinding unwind(const struct unwind_source *source, const struct registers *registers,
                         size_t deepest, unwound_stack *stack);

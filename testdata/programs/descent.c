@@ -44,9 +44,6 @@ __asm__(".text; .balign 4; nop; nop\n" RESTORER(__restore_rt, 173) RESTORER(rest
 void __restore_rt(void);
 void restore_plain(void);
 #endif
-#ifdef __x86_64__
-#define restore_plain __restore_rt
-#endif
 
 long system_call(long first, long second, long third, long fourth, long number);
 
@@ -99,7 +96,8 @@ KEEP void handle(int number, void (*handler)(void), unsigned long flags) {
     action.handler = handler;
     action.flags = flags;
 #ifdef RESTORER
-    action.restorer = flags & SA_SIGINFO ? __restore_rt : restore_plain;
+    /* GDB knows an x86-64 trampoline by its name, and there both kinds are alike. */
+    action.restorer = flags & SA_SIGINFO || sizeof(long) == 8 ? __restore_rt : restore_plain;
     action.flags |= SA_RESTORER;
 #endif
     total += (int)system_call(number, (long)&action, 0, sizeof action.mask, SIGACTION);

@@ -144,6 +144,12 @@ static struct tracee *pick_running(struct control *control) {
     return picked;
 }
 
+/* How much faster than the wall clock processor time can pass. */
+static uint64_t fastest_pace(const struct tracer *tracer, uint64_t cores) {
+    uint64_t pace = MIN(tracer->tracees.count, cores);
+    return pace ? pace : 1;
+}
+
 /* A running thread's clock moves only at the kernel's ticks, so it is read while that is held. */
 bool control_run_for(struct control *control, uint64_t ns) {
     struct tracer *tracer = &control->tracer;
@@ -151,10 +157,10 @@ bool control_run_for(struct control *control, uint64_t ns) {
     uint64_t cores = (uint64_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
     for (uint64_t left_ns = ns; goes_on(control);) {
         uint64_t start_ns = clock_now();
-        uint64_t pace = MAX(MIN(tracer->tracees.count, cores), 1);
+        uint64_t pace = fastest_pace(tracer, cores);
         while (control_run(control, start_ns + left_ns / pace) &&
                clock_now() < start_ns + left_ns / pace)
-            pace = MAX(MIN(tracer->tracees.count, cores), pace);
+            pace = MAX(fastest_pace(tracer, cores), pace);
         tracer_resume(tracer);
         struct tracee *picked = pick_running(control);
         bool is_held = picked && tracee_interrupt(tracer, picked) &&

@@ -35,8 +35,8 @@ struct control {
     struct transfers transfers;
     enum halt halt; /* of the held thread */
     uint64_t threads_seen;
-    uint64_t origin_ns,
-        ended_ns; /* processor time: before the exec, and of processes that have ended */
+    uint64_t origin_ns; /* the processor time before the exec */
+    uint64_t ended_ns;  /* that of the processes that have ended */
 };
 
 /* NULL if none is held. */

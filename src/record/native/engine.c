@@ -71,12 +71,10 @@ bool native_record(struct recording *recording) {
     if (plan->program.command && !launch_fork(&recording->run.launch, plan->program.command,
                                               getpid(), false, recording->error))
         return false;
-    struct sampler sampler = {{&sampler_client, &recording->run.launch,
-                               .follows_children = plan->follows_children,
-                               .catches_suspension = true},
-                              recording,
-                              plan,
-                              .queue = EMPTY_ENTRY_QUEUE};
+    struct sampler sampler = {.recording = recording, .plan = plan, .queue = EMPTY_ENTRY_QUEUE};
+    sampler.tracer =
+        (struct tracer){&sampler_client, &recording->run.launch,
+                        .follows_children = plan->follows_children, .catches_suspension = true};
     sampler.store = (struct code_store){queue_map_change, .context = &sampler.queue};
     sampler.tracer.transfers = mmap(NULL, sizeof *sampler.tracer.transfers, PROT_READ | PROT_WRITE,
                                     MAP_SHARED | MAP_ANONYMOUS, -1, 0);

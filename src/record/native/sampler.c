@@ -12,8 +12,7 @@
 
 enum { LARGEST_PAGE = 4 * MIB };
 
-/* Since Linux 6.12, a thread that asks for short timeslices gets the processor sooner when it
- * wakes. */
+/* Since Linux 6.12, such a thread gets the processor sooner when it wakes. */
 static void ask_for_short_timeslices(void) {
     struct {
         uint32_t size, policy;
