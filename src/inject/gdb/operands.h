@@ -1,8 +1,8 @@
 /* Which registers an instruction uses, on any architecture, from what GDB shows. */
 #pragma once
 
-#include "inject/subject.h"
-#include "record/gdb/target.h"
+#include "inject/debuggee.h"
+#include "live/gdb/target.h"
 
 struct general_registers {
     struct candidates names;

@@ -1,27 +1,27 @@
-/* The native subject's state. What it knows of files is kept from one run to the next. */
+/* The native debuggee's state. What it knows of files is kept from one run to the next. */
 #pragma once
 
-#include "inject/native/family.h"
-#include "record/native/place_names.h"
-#include "record/native/unwind.h"
+#include "inject/native/control.h"
+#include "live/native/stack_memory.h"
+#include "live/native/symbolizer.h"
 
-struct native {
-    struct subject subject;
-    struct family family;
+struct native_debuggee {
+    struct debuggee debuggee;
+    struct control control;
 
-    struct journal journal; /* which nobody reads */
     struct code_store store;
     struct tables tables;
     struct warnings warnings;
-    struct place_namer namer;
+    struct live_symbolizer symbolizer;
     struct pool searches; /* of each image, for the function to break at */
     struct stack_memory memory;
-    place_list places;
+    unwound_stack frames;
 };
 
-struct look native_look(struct native *native);
-struct location native_locate(struct native *native, struct place place);
+struct map_view native_view(struct native_debuggee *native);
+struct location native_locate(struct native_debuggee *native, const struct code *code,
+                              uint64_t address);
 
 /* In calls.c. It uses the processor's debug registers, so the program's code stays as it is. */
-uint64_t native_run_to_call(struct subject *subject, const char *function, uint64_t calls);
-void member_disarm(struct member *member);
+uint64_t native_run_to_call(struct debuggee *debuggee, const char *function, uint64_t calls);
+void thread_disarm(struct controlled_thread *thread);

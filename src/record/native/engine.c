@@ -1,52 +1,33 @@
 #include "record/native/engine.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "record/guardian.h"
-#include "record/native/scribe.h"
-#include "record/native/tracer.h"
-
-bool native_supports(const char *program) {
-    Elf64_Ehdr header;
-    int fd = open(program, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return true;
-    bool is_elf = read(fd, &header, sizeof header) == sizeof header &&
-                  !memcmp(header.e_ident, ELFMAG, SELFMAG);
-    close(fd);
-    return !is_elf || (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64);
-}
+#include "live/watchdog.h"
+#include "record/native/entry_writer.h"
+#include "record/native/sampler.h"
 
 /* After the command is forked, which is to inherit none of this. */
-static int prepare_process(void) {
+static void raise_file_limit(void) {
     struct rlimit files;
     if (!getrlimit(RLIMIT_NOFILE, &files))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigaddset(&signals, SIGTSTP);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
-    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void run_tracer(struct tracer *tracer, struct scribe *scribe) {
+static void run_sampler(struct sampler *sampler, struct entry_writer *writer) {
     pthread_t thread;
-    errno = pthread_create(&thread, NULL, tracer_run, tracer);
+    errno = pthread_create(&thread, NULL, sampler_run, sampler);
     if (errno) {
-        fail_system(&tracer->error, "record", "start a thread");
+        fail_system(&sampler->error, "record", "start a thread");
         return;
     }
-    for (struct page *page; (page = journal_take(&tracer->journal)); page_free(page)) {
-        scribe_write(scribe, page);
-        if (scribe->recording->failed)
-            journal_refuse(&tracer->journal);
+    for (struct entry_page *page; (page = entry_queue_take(&sampler->queue));
+         entry_page_free(page)) {
+        entry_writer_write(writer, page);
+        if (writer->recording->failed)
+            entry_queue_refuse(&sampler->queue);
     }
     pthread_join(thread, NULL);
 }
@@ -61,50 +42,62 @@ static void suspend(void) {
     sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
-static void sum_up(const struct tracer *tracer, struct record_result *result) {
-    result->ticks_asked = tracer->schedule.ticks;
-    result->paused_ns =
-        tracer->paused_ns / MAX(tracer->stops, 1) * MIN(tracer->ticks_with_stops, tracer->stops);
+static void sum_up(const struct sampler *sampler, struct record_result *result) {
+    result->ticks_asked = sampler->schedule.ticks;
+    result->paused_ns = sampler->paused_ns / MAX(sampler->stops, 1) *
+                        MIN(sampler->ticks_with_stops, sampler->stops);
 }
 
-static void tracer_free(struct tracer *tracer) {
-    tracees_free(tracer);
-    code_store_free(&tracer->store);
-    VECTOR_FREE(&tracer->journal.open.entries);
-    arena_free(&tracer->journal.open.arena);
-    buffer_free(&tracer->memory.bytes);
-    buffer_free(&tracer->scratch);
-    close(tracer->signal_fd);
-    munmap(tracer->transfers, sizeof *tracer->transfers);
+static void sampler_free(struct sampler *sampler) {
+    tracer_close(&sampler->tracer);
+    code_store_free(&sampler->store);
+    VECTOR_FREE(&sampler->queue.open.entries);
+    arena_free(&sampler->queue.open.arena);
+    buffer_free(&sampler->memory.bytes);
+    buffer_free(&sampler->scratch);
+    munmap(sampler->tracer.transfers, sizeof *sampler->tracer.transfers);
+}
+
+static void queue_map_change(void *queue, const struct map_change *change) {
+    struct entry entry = {change->time_ns, .type = change->type, .who.pid = change->pid,
+                          .code = change->code};
+    if (change->type == TRACEMILL_FORK)
+        entry.number = change->parent_pid;
+    entry_queue_add(queue, entry);
 }
 
 bool native_record(struct recording *recording) {
     const struct record_plan *plan = recording->plan;
-    if (plan->command &&
-        !launch_fork(&recording->launch, plan->command, getpid(), false, recording->error))
+    if (plan->program.command && !launch_fork(&recording->run.launch, plan->program.command,
+                                              getpid(), false, recording->error))
         return false;
-    struct tracer tracer = {recording, plan, .journal = EMPTY_JOURNAL};
-    tracer.store.journal = &tracer.journal;
-    tracer.transfers = mmap(NULL, sizeof *tracer.transfers, PROT_READ | PROT_WRITE,
-                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (tracer.transfers == MAP_FAILED)
+    struct sampler sampler = {.recording = recording, .plan = plan, .queue = EMPTY_ENTRY_QUEUE};
+    sampler.tracer =
+        (struct tracer){&sampler_client, &recording->run.launch,
+                        .follows_children = plan->follows_children, .catches_suspension = true};
+    sampler.store = (struct code_store){queue_map_change, .context = &sampler.queue};
+    sampler.tracer.transfers = mmap(NULL, sizeof *sampler.tracer.transfers, PROT_READ | PROT_WRITE,
+                                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (sampler.tracer.transfers == MAP_FAILED)
         return fail_memory(recording->error);
-    int guardian = guardian_start(transfers_rescue, tracer.transfers);
-    tracer.signal_fd = prepare_process();
-    struct scribe scribe = {recording, .namer = {&recording->writer.tables, &recording->warnings,
-                                                 .library = plan->symbols}};
+    int watchdog = watchdog_start(transfers_rescue, sampler.tracer.transfers);
+    raise_file_limit();
+    tracer_open(&sampler.tracer);
+    struct entry_writer writer = {recording,
+                                  .symbolizer = {&recording->writer.tables, &recording->warnings,
+                                                 .library = plan->program.symbols}};
     recording->failed = !recording_open(recording);
     while (!recording->failed) {
-        run_tracer(&tracer, &scribe);
-        if (!tracer.is_suspending || tracer.error.status)
+        run_sampler(&sampler, &writer);
+        if (!sampler.tracer.is_suspending || sampler.error.status)
             break;
         suspend();
     }
-    guardian_dismiss(guardian);
-    sum_up(&tracer, recording->result);
-    if (tracer.error.status && !recording->failed)
-        *recording->error = tracer.error;
-    scribe_free(&scribe);
-    tracer_free(&tracer);
-    return !recording->failed && !tracer.error.status;
+    watchdog_stop(watchdog);
+    sum_up(&sampler, recording->result);
+    if (sampler.error.status && !recording->failed)
+        *recording->error = sampler.error;
+    entry_writer_free(&writer);
+    sampler_free(&sampler);
+    return !recording->failed && !sampler.error.status;
 }
