@@ -72,7 +72,7 @@ class Case(unittest.TestCase):
             command, cwd=self.folder, input=stdin, capture_output=True, timeout=300, **options
         )
         self.said = done.stderr.decode()
-        self.assertEqual(done.returncode, status, self.said)
+        self.assertIn(done.returncode, status if isinstance(status, tuple) else [status], self.said)
         return done.stdout
 
     def text(self, *arguments, **options):
@@ -83,9 +83,7 @@ class Case(unittest.TestCase):
 
     def run_any(self, *arguments):
         """The JSON of a command that may have findings or not."""
-        done = subprocess.run([PROGRAM, *map(str, arguments)], cwd=self.folder, capture_output=True)
-        self.assertIn(done.returncode, (0, 1), done.stderr)
-        return json.loads(done.stdout)
+        return json.loads(self.run_program(*arguments, status=(0, 1)))
 
     def dump(self, *arguments, **options):
         output = self.run_program("dump", "--json", *arguments, **options)

@@ -102,6 +102,7 @@ bool shared_tree_build(struct call_tree *tree, struct runs *runs) {
          side++)
         for (size_t i = 0; i < runs->sides[side].count && !memory_has_failed(); i++)
             add_run(&sharing, &runs->sides[side].items[i]);
+    functions_shorten(&tree->functions.list);
     counterparts_free(&sharing.counterparts);
     unnamed_functions_free(&sharing.addresses);
     subtree_free(&sharing.used);

@@ -163,7 +163,79 @@ TEST(a_writer_refuses_a_bad_event_and_keeps_its_checkpoint) {
     unlink(path);
 }
 
-RUN_TESTS(cmocka_unit_test(library_users_hear_the_warnings_of_naming),
+static tracemill_trace *trace_of(const char *path, tracemill_symbols *symbols) {
+    tracemill_error error;
+    tracemill_trace *trace = tracemill_new(symbols, &error);
+    assert_true(tracemill_add_input(trace, path, &error));
+    return trace;
+}
+
+TEST(inputs_are_merged_and_filtered) {
+    tracemill_error error;
+    tracemill_trace *trace = trace_of("testdata/gdb/pmp.txt", NULL);
+    assert_true(tracemill_add_input(trace, "testdata/dumps/names.txt", &error));
+    assert_false(tracemill_set(trace, "since", "soon", &error));
+    assert_false(tracemill_set(trace, "colour", NULL, &error));
+    assert_true(tracemill_set(trace, "function", "main", &error) &&
+                tracemill_set(trace, "exclude", "helper", &error));
+    uint64_t samples[2] = {0};
+    for (const tracemill_event *event; (event = tracemill_next(trace, &error));)
+        samples[event->input] += event->type == TRACEMILL_SAMPLE ? event->count : 0;
+    assert_true(!error.status && samples[0] == 24 && samples[1] == 31);
+    assert_false(tracemill_set(trace, "no-idle", NULL, &error));
+    tracemill_close(trace);
+}
+
+TEST(a_table_adds_up_by_function_stack_and_row) {
+    tracemill_error error;
+    tracemill_trace *trace = trace_of("testdata/dumps/names.txt", NULL);
+    tracemill_table *table = tracemill_table_read(trace, &error);
+    tracemill_close(trace);
+    tracemill_totals totals = *tracemill_table_totals(table);
+    assert_true(totals.total == 35 && totals.samples == 35 && !strcmp(totals.unit, "samples"));
+    uint64_t sums[3] = {0};
+    for (size_t i = 1; i <= totals.function_count; i++)
+        sums[0] += tracemill_table_function(table, i)->self;
+    for (size_t i = 1; i <= totals.stack_count; i++)
+        sums[1] +=
+            tracemill_table_stack(table, i)->caller ? 0 : tracemill_table_stack(table, i)->total;
+    for (size_t i = 1; i <= totals.row_count; i++)
+        sums[2] += tracemill_table_row(table, i)->weight;
+    assert_true(sums[0] == 35 && sums[1] == 35 && sums[2] == 35);
+    const tracemill_row *row = tracemill_table_row(table, 5);
+    const tracemill_function *function =
+        tracemill_table_function(table, tracemill_table_stack(table, row->stack)->function);
+    assert_string_equal(row->thread, "worker-5");
+    assert_string_equal(function->label, "helper [a.c]");
+    assert_int_equal(function->self, 2);
+    assert_null(tracemill_table_function(table, totals.function_count + 1));
+    assert_null(tracemill_table_stack(table, 0));
+    tracemill_table_free(table);
+}
+
+static void count_bytes(const tracemill_attachment *attachment, void *bytes) {
+    *(size_t *)bytes += attachment->is_note ? 0 : attachment->size;
+}
+
+TEST(attachments_and_code_words_are_given) {
+    tracemill_error error;
+    size_t bytes = 0;
+    tracemill_trace *trace = trace_of("testdata/tmill/version-1.tmill", NULL);
+    tracemill_on_attachment(trace, count_bytes, &bytes);
+    assert_true(tracemill_scan(trace, &error));
+    assert_int_equal(bytes, 317);
+    tracemill_close(trace);
+    trace = trace_of("testdata/itt/gaps.itt", NULL);
+    assert_true(tracemill_set(trace, "since", "107ms", &error));
+    const tracemill_event *event = tracemill_next(trace, &error);
+    assert_true(event->code && event->checksum == 0xfb2c4c8);
+    tracemill_close(trace);
+}
+
+RUN_TESTS(cmocka_unit_test(inputs_are_merged_and_filtered),
+          cmocka_unit_test(a_table_adds_up_by_function_stack_and_row),
+          cmocka_unit_test(attachments_and_code_words_are_given),
+          cmocka_unit_test(library_users_hear_the_warnings_of_naming),
           cmocka_unit_test(errors_name_no_flags),
           cmocka_unit_test(traces_in_several_threads_may_share_symbols),
           cmocka_unit_test(a_writer_refuses_a_bad_event_and_keeps_its_checkpoint),

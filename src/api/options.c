@@ -30,28 +30,42 @@ static const struct option {
     OPTION("offsets", OPTION_SWITCH, by_offsets),
 };
 
+static bool set_cpu(struct filter_options *filter, struct span value) {
+    uint64_t cpu = 0;
+    if (!span_to_decimal(value, &cpu) || cpu > INT32_MAX)
+        return false;
+    filter->has_cpu = true;
+    filter->cpu = cpu;
+    return true;
+}
+
+static bool set_time(struct time_bound *bound, struct span value) {
+    struct time_bound read = {.given = true, .relative = span_take(&value, "+")};
+    if (!time_from_text(value, &read.ns))
+        return false;
+    *bound = read;
+    return true;
+}
+
+/* A value that is refused changes nothing. */
 static bool set_member(tracemill_trace *trace, const struct option *option, struct span value) {
     void *member = (char *)trace + option->member;
+    if ((option->kind == OPTION_SWITCH) != !value.size)
+        return false;
     switch (option->kind) {
     case OPTION_SWITCH:
         *(bool *)member = true;
-        return !value.size;
+        return true;
     case OPTION_TEXT:
         *(const char **)member = arena_copy(&trace->texts, value);
-        return value.size;
+        return true;
     case OPTION_LIST:
         VECTOR_PUSH((word_list *)member, arena_copy(&trace->texts, value));
-        return value.size;
-    case OPTION_CPU: {
-        struct filter_options *filter = member;
-        filter->has_cpu = true;
-        return span_to_decimal(value, &filter->cpu) && filter->cpu <= INT32_MAX;
-    }
-    default: {
-        struct time_bound *bound = member;
-        *bound = (struct time_bound){.given = true, .relative = span_take(&value, "+")};
-        return time_from_text(value, &bound->ns);
-    }
+        return true;
+    case OPTION_CPU:
+        return set_cpu(member, value);
+    default:
+        return set_time(member, value);
     }
 }
 

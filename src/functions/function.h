@@ -21,6 +21,7 @@ struct function {
     uint16_t homonym;       /* as in a frame */
     uint16_t file_parts;    /* how many of the path's last parts tell it from its namesakes' */
     bool has_namesake;      /* in its own module */
+    bool is_outlined;       /* its bare name is not its alone, so its short name has brackets */
     bool is_alias;          /* see frame_has_alias() */
     bool is_unnamed, is_runtime, is_thread;
 };

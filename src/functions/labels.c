@@ -76,61 +76,85 @@ void functions_qualify(struct function_list *list) {
     buffer_free(&scratch);
 }
 
-/* From the shortest. The last is the whole name. */
-enum form { FORM_BARE, FORM_NO_TEMPLATES, FORM_NO_PARAMETERS, FORMS };
-
-static struct span form_of(const struct function *function, enum form form,
-                           struct buffer *scratch) {
-    scratch->size = 0;
-    if (form == FORM_BARE)
-        return span_of(function->short_name);
-    name_add_collapsed(scratch, span_of(function->name), form == FORM_NO_TEMPLATES ? "<>" : "()");
-    return buffer_span(scratch);
+static int by_short_name_and_name(const void *a, const void *b) {
+    const struct function *x = *(struct function *const *)a;
+    const struct function *y = *(struct function *const *)b;
+    int order = strcmp(x->short_name, y->short_name);
+    return order ? order : strcmp(x->name, y->name);
 }
 
-/* Gives that form to each function that it tells apart, and leaves the others in `open`. */
-static void try_form(struct function_list *list, id_list *open, enum form form) {
-    struct tally forms = {0};
-    struct tally names = {0};
-    struct buffer scratch = {0};
-    VECTOR_EACH (id, open) { /* namesakes count once, since their qualifiers tell them apart */
-        const struct function *function = function_at(list, *id);
-        if (!function->qualifier || count_text(&names, span_of(function->name), 1) == 1)
-            count_text(&forms, form_of(function, form, &scratch), 1);
+/* The first of some functions, sorted by name, whose byte at `at` is `least` or more. */
+static size_t first_from(struct function *const *sorted, size_t count, size_t at, int least) {
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if ((uint8_t)sorted[middle]->name[at] < least)
+            low = middle + 1;
+        else
+            count = middle;
     }
-    size_t kept = 0;
-    VECTOR_EACH (id, open) {
-        struct function *function = function_at(list, *id);
-        struct span text = form_of(function, form, &scratch);
-        if (count_text(&forms, text, 0) > 1) {
-            function->short_name = function->name;
-            open->items[kept++] = *id;
-        } else if (form != FORM_BARE) {
-            function->short_name = arena_copy(&list->texts, text);
-        }
+    return low;
+}
+
+/* The bytes at which one name parts from the others that are sorted with it. */
+static void find_telling_bytes(id_list *telling, const char *name, struct function *const *sorted,
+                               size_t count) {
+    telling->count = 0;
+    for (uint32_t at = 0; !at || name[at - 1]; at++) {
+        if (sorted[0]->name[at] == sorted[count - 1]->name[at])
+            continue;
+        VECTOR_PUSH(telling, at);
+        size_t first = first_from(sorted, count, at, (uint8_t)name[at]);
+        count = first_from(sorted, count, at, (uint8_t)name[at] + 1) - first;
+        sorted += first;
     }
-    open->count = kept;
-    tally_free(&forms);
-    tally_free(&names);
-    buffer_free(&scratch);
+}
+
+static void tell_apart(struct function_list *list, struct function *const *alike, size_t count) {
+    id_list telling = {0};
+    struct buffer outline = {0};
+    for (size_t i = 0; i < count; i++) {
+        find_telling_bytes(&telling, alike[i]->name, alike, count);
+        outline.size = 0;
+        name_add_outline(&outline, span_of(alike[i]->name), &telling);
+        alike[i]->short_name = arena_copy(&list->texts, buffer_span(&outline));
+        alike[i]->is_outlined = true;
+    }
+    VECTOR_FREE(&telling);
+    buffer_free(&outline);
 }
 
 void functions_shorten(struct function_list *list) {
-    id_list open = {0};
-    for (uint32_t id = 1; id <= function_count(list); id++)
-        if (!function_at(list, id)->is_unnamed)
-            VECTOR_PUSH(&open, id);
-    for (enum form form = 0; form < FORMS; form++)
-        try_form(list, &open, form);
-    VECTOR_FREE(&open);
+    VECTOR(struct function *) named = {0};
+    struct tally tally = {0};
+    VECTOR_EACH (function, &list->all)
+        if (!function->is_unnamed)
+            count_text(&tally, span_of(function->short_name), 1);
+    VECTOR_EACH (function, &list->all)
+        if (!function->is_unnamed && count_text(&tally, span_of(function->short_name), 0) > 1)
+            VECTOR_PUSH(&named, function);
+    tally_free(&tally);
+    VECTOR_SORT(&named, by_short_name_and_name);
+    for (size_t start = 0, end = 0; start < named.count; start = end) {
+        struct function *const *alike = &named.items[start];
+        while (end < named.count && !strcmp(named.items[end]->short_name, alike[0]->short_name))
+            end++;
+        /* If their names are the same too, their qualifiers tell them apart. */
+        if (strcmp(alike[0]->name, named.items[end - 1]->name) != 0)
+            tell_apart(list, alike, end - start);
+    }
+    VECTOR_FREE(&named);
 }
 
 void function_add_label(struct buffer *out, const struct function *function, enum name_style style,
                         size_t room) {
     struct buffer label = {0};
-    size_t taken = function->qualifier ? strlen(function->qualifier) + strlen(" []") : 0;
-    name_add_elided(&label, span_of(style == NAME_SHORT ? function->short_name : function->name),
-                    function->is_unnamed ? SIZE_MAX : room - MIN(taken, room));
+    struct span name = span_of(style == NAME_SHORT ? function->short_name : function->name);
+    room -= MIN(room, function->qualifier ? strlen(function->qualifier) + strlen(" []") : 0);
+    if (function->is_outlined && name.size > room) /* eliding would drop what tells it apart */
+        buffer_add_text(&label, function->short_name);
+    else
+        name_add_elided(&label, name, function->is_unnamed ? SIZE_MAX : room);
     if (function->qualifier)
         buffer_printf(&label, " [%s]", function->qualifier);
     text_add_printable(out, buffer_span(&label));

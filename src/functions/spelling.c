@@ -75,25 +75,61 @@ void name_add_short(struct buffer *out, struct span name, bool is_alias) {
         buffer_add_span(out, name);
 }
 
-void name_add_collapsed(struct buffer *out, struct span name, const char *brackets) {
+/* Marks what is inside each outermost pair of the brackets, "<>" or "()". */
+static void hide_inside(struct span name, const char *brackets, bool *is_hidden) {
     size_t depth = 0;
     size_t inside = 0;
     for (size_t i = 0; i < name.size; i++) {
-        char c = name.data[i];
         struct span before = span_first(name, i);
-        bool is_sign = span_ends(before, "operator") || span_ends(before, "operator<") ||
-                       span_ends(before, "operator>") || span_ends(before, "-");
-        bool opens = c == brackets[0] && i && !is_sign && (depth || !span_ends(before, "."));
-        if (c == brackets[1] && depth && !is_sign && !--depth)
-            buffer_add_span(out, i - inside > strlen(ELLIPSIS) ? span_of(ELLIPSIS)
-                                                               : span_after(before, inside));
-        if (!depth)
-            buffer_add_byte(out, (uint8_t)c);
-        if (opens && !depth++)
+        if (name.data[i] != brackets[0] && name.data[i] != brackets[1])
+            continue;
+        if (span_ends(before, "operator") || span_ends(before, "operator<") ||
+            span_ends(before, "operator>") || span_ends(before, "-"))
+            continue;
+        if (name.data[i] == brackets[1] && depth && !--depth)
+            memset(is_hidden + inside, true, i - inside);
+        if (name.data[i] == brackets[0] && i && (depth || !span_ends(before, ".")) && !depth++)
             inside = i + 1;
     }
-    if (depth)
-        buffer_add_span(out, span_after(name, inside));
+}
+
+static void show_word(struct span name, size_t at, bool *is_hidden) {
+    static const char separators[] = "<>(), ";
+    for (size_t i = at; i-- && !strchr(separators, name.data[i]);)
+        is_hidden[i] = false;
+    for (size_t i = at; i < name.size && (i == at || !strchr(separators, name.data[i])); i++)
+        is_hidden[i] = false;
+}
+
+static void add_shown(struct buffer *out, struct span name, const bool *is_hidden) {
+    for (size_t start = 0, end = 0; start < name.size; start = end) {
+        while (end < name.size && is_hidden[end] == is_hidden[start])
+            end++;
+        bool is_elided = is_hidden[start] && end - start > strlen(ELLIPSIS);
+        buffer_add_span(out,
+                        is_elided ? span_of(ELLIPSIS) : span_after(span_first(name, end), start));
+    }
+}
+
+void name_add_outline(struct buffer *out, struct span name, const id_list *telling) {
+    bool *is_hidden = memory_new(name.size + 1, sizeof *is_hidden);
+    if (!is_hidden)
+        return;
+    hide_inside(name, "<>", is_hidden);
+    hide_inside(name, "()", is_hidden);
+    VECTOR_EACH (at, telling)
+        show_word(name, *at, is_hidden);
+    add_shown(out, name, is_hidden);
+    free(is_hidden);
+}
+
+static void add_collapsed(struct buffer *out, struct span name, const char *brackets) {
+    bool *is_hidden = memory_new(name.size, sizeof *is_hidden);
+    if (!is_hidden)
+        return;
+    hide_inside(name, brackets, is_hidden);
+    add_shown(out, name, is_hidden);
+    free(is_hidden);
 }
 
 void name_add_elided(struct buffer *out, struct span name, size_t room) {
@@ -101,7 +137,7 @@ void name_add_elided(struct buffer *out, struct span name, size_t room) {
     struct buffer collapsed[COUNT_OF(brackets)] = {{0}};
     room = MAX(room, NARROWEST_NAME);
     for (size_t i = 0; i < COUNT_OF(brackets) && name.size > room; i++) {
-        name_add_collapsed(&collapsed[i], name, brackets[i]);
+        add_collapsed(&collapsed[i], name, brackets[i]);
         name = buffer_span(&collapsed[i]);
     }
     if (name.size > room) { /* the end of a name says the most */

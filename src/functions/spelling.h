@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/ranking.h"
 #include "model/event.h"
 
 /* Stands for what was left out of a name. */
@@ -19,8 +20,8 @@ bool frame_has_alias(const struct frame *frame);
 /* Adds the bare name, and for an alias the call that it stands for. */
 void name_add_short(struct buffer *out, struct span name, bool is_alias);
 
-/* Adds the name with an ellipsis inside each outermost pair of the brackets, "<>" or "()". */
-void name_add_collapsed(struct buffer *out, struct span name, const char *brackets);
+/* Adds the name with nothing in its brackets but ellipses, and the words at the `telling` bytes. */
+void name_add_outline(struct buffer *out, struct span name, const id_list *telling);
 
 /* Adds the name in about `room` bytes, with an ellipsis for each part that does not fit. */
 void name_add_elided(struct buffer *out, struct span name, size_t room);

@@ -124,6 +124,7 @@ TEST(any_allocation_may_fail_in_exporting) {
         fail_each_allocation((struct job){"testdata/tmill/version-1.tmill", *format, false});
         fail_each_allocation((struct job){"testdata/tmill/version-2.tmill", *format, false});
         fail_each_allocation((struct job){"testdata/logs/uftrace-dump.txt", *format, false});
+        fail_each_allocation((struct job){"testdata/dumps/names.txt", *format, false});
     }
 }
 
@@ -188,6 +189,35 @@ TEST(a_pprof_profile_is_read_although_its_value_names_fill_the_tables) {
     buffer_free(&results[1]);
 }
 
+/* Gives what a table says, or nothing if an allocation failed and it said so. */
+static uint64_t add_up(const char *path) {
+    tracemill_error error = {0};
+    tracemill_trace *trace = tracemill_open(path, NULL, NULL, &error);
+    tracemill_table *table = trace ? tracemill_table_read(trace, &error) : NULL;
+    assert_true(table || error.status == TRACEMILL_NO_MEMORY);
+    uint64_t sum = 0;
+    for (size_t i = 1; table && i <= tracemill_table_totals(table)->stack_count; i++)
+        sum += tracemill_table_stack(table, i)->total * tracemill_table_stack(table, i)->function;
+    tracemill_table_free(table);
+    tracemill_close(trace);
+    return sum;
+}
+
+TEST(any_allocation_may_fail_in_adding_up) {
+    static const char *const paths[] = {"testdata/dumps/names.txt",
+                                        "testdata/logs/uftrace-dump.txt"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        uint64_t expected = add_up(paths[i]);
+        for (long failing = 1, failed = true; failed; failing++) {
+            allocations_until_failure = failing;
+            uint64_t sum = add_up(paths[i]);
+            failed = allocations_until_failure <= 0;
+            allocations_until_failure = 0;
+            assert_true(sum == expected || (failed && !sum));
+        }
+    }
+}
+
 static uint64_t count_events(tracemill_trace *trace, tracemill_error *error) {
     uint64_t count = 0;
     while (trace && tracemill_next(trace, error))
@@ -221,7 +251,8 @@ TEST(a_failed_allocation_harms_no_other_handle) {
     }
 }
 
-RUN_TESTS(cmocka_unit_test(a_pprof_profile_is_read_although_its_value_names_fill_the_tables),
+RUN_TESTS(cmocka_unit_test(any_allocation_may_fail_in_adding_up),
+          cmocka_unit_test(a_pprof_profile_is_read_although_its_value_names_fill_the_tables),
           cmocka_unit_test(restarts_of_the_tables_change_no_output),
           cmocka_unit_test(a_failed_allocation_harms_no_other_handle),
           cmocka_unit_test(any_allocation_may_fail_in_reading),

@@ -53,8 +53,7 @@ static void take_findings(void *context, const struct batch *batch, uint64_t off
 struct reading read_trace(struct span bytes, const struct trace_options *options) {
     struct reading reading = {0};
     struct trace_options own = options ? *options : (struct trace_options){0};
-    own.on_batch = take_findings;
-    own.context = &reading;
+    own.observer = (struct trace_observer){take_findings, .context = &reading};
     struct scratch in = scratch_open(bytes);
     struct scratch out = scratch_open(span_of(""));
     struct output output = {.name = "scratch", .fd = dup(out.fd)};

@@ -41,8 +41,8 @@ class Depth(Case):
         if SANITIZED:
             self.skipTest("a sanitizer cannot run under a cap on memory")
         growth.nested_calls(self.folder, 30_000)
-        self.refused("convert", "in", "-o", "a.pb.gz", saying="of memory", **cap_memory(64 * MIB))
-        self.assertFalse((self.folder / "a.pb.gz").exists())
+        self.refused("convert", "in", "-o", "a.folded", saying="of memory", **cap_memory(64 * MIB))
+        self.assertFalse((self.folder / "a.folded").exists())
 
 
 class Width(Case):

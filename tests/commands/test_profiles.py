@@ -58,6 +58,43 @@ class Pprof(Case):
             self.json("report", "a"), {"value": "space", "unit": "bytes", "total": 640}
         )
 
+    def deep_profile(self, samples):
+        """Location 1 has 250,000 inlined lines. Each sample is a list of locations."""
+        lines = [(4, message((1, 1), (2, line))) for line in range(250_000)]
+        others = {number for sample in samples for number in sample} - {1}
+        return self.write(
+            "a",
+            message(
+                (1, message((1, 1))),
+                *[(2, message(*[(1, number) for number in sample], (2, 1))) for sample in samples],
+                (4, message((1, 1), *lines)),
+                *[(4, message((1, number), (3, number))) for number in others],
+                (5, message((1, 1), (2, 2))),
+                *[(6, text) for text in (b"", b"samples", b"f")],
+            ),
+        )
+
+    def test_a_location_is_worked_out_once(self):
+        """Were it once for each sample, these would be over the limit that the next test meets."""
+        for samples in [[1]] * 2000, [[leaf, 1] for leaf in range(2, 2002)]:
+            rows = self.json("report", self.deep_profile(samples), "--show", "functions")[
+                "functions"
+            ]
+            self.assertEqual([row["total"] for row in rows if row["function"] == "f"], [2000])
+
+    def test_a_location_under_endless_callers_meets_a_limit(self):
+        profile = self.deep_profile([[1, caller] for caller in range(2, 2002)])
+        self.refused("validate", profile, saying="inlined frames in a profile of this size")
+
+    def test_negative_values_are_netted_alike_in_every_grouping(self):
+        script = "".join(
+            f"sample tid={tid} measure=bytes::{value} frame function={name} file=a.c line={tid}\n"
+            for tid, value, name in ((1, 10, "f"), (2, -4, "f"), (3, -5, "g"))
+        )
+        self.assertEqual(self.self_weights(self.write_trace("a", script)), {"f": 6})
+        self.assertIn("leave out 1 stack", self.said)
+        self.assertEqual(self.text("convert", "a", "--to", "folded", "-o", "-"), "f 6\n")
+
     def test_a_cut_profile_is_never_sound(self):
         whole = written_profile()
         for size in range(35, len(whole)):

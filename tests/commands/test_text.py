@@ -1,5 +1,7 @@
 """Forms of text dump that the recorded fixtures lack. All are synthetic."""
 
+import re
+
 from tests.support import Case, leaves, of_type
 
 ROUND = "Thread 2 (LWP 8):\n#0  0x10 in a () at a.c:1\nThread 1 (LWP 7):\n#0  0x20 in b ()\n"
@@ -218,3 +220,32 @@ class Text(Case):
         self.assertEqual(
             self.text("convert", path, "--to", "folded", "-o", "-"), "caf\ufffd\\x1b[2J\\x0a:x 1\n"
         )
+
+
+class Inlining(Case):
+    def inlined(self, text):
+        return [
+            frame["function"]
+            for frame in self.dump(self.write("a", text))[0]["frames"]
+            if frame.get("inlined")
+        ]
+
+    def test_gdb_leaves_out_the_address_of_an_inlined_calls_caller(self):
+        stack = "#0  0x10 in a () at a.h:1\n#1  b () at b.h:2\n#2  c () at c.c:3\n#3  0x20 in d () at c.c:9\n"
+        self.assertEqual(self.inlined(stack), ["a", "b"])
+        self.assertEqual(self.inlined(re.sub("0x\\d+ in ", "", stack)), [])
+
+    def test_others_repeat_it_and_so_does_recursion(self):
+        stack = "    #0 0x10 in a a.h:1\n    #1 0x10 in b b.c:2\n    #2 0x20 in c c.c:3\n    #3 0x20 in c c.c:3\n"
+        self.assertEqual(self.inlined(stack), ["a"])
+
+    def test_such_a_frames_line_does_not_make_it_another_function(self):
+        stacks = (
+            f"#0  0x10 in get () at {name}:1\n#1  main () at m.c:2\n" for name in ("a.h", "b.h")
+        )
+        self.run_program("convert", self.write("a", "".join(stacks)), "-o", "a.tmill")
+        for source in "a", "a.tmill":
+            self.assertEqual(
+                [row["function"] for row in self.json("report", source)["functions"]],
+                ["get", "main"],
+            )

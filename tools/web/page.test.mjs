@@ -1,6 +1,6 @@
 // The page in a real browser. The traces that are made here are synthetic.
 import assert from "node:assert/strict";
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import {
@@ -73,6 +73,48 @@ test("totals equal report's under each selection", async () => {
   await clickOn(".group button", "Racer");
   assert.match(await textOf("#selection code"), /^--thread \d+ --thread \d+ --no-idle$/);
   await assertTotalsAgree(capture);
+});
+
+/** What `report` and folded stacks call the functions of a trace. */
+function printedNames(words) {
+  const lines = (...command) => String(tracemill([...command, ...words])).split("\n");
+  const chains = lines("report", "--show", "paths", "--top", "0")
+    .join("\n")
+    .replace(/\n +< /g, " < ")
+    .split("\n")
+    .filter((line) => /^ *<?[\d.]+% /.test(line))
+    .map((line) => line.replace(/^ *\S+ +((\d+ threads|[^<]*?\(\d+\)|thread \d+)(, \w+)?: |(idle|waiting): )?/, ""));
+  const rows = lines("report", "--show", "functions", "--top", "0").filter((line) => /% .*% /.test(line));
+  const stacks = lines("convert", "--to", "folded", "-o", "-").filter(Boolean);
+  return [
+    ...chains.flatMap((chain) => chain.split(" < ")),
+    ...rows.map((row) => row.slice(28).split("  ")[0]),
+    ...stacks.flatMap((line) => line.replace(/ \d+$/, "").split(";")),
+  ].filter((name) => name !== "...");
+}
+
+test("the search finds every name that is printed or drawn, and no two are drawn alike", async () => {
+  const folders = ["dumps", "gdb", "logs", "profiles"].flatMap((name) =>
+    readdirSync(fixture(name)).filter((file) => /\.(txt|folded|gz)$/.test(file) && !/^perf.*report/.test(file)).map((file) => [fixture(`${name}/${file}`)]),
+  );
+  for (const words of [capture, capture.slice(0, 1), ...folders]) {
+    await open(words);
+    const listed = JSON.parse(await textOf("#data")).functions;
+    const drawn = upTo(listed.length / 5).map((n) => listed[5 * n + 1] || listed[5 * n]);
+    assert.equal(new Set(drawn).size, drawn.length, words[0]);
+    const cut = drawn.map((name) => `${name.slice(0, 9)}…`);
+    const unfound = await page.evaluate(
+      (names) =>
+        names.filter((name) => {
+          const field = document.getElementById("search");
+          field.value = name;
+          field.dispatchEvent(new Event("input"));
+          return document.getElementById("matches").textContent === "No match";
+        }),
+      [...new Set([...printedNames(words), ...drawn, ...cut, "no such function"])],
+    );
+    assert.deepEqual(unfound, ["no such function"], words[0]);
+  }
 });
 
 test("values and late clocks agree too", async () => {

@@ -51,7 +51,6 @@ bool diff_page_write(struct comparison *comparison, struct buffer *out, tracemil
         return fail(error, TRACEMILL_USAGE, "a page needs samples or calls on both sides");
     struct call_tree *tree = &comparison->shares.tree;
     const struct table_part *after = &comparison->runs.sides[AFTER].items[0].part;
-    functions_shorten(&tree->functions.list);
     if (!call_tree_add_up(tree))
         return fail_memory(error);
     struct document document = {.page.first_row_after = after->first_row};
