@@ -9,9 +9,16 @@ struct tree {
     struct pair_table nodes;
 };
 
-/* Finds or adds a node. 0 if there is no memory. */
+/*
+ * Finds or adds a node. 0 if there is no memory.
+ * New nodes come in chains, so most follow their parent, and need no index to be found.
+ */
 static inline uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t item) {
-    return pair_add(&tree->nodes, parent, item);
+    if (parent == pair_count(&tree->nodes))
+        return pair_append(&tree->nodes, (struct pair){parent, item});
+    struct pair next = pair_at(&tree->nodes, parent + 1);
+    return next.scope == parent && next.item == item ? parent + 1
+                                                     : pair_add(&tree->nodes, parent, item);
 }
 
 static inline uint32_t tree_last(const struct tree *tree) {

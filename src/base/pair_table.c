@@ -28,7 +28,7 @@ static bool grow(struct pair_table *table) {
     return true;
 }
 
-static uint32_t append(struct pair_table *table, struct pair pair) {
+uint32_t pair_append(struct pair_table *table, struct pair pair) {
     if (table->pairs.count == INT32_MAX)
         memory_note_failure();
     if (table->pairs.count == INT32_MAX || !VECTOR_RESERVE(&table->pairs, table->pairs.count + 1))
@@ -44,7 +44,7 @@ static uint32_t add_hashed(struct pair_table *table, struct pair pair) {
     for (size_t at = hash;; at++) {
         struct pair_slot *slot = &table->slots[at & (table->slot_count - 1)];
         if (!slot->id) {
-            *slot = (struct pair_slot){hash, append(table, pair)};
+            *slot = (struct pair_slot){hash, pair_append(table, pair)};
             table->slots_used++;
             return slot->id;
         }
@@ -59,7 +59,7 @@ uint32_t pair_add(struct pair_table *table, uint32_t scope, uint32_t item) {
     if (!first)
         return 0;
     if (!*first)
-        return *first = append(table, (struct pair){scope, item});
+        return *first = pair_append(table, (struct pair){scope, item});
     return pair_at(table, *first).scope == scope ? *first
                                                  : add_hashed(table, (struct pair){scope, item});
 }

@@ -61,7 +61,8 @@ static void analyse(struct report *report) {
         rank_offsets(report);
     if (report->shows[SECTION_PATHS] || (report->shows[SECTION_TREE] && !options->json))
         paths_build(&report->paths, report->tree, !options->full_names);
-    report->counters = readings_rank(&report->totals->readings);
+    if (report->shows[SECTION_COUNTERS])
+        report->counters = readings_rank(&report->totals->readings);
     if (options->callers)
         neighbours_find(&report->neighbours, report->tree, options->callers);
     if (options->callers && !report->neighbours.matched.count)

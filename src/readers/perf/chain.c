@@ -13,16 +13,29 @@ struct known_symbol {
     struct perf_symbol symbol;
 };
 
-struct perf_symbol *perf_symbol_of(struct perf_chain *chain, struct tables *tables,
-                                   const struct perf_frame_line *line) {
-    struct pool *symbols = cache_pool(&chain->symbols, tables);
+static struct known_symbol *find_symbol(struct pool *symbols, struct tables *tables,
+                                        const struct perf_frame_line *line) {
     size_t count = pool_count(symbols);
     struct known_symbol *known = POOL_ENTRY(symbols, struct known_symbol, line->key);
     if (pool_count(symbols) > count && known) {
         known->symbol = parse_symbol(tables, line->symbol);
         tables->weight += ENTRY_WEIGHT; /* so that a restart bounds this cache too */
     }
-    return known ? &known->symbol : NULL;
+    return known;
+}
+
+/* A key is a hash already, so most are found with no other. */
+struct perf_symbol *perf_symbol_of(struct perf_chain *chain, struct tables *tables,
+                                   const struct perf_frame_line *line) {
+    enum { RECENT_SYMBOLS = 1 << 13 };
+    struct line_key key = line->key;
+    struct known_symbol **recent =
+        MEMO_AT(cache_memo(&chain->symbols, tables), struct known_symbol *,
+                (key.before ^ key.after) % RECENT_SYMBOLS);
+    if (recent &&
+        !(*recent && (*recent)->key.before == key.before && (*recent)->key.after == key.after))
+        *recent = find_symbol(cache_pool(&chain->symbols, tables), tables, line);
+    return recent && *recent ? &(*recent)->symbol : NULL;
 }
 
 static const struct frame *label_of(struct tables *tables, const struct perf_symbol *symbol) {
@@ -89,17 +102,19 @@ static bool is_bare_address(const struct perf_link *link) {
 /* One lookup for the sample, in place of two for each frame. */
 static const struct detail *intern_labels(struct perf_chain *chain, struct tables *tables,
                                           struct detail sample) {
-    struct buffer *key = &chain->key;
-    key->size = 0;
-    buffer_add_varint(key, pool_id(sample.quantities));
+    if (!VECTOR_RESERVE(&chain->key, 1 + 3 * chain->links.count))
+        return NULL;
+    uint32_t *word = chain->key.items;
+    *word++ = pool_id(sample.quantities);
     VECTOR_EACH (link, &chain->links) {
         if (!link->label && !is_bare_address(link))
             link->label = tables_frame(tables, &link->frame);
-        buffer_add_varint(key, pool_id(link->label));
-        if (!link->label)
-            buffer_add(key, &link->frame.address, sizeof link->frame.address);
+        *word++ = pool_id(link->label);
+        memcpy(word, &link->frame.address, sizeof link->frame.address);
+        word += link->label ? 0 : 2;
     }
-    const char *known = pool_add_text(cache_pool(&chain->samples, tables), buffer_span(key));
+    const char *known = pool_add(cache_pool(&chain->samples, tables), chain->key.items,
+                                 (size_t)(word - chain->key.items) * sizeof *word, 0);
     const struct detail **detail =
         known ? CACHED(&chain->samples, tables, const struct detail *, known) : NULL;
     if (!detail || *detail)
@@ -128,5 +143,5 @@ void perf_chain_free(struct perf_chain *chain) {
     VECTOR_FREE(&chain->links);
     cache_free(&chain->symbols);
     cache_free(&chain->samples);
-    buffer_free(&chain->key);
+    VECTOR_FREE(&chain->key);
 }

@@ -14,7 +14,7 @@ struct perf_chain {
     bool needs_places; /* an inlined frame with no name is labelled by where its caller is */
     struct cache symbols;
     struct cache samples; /* where only labels are wanted: by key their frames, by number details */
-    struct buffer key;
+    VECTOR(uint32_t) key;
 };
 
 /* NULL if there is no memory. */

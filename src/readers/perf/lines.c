@@ -131,8 +131,8 @@ bool perf_parse_header(struct span line, struct perf_header *header) {
         if ((start && !is_blank(line.data[start - 1])) ||
             !(is_digit(first) || first == '-' || first == '['))
             continue;
-        unsigned sureness = parse_fields(line, start, &candidate);
-        if (sureness > best)
+        unsigned sureness = parse_fields(line, start, best ? &candidate : header);
+        if (best && sureness > best)
             *header = candidate;
         best = MAX(best, sureness);
     }
