@@ -39,5 +39,5 @@ dist: ## a source archive, in the build folder
 	@mkdir -p $(BUILD)
 	tar --create --gzip --file $(BUILD)/tracemill-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
 		--exclude=node_modules --exclude=__pycache__ --transform 's|^|tracemill-$(VERSION)/|' \
-		.ci .clang-format .clang-tidy .gitignore Makefile README.md docs formats include src testdata \
-		tests tools
+		.ci .clang-format .clang-tidy .gitignore Makefile README.md CHANGELOG.md docs formats include \
+		src testdata tests tools

@@ -226,6 +226,10 @@ bool function_pattern_matches(struct function_pattern *pattern, const struct tab
     return matches;
 }
 
+bool function_pattern_matches_name(struct function_pattern *pattern, struct span name) {
+    return name.size && fits_any_spelling(pattern, &pattern->whole, name, false);
+}
+
 void function_pattern_free(struct function_pattern *pattern) {
     buffer_free(&pattern->whole.name);
     buffer_free(&pattern->whole.glob);

@@ -30,6 +30,9 @@ void function_pattern_open(struct function_pattern *pattern, const char *text);
 bool function_pattern_matches(struct function_pattern *pattern, const struct tables *tables,
                               const struct frame *frame);
 
+/* For a symbol or a debugger's frame, of which only the name is known. */
+bool function_pattern_matches_name(struct function_pattern *pattern, struct span name);
+
 void function_pattern_free(struct function_pattern *pattern);
 
 /* Whether a printed text is `name` as it stands, as it is escaped, or with ellipses. */

@@ -16,9 +16,3 @@ void candidates_add(struct candidates *candidates, struct span name) {
         snprintf(candidates->names[candidates->count++], REGISTER_NAME_BYTES, "%.*s",
                  SPAN_FORMAT(name));
 }
-
-bool name_is_of(struct span name, const char *function) {
-    static const char *const sequels[] = {"(",     ".constprop", ".isra", ".part",
-                                          ".cold", ".lto_priv",  NULL};
-    return span_take(&name, function) && (!name.size || span_starts_any(name, sequels));
-}

@@ -69,7 +69,3 @@ bool fail_for_function(tracemill_error *error, const char *function);
 
 /* Adds a name once. */
 void candidates_add(struct candidates *candidates, struct span name);
-
-/* Whether it is that function, with or without its parameters, or a copy the compiler made of it.
- */
-bool name_is_of(struct span name, const char *function);

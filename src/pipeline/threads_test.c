@@ -1,4 +1,5 @@
-/* Long synthetic texts, which take the scout's and the relay's threads. ThreadSanitizer runs this.
+/* Long synthetic texts, which take the threads of both queues. ThreadSanitizer runs
+ * this.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -75,7 +76,8 @@ static void assert_same(struct buffer a, struct buffer b) {
     buffer_free(&b);
 }
 
-/* Lines that end in CR LF are not scouted, JSON lines are not relayed, and a .tmill has no hints.
+/* Lines that end in CR LF are not digested ahead, JSON lines are not queued, and a .tmill has no
+ * hints.
  */
 static void check_against_one_thread(void (*add_sample)(struct buffer *, uint64_t *)) {
     struct buffer text = {0};

@@ -8,6 +8,7 @@ import re
 import shutil
 from collections import Counter
 
+from tests.commands.test_profiles import written_profile
 from tests.support import DATA, PROGRAM, ROOT, SDK, Case, address_of, build_id, tool
 
 WEB = ROOT / "tools/web"
@@ -95,6 +96,14 @@ class Consumers(Case):
         self.assertIn(
             f"1: {start:#x}/{start + 4096:#x}/0x1000 /opt/shapes {build_id(program)}", raw
         )
+
+    def test_pprof_has_numeric_labels(self):
+        self.run_program("convert", self.write("a.pb", written_profile()), "-o", "a.tmill")
+        self.run_program("convert", "a.tmill", "-o", "a.pb.gz")
+        path = self.folder / "a.pb.gz"
+        for kept, total in ("size=:1kb", "640B"), ("size=1kb:", "0"):
+            text = tool("go", "tool", "pprof", "-top", f"-tagfocus={kept}", path)
+            self.assertIn(f"Showing nodes accounting for {total},", text)
 
     def test_perfetto_has_mappings_and_counters(self):
         self.run_program("convert", DATA / "tmill/version-2.tmill", "-o", "a.pftrace")

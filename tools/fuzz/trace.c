@@ -32,7 +32,8 @@ static void write_modest_batches(struct trace *trace, const struct sink_format *
 }
 
 static void export(struct trace *trace, const struct sink_format *format, tracemill_error *error) {
-    bool expands = format == &jsonl_sink || format == &csv_sink || format == &perfetto_sink;
+    bool expands = format == &jsonl_sink || format == &csv_sink || format == &perfetto_sink ||
+                   format == &sqlite_sink;
     struct output output = {.name = "nowhere", .fd = open("/dev/null", O_WRONLY)};
     struct sink sink = {.output = &output, .title = "fuzz", .with_findings = true};
     if (expands)

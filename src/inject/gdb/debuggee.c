@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "functions/pattern.h"
 #include "inject/gdb/operands.h"
 #include "inject/streams.h"
 #include "live/gdb/connect.h"
@@ -202,10 +203,13 @@ static bool is_within(struct debuggee *debuggee, const char *function) {
     gdb_send(&target->gdb, "-stack-list-frames --thread %" PRIu64 " 0 %d",
              gdb_debuggee_of(debuggee)->thread, DEEPEST_STACK);
     const struct mi_value *frames = mi_find(target_answer(target, target->gdb.sent), "stack");
-    for (const struct mi_value *frame = NULL; (frame = mi_next(frames, frame));)
-        if (name_is_of(mi_text(frame, "func"), function))
-            return true;
-    return false;
+    struct function_pattern pattern;
+    function_pattern_open(&pattern, function);
+    bool is_found = false;
+    for (const struct mi_value *frame = NULL; !is_found && (frame = mi_next(frames, frame));)
+        is_found = function_pattern_matches_name(&pattern, mi_text(frame, "func"));
+    function_pattern_free(&pattern);
+    return is_found;
 }
 
 static struct register_value read_register(struct debuggee *debuggee, const char *name) {

@@ -4,6 +4,7 @@
 #include <sys/ptrace.h>
 
 #include "base/demangle.h"
+#include "functions/pattern.h"
 #include "inject/native/native.h"
 
 /* The loader calls this empty function whenever it has mapped a library, for a debugger's sake. */
@@ -27,6 +28,8 @@ static void add_address(struct breakpoint_set *set, uint64_t address) {
 static void search_table(struct search *search, const struct symbol_table *table,
                          const char *wanted) {
     struct buffer name = {0};
+    struct function_pattern pattern;
+    function_pattern_open(&pattern, wanted);
     VECTOR_EACH (function, &table->ranges) {
         if (function->is_fragment || function->from != function->start ||
             strstr(function->name, ".part")) /* which the function itself goes on to */
@@ -35,9 +38,11 @@ static void search_table(struct search *search, const struct symbol_table *table
         demangle(&name, span_of(function->name));
         if (span_is(span_of(function->name), LOADER_HOOK))
             search->loader_hook = function->start;
-        if (span_is(span_of(function->name), wanted) || name_is_of(buffer_span(&name), wanted))
+        if (span_is(span_of(function->name), wanted) ||
+            function_pattern_matches_name(&pattern, buffer_span(&name)))
             add_address(&search->entries, function->start);
     }
+    function_pattern_free(&pattern);
     buffer_free(&name);
 }
 

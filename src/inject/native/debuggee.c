@@ -1,6 +1,7 @@
 /* A run on this machine, under ptrace. */
 #include <stdio.h>
 
+#include "functions/pattern.h"
 #include "inject/native/instruction.h"
 #include "inject/native/native.h"
 #include "inject/native/registers.h"
@@ -83,14 +84,18 @@ static bool is_within(struct debuggee *debuggee, const char *function) {
     stack_memory_live(&native->memory, held->tracee->tid);
     struct registers registers = registers_of(&held->state);
     stack_memory_unwind(&native->memory, &view, &registers, DEEPEST_STACK, &native->frames);
-    VECTOR_EACH (frame, &native->frames) {
+    struct function_pattern pattern;
+    function_pattern_open(&pattern, function);
+    bool is_found = false;
+    for (size_t i = 0; i < native->frames.count && !is_found; i++) {
+        const struct unwound_frame *frame = &native->frames.items[i];
         use_present_root(native, code_of(frame->code));
         for (const struct stack *at = live_symbolizer_frames(&native->symbolizer, frame); at;
              at = at->caller)
-            if (name_is_of(pool_span(at->frame->function), function))
-                return true;
+            is_found |= function_pattern_matches_name(&pattern, pool_span(at->frame->function));
     }
-    return false;
+    function_pattern_free(&pattern);
+    return is_found;
 }
 
 static void list_general(struct debuggee *debuggee, struct candidates *general) {

@@ -12,17 +12,17 @@ struct sighting {
     bool in_sample, in_unknown_thread;
 };
 
-enum { PRECISION_ADDRESS, BY_NAME, WAYS };
+enum { BY_ADDRESS, BY_NAME, WAYS };
 
 static bool key_of(const struct frame *frame, bool is_innermost, unsigned way,
                    struct sighting_key *key) {
     memset(key, 0, sizeof *key);
     key->tid = UNKNOWN;
     key->is_innermost = is_innermost;
-    key->address_or_line = way == PRECISION_ADDRESS ? frame->address : frame->line;
+    key->address_or_line = way == BY_ADDRESS ? frame->address : frame->line;
     key->function = way == BY_NAME ? frame->function : NULL;
     key->file = way == BY_NAME ? frame->file : NULL;
-    return way == PRECISION_ADDRESS
+    return way == BY_ADDRESS
                ? frame->flags & FRAME_HAS_ADDRESS
                : frame->function && (frame->line || !(frame->flags & FRAME_HAS_ADDRESS));
 }

@@ -1,8 +1,8 @@
 #include "readers/text/text_reader.h"
 
+#include "readers/text/digest_queue.h"
 #include "readers/text/line_key.h"
 #include "readers/text/records.h"
-#include "readers/text/scout.h"
 #include "readers/text/streams.h"
 
 /* How syslog writes a line break inside a message. */
@@ -14,8 +14,8 @@ struct text_reader {
     bool takes_prefix_by_look;
     struct streams streams;
     bool has_streams;
-    struct scout *scout;           /* or NULL */
-    uint64_t digest[DIGEST_WORDS]; /* for a line that was not scouted */
+    struct digest_queue *queue;    /* or NULL */
+    uint64_t digest[DIGEST_WORDS]; /* for a line that was not digested ahead */
     struct span whole;             /* the current line, with its prefix */
     struct span escaped_rest;      /* further lines that came in one with it */
     bool may_be_cut;
@@ -54,7 +54,7 @@ static bool start(struct reader *reader, const struct reader_format *format) {
     struct span head = input_peek(reader->input, LOOK_AHEAD_BYTES);
     look_ahead(text, head);
     if (format->digest && head.size == LOOK_AHEAD_BYTES && !text->prefix.size)
-        text->scout = scout_open(&reader->lines, format->digest);
+        text->queue = digest_queue_open(&reader->lines, format->digest);
     if (!text->has_streams)
         return true;
     text->prefix.size = 0;
@@ -79,7 +79,7 @@ static bool split_escaped(struct text_reader *text) {
 
 static bool take_whole_line(struct reader *reader) {
     struct text_reader *text = reader->text;
-    struct span line = text->scout ? scout_next(text->scout, &reader->digest) : span_of("");
+    struct span line = text->queue ? digest_queue_next(text->queue, &reader->digest) : span_of("");
     if (reader->digest) {
         reader->line = text->whole = line;
         return true;
@@ -227,7 +227,7 @@ bool text_read(struct reader *reader, const struct reader_format *format) {
 void text_close(struct reader *reader) {
     if (!reader->text)
         return;
-    scout_close(reader->text->scout);
+    digest_queue_close(reader->text->queue);
     streams_free(&reader->text->streams);
     pool_free(&reader->text->foreign);
     pool_free(&reader->text->noise);

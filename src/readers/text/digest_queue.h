@@ -8,12 +8,12 @@
 
 #include "model/source.h"
 
-struct scout;
+struct digest_queue;
 
 /* NULL if there is no memory. Until it is closed, the input may be read only as below. */
-struct scout *scout_open(struct lines *lines, line_digester *digester);
+struct digest_queue *digest_queue_open(struct lines *lines, line_digester *digester);
 
 /* Takes the next line and sets its digest; or if that stays NULL, leaves it to lines_next(). */
-struct span scout_next(struct scout *scout, const void **digest);
+struct span digest_queue_next(struct digest_queue *queue, const void **digest);
 
-void scout_close(struct scout *scout);
+void digest_queue_close(struct digest_queue *queue);
