@@ -2,11 +2,11 @@
 
 #include "base/units.h"
 
-size_t tree_depth(const struct tree *tree, uint32_t node) {
-    size_t depth = 0;
-    for (; node; node = tree_parent(tree, node))
-        depth++;
-    return depth;
+uint32_t *tree_find_depths(const struct tree *tree) {
+    uint32_t *depths = TREE_COLUMN(tree, uint32_t);
+    for (uint32_t node = 1; depths && node <= tree_last(tree); node++)
+        depths[node] = depths[tree_parent(tree, node)] + 1;
+    return depths;
 }
 
 void tree_sum_up(const struct tree *tree, uint64_t *weights) {

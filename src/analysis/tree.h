@@ -36,7 +36,8 @@ static inline uint32_t tree_item(const struct tree *tree, uint32_t node) {
 /* A zeroed value for each node. Free it. NULL if there is no memory. */
 #define TREE_COLUMN(tree, type) ((type *)memory_new((size_t)tree_last(tree) + 1, sizeof(type)))
 
-size_t tree_depth(const struct tree *tree, uint32_t node);
+/* A column, with 0 for the root. */
+uint32_t *tree_find_depths(const struct tree *tree);
 
 /* Adds to each node's weight those of all below it. */
 void tree_sum_up(const struct tree *tree, uint64_t *weights);

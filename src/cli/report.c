@@ -103,6 +103,7 @@ static int run(struct session *session) {
     VECTOR_FREE(&report.calls);
     VECTOR_FREE(&report.offsets);
     VECTOR_FREE(&report.counters);
+    free(report.depths);
     paths_free(&report.paths);
     neighbours_free(&report.neighbours);
     call_tree_free(&report.by_range);

@@ -34,6 +34,7 @@ struct report {
     struct paths paths;
     struct neighbours neighbours;
     size_t spare_frames; /* that the JSON may yet list of deep stacks */
+    uint32_t *depths;    /* of the stacks or paths that it is listing */
     struct buffer scratch;
 };
 

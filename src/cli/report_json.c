@@ -25,7 +25,7 @@ static size_t allow_frames(struct json *json, struct report *report, size_t dept
 
 static void add_frames(struct json *json, struct report *report, const struct stack_table *places,
                        uint32_t stack) {
-    size_t count = allow_frames(json, report, tree_depth(&places->tree, stack));
+    size_t count = allow_frames(json, report, report->depths[stack]);
     json_open_list(json, "frames");
     for (; count--; stack = tree_parent(&places->tree, stack)) {
         struct frame frame = stack_frame(places, stack);
@@ -88,7 +88,7 @@ static void add_path(struct json *json, struct report *report, const struct path
     json_number(json, "threads", path->threads ? path->threads : UNKNOWN);
     json_flag(json, "idle", path->is_idle);
     json_flag(json, "waiting", path->is_waiting);
-    size_t count = allow_frames(json, report, tree_depth(nodes, path->end));
+    size_t count = allow_frames(json, report, report->depths[path->end]);
     json_open_list(json, "functions");
     for (uint32_t node = path->end; count--; node = tree_parent(nodes, node))
         json_text(json, NULL, report_function(report, tree_item(nodes, node))->name);
@@ -122,6 +122,14 @@ static bool print_list(struct json *json, struct report *report, size_t section)
                                                        : NULL;
     report->spare_frames =
         MAX_STACK_DEPTH + SPARE_FRAMES_FOR_A_NODE * (size_t)tree_last(&report->tree->nodes.tree);
+    if (section == SECTION_PATHS || section == SPLIT_STACKS) {
+        free(report->depths);
+        report->depths =
+            tree_find_depths(section == SECTION_PATHS ? &report->paths.nodes.tree
+                                                      : &report->breakdowns[section].places.tree);
+        if (!report->depths)
+            return fail_memory(&session->error);
+    }
     for (size_t i = 0;
          i < report_rows(report, rows ? rows->count : report->counters.count, SIZE_MAX); i++) {
         json_break_line(json);

@@ -44,9 +44,7 @@ class Printed(Case):
             names.update(re.sub(rf"^{SHARE}  {WHOSE}", "", row).split(" < "))
         for options in [], ["--depth", 0]:
             for row in self.section(source, "tree", *options):
-                names.update(
-                    re.split(r" > (?![>(:,])", re.sub(rf"^{SHARE}{SHARE} +", "", row))
-                )
+                names.update(re.split(r" > (?![>(:,])", re.sub(rf"^{SHARE}{SHARE} +", "", row)))
         for line in self.output("convert", *source, "--to", "folded", "-o", "-").splitlines():
             names.update(line.rsplit(" ", 1)[0].split(";"))
         for row in self.run_any("diff", "--json", source[0], *source)["functions"]:
@@ -104,7 +102,7 @@ class Printed(Case):
                 "__libc_message",
                 "Queue::push(int)",
                 "Box<long>::get() const",
-"store::Index<...long...>::insert(...)",
+                "store::Index<...long...>::insert(...)",
                 "sort",
                 "HashMap.<init>",
                 "HashMap.<clinit>",

@@ -70,4 +70,6 @@ class Recipes(Case):
         by_input = Counter()
         for name, _, count in of_table:
             by_input[os.path.basename(name)] += int(count)
-        self.assertEqual(by_input, {path.name: self.json("info", path)["samples"] for path in inputs})
+        self.assertEqual(
+            by_input, {path.name: self.json("info", path)["samples"] for path in inputs}
+        )

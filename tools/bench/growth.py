@@ -26,7 +26,7 @@ def exports(formats: str) -> list[str]:
 
 # The other formats spell each stack out, so their size is the sum of the depths.
 SHARING_STACKS = exports("html callgrind chrome") + ["report in", "report in --json", "diff in in"]
-EVERY_OUTPUT = SHARING_STACKS + exports("tmill folded pprof speedscope perfetto csv jsonl")
+EVERY_OUTPUT = SHARING_STACKS + exports("tmill folded pprof speedscope perfetto csv jsonl sqlite")
 
 
 def write(path: Path, lines: Iterable[str]) -> None:
@@ -189,6 +189,29 @@ def labelled_profile(folder: Path, count: int) -> None:
     (folder / "in").write_bytes(b"".join(parts + [field(6, text) for text in texts]))
 
 
+def inlined_lines(folder: Path, count: int) -> None:
+    """Many samples share one location, in which many calls are inlined."""
+    lines = field(4, field(1, 1)) * count
+    parts = [
+        field(1, field(1, 1)),
+        field(4, field(1, 1) + lines),
+        field(5, field(1, 1) + field(2, 1)),
+    ]
+    parts += [field(2, field(1, 1) + field(2, 1))] * (count // 10)
+    (folder / "in").write_bytes(b"".join(parts + [field(6, b""), field(6, b"samples")]))
+
+
+def runs(folder: Path, count: int) -> None:
+    for i in range(count):
+        write(
+            folder / f"in/{i}", (sample(tick, f"600000 f{tick % 7} (/app)") for tick in range(20))
+        )
+
+
+def overloads(folder: Path, count: int) -> None:
+    write(folder / "in", (f"main;Box<T{i % 50}, U{i}>::get(int) 1\n" for i in range(count)))
+
+
 def counters(folder: Path, count: int) -> None:
     items = [b"Bappea_V2.02_MEM", struct.pack("<I", 1), b"\xaa"]
     items += [b"C_chunk%d" % i + struct.pack("<I", i) for i in range(count)]
@@ -276,6 +299,9 @@ DIMENSIONS = [
     Dimension("Functions", 5000, functions, EVERY_OUTPUT),
     Dimension("Functions of one name", 3000, namesakes, EVERY_OUTPUT),
     Dimension("Labelled functions in a pprof profile", 3000, labelled_profile, EVERY_OUTPUT),
+    Dimension("Overloads of one function", 3000, overloads, SHARING_STACKS),
+    Dimension("Inlined lines, and their samples", 20000, inlined_lines, SHARING_STACKS),
+    Dimension("Runs in a folder", 300, runs, ["diff in in"]),
     Dimension("Counters", 5000, counters, EVERY_OUTPUT),
     Dimension("Findings", 5000, findings, EVERY_OUTPUT),
     Dimension("Length of a name", 10000, long_name, EVERY_OUTPUT),

@@ -112,6 +112,10 @@ class Bench:
         user, system, kib = map(float, said.splitlines()[-1].split())
         return user + system, kib / 1024
 
+    def memory(self, work: str, arguments: str, most_mib: int) -> None:
+        peak = self.measure("true", arguments, status=1)[1]
+        self.row(work, f"{peak:.0f} MiB", "", "", f"at most {most_mib} MiB", peak <= most_mib)
+
     def scale(self, work: str, once: str, tenfold: str, arguments: str, status: int = 0) -> None:
         (time_1, memory_1), (time_10, memory_10) = (
             self.measure(feed, arguments, status) for feed in (once, tenfold)

@@ -85,15 +85,7 @@ def long_tail(bench: Bench) -> None:
         1.25,
         5,
     )
-    memory = bench.measure(f"cat {trace}", f"convert - {folded}")[1]
-    bench.row(
-        "The memory for that",
-        f"{memory:.0f} MiB",
-        "",
-        "",
-        f"at most {FOLDED_TAIL_MIB} MiB",
-        memory <= FOLDED_TAIL_MIB,
-    )
+    bench.memory("The memory for that", f"convert - {folded} < {trace}", FOLDED_TAIL_MIB)
 
 
 def archive(bench: Bench) -> None:

@@ -70,3 +70,14 @@ def perf(bench: Bench) -> None:
     )
     bench.shrink("Size of its `.tmill`, against perf.data", "build.txt", 0.6, "build.data")
     bench.shrink("The same from perf.data: with nanoseconds and mappings", "build.data", None)
+    bench.run("for to in tmill pb.gz; do tracemill convert build.txt -o build.$to; done", status=1)
+    bench.race(
+        "`report` of its pprof export",
+        "tracemill report build.pb.gz",
+        "`go tool pprof -top`",
+        "go tool pprof -top -symbolize=none build.pb.gz",
+        10,
+        5,
+    )
+    bench.memory("Memory of `report` on its `.tmill`", "report build.tmill", 100)
+    bench.memory("Memory of `diff` of that with itself", "diff build.tmill build.tmill", 160)

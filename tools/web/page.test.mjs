@@ -83,8 +83,15 @@ function printedNames(words) {
     .replace(/\n +< /g, " < ")
     .split("\n")
     .filter((line) => /^ *<?[\d.]+% /.test(line))
-    .map((line) => line.replace(/^ *\S+ +((\d+ threads|[^<]*?\(\d+\)|thread \d+)(, \w+)?: |(idle|waiting): )?/, ""));
-  const rows = lines("report", "--show", "functions", "--top", "0").filter((line) => /% .*% /.test(line));
+    .map((line) =>
+      line.replace(
+        /^ *\S+ +((\d+ threads|[^<]*?\(\d+\)|thread \d+)(, \w+)?: |(idle|waiting): )?/,
+        "",
+      ),
+    );
+  const rows = lines("report", "--show", "functions", "--top", "0").filter((line) =>
+    /% .*% /.test(line),
+  );
   const stacks = lines("convert", "--to", "folded", "-o", "-").filter(Boolean);
   return [
     ...chains.flatMap((chain) => chain.split(" < ")),
@@ -95,7 +102,9 @@ function printedNames(words) {
 
 test("the search finds every name that is printed or drawn, and no two are drawn alike", async () => {
   const folders = ["dumps", "gdb", "logs", "profiles"].flatMap((name) =>
-    readdirSync(fixture(name)).filter((file) => /\.(txt|folded|gz)$/.test(file) && !/^perf.*report/.test(file)).map((file) => [fixture(`${name}/${file}`)]),
+    readdirSync(fixture(name))
+      .filter((file) => /\.(txt|folded|gz)$/.test(file) && !/^perf.*report/.test(file))
+      .map((file) => [fixture(`${name}/${file}`)]),
   );
   for (const words of [capture, capture.slice(0, 1), ...folders]) {
     await open(words);

@@ -245,10 +245,10 @@ void target_find_ending(struct target *target) {
     }
     if (target->exited || (target->exited = target_has_ended(target)))
         return;
-    if (target->lost_gdb)
-        target_give_up(target, "GDB ended or stopped answering");
-    else if (target->is_gone)
+    if (target->is_gone) /* the cause, even if GDB then aborts over it */
         target_give_up(target, "the connection to the target was lost");
+    else if (target->lost_gdb)
+        target_give_up(target, "GDB ended or stopped answering");
     else if (target->has_refused)
         target_give_up(target, why);
 }

@@ -2,7 +2,10 @@
 
 /** Folded stacks have a colon for a semicolon, and escapes at their ends. */
 export const comparable = (text) =>
-  text.toLowerCase().replaceAll(";", ":").replace(/\\x(20|23|3e)/g, (_, code) => String.fromCharCode(parseInt(code, 16)));
+  text
+    .toLowerCase()
+    .replaceAll(";", ":")
+    .replace(/\\x(20|23|3e)/g, (_, code) => String.fromCharCode(parseInt(code, 16)));
 
 function hasInOrder(text, pieces) {
   let at = 0;

@@ -33,4 +33,3 @@ export function sayWeightInFull(weight) {
 
 export const sayPlace = (place) =>
   axis.kind === "time" ? sayDuration(place, 12) : sayNumber(place);
-
