@@ -52,7 +52,7 @@ async function assertTotalsAgree(words) {
     [cells[4], cells[1], cells[3]].join(" ").replace(/(?<=\d),(?=\d{3})/g, ""),
   );
   const theirs = (await reportOnSelection(words)).functions.map(
-    (row) => `${row.function} ${row.self} ${row.total}`,
+    (row) => `${row.label ?? row.function} ${row.self} ${row.total}`,
   );
   assert.ok(theirs.length);
   assert.deepEqual(ours.sort(), theirs.sort());
