@@ -13,6 +13,12 @@ struct read_hints {
     uint64_t window_input; /* the `input_number` whose clock the window is on, or UNKNOWN for all */
 };
 
+/* What the user says of the inputs. */
+struct read_settings {
+    struct symbol_library *symbols; /* may be NULL */
+    double clock_hz;                /* of a clock whose rate the input does not state, or 0 */
+};
+
 enum { DIGEST_WORDS = 16 };
 
 /*
@@ -25,10 +31,12 @@ struct reader {
     struct input *input;
     struct input *const *companions; /* further streams of the same capture */
     size_t companion_count;
+    const char *folder; /* that holds the input and its other files; NULL for a pipe */
     struct lines lines;
     struct batch *batch;
     struct tables *tables;
     const struct read_hints *hints;
+    struct read_settings settings;
     tracemill_error *error;
     struct warnings *warnings;
     void *state; /* `state_size` zeroed bytes, for the format's own use */
@@ -75,6 +83,8 @@ struct reader_format {
     const char *const *marks; /* a line that scores SCORE_CLEAR has one of these; ends in NULL */
     const char *ending;       /* of every line that scores more, or NULL */
 
+    /* Or NULL. A folder with a file of this name that it recognises is one input: that file. */
+    const char *key_file;
     unsigned (*role)(struct input *input); /* NULL if each file stands alone */
 
     bool (*open)(struct reader *reader); /* may be NULL, like `release` */

@@ -1,5 +1,6 @@
 #include "pipeline/origin.h"
 
+#include <libgen.h>
 #include <sys/stat.h>
 
 #include "io/decode.h"
@@ -34,6 +35,11 @@ bool origin_open(struct origin *origin, const struct reader_format *forced,
     input = origin->lines.input;
     if (!input)
         return false;
+    if (input_file(input)->file_size && !origin->copied && strcmp(origin->path, "-") != 0) {
+        char *path = memory_copy_text(origin->path);
+        origin->folder = path ? memory_copy_text(dirname(path)) : NULL;
+        free(path);
+    }
     bool has_bytes = input_peek(input, 1).size;
     origin->format = forced && has_bytes
                          ? forced
@@ -46,6 +52,8 @@ bool origin_open(struct origin *origin, const struct reader_format *forced,
 void origin_close(struct origin *origin) {
     input_close(origin->lines.input);
     lines_free(&origin->lines);
+    free(origin->folder);
+    origin->folder = NULL;
     origin->lines.input = NULL;
 }
 

@@ -13,6 +13,7 @@ struct origin {
     unsigned role;          /* as its format gives it */
 
     /* While it is open. */
+    char *folder; /* NULL for a pipe */
     struct lines lines;
     const struct reader_format *format;
 };

@@ -76,6 +76,8 @@ static bool open_part(struct trace *trace, tracemill_error *error) {
                                     .batch = &trace->batch,
                                     .tables = &trace->tables,
                                     .hints = &trace->hints,
+                                    .settings = {trace->options.symbols, trace->options.clock_hz},
+                                    .folder = first->folder,
                                     .error = error,
                                     .warnings = &trace->warnings,
                                     .state = memory_new(1, first->format->state_size)};

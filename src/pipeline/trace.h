@@ -23,6 +23,7 @@ struct trace_observer {
 struct trace_options {
     const char *format;             /* NULL: the content decides */
     struct symbol_library *symbols; /* may be NULL */
+    double clock_hz;
     bool guess_callers;
     bool counts_only; /* samples need no stacks */
     struct filter_options filter;

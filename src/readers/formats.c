@@ -7,12 +7,13 @@ enum { SHORT_WINDOW = 64 * KIB, WINDOW = LOOK_AHEAD_BYTES, RECORDS_TO_SEE = 200 
 
 /* Where two recognise an input, the earlier wins. */
 const struct reader_format *const reader_formats[] = {
-    &tmill_reader,       &pi_container_reader, &itt_reader,       &gpp_reader,
-    &gfc_reader,         &pi_stream_reader,    &perf_data_reader, &gmon_reader,
-    &pprof_reader,       &pi_log_reader,       &mi_log_reader,    &gdb_reader,
-    &eu_stack_reader,    &coredump_reader,     &lldb_reader,      &sanitizer_reader,
-    &tombstone_reader,   &esp_idf_reader,      &wallclock_reader, &uftrace_reader,
-    &perf_script_reader, &addresses_reader,    &folded_reader,    NULL,
+    &tmill_reader,       &pi_container_reader, &itt_reader,        &gpp_reader,
+    &gfc_reader,         &pi_stream_reader,    &perf_data_reader,  &gmon_reader,
+    &pprof_reader,       &gperftools_reader,   &pprof_text_reader, &uftrace_folder_reader,
+    &swo_reader,         &pi_log_reader,       &mi_log_reader,     &gdb_reader,
+    &eu_stack_reader,    &coredump_reader,     &lldb_reader,       &sanitizer_reader,
+    &tombstone_reader,   &esp_idf_reader,      &wallclock_reader,  &uftrace_reader,
+    &perf_script_reader, &addresses_reader,    &folded_reader,     NULL,
 };
 
 enum { FORMATS = COUNT_OF(reader_formats) - 1 };
