@@ -109,7 +109,18 @@ const struct mapping *processes_bind(struct process_table *table, struct tables 
     spaces_of(table, pid, spaces);
     for (size_t i = 0; !segment && i < SPACES; i++) /* announced loads never overlap */
         segment = spaces[i] ? address_space_holder(spaces[i], address, NULL) : NULL;
-    const struct mapping *own = segment ? segment->mapping : NULL;
+    return processes_import(table, tables, segment ? segment->mapping : NULL);
+}
+
+const struct mapping *processes_own_holder(const struct process_table *table, uint64_t pid,
+                                           uint64_t address) {
+    const struct address_space *space = find_space(table, pid);
+    const struct segment *segment = space ? address_space_holder(space, address, NULL) : NULL;
+    return segment ? segment->mapping : NULL;
+}
+
+const struct mapping *processes_import(struct process_table *table, struct tables *tables,
+                                       const struct mapping *own) {
     const struct mapping **copy =
         own ? CACHED(&table->imported, tables, const struct mapping *, own) : NULL;
     if (copy && !*copy)

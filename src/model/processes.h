@@ -40,4 +40,10 @@ void processes_announce(struct process_table *table, struct batch *batch,
 const struct mapping *processes_bind(struct process_table *table, struct tables *tables,
                                      uint64_t pid, uint64_t address);
 
+/* The two steps of that, apart. The first looks only in that process, or in what all share. */
+const struct mapping *processes_own_holder(const struct process_table *table, uint64_t pid,
+                                           uint64_t address);
+const struct mapping *processes_import(struct process_table *table, struct tables *tables,
+                                       const struct mapping *own);
+
 void processes_free(struct process_table *table);

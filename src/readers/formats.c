@@ -7,13 +7,35 @@ enum { SHORT_WINDOW = 64 * KIB, WINDOW = LOOK_AHEAD_BYTES, RECORDS_TO_SEE = 200 
 
 /* Where two recognise an input, the earlier wins. */
 const struct reader_format *const reader_formats[] = {
-    &tmill_reader,       &pi_container_reader, &itt_reader,        &gpp_reader,
-    &gfc_reader,         &pi_stream_reader,    &perf_data_reader,  &gmon_reader,
-    &pprof_reader,       &gperftools_reader,   &pprof_text_reader, &uftrace_folder_reader,
-    &swo_reader,         &pi_log_reader,       &mi_log_reader,     &gdb_reader,
-    &eu_stack_reader,    &coredump_reader,     &lldb_reader,       &sanitizer_reader,
-    &tombstone_reader,   &esp_idf_reader,      &wallclock_reader,  &uftrace_reader,
-    &perf_script_reader, &addresses_reader,    &folded_reader,     NULL,
+    &tmill_reader,
+    &pi_container_reader,
+    &itt_reader,
+    &gpp_reader,
+    &gfc_reader,
+    &pi_stream_reader,
+    &perf_data_reader,
+    &core_reader,
+    &gmon_reader,
+    &pprof_reader,
+    &gperftools_reader,
+    &pprof_text_reader,
+    &uftrace_folder_reader,
+    &swo_reader,
+    &pi_log_reader,
+    &mi_log_reader,
+    &gdb_reader,
+    &eu_stack_reader,
+    &coredump_reader,
+    &lldb_reader,
+    &sanitizer_reader,
+    &tombstone_reader,
+    &esp_idf_reader,
+    &wallclock_reader,
+    &uftrace_reader,
+    &perf_script_reader,
+    &addresses_reader,
+    &folded_reader,
+    NULL,
 };
 
 enum { FORMATS = COUNT_OF(reader_formats) - 1 };
@@ -78,21 +100,8 @@ static size_t count_zeros(struct span bytes) {
 }
 
 static const char *explain_binary(struct span head) {
-    enum { ELF_TYPE_OFFSET = 16, ELF_CORE = 4, TAR_MAGIC_OFFSET = 257 };
-    static const char *const signatures[][2] = {
-        {"PK\3\4", "a zip archive; unpack it, and give the folder"},
-        {"\177ELF", "an ELF file, not a trace; it can serve as symbols"},
-        {"Ftrace!", "uftrace's binary data; give the output of `uftrace dump`"},
-    };
-    struct span type = span_first(span_after(head, ELF_TYPE_OFFSET), 2); /* in either byte order */
-    if (span_starts(head, "\177ELF") && type.size == 2 && type.data[0] + type.data[1] == ELF_CORE)
-        return "a core file; make a dump of it with "
-               "`gdb -batch -ex 'thread apply all bt' PROGRAM CORE > dump.txt`";
-    if (span_starts(span_after(head, TAR_MAGIC_OFFSET), "ustar"))
-        return "a tar archive; unpack it, and give the folder";
-    for (size_t i = 0; i < COUNT_OF(signatures); i++)
-        if (span_starts(head, signatures[i][0]))
-            return signatures[i][1];
+    if (span_starts(head, "\177ELF"))
+        return "an ELF file, not a trace; it can serve as symbols";
     if (head.size > 1 && 2 * count_zeros(head) + 8 >= head.size && !head.data[0] != !head.data[1])
         return "not UTF-8 text; if it is UTF-16 with no byte-order mark, convert it with iconv";
     return NULL;

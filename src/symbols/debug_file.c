@@ -11,23 +11,19 @@
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 
-struct open_elf {
-    int fd;
-    Elf *elf; /* NULL if the file is no regular ELF file */
-};
-
-static struct open_elf open_elf(const char *path) {
-    struct open_elf file = {.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
-    struct stat status;
+struct elf_file elf_file_open(const char *path) {
+    struct stat status; /* the path may come from a trace, and to open a device may do harm */
+    bool is_regular = !stat(path, &status) && S_ISREG(status.st_mode);
+    struct elf_file file = {.fd = is_regular ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1};
     char magic[SELFMAG];
     elf_version(EV_CURRENT);
-    if (file.fd >= 0 && !fstat(file.fd, &status) && S_ISREG(status.st_mode) &&
-        pread(file.fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG))
+    if (file.fd >= 0 && pread(file.fd, magic, SELFMAG, 0) == SELFMAG &&
+        !memcmp(magic, ELFMAG, SELFMAG))
         file.elf = elf_begin(file.fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     return file;
 }
 
-static void close_elf(struct open_elf file) {
+void elf_file_close(struct elf_file file) {
     elf_end(file.elf);
     if (file.fd >= 0)
         close(file.fd);
@@ -50,10 +46,10 @@ struct build_id build_id_of_elf(Elf *elf) {
 }
 
 bool build_id_of_file(const char *path, struct build_id *id) {
-    struct open_elf file = open_elf(path);
+    struct elf_file file = elf_file_open(path);
     bool is_elf = file.elf;
     *id = build_id_of_elf(file.elf);
-    close_elf(file);
+    elf_file_close(file);
     return is_elf;
 }
 
@@ -93,18 +89,18 @@ static bool is_useful(Elf *elf) {
 }
 
 bool debug_file_is_useful(const char *path) {
-    struct open_elf file = open_elf(path);
+    struct elf_file file = elf_file_open(path);
     bool result = is_useful(file.elf);
-    close_elf(file);
+    elf_file_close(file);
     return result;
 }
 
 static int try_path(const struct debug_link *link, const char *path) {
-    struct open_elf file = open_elf(path);
+    struct elf_file file = elf_file_open(path);
     int fd = is_useful(file.elf) && !is_same_file(file.fd, link->from) && belongs(file.elf, link)
                  ? fcntl(file.fd, F_DUPFD_CLOEXEC, 0)
                  : -1;
-    close_elf(file);
+    elf_file_close(file);
     return fd;
 }
 
@@ -145,11 +141,11 @@ int debug_file_open(const struct debug_link *link, struct build_finder finder,
 }
 
 bool debug_file_is_unreadable(const char *path) {
-    struct open_elf file = open_elf(path);
+    struct elf_file file = elf_file_open(path);
     Elf_Scn *section = file.elf ? elf_section_named(file.elf, ".debug_info") : NULL;
     GElf_Chdr header;
     bool is_unreadable = section && gelf_getchdr(section, &header) &&
                          header.ch_type != ELFCOMPRESS_ZLIB && elf_compress(section, 0, 0) < 0;
-    close_elf(file);
+    elf_file_close(file);
     return is_unreadable;
 }

@@ -5,6 +5,14 @@
 
 #include "symbols/file.h"
 
+struct elf_file {
+    int fd;
+    Elf *elf; /* NULL if the file is no regular ELF file */
+};
+
+struct elf_file elf_file_open(const char *path);
+void elf_file_close(struct elf_file file);
+
 /* In hex. Empty if there is none. */
 struct build_id {
     char text[2 * MAX_BUILD_ID_BYTES + 1];

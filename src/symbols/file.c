@@ -49,6 +49,10 @@ static const struct map_format *format_in(struct span text) {
 
 /* A map may list discarded sections for megabytes before anything tells its kind. */
 static const struct map_format *detect(struct lines *lines) {
+    struct span first = input_peek(lines->input, WINDOW);
+    span_split(first, "\n", &first, NULL); /* later rows of a linker's map look like a JIT's */
+    if (perf_map.recognise(first) && !format_in(first))
+        return &perf_map;
     for (;;) {
         struct span text = input_peek(lines->input, WINDOW);
         const struct map_format *format = format_in(text);
@@ -79,7 +83,7 @@ static bool check_read(const struct symbol_file *file, const struct input *input
     if (!file->kind)
         return fail(error, TRACEMILL_FOREIGN,
                     "%s: not a symbol file; expected a map of GNU ld, lld, armlink or IAR, the "
-                    "output of nm, a Symbian .symbol file or an ELF file",
+                    "output of nm, a perf-PID.map, a Symbian .symbol file or an ELF file",
                     file->path);
     return has_functions(file) || fail(error, TRACEMILL_FOREIGN,
                                        "%s: this %s has no functions; is it stripped or cut short?",

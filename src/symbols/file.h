@@ -49,7 +49,7 @@ struct map_format {
 };
 
 extern const struct map_format gnu_ld_map, lld_map, armlink_map, iar_map, symbian_symbols,
-    nm_listing;
+    nm_listing, perf_map;
 
 /* An empty `module` means the one that the file is named for. NULL if there is no memory. */
 struct symbol_table *map_end_table(struct map_parser *parser, struct span module);

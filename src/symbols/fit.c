@@ -122,6 +122,8 @@ static bool is_whole_image(const struct symbol_table *table, const struct mappin
 
 /* The link address that a mapping's start stands for, or UNKNOWN. */
 static uint64_t anchor(const struct symbol_table *table, const struct mapping *mapping) {
+    if (table->is_of_jit)
+        return mapping->address;
     if (mapping->flags & MAPPING_HAS_OFFSET)
         return anchor_by_offset(table, mapping);
     if (is_symbian(mapping))
@@ -146,7 +148,7 @@ bool fit_is_plausible(const struct symbol_table *table, const struct mapping *ma
     uint64_t start = anchor(table, mapping);
     uint64_t slack = is_symbian(mapping) ? 0 : PAGE_BYTES; /* .fini, and the rest of a page */
     uint64_t end = is_whole_image(table, mapping) ? table->whole_end : table->image_end;
-    if (start == UNKNOWN || !mapping->size)
+    if (start == UNKNOWN || !mapping->size || table->is_of_jit)
         return start != UNKNOWN;
     return table->code_end - start <= saturating_add(mapping->size, slack) &&
            mapping->size / 2 <= saturating_add(end - start, MAX(slack, SIZE_SLACK));

@@ -160,7 +160,10 @@ static void add_found(struct symbol_library *library, const char *path) {
             add_tables(library, file, false, AS_LINKED);
         return;
     }
-    add_candidate(library, symbol_file_module(span_of(path)),
+    struct span name = span_base_name(span_of(path));
+    bool is_of_jit = span_starts(name, "perf-") && span_ends(name, ".map") &&
+                     is_digit(name.data[strlen("perf-")]);
+    add_candidate(library, is_of_jit ? name : symbol_file_module(span_of(path)),
                   (struct candidate){.path = arena_copy(&library->arena, span_of(path))});
 }
 

@@ -32,8 +32,9 @@ struct symbol_table {
     uint64_t code_start, code_end;
     uint64_t image_end;               /* of the code and the constants right after it */
     uint64_t text_start, image_start; /* of .text and of the first segment, or UNKNOWN */
-    bool in_rom;                      /* its addresses are where the code runs */
     bool in_rofs;                     /* its addresses count from where the code is loaded */
+    bool in_rom;                      /* its addresses are where the code runs */
+    bool is_of_jit;                   /* likewise, but only in the process that it is named for */
     bool was_moved;                   /* the user says where its code was */
     uint64_t whole_end;               /* of all that it has, variables too */
     struct interval stored;           /* the stretch that is burnt into flash and runs there */

@@ -19,6 +19,31 @@ const struct architecture *architecture_find(unsigned machine, unsigned class, u
     return NULL;
 }
 
+const struct architecture *architecture_of_perf(struct span uname, uint64_t mask) {
+    mask &= REGISTER_BIT(MOST_REGISTERS) - 1; /* vector registers follow */
+    for (size_t i = 0; i < COUNT_OF(architectures); i++)
+        if (uname.size ? span_starts(uname, architectures[i]->uname)
+                       : mask == architectures[i]->perf_mask)
+            return architectures[i];
+    return NULL;
+}
+
+struct registers registers_from_perf(const struct architecture *architecture, uint64_t mask,
+                                     struct span bytes) {
+    struct registers registers = {0};
+    for (unsigned number = 0; number < architecture->register_count; number++) {
+        uint64_t bit = REGISTER_BIT(architecture->perf_slots[number]);
+        uint64_t value = 0;
+        struct span rest =
+            span_after(bytes, (size_t)__builtin_popcountll(mask & (bit - 1)) * sizeof value);
+        if (!(mask & bit) || rest.size < sizeof value)
+            continue;
+        memcpy(&value, rest.data, sizeof value);
+        registers_set(&registers, number, le64toh(value));
+    }
+    return registers;
+}
+
 struct registers registers_from_user(const struct architecture *architecture, struct span bytes) {
     struct registers registers = {0};
     size_t width = architecture->word_bytes;

@@ -31,6 +31,10 @@ struct architecture {
 
     /* For each register, its word in a core file's thread, and in what ptrace gives. */
     const uint8_t *user_slots;
+    /* The same for the bits of perf's mask of registers, and that mask as `perf record` sets it. */
+    const uint8_t *perf_slots;
+    uint64_t perf_mask;
+    const char *uname; /* how the machine's name starts */
     uint8_t system_call_arguments[SYSTEM_CALL_ARGUMENTS];
 
     /* For code with no rules. A frame record is the caller's frame pointer and the return address.
@@ -53,6 +57,13 @@ extern const struct architecture architecture_x86_64, architecture_aarch64, arch
 
 /* By the fields of an ELF header. NULL if there is no row for it. */
 const struct architecture *architecture_find(unsigned machine, unsigned class, unsigned encoding);
+
+/* By the name of the machine, or if that is empty, by the registers that perf asked for. */
+const struct architecture *architecture_of_perf(struct span uname, uint64_t mask);
+
+/* From a sample, which has 8 bytes for each bit of the mask. */
+struct registers registers_from_perf(const struct architecture *architecture, uint64_t mask,
+                                     struct span bytes);
 
 /* From the kernel's user_regs_struct. Those that the bytes are too short for stay unknown. */
 struct registers registers_from_user(const struct architecture *architecture, struct span bytes);

@@ -12,6 +12,11 @@ static const uint8_t user_slots[REGISTERS] = {
     [R11] = 6,  [R10] = 7,  [R9] = 8,   [R8] = 9,   [RAX] = 10, [RCX] = 11,
     [RDX] = 12, [RSI] = 13, [RDI] = 14, [RIP] = 16, [RSP] = 19};
 
+static const uint8_t perf_slots[REGISTERS] = {
+    [RAX] = 0,  [RBX] = 1,  [RCX] = 2,  [RDX] = 3,  [RSI] = 4, [RDI] = 5,
+    [RBP] = 6,  [RSP] = 7,  [RIP] = 8,  [R8] = 16,  [R9] = 17, [R10] = 18,
+    [R11] = 19, [R12] = 20, [R13] = 21, [R14] = 22, [R15] = 23};
+
 static const uint8_t signal_slots[REGISTERS] = {
     [R8] = 0,   [R9] = 1,   [R10] = 2,  [R11] = 3,  [R12] = 4,  [R13] = 5,
     [R14] = 6,  [R15] = 7,  [RDI] = 8,  [RSI] = 9,  [RBP] = 10, [RBX] = 11,
@@ -64,6 +69,9 @@ const struct architecture architecture_x86_64 = {
     .kept_by_calls = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
     .shortest_call = 1,
     .user_slots = user_slots,
+    .perf_slots = perf_slots,
+    .perf_mask = 0xff0fff,
+    .uname = "x86_64",
     .system_call_arguments = {RDI, RSI, RDX, R10, R8, R9},
     .has_frame_records = true,
     .record_ends_frame = true,
