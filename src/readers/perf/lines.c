@@ -63,18 +63,6 @@ static bool take_time(struct span *text, uint64_t *time_ns) {
     return is_time;
 }
 
-static struct span without_modifiers(struct span event) {
-    struct span name;
-    struct span modifiers;
-    if (!span_split_last(event, ":", &name, &modifiers) &&
-        !span_split_last(event, "/", &name, &modifiers))
-        return event;
-    for (size_t i = 0; i < modifiers.size; i++)
-        if (modifiers.data[i] != 'p' && !strchr("ukhIGHPSDWebRX", modifiers.data[i]))
-            return event;
-    return span_first(event, name.size + (event.data[name.size] == '/'));
-}
-
 static void take_period_and_event(struct span *text, struct perf_header *header) {
     struct span rest = *text;
     uint64_t period = 0;
@@ -86,7 +74,7 @@ static void take_period_and_event(struct span *text, struct perf_header *header)
     struct perf_frame frame;
     if (!span_starts(event, "PERF_RECORD_") && !span_ends(event, "::") &&
         span_take_suffix(&event, ":") && event.size) {
-        header->event = without_modifiers(event);
+        header->event = event;
         *text = rest;
     } else if (has_period && (!after_period.size || perf_parse_frame(after_period, &frame))) {
         *text = after_period;

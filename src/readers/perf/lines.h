@@ -8,7 +8,7 @@
 struct perf_header {
     struct span name;
     uint64_t pid, tid, cpu, time_ns, period;
-    struct span event; /* without its modifiers */
+    struct span event;
     struct span rest;  /* a frame, a tracepoint's fields, or a PERF_RECORD_ */
 };
 

@@ -1,20 +1,46 @@
-#include "readers/perf/script.h"
-
+/* The text of `perf script`. */
 #include "readers/formats.h"
 #include "readers/frame_text.h"
+#include "readers/perf/chain.h"
+#include "readers/perf/values.h"
 
 enum { LOWEST_LIBRARY = 1 << 28 };
 
-/* A library is never loaded low, so its frames show what this perf prints. */
-bool perf_script_open(struct reader *reader) {
+struct perf_script {
+    struct perf_tasks tasks;
+    bool has_samples, has_chains, has_modules, has_lost_events, is_lost;
+
+    /* The sample being read. */
+    bool is_open, is_in_chain;
+    struct detail sample;
+    uint64_t time_ns;
+    int64_t value;
+    uint64_t pid;
+    struct perf_chain chain;
+
+    /* Most samples measure what the one before did. */
+    struct cache validity; /* holds nothing, and tells when the next is void */
+    struct buffer event;
+    text_list quantity;
+    bool had_period, is_tracepoint;
+    struct perf_values values;
+};
+
+/* It learns of the events, and what this perf prints: a library is never loaded low. */
+static bool open_script(struct reader *reader) {
     struct perf_script *script = reader->state;
     struct span head = input_peek(reader->input, LOOK_AHEAD_BYTES);
     struct buffer scratch = {0};
+    struct perf_header header;
     struct perf_frame frame;
-    for (struct span line; !script->tasks.prints_offsets && lines_take(&head, &scratch, &line);)
-        script->tasks.prints_offsets = perf_parse_frame(line, &frame) &&
-                                       span_contains(frame.module, ".so") &&
-                                       frame.place < LOWEST_LIBRARY;
+    for (struct span line; lines_take(&head, &scratch, &line);) {
+        if (!span_starts(line, "\t") && perf_parse_header(line, &header))
+            perf_values_declare(&script->values, header.event);
+        else if (!script->tasks.prints_offsets)
+            script->tasks.prints_offsets = perf_parse_frame(line, &frame) &&
+                                           span_contains(frame.module, ".so") &&
+                                           frame.place < LOWEST_LIBRARY;
+    }
     buffer_free(&scratch);
     return true;
 }
@@ -41,36 +67,38 @@ static bool add_frame(struct reader *reader, uint64_t place, struct perf_symbol 
     return true;
 }
 
-static text_list quantity_of(struct reader *reader, const struct perf_header *header) {
+static void learn_event(struct reader *reader, const struct perf_header *header) {
     struct perf_script *script = reader->state;
-    struct span name = header->event.size ? header->event : span_of("period");
-    if (!header->event.size && header->period == UNKNOWN)
-        return NULL;
-    if (!script->has_samples)
-        batch_note(reader->batch, span_of(NOTE_DEFAULT_VALUE), name);
+    struct span modifiers;
     bool has_period = header->period != UNKNOWN;
     if (script->quantity && !cache_is_stale(&script->validity, reader->tables) &&
-        script->had_period == has_period && span_equal(pool_span(script->quantity[0]), name))
-        return script->quantity;
+        script->had_period == has_period && span_equal(buffer_span(&script->event), header->event))
+        return;
     cache_follow(&script->validity, reader->tables);
+    buffer_set(&script->event, header->event);
     script->had_period = has_period;
-    bool is_time = has_period && (span_is(name, "cpu-clock") || span_is(name, "task-clock") ||
-                                  span_is(name, "offcpu-time"));
-    const char *pair[] = {tables_value(reader->tables, name),
-                          tables_value(reader->tables, span_of(is_time ? "nanoseconds" : ""))};
-    return script->quantity =
-               pair[0] && pair[1] ? tables_list(reader->tables, pair, COUNT_OF(pair)) : NULL;
+    struct span plain = perf_event_split(header->event, &modifiers);
+    script->is_tracepoint = span_contains(plain, ":") && !span_ends(plain, "/");
+    script->quantity = NULL;
+    if (!header->event.size && !has_period)
+        return;
+    struct span name =
+        header->event.size ? perf_value_name(&script->values, header->event) : span_of("period");
+    if (!script->has_samples)
+        batch_note(reader->batch, span_of(NOTE_DEFAULT_VALUE), name);
+    const char *pair[] = {
+        tables_value(reader->tables, name),
+        tables_value(reader->tables, span_of(has_period ? perf_value_unit(header->event) : ""))};
+    script->quantity = pair[0] && pair[1] ? tables_list(reader->tables, pair, COUNT_OF(pair)) : NULL;
 }
 
 static bool open_sample(struct reader *reader, const struct perf_header *header) {
     struct perf_script *script = reader->state;
-    bool is_tracepoint = span_contains(header->event, ":");
+    learn_event(reader, header);
     bool has_cpu = header->cpu <= UINT32_MAX;
-    unsigned state = span_is(header->event, "offcpu-time") ? DETAIL_WAITING
-                     : is_tracepoint                       ? 0
-                                                           : DETAIL_RUNNING;
-    script->sample = (struct detail){.quantities = quantity_of(reader, header)};
-    script->pid = perf_pid(&script->tasks, header);
+    unsigned state = script->is_tracepoint ? 0 : perf_event_state(header->event);
+    script->sample = (struct detail){.quantities = script->quantity};
+script->pid = perf_pid(&script->tasks, header);
     if (!reader->hints->labels_only) {
         script->sample.cpu = has_cpu ? (uint32_t)header->cpu : 0;
         script->sample.flags = (uint16_t)(state | (has_cpu ? DETAIL_HAS_CPU : 0));
@@ -84,7 +112,7 @@ static bool open_sample(struct reader *reader, const struct perf_header *header)
     struct perf_symbol *symbol = perf_split_frame(header->rest, &frame)
                                      ? perf_symbol_of(&script->chain, reader->tables, &frame)
                                      : NULL;
-    return !symbol || (is_tracepoint && !symbol->has_module) ||
+    return !symbol || (script->is_tracepoint && !symbol->has_module) ||
            add_frame(reader, frame.place, symbol);
 }
 
@@ -166,7 +194,7 @@ struct digest {
 
 _Static_assert(sizeof(struct digest) <= DIGEST_WORDS * sizeof(uint64_t), "a digest is too large");
 
-size_t perf_script_digest(struct span line, void *into) {
+static size_t digest_line(struct span line, void *into) {
     struct digest *digest = into;
     if (line.size && line.data[0] != '\t' && perf_parse_header(line, &digest->header)) {
         digest->kind = LINE_HEADER;
@@ -176,7 +204,7 @@ size_t perf_script_digest(struct span line, void *into) {
     return offsetof(struct digest, frame) + (digest->kind == LINE_FRAME ? sizeof digest->frame : 0);
 }
 
-bool perf_script_line(struct reader *reader, struct span line) {
+static bool take_line(struct reader *reader, struct span line) {
     struct perf_script *script = reader->state;
     const struct digest *digest = reader->digest;
     if (!line.size) {
@@ -207,7 +235,7 @@ bool perf_script_line(struct reader *reader, struct span line) {
 }
 
 /* perf ends each call chain with an empty line. */
-bool perf_script_end(struct reader *reader) {
+static bool end_script(struct reader *reader) {
     struct perf_script *script = reader->state;
     bool is_doubted_already = reader->lines.unterminated && reader->line.size;
     if (script->is_open && script->has_chains && !is_doubted_already)
@@ -219,7 +247,7 @@ bool perf_script_end(struct reader *reader) {
 }
 
 /* A prefix would pass for part of a thread's name, so only a frame may show one. */
-enum score perf_script_score(struct span line) {
+static enum score score(struct span line) {
     enum { LOWEST_TELLING_PLACE = 0x100 };
     struct perf_header header;
     struct perf_frame frame;
@@ -234,22 +262,24 @@ enum score perf_script_score(struct span line) {
                : SCORE_NONE;
 }
 
-void perf_script_release(void *state) {
+static void release(void *state) {
     struct perf_script *script = state;
     perf_tasks_free(&script->tasks);
     perf_chain_free(&script->chain);
+    perf_values_free(&script->values);
+    buffer_free(&script->event);
 }
 
 const struct reader_format perf_script_reader = {
     .name = "perf-script",
     .description = "the text of `perf script`",
     .state_size = sizeof(struct perf_script),
-    .score = perf_script_score,
+    .score = score,
     .marks = (const char *const[]){":", "(/", "([", "PERF_RECORD_", NULL},
     .ending = ")",
-    .open = perf_script_open,
-    .digest = perf_script_digest,
-    .line = perf_script_line,
-    .end = perf_script_end,
-    .release = perf_script_release,
+    .open = open_script,
+    .digest = digest_line,
+    .line = take_line,
+    .end = end_script,
+    .release = release,
 };

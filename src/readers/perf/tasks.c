@@ -32,7 +32,7 @@ static struct mapped_file *file_of(struct perf_tasks *tasks, struct span path, u
     return POOL_ENTRY(&tasks->files, struct mapped_file, key);
 }
 
-void perf_note_build(struct perf_tasks *tasks, struct span path, struct span build_id) {
+static void note_build(struct perf_tasks *tasks, struct span path, struct span build_id) {
     struct mapped_file *file = file_of(tasks, path, UNKNOWN);
     const char *id = pool_add_text(&tasks->texts, build_id);
     if (!file)
@@ -53,7 +53,7 @@ static bool take_mapping(struct perf_tasks *tasks, struct reader *reader, struct
     if (!perf_parse_mapping(text, &map))
         return false;
     if (map.is_code && map.build_id.size)
-        perf_note_build(tasks, map.path, map.build_id);
+        note_build(tasks, map.path, map.build_id);
     const struct mapped_file *shared = map.is_code ? file_of(tasks, map.path, UNKNOWN) : NULL;
     struct mapped_file *own = shared ? file_of(tasks, map.path, map.pid) : NULL;
     if (!own)

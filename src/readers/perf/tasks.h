@@ -29,9 +29,6 @@ struct perf_tasks {
 bool perf_take_record(struct perf_tasks *tasks, struct reader *reader,
                       const struct perf_header *header);
 
-/* For the files whose mappings do not say. */
-void perf_note_build(struct perf_tasks *tasks, struct span path, struct span build_id);
-
 /* Whose mappings a sample's frames are in: failing its process, its thread. */
 uint64_t perf_pid(const struct perf_tasks *tasks, const struct perf_header *header);
 
