@@ -1,6 +1,7 @@
 #include "symbols/table.h"
 
 #include "base/memo.h"
+#include "base/ranking.h"
 #include "symbols/elf.h"
 #include "symbols/sections.h"
 
@@ -18,21 +19,25 @@ struct namesakes {
 static void number_homonyms(struct symbol_table *table) {
     struct pool names = {0};
     struct memo by_name = {0};
-    for (int pass = 0; pass < 2; pass++) {
-        VECTOR_EACH (range, &table->ranges) {
-            const char *name = range->name && !range->is_fragment
-                                   ? pool_add_text(&names, span_of(range->name))
-                                   : NULL;
-            struct namesakes *so_far = name ? MEMO(&by_name, struct namesakes, name) : NULL;
-            if (so_far && !pass && (!so_far->count || so_far->last_start != range->start))
-                *so_far =
-                    (struct namesakes){range->start, (uint16_t)MIN(so_far->count + 1, UINT16_MAX)};
-            if (so_far && (!pass || so_far->count == 1))
-                range->homonym = pass ? 0 : so_far->count;
-        }
+    id_list name_of_range = {0};
+    VECTOR_EACH (range, &table->ranges) {
+        const char *name =
+            range->name && !range->is_fragment ? pool_add_text(&names, span_of(range->name)) : NULL;
+        struct namesakes *so_far = name ? MEMO(&by_name, struct namesakes, name) : NULL;
+        if (so_far && (!so_far->count || so_far->last_start != range->start))
+            *so_far =
+                (struct namesakes){range->start, (uint16_t)MIN(so_far->count + 1, UINT16_MAX)};
+        range->homonym = so_far ? so_far->count : 0;
+        VECTOR_PUSH(&name_of_range, pool_id(name));
+    }
+    for (size_t i = 0; i < name_of_range.count; i++) {
+        const struct namesakes *all = MEMO_AT(&by_name, struct namesakes, name_of_range.items[i]);
+        if (all && all->count == 1)
+            table->ranges.items[i].homonym = 0;
     }
     pool_free(&names);
     memo_free(&by_name);
+    VECTOR_FREE(&name_of_range);
     table->knows_homonyms = !memory_has_failed();
 }
 

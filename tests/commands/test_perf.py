@@ -106,15 +106,7 @@ class Layouts(Case):
             self.assertTrue(done["findings"] or done.get("notes"), repr(text[:size]))
         self.assertEqual(self.faults(self.write("a", CHAIN + text)), [("gap", 1)])
 
-    def test_a_missing_or_failing_perf_is_explained(self):
-        self.write("perf.data", b"PERFILE2" + bytes(200))
-        self.refused(
-            "report", "perf.data", env={"PATH": "/none"}, saying="run `perf script --show-lost"
-        )
-        self.refused("report", "perf.data", saying="perf cannot read it, and says: ")
-
-
-def stored_recording(name):
+    def stored_recording(name):
     report = (DATA / f"profiles/perf-{name}-report.txt").read_text()
     return [DATA / f"profiles/perf-{name}.txt.gz"], report
 
@@ -136,11 +128,15 @@ class RealPerf(Case):
         """Returns the inputs that hold the recording, and perf's report on it."""
         if not self.can_record():
             return stored_recording(stored)
+        tool("rm", "-rf", "perf.data", cwd=self.folder)
         self.perf("record", "-q", "-o", "perf.data", *options)
         self.write("script", self.perf("script", "-i", "perf.data", *SHOWN))
-        self.write("packed", gzip.compress((self.folder / "perf.data").read_bytes(), 1))
+        inputs = ["perf.data", "script"]
+        if "--threads" not in options:
+            packed = gzip.compress((self.folder / "perf.data").read_bytes(), 1)
+            inputs.append(self.write("packed", packed))
         fields = "--children", "--no-inline", "--sort", "symbol", "-g", "none"
-        return ["perf.data", "script", "packed"], self.perf(
+        return inputs, self.perf(
             "report", "-i", "perf.data", "--stdio", *fields
         )
 
@@ -167,6 +163,12 @@ class RealPerf(Case):
         program = self.build("shares.c", "-O1")
         self.assert_shares_agree(*self.record("dwarf", "--call-graph", "dwarf", "-F", 300, program))
 
+    def test_shares_in_every_form(self):
+        program = self.build("shares.c")
+        for options in ["-z"], ["--threads"], ["--buildid-mmap", "--sample-cpu", "-d"]:
+            with self.subTest(options):
+                self.assert_shares_agree(*self.record("frame-pointers", "-g", *options, "-F", 500, program))
+
     def test_the_stored_recordings_agree_too(self):
         for name in "frame-pointers", "dwarf":
             self.assert_shares_agree(*stored_recording(name))
@@ -180,6 +182,13 @@ class RealPerf(Case):
         lost = int(re.search(r"Total Lost Samples: (\d+)", report)[1])
         for source in inputs:
             self.assertEqual(self.json("validate", source, status=1)["missing"], lost)
+
+    def test_a_loss_at_the_end_counts(self):
+        """No record tells of it, since the buffer never has room again. Only perf's totals do."""
+        script = f"kill -STOP $PPID; {self.build('shares.c')}; (sleep 0.2; kill -CONT $PPID) &"
+        inputs, report = self.record("losses", "-m", 1, "-g", "-F", 200, "sh", "-c", script)
+        lost = int(re.search(r"Total Lost Samples: (\d+)", report)[1])
+        self.assertEqual(self.json("validate", inputs[0], status=1)["missing"], lost)
 
     def test_a_stripped_program_is_named_later_and_only_by_its_own_build(self):
         for linker in "bfd", "lld":

@@ -2,47 +2,50 @@
 #include "readers/modules/loaded_code.h"
 #include "symbols/stack_namer.h"
 
-/* Many processes run one file, each at its own address, and debug information is slow to search. */
-struct known_name {
-    struct name_key {
-        uint64_t link_address;
-        uint64_t table;
+/* Many processes run one file, each at its own address, and naming is slow. */
+struct known_frames {
+    struct frames_key {
+        uint64_t address;
+        uint64_t owner; /* a pointer, whose low bits tell the unwound_kind */
     } key;
-    const struct stack *frames; /* with no place; the function at the root */
+    const struct stack *frames; /* the function at the root, and on it those inlined there */
 };
 
-struct known_frame {
-    struct unwound_frame unwound;
-    const struct stack *frames;
-};
+static struct known_frames *find_known(struct cache *cache, struct tables *tables,
+                                       const void *owner, uint64_t address, uintptr_t kind) {
+    struct frames_key key = {address, (uintptr_t)owner | kind};
+    struct known_frames *known = POOL_ENTRY(cache_pool(cache, tables), struct known_frames, key);
+    tables->weight += known && !known->frames ? ENTRY_WEIGHT : 0; /* so a restart bounds it too */
+    return known;
+}
 
-/* NULL if it has no name. */
+static const struct stack *called(struct tables *tables, struct span name) {
+    return tables_push(tables, &(struct frame){.function = tables_string(tables, name)}, NULL);
+}
+
+/* Frames with no place. NULL if it has no name. */
 static const struct stack *find_names(struct loaded_code *loaded, struct tables *tables,
                                       const struct unwound_frame *unwound) {
     struct recorded_code *code = (struct recorded_code *)unwound->code;
     struct symbol_library *library = loaded->files.library;
-    if (unwound->kind == UNWOUND_SIGNAL_FRAME || code->kind == CODE_OF_ONE_FUNCTION) {
-        struct span name = unwound->kind == UNWOUND_SIGNAL_FRAME
-                               ? span_of(SIGNAL_FRAME)
-                               : pool_span(code->mapping->module->path);
-        return tables_push(tables, &(struct frame){.function = tables_string(tables, name)}, NULL);
-    }
-    struct placed_table placed = recorded_code_symbols(loaded, code);
-    uint64_t address = unwound->address - (unwound->kind == UNWOUND_RETURN);
-    struct name_key key = {address - placed.bias, (uintptr_t)placed.table};
-    struct known_name *known =
-        placed.table ? POOL_ENTRY(cache_pool(&loaded->names, tables), struct known_name, key)
-                     : NULL;
+    if (unwound->kind == UNWOUND_SIGNAL_FRAME)
+        return called(tables, span_of(SIGNAL_FRAME));
+    if (code->kind == CODE_OF_ONE_FUNCTION)
+        return called(tables, pool_span(code->mapping->module->path));
+    struct location location = fit_locate(recorded_code_symbols(loaded, code),
+                                          unwound->address - (unwound->kind == UNWOUND_RETURN));
+    struct known_frames *known =
+        location.function ? find_known(&loaded->names, tables, location.function,
+                                       location.table->has_dwarf ? location.link_address : 0, 0)
+                          : NULL;
     if (!known || known->frames)
-        return known && known->frames->frame->function ? known->frames : NULL;
-    tables->weight += ENTRY_WEIGHT; /* so that a restart bounds this cache too */
-    struct location location = fit_locate(placed, address);
+        return known ? known->frames : NULL;
     if (library)
         library_enter(library, loaded->files.warnings);
     known->frames = name_at(tables, (struct frame){0}, location, loaded->files.warnings);
     if (library)
         library_leave(library);
-    return location.function ? known->frames : NULL;
+    return known->frames;
 }
 
 static void add_all(frame_list *list, const struct stack *frames) {
@@ -53,7 +56,8 @@ static void add_all(frame_list *list, const struct stack *frames) {
 /* The end of the list serves to turn the names round. */
 static const struct stack *place(struct tables *tables, const struct stack *names,
                                  struct frame where, frame_list *list) {
-    const struct stack *frames = names ? NULL : tables_push(tables, &where, NULL);
+    const struct stack *frames =
+        names ? NULL : tables_new_stack(tables, tables_frame(tables, &where), NULL);
     size_t count = list->count;
     for (add_all(list, names); list->count > count;) {
         struct frame frame = *list->items[--list->count];
@@ -66,22 +70,26 @@ static const struct stack *place(struct tables *tables, const struct stack *name
 }
 
 void loaded_code_name(struct loaded_code *loaded, struct tables *tables,
-                      const struct unwound_frame *unwound, bool labels_only, frame_list *frames) {
-    const struct recorded_code *code = (const struct recorded_code *)unwound->code;
+                      const struct unwound_frame *unwound, bool totals_only, frame_list *frames) {
+    struct recorded_code *code = (struct recorded_code *)unwound->code;
     struct frame where = {.address = unwound->address, .flags = FRAME_HAS_ADDRESS};
-    bool may_have_name = code || unwound->kind == UNWOUND_SIGNAL_FRAME;
-    const struct stack *names =
-        may_have_name && labels_only ? find_names(loaded, tables, unwound) : NULL;
-    if (names || !may_have_name) {
-        add_all(frames, names ? names : tables_push(tables, &where, NULL));
+    if (!code && unwound->kind != UNWOUND_SIGNAL_FRAME) {
+        VECTOR_PUSH(frames,
+                    totals_only ? tables_new_frame(tables, &where) : tables_frame(tables, &where));
         return;
     }
-    struct known_frame *known =
-        POOL_ENTRY(cache_pool(&loaded->frames, tables), struct known_frame, *unwound);
+    if (code && !code->has_sought_symbols)
+        recorded_code_symbols(loaded, code);
+    bool is_shared = totals_only && code && code->file;
+    struct known_frames *known =
+        find_known(&loaded->frames, tables, is_shared ? (const void *)code->file : code,
+                   unwound->address - (is_shared ? code->unwind.bias : 0), unwound->kind);
     if (known && !known->frames) {
-        tables->weight += ENTRY_WEIGHT;
+        const struct stack *names = find_names(loaded, tables, unwound);
         where.mapping = code ? processes_import(&loaded->processes, tables, code->mapping) : NULL;
-        known->frames = place(tables, find_names(loaded, tables, unwound), where, frames);
+        if (totals_only && names)
+            where = (struct frame){.mapping = tables_unplaced(tables, frame_module(&where))};
+        known->frames = place(tables, names, where, frames);
     }
     add_all(frames, known ? known->frames : NULL);
 }

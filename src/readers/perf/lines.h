@@ -9,7 +9,7 @@ struct perf_header {
     struct span name;
     uint64_t pid, tid, cpu, time_ns, period;
     struct span event;
-    struct span rest;  /* a frame, a tracepoint's fields, or a PERF_RECORD_ */
+    struct span rest; /* a frame, a tracepoint's fields, or a PERF_RECORD_ */
 };
 
 bool perf_parse_header(struct span line, struct perf_header *header);

@@ -89,7 +89,8 @@ static void learn_event(struct reader *reader, const struct perf_header *header)
     const char *pair[] = {
         tables_value(reader->tables, name),
         tables_value(reader->tables, span_of(has_period ? perf_value_unit(header->event) : ""))};
-    script->quantity = pair[0] && pair[1] ? tables_list(reader->tables, pair, COUNT_OF(pair)) : NULL;
+    script->quantity =
+        pair[0] && pair[1] ? tables_list(reader->tables, pair, COUNT_OF(pair)) : NULL;
 }
 
 static bool open_sample(struct reader *reader, const struct perf_header *header) {
@@ -98,7 +99,7 @@ static bool open_sample(struct reader *reader, const struct perf_header *header)
     bool has_cpu = header->cpu <= UINT32_MAX;
     unsigned state = script->is_tracepoint ? 0 : perf_event_state(header->event);
     script->sample = (struct detail){.quantities = script->quantity};
-script->pid = perf_pid(&script->tasks, header);
+    script->pid = perf_pid(&script->tasks, header);
     if (!reader->hints->labels_only) {
         script->sample.cpu = has_cpu ? (uint32_t)header->cpu : 0;
         script->sample.flags = (uint16_t)(state | (has_cpu ? DETAIL_HAS_CPU : 0));

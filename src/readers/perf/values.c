@@ -34,7 +34,8 @@ static struct span plain_name(struct span event, unsigned *scope) {
     *scope = 0;
     for (unsigned bit = 0; SCOPE_LETTERS[bit]; bit++)
         for (size_t i = 0; i < COUNT_OF(modifiers); i++)
-            *scope |= memchr(modifiers[i].data, SCOPE_LETTERS[bit], modifiers[i].size) ? 1U << bit : 0;
+            *scope |=
+                memchr(modifiers[i].data, SCOPE_LETTERS[bit], modifiers[i].size) ? 1U << bit : 0;
     return name;
 }
 

@@ -10,9 +10,9 @@
 #include "readers/perf_data/sample.h"
 
 struct perf_losses {
-    uint64_t reported;    /* by records that the kernel wrote when it had room again */
-    uint64_t total;       /* that perf read from the kernel at the end */
-    struct finding last;  /* the place of the last such total */
+    uint64_t reported;     /* by records that the kernel wrote when it had room again */
+    uint64_t total;        /* that perf read from the kernel at the end */
+    struct finding last;   /* the place of the last such total */
     struct pool throttled; /* since when each event has been */
     uint64_t throttlings, throttled_ns;
 };
@@ -61,13 +61,17 @@ void perf_report(struct perf_decoder *decoder, struct finding finding, const cha
     PRINTF_LIKE(3);
 
 /* tasks.c. Like the others, these are false for a record that is too short. */
-bool perf_take_name(struct perf_decoder *decoder, const struct perf_record *record, uint64_t time_ns);
-bool perf_take_fork(struct perf_decoder *decoder, const struct perf_record *record, uint64_t time_ns);
+bool perf_take_name(struct perf_decoder *decoder, const struct perf_record *record,
+                    uint64_t time_ns);
+bool perf_take_fork(struct perf_decoder *decoder, const struct perf_record *record,
+                    uint64_t time_ns);
 const struct thread *perf_thread_of(struct perf_decoder *decoder, uint64_t pid, uint64_t tid);
 
 /* mappings.c */
-bool perf_take_mapping(struct perf_decoder *decoder, const struct perf_record *record, uint64_t time_ns);
-bool perf_take_kernel_symbol(struct perf_decoder *decoder, const struct perf_record *record, uint64_t time_ns);
+bool perf_take_mapping(struct perf_decoder *decoder, const struct perf_record *record,
+                       uint64_t time_ns);
+bool perf_take_kernel_symbol(struct perf_decoder *decoder, const struct perf_record *record,
+                             uint64_t time_ns);
 
 /* losses.c */
 bool perf_take_loss(struct perf_decoder *decoder, const struct perf_record *record,
@@ -88,6 +92,6 @@ void perf_free_samples(struct perf_decoder *decoder);
 /* Whether the chain ends in a promise of user frames, which will come under that cookie. */
 bool perf_chain_is_deferred(struct fields chain, uint64_t *cookie);
 
-/* Sets the stack, and whether it is partial. `deferred` has those frames, or is NULL. */
-void perf_set_stack(struct perf_decoder *decoder, const struct perf_sample *sample,
-                    const struct fields *deferred, struct detail *detail);
+/* Interns the detail with the sample's stack. `deferred` has those frames, or is NULL. */
+const struct detail *perf_add_stack(struct perf_decoder *decoder, const struct perf_sample *sample,
+                                    const struct fields *deferred, struct detail detail);

@@ -81,7 +81,8 @@ static uint64_t id_in(const struct perf_event *first, const struct perf_record *
     };
     uint64_t type = first->sample_type;
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
-    if (!(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) || !(is_sample || first->has_sample_ids))
+    if (!(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) ||
+        !(is_sample || first->has_sample_ids))
         return 0;
     struct fields body = record->body;
     size_t others = type & PERF_SAMPLE_IDENTIFIER
@@ -107,11 +108,16 @@ void perf_event_set_name(struct perf_events *events, struct perf_event *event, s
 }
 
 struct span perf_event_name(struct perf_events *events, struct perf_event *event) {
-    static const char *const hardware[] = {"cycles",           "instructions",
-                                           "cache-references", "cache-misses",
-                                           "branches",         "branch-misses",
-                                           "bus-cycles",       "stalled-cycles-frontend",
-                                           "stalled-cycles-backend", "ref-cycles"};
+    static const char *const hardware[] = {"cycles",
+                                           "instructions",
+                                           "cache-references",
+                                           "cache-misses",
+                                           "branches",
+                                           "branch-misses",
+                                           "bus-cycles",
+                                           "stalled-cycles-frontend",
+                                           "stalled-cycles-backend",
+                                           "ref-cycles"};
     static const char *const software[] = {
         "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
         "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};

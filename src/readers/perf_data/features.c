@@ -20,7 +20,8 @@ static void take_build_id(struct perf_decoder *decoder, const struct perf_record
     cursor_bytes(&body.cursor, 3);
     if (record->misc & MISC_HAS_SIZE)
         id = span_first(id, size);
-    while (!(record->misc & MISC_HAS_SIZE) && id.size > SHORTEST && !load_le32(id.data + id.size - 4))
+    while (!(record->misc & MISC_HAS_SIZE) && id.size > SHORTEST &&
+           !load_le32(id.data + id.size - 4))
         id.size -= 4;
     struct span path = fields_text(&body);
     if (mode == PERF_RECORD_MISC_KERNEL && span_starts(span_base_name(path), "vmlinux"))

@@ -25,12 +25,13 @@ static bool holds(const struct file *file, struct section_place place) {
 }
 
 /* The cursor has failed if the file lacks any of it. */
-static struct fields load(const struct file *file, struct section_place place, struct buffer *into) {
+static struct fields load(const struct file *file, struct section_place place,
+                          struct buffer *into) {
     into->size = 0;
-    bool is_read = holds(file, place) && place.size <= LARGEST_SECTION &&
-                   buffer_reserve(into, (size_t)place.size + 1) &&
-                   pread(file->fd, into->data, (size_t)place.size, (off_t)place.offset) ==
-                       (ssize_t)place.size;
+    bool is_read =
+        holds(file, place) && place.size <= LARGEST_SECTION &&
+        buffer_reserve(into, (size_t)place.size + 1) &&
+        pread(file->fd, into->data, (size_t)place.size, (off_t)place.offset) == (ssize_t)place.size;
     into->size = is_read ? (size_t)place.size : 0;
     struct fields fields = fields_over(buffer_span(into), file->description->facts.is_big_endian);
     fields.cursor.failed = !is_read;
@@ -59,7 +60,8 @@ static bool read_events(const struct file *file, struct section_place place, uin
 static void read_event_types(const struct file *file, struct section_place place) {
     struct buffer types = {0};
     for (struct fields rest = load(file, place, &types); fields_left(&rest);)
-        perf_take_event_type(&file->description->decoder->events, fields_part(&rest, 1, EVENT_TYPE_BYTES));
+        perf_take_event_type(&file->description->decoder->events,
+                             fields_part(&rest, 1, EVENT_TYPE_BYTES));
     buffer_free(&types);
 }
 
@@ -117,7 +119,8 @@ bool perf_read_header(struct perf_description *description, int fd, uint64_t fil
                     header.cursor.failed   ? "the file ends inside its header"
                     : holds(&file, events) ? "the list of its events is damaged"
                                            : "the file ends before the list of its events does");
-    facts->data = (struct interval){data.offset, data.size ? MIN(saturating_add(data.offset, data.size), INT64_MAX) : UNKNOWN};
+    facts->data = (struct interval){
+        data.offset, data.size ? MIN(saturating_add(data.offset, data.size), INT64_MAX) : UNKNOWN};
     facts->is_in_folder = has_feature(bits, FEATURE_FOLDER);
     if (data.size)
         read_features(&file, bits);

@@ -19,7 +19,8 @@ struct perf_description {
     struct perf_header_facts facts;
 };
 
-/* Reads all that is not data from a whole file. False, with the reader's error set, if it cannot. */
+/* Reads all that is not data from a whole file. False, with the reader's error set, if it cannot.
+ */
 bool perf_read_header(struct perf_description *description, int fd, uint64_t file_size);
 
 /* Takes one of perf's own records. */

@@ -49,8 +49,9 @@ static bool read_identity(struct fields *body, unsigned misc, struct code_load *
 }
 
 static bool is_anonymous(struct span path) {
-    static const char *const starts[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:",
-                                         "[heap]", "[stack",    "[anon",          NULL};
+    static const char *const starts[] = {"//anon", "/dev/zero", "/anon_hugepage",
+                                         "/SYSV",  "/memfd:",   "[heap]",
+                                         "[stack", "[anon",     NULL};
     return span_starts_any(path, starts);
 }
 
@@ -86,7 +87,8 @@ bool perf_take_mapping(struct perf_decoder *decoder, const struct perf_record *r
     load.mapping.size = fields_u64(&body);
     load.mapping.offset = fields_u64(&body);
     load.mapping.flags = MAPPING_HAS_ADDRESS | MAPPING_HAS_SIZE;
-    bool is_code = record->type == PERF_RECORD_MMAP || read_identity(&body, record->misc, &load, &id);
+    bool is_code =
+        record->type == PERF_RECORD_MMAP || read_identity(&body, record->misc, &load, &id);
     unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
     bool is_kernels = mode == PERF_RECORD_MISC_KERNEL || load.pid == UNKNOWN;
     if (body.cursor.failed || mode >= PERF_RECORD_MISC_GUEST_KERNEL ||
@@ -99,7 +101,9 @@ bool perf_take_mapping(struct perf_decoder *decoder, const struct perf_record *r
     struct span build_id = id.text[0] ? span_of(id.text) : listed_build(decoder, path);
     span_take_suffix(&path, " (deleted)");
     load.pid = is_kernels ? UNKNOWN : load.pid;
-    load.kind = is_kernels ? CODE_OF_KERNEL : is_anonymous(path) && !build_id.size ? CODE_OF_JIT : CODE_OF_FILE;
+    load.kind = is_kernels                             ? CODE_OF_KERNEL
+                : is_anonymous(path) && !build_id.size ? CODE_OF_JIT
+                                                       : CODE_OF_FILE;
     load.mapping.flags |= load.kind == CODE_OF_FILE ? MAPPING_HAS_OFFSET : 0;
     load.mapping.module = load.kind == CODE_OF_JIT ? jit_module(tables, load.pid)
                                                    : tables_module(tables, path, build_id);

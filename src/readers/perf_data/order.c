@@ -19,15 +19,16 @@ static void sort(struct record_queue *queue) {
             size_t middle = run_end(queue, to);
             size_t end = run_end(queue, middle);
             for (size_t a = to, b = middle; to < end; to++)
-                queue->spare.items[to] = b == end || (a < middle && from[a].time_ns <= from[b].time_ns)
-                                             ? from[a++]
-                                             : from[b++];
+                queue->spare.items[to] =
+                    b == end || (a < middle && from[a].time_ns <= from[b].time_ns) ? from[a++]
+                                                                                   : from[b++];
         }
         memcpy(queue->records.items, queue->spare.items, count * sizeof *from);
     }
 }
 
-static struct span stored_at(const struct record_queue *queue, size_t at, struct perf_record *record) {
+static struct span stored_at(const struct record_queue *queue, size_t at,
+                             struct perf_record *record) {
     struct span stored = span_after(buffer_span(&queue->bytes), at);
     memcpy(record, stored.data, sizeof *record);
     record->body.cursor.rest.data = stored.data + sizeof *record;

@@ -16,13 +16,15 @@ struct record_queue {
     VECTOR(struct queued_record {
         uint64_t time_ns;
         size_t at;
-    }) records, spare;
+    }) records,
+        spare;
     size_t taken, due; /* the first are gone, and those up to the second are sorted, and may go */
     uint64_t latest_ns, latest_of_last_round;
 };
 
 /* It is copied. Call these three only when none is due. */
-void record_queue_add(struct record_queue *queue, const struct perf_record *record, uint64_t time_ns);
+void record_queue_add(struct record_queue *queue, const struct perf_record *record,
+                      uint64_t time_ns);
 void record_queue_end_round(struct record_queue *queue);
 void record_queue_end(struct record_queue *queue);
 

@@ -32,8 +32,8 @@ static bool recognise(struct span head) {
 static bool add_source(struct reader *reader, struct input *input, uint64_t end, const char *file) {
     struct perf_data *data = reader->state;
     if (input && VECTOR_RESERVE(&data->sources, data->sources.count + 1)) {
-        data->sources.items[data->sources.count++] = (struct source){
-            .stream = {input, end, file, data->description.facts.is_big_endian}};
+        data->sources.items[data->sources.count++] =
+            (struct source){.stream = {input, end, file, data->description.facts.is_big_endian}};
         return true;
     }
     if (input != reader->input)
@@ -69,7 +69,8 @@ static bool open_file(struct reader *reader) {
     struct input *input = reader->input;
     const struct perf_header_facts *facts = &data->description.facts;
     bool is_plain = input->file_size;
-    for (struct span piece; !is_plain && !data->copy.failure_errno && (piece = input_peek(input, 64 * KIB)).size;) {
+    for (struct span piece;
+         !is_plain && !data->copy.failure_errno && (piece = input_peek(input, 64 * KIB)).size;) {
         spool_add(&data->copy, piece.data, piece.size);
         input_consume(input, piece.size);
     }
@@ -78,7 +79,8 @@ static bool open_file(struct reader *reader) {
     if (!input_check(input, reader->error) || !spool_check(&data->copy, reader->error) ||
         !perf_read_header(&data->description, is_plain ? input->fd : data->copy.fd,
                           is_plain ? input->file_size : spool_size(&data->copy)) ||
-        !add_source(reader, is_plain ? input : spool_input(&data->copy, input->name), facts->data.to, NULL))
+        !add_source(reader, is_plain ? input : spool_input(&data->copy, input->name),
+                    facts->data.to, NULL))
         return false;
     input_skip(data->sources.items->stream.input, facts->data.from);
     return !facts->is_in_folder || add_files_of_threads(reader);
@@ -102,7 +104,8 @@ static bool open_data(struct reader *reader) {
     files->library = reader->settings.symbols;
     files->warnings = reader->warnings;
     if (input_file(reader->input)->file_size && !fstat(input_file(reader->input)->fd, &status))
-        files->origin = (struct recording_origin){.has_owner = true, .owner = status.st_uid, .ended = status.st_mtime};
+        files->origin = (struct recording_origin){
+            .has_owner = true, .owner = status.st_uid, .ended = status.st_mtime};
     if (!data->is_piped)
         return open_file(reader);
     input_consume(reader->input, PIPED_HEADER_BYTES);
@@ -118,7 +121,8 @@ static struct source *next_source(struct perf_data *data) {
     return next;
 }
 
-static void take_record(struct perf_data *data, struct source *source, const struct perf_record *record) {
+static void take_record(struct perf_data *data, struct source *source,
+                        const struct perf_record *record) {
     struct record_queue *queue = &data->queue;
     uint64_t cpus = data->description.facts.cpus;
     if (record->type == RECORD_FINISHED_ROUND && data->sources.count == 1) {
@@ -163,7 +167,8 @@ static bool finish(struct reader *reader) {
 static bool read_data(struct reader *reader) {
     struct perf_data *data = reader->state;
     struct perf_record record;
-    while (!batch_is_full(reader->batch) && !tables_are_full(reader->tables) && !memory_has_failed()) {
+    while (!batch_is_full(reader->batch) && !tables_are_full(reader->tables) &&
+           !memory_has_failed()) {
         if (record_queue_take(&data->queue, &record)) {
             perf_decode(&data->decoder, &record);
             continue;

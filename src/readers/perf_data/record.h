@@ -75,7 +75,8 @@ static inline uint64_t fields_id(struct fields *fields) {
 
 /* The rest, up to a NUL. */
 static inline struct span fields_text(const struct fields *fields) {
-    return span_first(fields->cursor.rest, strnlen(fields->cursor.rest.data, fields->cursor.rest.size));
+    return span_first(fields->cursor.rest,
+                      strnlen(fields->cursor.rest.data, fields->cursor.rest.size));
 }
 
 static inline size_t fields_left(const struct fields *fields) {
@@ -89,6 +90,7 @@ static inline size_t record_read_header(struct perf_record *record, struct span 
     record->type = fields_u32(&header);
     record->misc = fields_u16(&header);
     size_t size = fields_u16(&header);
-    record->body = fields_over(span_after(span_first(bytes, size), RECORD_HEADER_BYTES), is_big_endian);
+    record->body =
+        fields_over(span_after(span_first(bytes, size), RECORD_HEADER_BYTES), is_big_endian);
     return size;
 }

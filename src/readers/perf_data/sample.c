@@ -62,8 +62,11 @@ bool perf_sample_read(struct perf_sample *sample, const struct perf_event *event
     struct fields body = record->body;
     struct fields none = fields_over(span_of(""), body.is_big_endian);
     uint64_t type = event->sample_type;
-    *sample = (struct perf_sample){.event = event, .mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
-                                   .counts = none, .chain = none, .branches = none};
+    *sample = (struct perf_sample){.event = event,
+                                   .mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
+                                   .counts = none,
+                                   .chain = none,
+                                   .branches = none};
     read_fixed_fields(sample, &body);
     if (type & PERF_SAMPLE_READ)
         read_counts(sample, &body);

@@ -51,7 +51,8 @@ static text_list measure_group(struct perf_decoder *decoder, const struct perf_s
     size_t count = 0;
     for (struct fields counts = sample->counts; fields_left(&counts) && count < MAX_VALUES;) {
         uint64_t value = fields_u64(&counts);
-        struct counter_key key = {fields_u64(&counts), sample->event->is_inherited ? sample->tid : 0};
+        struct counter_key key = {fields_u64(&counts),
+                                  sample->event->is_inherited ? sample->tid : 0};
         fields_part(&counts, (sample->event->read_format & FORMAT_LOST) != 0, sizeof(uint64_t));
         const struct perf_event *event = perf_event_by_id(&decoder->events, key.id);
         text_list quantity = event ? quantity_of(decoder, event) : NULL;
@@ -83,8 +84,7 @@ static void add_sample(struct perf_decoder *decoder, const struct perf_sample *s
         detail.flags = (uint16_t)(state | (has_cpu ? DETAIL_HAS_CPU : 0));
         detail.thread = perf_thread_of(decoder, sample->pid, sample->tid);
     }
-    perf_set_stack(decoder, sample, deferred, &detail);
-    batch_add_measured(decoder->batch, tables_detail(decoder->batch->tables, &detail),
+    batch_add_measured(decoder->batch, perf_add_stack(decoder, sample, deferred, detail),
                        sample->time_ns, 1, values);
 }
 
@@ -113,8 +113,8 @@ bool perf_take_sample(struct perf_decoder *decoder, const struct perf_record *re
     struct waiting_samples *waiting =
         is_deferred ? POOL_ENTRY(&decoder->waiting, struct waiting_samples, sample.tid)
                     : pool_find(&decoder->waiting, &sample.tid, sizeof sample.tid);
-    if (waiting && (!is_deferred || waiting->cookie != cookie ||
-                    waiting->records.size > MOST_WAITING_BYTES))
+    if (waiting &&
+        (!is_deferred || waiting->cookie != cookie || waiting->records.size > MOST_WAITING_BYTES))
         release(decoder, waiting, NULL);
     if (waiting && is_deferred) {
         waiting->cookie = cookie;

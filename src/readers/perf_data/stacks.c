@@ -37,15 +37,16 @@ static void add_address(struct walk *walk, uint64_t address, enum unwound_kind k
         is_ours && !decoder->hints->counts_only
             ? loaded_code_find(&decoder->code, pid, address - (kind == UNWOUND_RETURN))
             : NULL;
-    VECTOR_PUSH(&decoder->addresses, (struct unwound_frame){address, code ? &code->unwind : NULL, kind});
+    VECTOR_PUSH(&decoder->addresses,
+                (struct unwound_frame){address, code ? &code->unwind : NULL, kind});
     if (walk->mode == PERF_RECORD_MISC_KERNEL)
         walk->kernel_frames = decoder->addresses.count;
 }
 
 static unsigned mode_after(uint64_t marker) {
-    return marker == PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
-           : marker == PERF_CONTEXT_USER ? PERF_RECORD_MISC_USER
-           : marker == PERF_CONTEXT_HV   ? PERF_RECORD_MISC_HYPERVISOR
+    return marker == PERF_CONTEXT_KERNEL       ? PERF_RECORD_MISC_KERNEL
+           : marker == PERF_CONTEXT_USER       ? PERF_RECORD_MISC_USER
+           : marker == PERF_CONTEXT_HV         ? PERF_RECORD_MISC_HYPERVISOR
            : marker == PERF_CONTEXT_GUEST_USER ? PERF_RECORD_MISC_GUEST_USER
                                                : PERF_RECORD_MISC_GUEST_KERNEL;
 }
@@ -76,7 +77,8 @@ static void add_chain(struct walk *walk, struct fields chain, size_t most_of_use
         bool is_wanted = walk->mode != PERF_RECORD_MISC_USER || of_user++ < most_of_user;
         if (!is_given && is_wanted)
             add_address(walk, word,
-                        addresses->count > walk->first_of_mode ? UNWOUND_RETURN : UNWOUND_INTERRUPTED);
+                        addresses->count > walk->first_of_mode ? UNWOUND_RETURN
+                                                               : UNWOUND_INTERRUPTED);
     }
     walk->is_partial |= most_of_user == SIZE_MAX && is_at_limit(walk->sample->event, frames, words);
 }
@@ -113,9 +115,11 @@ static void add_unwound(struct walk *walk) {
     const struct architecture *row = architecture_of_perf(span_of(decoder->machine), mask);
     unsigned word_bytes = sample->register_abi == PERF_SAMPLE_REGS_ABI_32 ? 4 : 8;
     struct registers registers = {0};
-    if (row && row->word_bytes == word_bytes && !sample->chain.is_big_endian && sample->pid != UNKNOWN)
+    if (row && row->word_bytes == word_bytes && !sample->chain.is_big_endian &&
+        sample->pid != UNKNOWN)
         registers = registers_from_perf(row, mask, sample->registers);
-    walk->is_partial = !row || !registers_have(&registers, row->pc) || !registers_have(&registers, row->sp);
+    walk->is_partial =
+        !row || !registers_have(&registers, row->pc) || !registers_have(&registers, row->sp);
     if (walk->is_partial)
         return;
     walk->stack_address = registers.values[row->sp];
@@ -132,7 +136,8 @@ static void find_addresses(struct walk *walk, const struct fields *deferred) {
     const struct perf_event *event = sample->event;
     bool has_copy = event->sample_type & PERF_SAMPLE_STACK_USER && sample->register_abi &&
                     sample->mode <= PERF_RECORD_MISC_USER;
-    bool has_calls = fields_left(&sample->branches) && event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK;
+    bool has_calls =
+        fields_left(&sample->branches) && event->branch_type & PERF_SAMPLE_BRANCH_CALL_STACK;
     uint64_t cookie = 0;
     if (sample->ip != UNKNOWN)
         add_address(walk, sample->ip, UNWOUND_INTERRUPTED);
@@ -153,14 +158,30 @@ static void find_addresses(struct walk *walk, const struct fields *deferred) {
 static void add_unmapped_kernel_frame(struct perf_decoder *decoder, uint64_t address) {
     struct tables *tables = decoder->batch->tables;
     struct frame frame = {.address = address, .flags = FRAME_HAS_ADDRESS};
-    frame.mapping = tables_unplaced(tables, tables_module(tables, span_of(KERNEL_MODULE), span_of("")));
+    frame.mapping =
+        tables_unplaced(tables, tables_module(tables, span_of(KERNEL_MODULE), span_of("")));
     VECTOR_PUSH(&decoder->frames, tables_frame(tables, &frame));
 }
 
-void perf_set_stack(struct perf_decoder *decoder, const struct perf_sample *sample,
-                    const struct fields *deferred, struct detail *detail) {
-    struct walk walk = {.decoder = decoder, .sample = sample, .mode = sample->mode};
+/*
+ * Where code has no frame pointers, a chain ends in stray values, and seldom comes twice. To look
+ * for it would take longer than to let a consumer of totals add it up.
+ */
+static const struct detail *intern(struct perf_decoder *decoder, struct detail detail) {
     struct tables *tables = decoder->batch->tables;
+    bool is_new = false;
+    for (size_t i = MIN(decoder->frames.count, MAX_STACK_DEPTH); i--;) {
+        const struct frame *frame = decoder->frames.items[i];
+        is_new |= decoder->hints->labels_only && frame && !frame->mapping && !frame->function;
+        detail.stack = is_new ? tables_new_stack(tables, frame, detail.stack)
+                              : tables_stack(tables, frame, detail.stack);
+    }
+    return is_new ? tables_new_detail(tables, &detail) : tables_detail(tables, &detail);
+}
+
+const struct detail *perf_add_stack(struct perf_decoder *decoder, const struct perf_sample *sample,
+                                    const struct fields *deferred, struct detail detail) {
+    struct walk walk = {.decoder = decoder, .sample = sample, .mode = sample->mode};
     decoder->addresses.count = decoder->frames.count = 0;
     find_addresses(&walk, deferred);
     for (size_t i = 0; i < decoder->addresses.count && !decoder->hints->counts_only; i++) {
@@ -168,10 +189,9 @@ void perf_set_stack(struct perf_decoder *decoder, const struct perf_sample *samp
         if (!frame->code && i < walk.kernel_frames)
             add_unmapped_kernel_frame(decoder, frame->address);
         else
-            loaded_code_name(&decoder->code, tables, frame, decoder->hints->labels_only,
-                             &decoder->frames);
+            loaded_code_name(&decoder->code, decoder->batch->tables, frame,
+                             decoder->hints->labels_only, &decoder->frames);
     }
-    detail->flags |= walk.is_partial || decoder->frames.count > MAX_STACK_DEPTH ? DETAIL_PARTIAL : 0;
-    detail->stack =
-        tables_stack_of(tables, decoder->frames.items, MIN(decoder->frames.count, MAX_STACK_DEPTH));
+    detail.flags |= walk.is_partial || decoder->frames.count > MAX_STACK_DEPTH ? DETAIL_PARTIAL : 0;
+    return intern(decoder, detail);
 }

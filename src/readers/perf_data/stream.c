@@ -60,9 +60,9 @@ static void end_stream(struct record_stream *stream, struct reader *reader, bool
 /* Such a record is followed by as many bytes as it says. */
 static uint64_t bytes_after(const struct perf_record *record) {
     struct fields body = record->body;
-    return record->type == RECORD_HARDWARE_TRACE  ? fields_u64(&body) & INT64_MAX
+    return record->type == RECORD_HARDWARE_TRACE ? fields_u64(&body) & INT64_MAX
            : record->type == RECORD_TRACING_DATA ? (fields_u32(&body) + UINT64_C(7)) / 8 * 8
-                                                  : 0;
+                                                 : 0;
 }
 
 static bool next_in_file(struct record_stream *stream, struct reader *reader,
@@ -88,7 +88,8 @@ static bool next_in_file(struct record_stream *stream, struct reader *reader,
     return true;
 }
 
-static void give_up_unpacking(struct record_stream *stream, struct reader *reader, const char *why) {
+static void give_up_unpacking(struct record_stream *stream, struct reader *reader,
+                              const char *why) {
     reader_report(reader, finding_at(stream, FINDING_CORRUPT, stream->packed_offset),
                   "the compressed records from here on cannot be read: %s", why);
     stream->has_lost_step = true;
