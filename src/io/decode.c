@@ -4,7 +4,10 @@
 #include <iconv.h>
 #include <stdlib.h>
 #include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
 
+#include "base/cursor.h"
 #include "base/limits.h"
 #include "io/unpack.h"
 
@@ -70,6 +73,72 @@ static struct input *wrap_gzip(struct input *inner) {
     return input;
 }
 
+struct zstd_state {
+    ZSTD_DStream *stream;
+    bool is_in_frame;
+};
+
+static bool is_zstd(struct span head) {
+    uint32_t magic = head.size >= 4 ? load_le32(head.data) : 0;
+    return magic == ZSTD_MAGICNUMBER ||
+           (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+}
+
+static void explain_zstd_error(struct input *input, ZSTD_ErrorCode code) {
+    if (code == ZSTD_error_prefix_unknown)
+        input->has_trailing_bytes = true;
+    else if (code == ZSTD_error_memory_allocation)
+        fail_memory(&input->failure);
+    else if (code == ZSTD_error_frameParameter_windowTooLarge)
+        set_damage(input, false, "the zstd data is damaged, or needs a window of over 2 GiB");
+    else
+        set_damage(input, false, "the zstd data is damaged, so what it gave may be wrong");
+}
+
+static size_t pull_zstd(struct input *input, char *into, size_t room) {
+    struct zstd_state *state = input->state;
+    ZSTD_outBuffer out = {.size = room};
+    out.dst = into;
+    while (!out.pos && !input->damage && !input->has_trailing_bytes && !input->failure.status) {
+        struct span packed = input_peek(input->inner, STEP_BYTES);
+        if (!packed.size && !state->is_in_frame)
+            break;
+        ZSTD_inBuffer in = {packed.data, packed.size, 0};
+        size_t result = ZSTD_decompressStream(state->stream, &out, &in);
+        input_consume(input->inner, in.pos);
+        state->is_in_frame = result;
+        if (ZSTD_isError(result))
+            explain_zstd_error(input, ZSTD_getErrorCode(result));
+        else if (state->is_in_frame && !packed.size && !out.pos)
+            set_damage(input, true, "the zstd data ends early");
+    }
+    return out.pos;
+}
+
+static void close_zstd(struct input *input) {
+    ZSTD_freeDStream(((struct zstd_state *)input->state)->stream);
+    free(input->state);
+}
+
+static struct input *wrap_zstd(struct input *inner) {
+    static const struct input_source source = {pull_zstd, close_zstd};
+    struct zstd_state *state = memory_new(1, sizeof *state);
+    struct input *input = state ? input_new(inner->name, &source, state, inner) : NULL;
+    if (!input) {
+        free(state);
+        return NULL;
+    }
+    state->stream = ZSTD_createDStream();
+    if (!state->stream)
+        fail_memory(&input->failure);
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION /* a fuzzer takes so large a window for a bug */
+    else
+        ZSTD_DCtx_setParameter(state->stream, ZSTD_d_windowLogMax,
+                               ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+#endif
+    return input;
+}
+
 static size_t pull_utf16(struct input *input, char *into, size_t room) {
     struct span units = input_peek(input->inner, STEP_BYTES);
     char *from = (char *)units.data;
@@ -120,6 +189,8 @@ static bool is_utf16(struct span head) {
 struct input *input_decode(struct input *input, tracemill_error *error) {
     if (input && span_starts(input_peek(input, 3), gzip_magic))
         input = wrap(input, wrap_gzip, error);
+    else if (input && is_zstd(input_peek(input, 4)))
+        input = wrap(input, wrap_zstd, error);
     else if (input && unpack_recognises(input_peek(input, 16)))
         input = wrap(input, unpack_wrap, error);
     if (input && is_utf16(input_peek(input, KIB)))

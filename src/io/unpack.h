@@ -1,4 +1,4 @@
-/* xz, zstd and bzip2, through libarchive. */
+/* xz and bzip2, through libarchive. */
 #pragma once
 
 #include "io/input.h"

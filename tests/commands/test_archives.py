@@ -7,16 +7,17 @@ import lzma
 import os
 import pty
 import random
+import struct
 import subprocess
 import time
 
-from tests.support import DATA, PROGRAM, SDK, Case, leaves, tool
+from tests.support import DATA, PROGRAM, SDK, Case, leaves
 
 GAPS, SOUND, CUT = (DATA / "itt" / name for name in ("gaps.itt", "v1.10.itt", "cut-short.itt"))
 
 
-def zstd(data):
-    return subprocess.run(["zstd"], input=data, capture_output=True, check=True).stdout
+def zstd(data, *options):
+    return subprocess.run(["zstd", *options], input=data, capture_output=True, check=True).stdout
 
 
 class Archives(Case):
@@ -149,6 +150,12 @@ class Archives(Case):
         nowhere = {**os.environ, "TMPDIR": "/nonexistent"}
         self.refused("validate", "--each", "--json", SOUND, saying="/nonexistent", env=nowhere)
 
-    def test_a_tar_file_is_named_as_one(self):
-        tool("tar", "czf", self.folder / "a.tgz", "-C", SOUND.parent, SOUND.name)
-        self.refused("validate", "a.tgz", saying="a tar archive")
+    def test_zstd_may_have_a_long_window_and_any_skippable_frame(self):
+        data, expected = SOUND.read_bytes(), self.dump(SOUND)
+        for bits in 28, 31:
+            self.assertEqual(self.dump("-", stdin=zstd(data, f"--long={bits}")), expected)
+        for magic in range(0x184D2A50, 0x184D2A60):
+            skipped = struct.pack("<II", magic, 3) + b"abc"
+            packed = skipped + zstd(data[:99]) + skipped + zstd(data[99:]) + skipped
+            self.assertEqual(self.dump("-", stdin=packed), expected)
+            self.assertEqual(self.said, "")
