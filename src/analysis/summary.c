@@ -17,9 +17,18 @@ struct note {
 void finding_totals_add(struct finding_totals *totals, const struct finding *finding) {
     totals->by_kind[finding->kind]++;
     totals->count++;
-    totals->missing =
-        MIN(saturating_add(totals->missing, finding_lost_samples(finding)), MAX_EVENTS);
+    if (finding->kind == FINDING_GAP && !finding_is_measured_gap(finding))
+        totals->unmeasured++;
+    else
+        totals->missing =
+            MIN(saturating_add(totals->missing, finding_lost_samples(finding)), MAX_EVENTS);
     totals->unreadable += finding_is_damage(finding) && !finding->inherited;
+}
+
+bool finding_totals_may_hide_loss(const struct finding_totals *totals) {
+    const uint64_t *kinds = totals->by_kind;
+    return totals->unmeasured || kinds[FINDING_TRUNCATED] || kinds[FINDING_CORRUPT] ||
+           kinds[FINDING_MISMATCH];
 }
 
 void finding_totals_describe(struct buffer *out, const struct finding_totals *totals) {
@@ -30,6 +39,10 @@ void finding_totals_describe(struct buffer *out, const struct finding_totals *to
             continue;
         buffer_printf(out, "%s%s %s%s", separator, say_number(count).text, finding_kind_name(kind),
                       kind == FINDING_GAP && count > 1 ? "s" : "");
+        if (kind == FINDING_GAP && totals->unmeasured == count)
+            buffer_add_text(out, " of unknown size");
+        else if (kind == FINDING_GAP && totals->unmeasured)
+            buffer_printf(out, " (%s of unknown size)", say_number(totals->unmeasured).text);
         separator = ", ";
     }
 }
@@ -99,6 +112,7 @@ void counts_add(struct counts *sum, const struct counts *part) {
         sum->findings.by_kind[kind] += part->findings.by_kind[kind];
     sum->findings.count += part->findings.count;
     sum->findings.missing = MIN(sum->findings.missing + part->findings.missing, MAX_EVENTS);
+    sum->findings.unmeasured += part->findings.unmeasured;
     sum->findings.unreadable += part->findings.unreadable;
 }
 
@@ -232,6 +246,8 @@ uint64_t counts_duration(const struct counts *counts) {
 void json_counts(struct json *json, const struct counts *counts) {
     json_number(json, "samples", counts->events[TRACEMILL_SAMPLE]);
     json_number(json, "missing", counts->findings.missing);
+    if (counts->findings.unmeasured)
+        json_number(json, "unmeasured_gaps", counts->findings.unmeasured);
     json_number(json, "named", counts->named);
     json_number(json, "unnamed", counts->events[TRACEMILL_SAMPLE] - counts->named);
     json_number(json, "doubtful", counts->doubtful);

@@ -8,12 +8,20 @@
 struct finding_totals {
     uint64_t by_kind[FINDING_KINDS], count;
     uint64_t missing;    /* samples */
+    uint64_t unmeasured; /* gaps of unknown size, which that leaves out */
     uint64_t unreadable; /* findings that mean that bytes of this very input were lost */
 };
 
+static inline bool finding_is_measured_gap(const struct finding *finding) {
+    return finding->kind == FINDING_GAP && finding->missing && finding->missing != UNKNOWN;
+}
+
 void finding_totals_add(struct finding_totals *totals, const struct finding *finding);
 
-/* Adds "3 gaps, 1 truncated". */
+/* Whether more samples may have been lost than `missing` says. */
+bool finding_totals_may_hide_loss(const struct finding_totals *totals);
+
+/* Adds "3 gaps (1 of unknown size), 1 truncated". */
 void finding_totals_describe(struct buffer *out, const struct finding_totals *totals);
 
 struct thread_tally {

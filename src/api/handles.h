@@ -7,7 +7,6 @@
 #include "analysis/call_tree.h"
 #include "analysis/readings.h"
 #include "analysis/summary.h"
-#include "io/file_list.h"
 #include "pipeline/trace.h"
 #include "symbols/resolver.h"
 
@@ -18,8 +17,10 @@ struct listener {
 
 /* Warnings wait until there is a handler. */
 static inline void listener_tell(struct listener listener, struct warnings *warnings) {
+    struct buffer scratch = {0};
     for (const char *message; listener.handler && (message = warnings_next(warnings));)
-        listener.handler(message, listener.context);
+        listener.handler(with_public_names(span_of(message), &scratch).data, listener.context);
+    buffer_free(&scratch);
 }
 
 struct tracemill_symbols {
@@ -28,6 +29,7 @@ struct tracemill_symbols {
     struct memory_account account;
     struct warnings warnings;
     struct listener listener;
+    VECTOR(struct archive_folder) archives; /* that were added; their files are read on demand */
     struct resolver resolver; /* for addresses that come from no trace; redone after each add */
     struct tables strings;
     struct cache names; /* by the address of a name in its symbol file */
@@ -38,6 +40,9 @@ struct tracemill_symbols {
 struct tracemill_trace {
     struct memory_account account;
     struct file_list files;
+    struct input_list list;            /* of those files, once that is needed */
+    const struct listed_input *inputs; /* all of that list, unless a command chose others */
+    size_t input_count;
     struct arena texts; /* of the options */
     struct trace_options options;
     const char *value;
@@ -58,6 +63,9 @@ struct tracemill_trace {
     VECTOR(tracemill_frame) frames; /* of `stack`, once they are asked for */
 };
 
+/* Finds the inputs among the files, unless they are known. */
+bool handle_list(tracemill_trace *trace, tracemill_error *error);
+
 /* Opens the trace, unless it is open. */
 bool handle_open(tracemill_trace *trace, tracemill_error *error);
 
@@ -67,9 +75,6 @@ bool handle_start(tracemill_trace *trace, tracemill_error *error);
 /* tracemill_write(), into an output that is open. */
 bool handle_write(tracemill_trace *trace, const struct sink_format *format, struct output *output,
                   tracemill_error *error);
-
-/* Fails if that path is one of the inputs. */
-bool handle_allows_output(const tracemill_trace *trace, const char *path, tracemill_error *error);
 
 struct tracemill_table {
     struct memory_account account;

@@ -48,22 +48,33 @@ tracemill_trace *tracemill_new(tracemill_symbols *symbols, tracemill_error *erro
     return trace;
 }
 
+bool handle_list(tracemill_trace *trace, tracemill_error *error) {
+    if (trace->inputs)
+        return true;
+    bool is_listed = input_list_make(&trace->list, &trace->files, trace->options.format, error);
+    trace->inputs = trace->list.inputs.items;
+    trace->input_count = trace->list.inputs.count;
+    return is_listed;
+}
+
 bool handle_open(tracemill_trace *trace, tracemill_error *error) {
     if (trace->trace)
         return true;
-    if (!trace->files.paths.count)
-        return fail(error, TRACEMILL_USAGE, "the trace has no input");
     if (trace->options.guess_callers && !trace->options.symbols)
         return fail(error, TRACEMILL_USAGE, "guessing callers needs symbols");
-    trace->trace =
-        trace_open(trace->files.paths.items, trace->files.paths.count, &trace->options, error);
+    if (handle_list(trace, error))
+        trace->trace = trace_open_inputs(trace->inputs, trace->input_count, &trace->options, error);
+    if (!trace->trace) { /* the caller may add files or name a format, and try again */
+        input_list_free(&trace->list);
+        trace->inputs = NULL;
+    }
     return trace->trace && memory_check(error);
 }
 
 bool handle_start(tracemill_trace *trace, tracemill_error *error) {
     if (trace->started)
         return fail(error, TRACEMILL_USAGE, "%s: reading has begun; open it anew",
-                    trace->files.paths.items[0]);
+                    trace->inputs ? trace->inputs->name : "the trace");
     return trace->started = handle_open(trace, error);
 }
 
@@ -206,16 +217,6 @@ const tracemill_frame *tracemill_frame_at(tracemill_trace *trace, size_t index) 
     return index < trace->frames.count ? &trace->frames.items[index] : NULL;
 }
 
-bool handle_allows_output(const tracemill_trace *trace, const char *path, tracemill_error *error) {
-    VECTOR_EACH (input, &trace->files.paths) {
-        if (output_is_input(path, *input))
-            return fail(error, TRACEMILL_USAGE,
-                        "%s: is both an input and the output; choose another output",
-                        input_name(*input));
-    }
-    return true;
-}
-
 bool handle_write(tracemill_trace *trace, const struct sink_format *format, struct output *output,
                   tracemill_error *error) {
     struct sink sink = {
@@ -227,8 +228,9 @@ bool tracemill_write(tracemill_trace *trace, const char *path, const char *forma
                      tracemill_error *error) {
     struct memory_account *outer = memory_charge(&trace->account);
     struct output output = {0};
-    const struct sink_format *chosen =
-        handle_allows_output(trace, path, error) ? sink_format_for(format, path, error) : NULL;
+    const struct sink_format *chosen = file_list_allows_output(&trace->files, path, error)
+                                           ? sink_format_for(format, path, error)
+                                           : NULL;
     bool written =
         chosen && output_open(&output, path, error) && handle_write(trace, chosen, &output, error);
     output_close(&output);
@@ -243,6 +245,7 @@ void tracemill_close(tracemill_trace *trace) {
         return;
     trace_close(trace->trace);
     filter_options_free(&trace->options.filter);
+    input_list_free(&trace->list);
     file_list_free(&trace->files);
     arena_free(&trace->texts);
     VECTOR_FREE(&trace->measurements);

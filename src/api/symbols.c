@@ -1,4 +1,6 @@
 /* The public API for symbol files. */
+#include <unistd.h>
+
 #include "api/handles.h"
 #include "symbols/elf.h"
 
@@ -20,11 +22,35 @@ tracemill_symbols *tracemill_symbols_new(tracemill_error *error) {
     return symbols;
 }
 
+/* A cut map would give wrong names, so a member that was harmed is not used. */
+static bool add_archive(tracemill_symbols *symbols, struct input *input, struct placement placement,
+                        tracemill_error *error) {
+    struct archive_folder archive = {0};
+    if (!archive_folder_unpack(&archive, input, &(struct archive_usage){0}, error) ||
+        !(VECTOR_RESERVE(&symbols->archives, symbols->archives.count + 1) || fail_memory(error))) {
+        archive_folder_free(&archive);
+        return false;
+    }
+    symbols->archives.items[symbols->archives.count++] = archive;
+    VECTOR_EACH (problem, &archive.problems) {
+        if (problem->kind == ARCHIVE_IS_DOUBTFUL)
+            return fail(error, TRACEMILL_FOREIGN, "%s: %s", archive.folder->name, problem->message);
+        if (problem->path)
+            unlink(problem->path);
+        warn(&symbols->warnings, "%s: %s", archive.folder->name, problem->message);
+    }
+    return library_add(&symbols->library, archive.folder->path, placement, error);
+}
+
 static bool add(tracemill_symbols *symbols, const char *path, struct placement placement,
                 tracemill_error *error) {
     struct memory_account *outer = enter(symbols);
     resolver_free(&symbols->resolver);
-    bool added = library_add(&symbols->library, path, placement, error);
+    struct input *archive = input_open_archive(path);
+    bool added = archive ? add_archive(symbols, archive, placement, error)
+                         : library_add(&symbols->library, path, placement, error);
+    if (!added)
+        error_use_public_names(error);
     leave(symbols, outer);
     return added;
 }
@@ -137,6 +163,9 @@ void tracemill_symbols_free(tracemill_symbols *symbols) {
         return;
     resolver_free(&symbols->resolver);
     library_free(&symbols->library);
+    VECTOR_EACH (archive, &symbols->archives)
+        archive_folder_free(archive);
+    VECTOR_FREE(&symbols->archives);
     tables_free(&symbols->strings);
     cache_free(&symbols->names);
     VECTOR_FREE(&symbols->inlined);

@@ -10,14 +10,18 @@
 struct conversion {
     const struct sink_format *format;
     struct file_list files;
-    struct pool outputs;    /* their paths, in the order of the files */
+    struct input_list list;
+    struct pool outputs;    /* their paths, in the order of the inputs */
     struct pool identities; /* of the files, none of which may be overwritten */
 };
 
 /* "a/b.itt.gz" gives "a/b". */
 static struct span stem_of(const char *name) {
     static const char *const packings[] = {".gz", ".xz", ".zst", ".bz2"};
-    struct span stem = span_of(strcmp(name, "-") ? name : "standard-input");
+    /* A folder may be given as "." or "..". */
+    struct span stem = span_of(!strcmp(name, "-")                           ? "standard-input"
+                               : name[0] == '.' && !name[strspn(name, ".")] ? "folder"
+                                                                            : name);
     struct span before;
     struct span extension;
     for (size_t i = 0; i < COUNT_OF(packings); i++)
@@ -40,15 +44,17 @@ static void name_outputs(struct conversion *conversion, struct span folder) {
     struct pool stems = {0};
     struct memo uses = {0};
     struct buffer path = {0};
-    VECTOR_EACH (name, &conversion->files.names) {
-        size_t *count = MEMO(&uses, size_t, pool_add_text(&stems, stem_of(*name)));
+    VECTOR_EACH (input, &conversion->list.inputs) {
+        size_t *count = MEMO(&uses, size_t, pool_add_text(&stems, stem_of(input->relative_name)));
         if (count)
             ++*count;
     }
     span_take_suffix(&folder, "/");
-    VECTOR_EACH (name, &conversion->files.names) {
-        const size_t *count = MEMO(&uses, size_t, pool_add_text(&stems, stem_of(*name)));
-        struct span stem = count && *count == 1 ? stem_of(*name) : span_of(*name);
+    VECTOR_EACH (input, &conversion->list.inputs) {
+        const size_t *count =
+            MEMO(&uses, size_t, pool_add_text(&stems, stem_of(input->relative_name)));
+        struct span stem =
+            count && *count == 1 ? stem_of(input->relative_name) : span_of(input->relative_name);
         size_t before = pool_count(&conversion->outputs);
         for (size_t number = 1; pool_count(&conversion->outputs) == before && !memory_has_failed();
              number++) {
@@ -94,6 +100,21 @@ static int convert_one(struct session *session, size_t index, void *context) {
                : EXIT_NOT_DONE;
 }
 
+/* Listing may unpack archives and use up a pipe, so first an output is begun, as a trial. */
+static bool list_if_writable(struct session *session, struct conversion *conversion) {
+    struct buffer trial = {0};
+    buffer_printf(&trial, "%s/.tracemill", session->options.output);
+    bool is_listed = memory_check(&session->error) &&
+                     make_folders(buffer_text(&trial), &session->error) &&
+                     session_open_output(session, buffer_text(&trial)) &&
+                     session_list_inputs(session, &conversion->files, &conversion->list) &&
+                     session_open_output(session, "-");
+    if (!is_listed)
+        output_close(&session->output);
+    buffer_free(&trial);
+    return is_listed;
+}
+
 static bool prepare(struct session *session, struct conversion *conversion) {
     const char *folder = session->options.output;
     struct stat status;
@@ -103,7 +124,8 @@ static bool prepare(struct session *session, struct conversion *conversion) {
                     "%s: with --each, the output must be a folder", folder);
     conversion->format = sink_format_for(session->options.to ? session->options.to : "tmill",
                                          folder, &session->error);
-    if (!conversion->format || !each_list(session, &conversion->files))
+    if (!conversion->format || !each_list(session, &conversion->files) ||
+        !list_if_writable(session, conversion))
         return false;
     VECTOR_EACH (path, &conversion->files.paths) {
         if (identify(*path, identity))
@@ -116,8 +138,9 @@ static bool prepare(struct session *session, struct conversion *conversion) {
 int convert_each(struct session *session) {
     struct conversion conversion = {0};
     int status = prepare(session, &conversion)
-                     ? each_run(session, &conversion.files, convert_one, &conversion)
+                     ? each_run(session, &conversion.list, convert_one, &conversion)
                      : EXIT_NOT_DONE;
+    input_list_free(&conversion.list);
     file_list_free(&conversion.files);
     pool_free(&conversion.outputs);
     pool_free(&conversion.identities);

@@ -11,10 +11,10 @@ size_t diff_rows(const struct diff *diff, size_t usual) {
                                                                             : SIZE_MAX);
 }
 
-static bool read_run(struct diff *diff, enum side side, const char *path) {
+static bool read_run(struct diff *diff, enum side side, const struct listed_input *input) {
     struct session *session = diff->session;
     struct runs *runs = &diff->comparison.runs;
-    if (!session_open_trace(session, &path, 1))
+    if (!session_open_input(session, input))
         return false;
     for (const struct batch *batch; (batch = session_read(session));)
         runs_take(runs, side, batch);
@@ -25,14 +25,20 @@ static bool read_run(struct diff *diff, enum side side, const char *path) {
            runs_end_run(runs, side, seen - MIN(kept, seen), &session->warnings, &session->error);
 }
 
-/* Each file of a folder is a run. */
+/* Each input of a folder is a run. */
 static bool read_side(struct diff *diff, enum side side) {
-    const char *operand = diff->session->options.operands.items[side];
+    struct session *session = diff->session;
+    const char *operand = session->options.operands.items[side];
+    const char *output = session->options.output ? session->options.output : "-";
     struct file_list files = {0};
-    bool is_read = file_list_add(&files, operand, NULL, &diff->session->error);
-    for (size_t i = 0; is_read && i < files.paths.count; i++)
-        is_read = read_run(diff, side, files.paths.items[i]);
-    diff->session->input = diff->comparison.names[side] = input_name(operand);
+    struct input_list list = {0};
+    bool is_read = file_list_add(&files, operand, NULL, &session->error) &&
+                   file_list_allows_output(&files, output, &session->error) &&
+                   session_list_inputs(session, &files, &list);
+    for (size_t i = 0; is_read && i < list.inputs.count; i++)
+        is_read = read_run(diff, side, &list.inputs.items[i]);
+    session->input = diff->comparison.names[side] = input_name(operand);
+    input_list_free(&list);
     file_list_free(&files);
     return is_read;
 }

@@ -11,7 +11,7 @@
 /* How far jobs may get ahead of a slow one, since what each printed is an open file until then. */
 enum { MOST_AHEAD = 256 };
 
-struct file_task {
+struct input_task {
     size_t index;
     int printed; /* a file for its JSON, or -1 */
     bool has_ended;
@@ -19,12 +19,13 @@ struct file_task {
 
 struct each {
     struct session *session;
-    const struct file_list *files;
+    const struct input_list *list;
+    const char *noun;
     each_job *job;
     void *context;
     struct each_result *results;
     struct worker_pool pool;
-    struct file_task tasks[MOST_AHEAD];
+    struct input_task tasks[MOST_AHEAD];
     size_t started, ended, collected;
 };
 
@@ -38,10 +39,10 @@ bool each_list(struct session *session, struct file_list *files) {
 
 static void work(void *context, const void *request, void *reply) {
     struct each *each = context;
-    const struct file_task *task = request;
+    const struct input_task *task = request;
     struct each_result *result = reply;
     struct session *session = each->session;
-    session_narrow(session, each->files->paths.items[task->index]);
+    session_narrow(session, &each->list->inputs.items[task->index]);
     session->output.pending.size = 0;
     if (task->printed >= 0)
         dup2(task->printed, session->output.fd);
@@ -54,13 +55,13 @@ static void work(void *context, const void *request, void *reply) {
 }
 
 static bool start_task(struct each *each) {
-    struct file_task *task = &each->tasks[each->started % MOST_AHEAD];
+    struct input_task *task = &each->tasks[each->started % MOST_AHEAD];
     bool prints = each->session->options.json;
-    *task = (struct file_task){each->started, .printed = prints ? temporary_file() : -1};
+    *task = (struct input_task){each->started, .printed = prints ? temporary_file() : -1};
     if (prints && task->printed < 0)
         return fail_temporary(&each->session->error);
     if (!workers_submit(&each->pool, task->index, task))
-        return fail_system(&each->session->error, each->files->paths.items[task->index],
+        return fail_system(&each->session->error, each->list->inputs.items[task->index].name,
                            "start a process for it");
     each->started++;
     return true;
@@ -87,7 +88,7 @@ static bool copy_printed(struct each *each, int printed) {
     const struct each_result *result = &each->results[each->collected];
     char piece[16 * KIB];
     if (result->status == EXIT_NOT_DONE) {
-        each_add_json_error(&session->output.pending, each->files->paths.items[each->collected],
+        each_add_json_error(&session->output.pending, &each->list->inputs.items[each->collected],
                             result);
         return true;
     }
@@ -103,7 +104,7 @@ static bool copy_printed(struct each *each, int printed) {
 
 static bool collect(struct each *each) {
     for (; each->collected < each->started; each->collected++) {
-        const struct file_task *task = &each->tasks[each->collected % MOST_AHEAD];
+        const struct input_task *task = &each->tasks[each->collected % MOST_AHEAD];
         if (!task->has_ended)
             break;
         bool copied = task->printed < 0 || copy_printed(each, task->printed);
@@ -116,14 +117,15 @@ static bool collect(struct each *each) {
 }
 
 static bool run_all(struct each *each) {
-    size_t count = each->files->paths.count;
+    size_t count = each->list->inputs.count;
     while (each->collected < count) {
         bool has_room = each->started < count && workers_have_room(&each->pool) &&
                         each->started - each->collected < MOST_AHEAD;
         if (has_room ? !start_task(each) : !await_task(each) || !collect(each))
             return false;
         if (session_progress_is_due(each->session))
-            say_progress("%s of %s", say_number(each->ended).text, say_count(count, "file").text);
+            say_progress("%s of %s", say_number(each->ended).text,
+                         say_count(count, each->noun).text);
     }
     return true;
 }
@@ -133,16 +135,17 @@ static size_t count_cores(void) {
     return sched_getaffinity(0, sizeof cores, &cores) ? 1 : (size_t)CPU_COUNT(&cores);
 }
 
-int each_run(struct session *session, const struct file_list *files, each_job *job, void *context) {
-    struct each each = {session, files, job, context,
-                        .results = memory_new(files->paths.count, sizeof *each.results)};
+int each_run(struct session *session, const struct input_list *list, each_job *job, void *context) {
+    struct each each = {
+        session, list,    each_noun(list),
+        job,     context, .results = memory_new(list->inputs.count, sizeof *each.results)};
     if (!each.results) {
         fail_memory(&session->error);
         return EXIT_NOT_DONE;
     }
     each.pool = (struct worker_pool){.kind = WORKER_PER_TASK,
                                      .limit = count_cores(),
-                                     .request_size = sizeof(struct file_task),
+                                     .request_size = sizeof(struct input_task),
                                      .reply_size = sizeof(struct each_result),
                                      .work = work,
                                      .context = &each};
@@ -151,10 +154,10 @@ int each_run(struct session *session, const struct file_list *files, each_job *j
     workers_end(&each.pool);
     say_progress_ended();
     int worst = EXIT_DONE;
-    for (size_t i = 0; i < files->paths.count; i++)
+    for (size_t i = 0; i < list->inputs.count; i++)
         worst = MAX(worst, each.results[i].status);
     if (ran && !session->options.json)
-        each_add_table(&session->output.pending, files, each.results);
+        each_add_table(&session->output.pending, list, each.results);
     free(each.results);
     return ran ? session_finish(session, worst) : EXIT_NOT_DONE;
 }

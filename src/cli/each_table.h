@@ -1,8 +1,7 @@
-/* What --each says of its files. */
+/* What --each says of its inputs. */
 #pragma once
 
 #include "cli/session.h"
-#include "io/file_list.h"
 
 struct each_result {
     int status;
@@ -11,8 +10,15 @@ struct each_result {
     char error[sizeof(tracemill_error)];
 };
 
-/* A row for each file, the worst first, and their total. */
-void each_add_table(struct buffer *out, const struct file_list *files,
+/* "file" if each input is one, or else "input". */
+const char *each_noun(const struct input_list *list);
+
+/* A row for each input, the worst first, and their total. */
+void each_add_table(struct buffer *out, const struct input_list *list,
                     const struct each_result *results);
 
-void each_add_json_error(struct buffer *out, const char *path, const struct each_result *result);
+/* Adds the members that say which input a line is of. */
+void each_json_input(struct json *json, const struct listed_input *input);
+
+void each_add_json_error(struct buffer *out, const struct listed_input *input,
+                         const struct each_result *result);

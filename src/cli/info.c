@@ -122,7 +122,11 @@ static void add_counts(struct buffer *out, const struct counts *counts, struct b
     if (samples)
         buffer_printf(value, ", %s with names", say_share(counts->named, samples).text);
     if (counts->findings.missing)
-        buffer_printf(value, "; %s more are missing", say_number(counts->findings.missing).text);
+        buffer_printf(value, "; %s%s more are missing",
+                      counts->findings.unmeasured ? "at least " : "",
+                      say_number(counts->findings.missing).text);
+    else if (counts->findings.unmeasured)
+        buffer_add_text(value, "; an unknown number are missing");
     if (counts->doubtful)
         buffer_printf(value, "; %s doubtful", say_number(counts->doubtful).text);
     if (counts->partial)

@@ -29,14 +29,13 @@ static bool add_symbols(struct session *session, const char *argument) {
         session->symbols, file, placement.of ? placement.address : UNKNOWN, &session->error);
 }
 
-static void say_warning(const char *message, void *context) {
-    (void)context;
-    say("warning: %s", message);
-}
-
+/* An archive counts as one. */
 static bool is_folder(const char *path) {
     struct stat status;
-    return !stat(path, &status) && S_ISDIR(status.st_mode);
+    struct input *archive = input_open_archive(path);
+    bool is_archive = archive;
+    input_close(archive);
+    return is_archive || (!stat(path, &status) && S_ISDIR(status.st_mode));
 }
 
 /* Folders go first, since a stripped file needs its debug file as soon as it is read. */

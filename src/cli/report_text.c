@@ -41,20 +41,24 @@ static void print_title(struct printer *printer) {
 static void print_header(struct printer *printer) {
     const struct counts *counts = &printer->report->summary->all;
     struct buffer *out = printer->out;
+    const struct finding_totals *findings = &counts->findings;
     uint64_t samples = counts->events[TRACEMILL_SAMPLE];
     print_title(printer);
-    if (samples || counts->findings.missing)
-        buffer_printf(out, "Missing samples: %s. Unnamed: %s (%s).",
-                      say_number(counts->findings.missing).text,
+    if (samples || findings->missing)
+        buffer_printf(out, "Missing samples: %s%s. Unnamed: %s (%s).",
+                      findings->unmeasured && findings->missing ? "at least " : "",
+                      findings->unmeasured && !findings->missing
+                          ? "unknown"
+                          : say_number(findings->missing).text,
                       say_number(samples - counts->named).text,
                       say_share(samples - counts->named, samples).text);
     if (counts->doubtful)
         buffer_printf(out, " Doubtful: %s.", say_number(counts->doubtful).text);
     if (counts->partial)
         buffer_printf(out, " Partial stacks: %s.", say_number(counts->partial).text);
-    if (counts->findings.count) {
+    if (findings->count) {
         buffer_add_text(out, out->size > printer->line_start ? " Faults: " : "Faults: ");
-        finding_totals_describe(out, &counts->findings);
+        finding_totals_describe(out, findings);
         buffer_add_byte(out, '.');
     }
     if (out->size > printer->line_start)

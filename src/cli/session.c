@@ -113,13 +113,12 @@ void say_progress(const char *format, ...) {
     fprintf(stderr, "\rtracemill: %s\033[K", message);
 }
 
-void session_narrow(struct session *session, const char *path) {
-    session->options.operands.items[0] = path;
-    session->options.operands.count = 1;
+void session_narrow(struct session *session, const struct listed_input *input) {
+    session->only_input = input;
     session->keeps_findings_quiet = true;
     shares_terminal = session->shows_progress;
     session->shows_progress = false;
-    subject = input_name(path);
+    subject = input->name;
 }
 
 static void take_remark(void *context, const char *input, struct span message) {
@@ -130,7 +129,7 @@ static void take_remark(void *context, const char *input, struct span message) {
         say("%s: note: %.*s", input, SPAN_FORMAT(message));
     if (!is_kept)
         return;
-    if (session->trace->files.paths.count > 1) {
+    if (session->input_count > 1 && !span_starts(message, input)) {
         text_add_printable(&session->remarks, span_of(input));
         buffer_add_text(&session->remarks, ": ");
     }
@@ -145,6 +144,8 @@ static void count_events(struct sample_tally *tally, const struct batch *batch) 
             sum.other_events += event->count;
         else
             sum.samples += event->count;
+        if (event->detail->flags & DETAIL_DOUBTFUL)
+            sum.doubtful += event->count;
         if (event->detail->flags & DETAIL_PARTIAL)
             sum.partial += event->count;
     }
@@ -182,19 +183,58 @@ static void advise_on_formats(void *context) {
     session->advice = "`tracemill convert --help` lists them, and --from names one";
 }
 
-bool session_open_trace(struct session *session, const char *const *operands, size_t count) {
-    const char *output = session->options.output ? session->options.output : "-";
-    session->input = count > 1 ? "the inputs" : input_name(operands[0]);
+static bool start_trace(struct session *session) {
     session->findings = (struct finding_totals){0};
-    session->damage_count = 0;
+    session->damage_count = session->input_count = 0;
     if (!(session->trace = session_new_trace(session)))
         return false;
     session->trace->options.observer =
         (struct trace_observer){take_batch, take_damage, take_remark, advise_on_formats, session};
+    return true;
+}
+
+bool session_open_trace(struct session *session, const char *const *operands, size_t count) {
+    const char *output = session->options.output ? session->options.output : "-";
+    session->input = count > 1 ? "the inputs" : input_name(operands[0]);
+    if (!start_trace(session))
+        return false;
+    tracemill_trace *trace = session->trace;
     for (size_t i = 0; i < count; i++)
-        if (!tracemill_add_input(session->trace, operands[i], &session->error))
+        if (!tracemill_add_input(trace, operands[i], &session->error))
             return false;
-    return handle_allows_output(session->trace, output, &session->error);
+    if (!file_list_allows_output(&trace->files, output, &session->error) ||
+        !handle_list(trace, &session->error))
+        return false;
+    session->input_count = trace->input_count;
+    if (trace->input_count == 1 && trace->inputs->files.count == 1) {
+        buffer_set(&session->lone_name, span_of(trace->inputs->name)); /* a member, perhaps */
+        session->input = buffer_text(&session->lone_name);
+    }
+    return true;
+}
+
+bool session_open_input(struct session *session, const struct listed_input *input) {
+    session->input = input->name;
+    if (!start_trace(session))
+        return false;
+    session->trace->inputs = input;
+    session->trace->input_count = session->input_count = 1;
+    return true;
+}
+
+bool session_open_operands(struct session *session) {
+    const word_list *operands = &session->options.operands;
+    return session->only_input ? session_open_input(session, session->only_input)
+                               : session_open_trace(session, operands->items, operands->count);
+}
+
+bool session_list_inputs(struct session *session, const struct file_list *files,
+                         struct input_list *list) {
+    tracemill_trace *options = session_new_trace(session);
+    bool is_listed =
+        options && input_list_make(list, files, options->options.format, &session->error);
+    tracemill_close(options);
+    return is_listed;
 }
 
 const struct batch *session_read(struct session *session) {
@@ -210,22 +250,26 @@ static void say_findings(struct session *session) {
     struct buffer *kinds = &session->notes;
     kinds->size = 0;
     if (findings->missing)
-        buffer_printf(kinds, "%s missing; ", say_count(findings->missing, "sample").text);
+        buffer_printf(kinds, "%s%s missing; ", findings->unmeasured ? "at least " : "",
+                      say_count(findings->missing, "sample").text);
     finding_totals_describe(kinds, findings);
     say("%s: %s; `tracemill validate` shows where", session->input, buffer_text(kinds));
 }
 
+void say_warning(const char *message, void *context) {
+    (void)context;
+    say("warning: %s", message);
+}
+
 void say_warnings(struct warnings *warnings) {
-    for (const char *message; (message = warnings_next(warnings));)
-        say("warning: %s", message);
+    listener_tell((struct listener){.handler = say_warning}, warnings);
 }
 
 bool session_close_trace(struct session *session) {
     say_progress_ended();
     struct trace *trace = session->trace ? session->trace->trace : NULL;
     bool read = trace && !session->error.status;
-    session->file_count = session->trace ? session->trace->files.paths.count : 0;
-    if (!trace && session->file_count > 1 && session->error.status != TRACEMILL_USAGE)
+    if (!trace && session->input_count > 1 && session->error.status != TRACEMILL_USAGE)
         session->advice = "`tracemill validate --each` goes on past such a file";
     if (read && !session->keeps_findings_quiet)
         say_findings(session);
@@ -263,6 +307,7 @@ void session_free(struct session *session) {
     signals_guard(NULL);
     tracemill_symbols_free(session->symbols);
     warnings_free(&session->warnings);
+    buffer_free(&session->lone_name);
     buffer_free(&session->notes);
     buffer_free(&session->remarks);
     options_free(&session->options);

@@ -7,7 +7,7 @@
 enum { EXIT_DONE, EXIT_DONE_BUT, EXIT_NOT_DONE };
 
 struct sample_tally {
-    uint64_t samples, partial, other_events, remarks;
+    uint64_t samples, doubtful, partial, other_events, remarks;
 };
 
 struct session {
@@ -21,8 +21,10 @@ struct session {
 
     /* Of the trace being read. */
     tracemill_trace *trace;
-    const char *input;
-    size_t file_count;              /* once it is closed */
+    const struct listed_input *only_input; /* in a process of --each; it replaces the operands */
+    const char *input;                     /* what messages call them all */
+    struct buffer lone_name;               /* holds that, if there is one input */
+    size_t input_count;
     struct sample_tally tally;      /* its events are counted only if `keeps_findings_quiet` */
     struct buffer remarks;          /* as lines, if `keeps_remarks` */
     struct finding_totals findings; /* those that pass the filter */
@@ -48,8 +50,8 @@ void say_progress(const char *format, ...) PRINTF_LIKE(1);
 void say_progress_ended(void);
 bool session_progress_is_due(struct session *session);
 
-/* Makes a copy of the session, in a process of its own, about one file. */
-void session_narrow(struct session *session, const char *path);
+/* Makes a copy of the session, in a process of its own, about one input. */
+void session_narrow(struct session *session, const struct listed_input *input);
 
 /* Loads the symbols, and opens the output: the -o file, or else standard output. */
 bool session_start(struct session *session);
@@ -66,10 +68,14 @@ tracemill_trace *session_new_trace(struct session *session);
 /* Makes the session's trace of files and folders. It is opened when it is first read. */
 bool session_open_trace(struct session *session, const char *const *operands, size_t count);
 
-static inline bool session_open_operands(struct session *session) {
-    return session_open_trace(session, session->options.operands.items,
-                              session->options.operands.count);
-}
+/* The same for an input of a list, which must outlive the trace. */
+bool session_open_input(struct session *session, const struct listed_input *input);
+
+bool session_open_operands(struct session *session);
+
+/* Lists the inputs among files, as a trace of them all would. */
+bool session_list_inputs(struct session *session, const struct file_list *files,
+                         struct input_list *list);
 
 /* Its next batch, or NULL. */
 const struct batch *session_read(struct session *session);
@@ -83,6 +89,7 @@ int session_export(struct session *session, const struct sink_format *format);
 /* Commits the output. Returns the exit status: `status`, unless something was lost or fails. */
 int session_finish(struct session *session, int status);
 
+void say_warning(const char *message, void *context);
 void say_warnings(struct warnings *warnings);
 
 void session_free(struct session *session);

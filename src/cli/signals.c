@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "io/private_folder.h"
+
 enum { SIGNALLED_STATUS = 128 };
 
 static const struct output *volatile guarded;
@@ -12,10 +14,11 @@ static void do_nothing(int number) {
     (void)number;
 }
 
-static void remove_output_and_die(int number) {
+static void clean_up_and_die(int number) {
     const char *path = guarded && guarding_pid == getpid() ? guarded->temporary_path : NULL;
     if (path)
         unlink(path);
+    private_folders_remove();
     signal(number, SIG_DFL);
     raise(number);
     _exit(SIGNALLED_STATUS + number); /* the first process of a container outlives that */
@@ -36,7 +39,7 @@ void signals_catch(void) {
         struct sigaction action;
         if (!is_fatal(number) || sigaction(number, NULL, &action) || action.sa_handler != SIG_DFL)
             continue;
-        action.sa_handler = number == SIGXFSZ ? do_nothing : remove_output_and_die;
+        action.sa_handler = number == SIGXFSZ ? do_nothing : clean_up_and_die;
         action.sa_flags = SA_RESTART | SA_NODEFER;
         sigaction(number, &action, NULL);
     }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/each.h"
+#include "cli/each_table.h"
 #include "io/spool.h"
 #include "model/json.h"
 
@@ -12,7 +13,7 @@ enum { SHOWN_OF_EACH_KIND = 10, SHOWN_WHEN_VERBOSE = 100, BYTES_PER_ROW = 16 };
 
 struct verdict {
     bool has_unmeasured; /* a fault that is no gap of a known size */
-    uint64_t shown[FINDING_KINDS];
+    struct finding_totals shown;
     struct spool listing; /* the totals are printed first, and are known last */
     struct buffer entry;
     struct json findings; /* writes to `entry` */
@@ -47,8 +48,9 @@ static void take_finding(struct verdict *verdict, const struct options *options,
                          const struct finding *finding) {
     struct buffer *entry = &verdict->entry;
     entry->size = 0;
-    verdict->has_unmeasured |= finding->kind != FINDING_GAP || !finding->missing;
-    if (finding_lost_samples(finding) > verdict->largest_missing) {
+    verdict->has_unmeasured |= !finding_is_measured_gap(finding);
+    if (finding_is_measured_gap(finding) &&
+        finding_lost_samples(finding) > verdict->largest_missing) {
         verdict->largest_missing = finding->missing;
         verdict->largest_gap.size = 0;
         finding_describe(&verdict->largest_gap, finding);
@@ -59,9 +61,9 @@ static void take_finding(struct verdict *verdict, const struct options *options,
         json_open_object(&verdict->findings, NULL);
         json_finding(&verdict->findings, finding);
         json_close_object(&verdict->findings);
-    } else if (verdict->shown[finding->kind] <
+    } else if (verdict->shown.by_kind[finding->kind] <
                (options->verbose ? SHOWN_WHEN_VERBOSE : SHOWN_OF_EACH_KIND)) {
-        verdict->shown[finding->kind]++;
+        finding_totals_add(&verdict->shown, finding);
         buffer_add_text(entry, "  ");
         finding_describe(entry, finding);
         buffer_add_byte(entry, '\n');
@@ -86,13 +88,34 @@ static bool take_remark_line(struct span *remarks, struct span *line) {
 
 static void add_doubts(struct session *session) {
     struct buffer *out = &session->output.pending;
+    uint64_t doubtful = session->tally.doubtful;
     uint64_t partial = session->tally.partial;
+    if (doubtful)
+        buffer_printf(out, "%s of the samples %s doubtful: a loss may have made addresses wrong.\n",
+                      say_number(doubtful).text, doubtful == 1 ? "is" : "are");
     if (partial)
         buffer_printf(out, "%s of the stacks %s partial: the source left out outer frames.\n",
                       say_number(partial).text, partial == 1 ? "is" : "are");
     struct span remarks = buffer_span(&session->remarks);
     for (struct span line; take_remark_line(&remarks, &line);)
         buffer_printf(out, "Note: %.*s.\n", SPAN_FORMAT(line));
+}
+
+static void add_loss(struct session *session) {
+    const struct finding_totals *findings = &session->findings;
+    struct buffer *out = &session->output.pending;
+    uint64_t expected = session->tally.samples + findings->missing;
+    if (findings->unmeasured && !findings->missing) {
+        buffer_printf(out, "%s read; how many are missing is not known\n",
+                      say_count(expected, "sample").text);
+        return;
+    }
+    buffer_printf(out, "%s%s of %s missing (%s)", findings->unmeasured ? "At least " : "",
+                  say_number(findings->missing).text, say_count(expected, "sample").text,
+                  say_share(findings->missing, expected).text);
+    if (!findings->unmeasured && finding_totals_may_hide_loss(findings))
+        buffer_add_text(out, ", not counting any that were lost without trace");
+    buffer_add_byte(out, '\n');
 }
 
 static void add_verdict(struct session *session, const struct verdict *verdict, bool from_source) {
@@ -110,17 +133,12 @@ static void add_verdict(struct session *session, const struct verdict *verdict, 
     }
     buffer_printf(out, ": %s (", say_count(findings->count, "fault").text);
     finding_totals_describe(out, findings);
-    uint64_t expected = session->tally.samples + findings->missing;
-    buffer_printf(out, ")\n%s of %s missing (%s)", say_number(findings->missing).text,
-                  say_count(expected, "sample").text, say_share(findings->missing, expected).text);
-    bool has_uncounted = findings->by_kind[FINDING_TRUNCATED] ||
-                         findings->by_kind[FINDING_CORRUPT] || findings->by_kind[FINDING_MISMATCH];
-    buffer_add_text(out,
-                    has_uncounted ? ", not counting any that were lost without trace\n" : "\n");
+    buffer_add_text(out, ")\n");
+    add_loss(session);
     if (is_tolerated(session, verdict))
         buffer_add_text(out, "That is within --max-loss.\n");
-    if (session->file_count > 1)
-        buffer_add_text(out, "That is over all the files; --each shows the loss of each.\n");
+    if (session->input_count > 1)
+        buffer_add_text(out, "That is over all the inputs; --each shows the loss of each.\n");
     add_doubts(session);
     if (from_source)
         buffer_add_text(
@@ -130,10 +148,10 @@ static void add_verdict(struct session *session, const struct verdict *verdict, 
 
 static void add_remainder(struct session *session, const struct verdict *verdict) {
     struct finding_totals rest = session->findings;
-    for (size_t kind = 0; kind < FINDING_KINDS; kind++) {
-        rest.by_kind[kind] -= verdict->shown[kind];
-        rest.count -= verdict->shown[kind];
-    }
+    for (size_t kind = 0; kind < FINDING_KINDS; kind++)
+        rest.by_kind[kind] -= verdict->shown.by_kind[kind];
+    rest.count -= verdict->shown.count;
+    rest.unmeasured -= verdict->shown.unmeasured;
     if (!rest.count)
         return;
     struct buffer *out = &session->output.pending;
@@ -159,10 +177,14 @@ static bool print_listing(struct session *session, struct spool *listing) {
 static bool print_json(struct session *session, struct verdict *verdict) {
     struct json json = json_start(&session->output.pending);
     json_open_object(&json, NULL);
-    if (session->options.each)
-        json_text(&json, "input", session->options.operands.items[0]);
+    if (session->only_input)
+        each_json_input(&json, session->only_input);
     json_number(&json, "samples", session->tally.samples);
     json_number(&json, "missing", session->findings.missing);
+    if (session->findings.unmeasured)
+        json_number(&json, "unmeasured_gaps", session->findings.unmeasured);
+    if (session->tally.doubtful)
+        json_number(&json, "doubtful", session->tally.doubtful);
     if (session->tally.partial)
         json_number(&json, "partial", session->tally.partial);
     struct span remarks = buffer_span(&session->remarks);
@@ -230,8 +252,11 @@ static int run(struct session *session) {
     if (!session->options.each)
         return validate(session);
     struct file_list files = {0};
-    int status =
-        each_list(session, &files) ? each_run(session, &files, validate_one, NULL) : EXIT_NOT_DONE;
+    struct input_list list = {0};
+    int status = each_list(session, &files) && session_list_inputs(session, &files, &list)
+                     ? each_run(session, &list, validate_one, NULL)
+                     : EXIT_NOT_DONE;
+    input_list_free(&list);
     file_list_free(&files);
     return status;
 }
@@ -242,7 +267,8 @@ const struct command validate_command = {
     .summary = "Say what is missing or damaged, and where",
     .details =
         "The exit status is 1 if anything is. A .tmill file also tells of its source's faults.\n"
-        "An input may be a folder. With --each, the status is the worst of the files'.\n",
+        "An input may be a folder, or a zip or tar file. With --each, the status is the worst "
+        "one.\n",
     .example = "tracemill validate -v trace.itt",
     .groups = OPTIONS_JSON | OPTIONS_VERBOSE | OPTIONS_INPUT | OPTIONS_SYMBOLS | OPTIONS_EACH |
               OPTIONS_VALIDATE,

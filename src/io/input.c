@@ -12,6 +12,9 @@
 /* Small enough that the bytes are still in cache when the reader gets to them. */
 enum { READ_BYTES = 128 * KIB };
 
+/* Enough for a decoder to give its first bytes. */
+enum { PREVIEW_BYTES = 16 * MIB };
+
 size_t input_pull_fd(struct input *input, char *into, size_t room) {
     ssize_t size = TEMP_FAILURE_RETRY(read(input->fd, into, room));
     if (size < 0)
@@ -39,7 +42,7 @@ struct input *input_new(const char *name, const struct input_source *source, voi
     return input;
 }
 
-static struct input *adopt_fd(int fd, const char *name, tracemill_error *error) {
+struct input *input_adopt(int fd, const char *name, tracemill_error *error) {
     struct stat status;
     struct input *input = NULL;
     if (fd < 0 || fstat(fd, &status))
@@ -61,8 +64,25 @@ static struct input *adopt_fd(int fd, const char *name, tracemill_error *error) 
 
 struct input *input_open(const char *path, tracemill_error *error) {
     if (!strcmp(path, "-"))
-        return adopt_fd(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), input_name(path), error);
-    return adopt_fd(open(path, O_RDONLY | O_CLOEXEC), path, error);
+        return input_adopt(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), input_name(path), error);
+    return input_adopt(open(path, O_RDONLY | O_CLOEXEC), path, error);
+}
+
+static size_t pull_preview(struct input *input, char *into, size_t room) {
+    size_t offset = (size_t)input->data_offset + input->end;
+    struct span ahead = input_at_hand(input->state, MIN(offset + 1, PREVIEW_BYTES));
+    struct span piece = span_first(span_after(ahead, offset), room);
+    memcpy(into, piece.data, piece.size);
+    return piece.size;
+}
+
+static void leave_previewed(struct input *input) {
+    (void)input;
+}
+
+struct input *input_preview(struct input *input) {
+    static const struct input_source source = {pull_preview, leave_previewed};
+    return input_new(input->name, &source, input, NULL);
 }
 
 void input_close(struct input *input) {
@@ -109,14 +129,19 @@ bool input_hold_still(struct input *input, size_t most) {
     return needed <= input->capacity;
 }
 
+bool input_seek(struct input *input, uint64_t offset) {
+    if (!input->file_size || offset > input->file_size ||
+        lseek(input->fd, (off_t)offset, SEEK_SET) < 0)
+        return false;
+    input->data_offset = offset;
+    input->start = input->end = 0;
+    input->ended = input->failure.status;
+    return true;
+}
+
 void input_skip(struct input *input, uint64_t size) {
-    uint64_t target = input_offset(input) + size;
-    if (size > input->end - input->start && target <= input->file_size &&
-        lseek(input->fd, (off_t)target, SEEK_SET) >= 0) {
-        input->data_offset = target;
-        input->start = input->end = 0;
+    if (size > input->end - input->start && input_seek(input, input_offset(input) + size))
         return;
-    }
     for (size_t step = 1; size && step; size -= step) {
         step = input_peek(input, (size_t)MIN(size, READ_BYTES)).size;
         input_consume(input, step);

@@ -42,6 +42,12 @@ struct input {
 /* Opens a file, or standard input for "-". */
 struct input *input_open(const char *path, tracemill_error *error);
 
+/* The same for a descriptor, which it takes over. For -1 it fails with errno. */
+struct input *input_adopt(int fd, const char *name, tracemill_error *error);
+
+/* Reads the start of another input, and consumes none of it. NULL if there is no memory. */
+struct input *input_preview(struct input *input);
+
 /* Reads from any source. The input owns `inner`, which may be NULL, only if it is returned. */
 struct input *input_new(const char *name, const struct input_source *source, void *state,
                         struct input *inner);
@@ -78,6 +84,9 @@ static inline void input_consume(struct input *input, size_t size) {
 static inline uint64_t input_offset(const struct input *input) {
     return input->data_offset + input->start;
 }
+
+/* Moves within a plain regular file. False for any other input, and past its end. */
+bool input_seek(struct input *input, uint64_t offset);
 
 /* Passes over bytes, by seeking where it can. */
 void input_skip(struct input *input, uint64_t size);

@@ -9,7 +9,7 @@
 
 enum { SPOOL_MEMORY_BYTES = 512 * KIB, STRAND_PIECE_BYTES = 4 * KIB };
 
-static const char *temporary_folder(void) {
+const char *temporary_folder(void) {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";
 }
@@ -54,6 +54,14 @@ void spool_add(struct spool *spool, const void *data, size_t size) {
         buffer_add(&spool->tail, data, size);
     if (spool->tail.size >= SPOOL_MEMORY_BYTES)
         spool_flush(spool);
+}
+
+bool spool_add_input(struct spool *spool, struct input *input, tracemill_error *error) {
+    for (struct span piece; !spool->failure_errno && (piece = input_peek(input, 64 * KIB)).size;) {
+        spool_add(spool, piece.data, piece.size);
+        input_consume(input, piece.size);
+    }
+    return input_check(input, error) && spool_check(spool, error) && memory_check(error);
 }
 
 size_t spool_read(struct spool *spool, uint64_t offset, void *into, size_t size) {

@@ -18,6 +18,9 @@ struct spool {
 
 void spool_add(struct spool *spool, const void *data, size_t size);
 
+/* Adds all the rest of an input. */
+bool spool_add_input(struct spool *spool, struct input *input, tracemill_error *error);
+
 /* Puts all into the file, which is then `fd`. */
 void spool_flush(struct spool *spool);
 
@@ -52,6 +55,9 @@ bool strand_load(const struct strand *strand, struct spool *spool, size_t index,
                  struct buffer *into);
 
 void strand_free(struct strand *strand);
+
+/* $TMPDIR, or /tmp. */
+const char *temporary_folder(void);
 
 /* A file in $TMPDIR that has no name, or -1. */
 int temporary_file(void);

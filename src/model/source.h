@@ -67,11 +67,22 @@ enum score {
 /* How much of a text is looked at to tell its format and its layout. */
 enum { LOOK_AHEAD_BYTES = MIB };
 
-/*
- * Files that are pieces of one trace are read together: any number with ROLE_EXTRA, and one with
- * each role above that.
- */
-enum { ROLE_ALONE, ROLE_EXTRA, ROLES = 32 };
+/* A capture has at most one stream in each role, except ROLE_EXTRA. The lowest role leads. */
+enum { ROLE_ALONE, ROLE_EXTRA = 31 };
+
+/* Whether two streams are of one capture, by what they hold. */
+enum stream_fit { STREAMS_CONFLICT, STREAMS_MAY_FIT, STREAMS_AGREE };
+
+/* For formats whose files are streams of a capture. Only those that share these are joined. */
+struct stream_rules {
+    unsigned (*role)(struct input *input);
+
+    /* Reads a stream, and fills `facts_size` zeroed bytes with what `compare` needs. */
+    size_t facts_size;
+    void (*describe)(struct input *input, void *facts);
+    /* The first has the lower role. For a conflict, it sets the cause. */
+    enum stream_fit (*compare)(const void *first, const void *second, const char **cause);
+};
 
 struct reader_format {
     const char *name, *description;
@@ -85,7 +96,8 @@ struct reader_format {
 
     /* Or NULL. A folder with a file of this name that it recognises is one input: that file. */
     const char *key_file;
-    unsigned (*role)(struct input *input); /* NULL if each file stands alone */
+    const char *key_companion;          /* or NULL; a file that such a folder must have too */
+    const struct stream_rules *streams; /* NULL if each file stands alone */
 
     bool (*open)(struct reader *reader); /* may be NULL, like `release` */
     /* Fills the batch, and sets `done` at the end. NULL in a format that is read line by line. */

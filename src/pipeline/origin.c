@@ -6,46 +6,52 @@
 #include "io/decode.h"
 #include "readers/formats.h"
 
-bool origin_keep(struct origin *origin, tracemill_error *error) {
+bool origin_is_file(const struct origin *origin) {
     struct stat status;
-    if (strcmp(origin->path, "-") != 0 && !stat(origin->path, &status) && S_ISREG(status.st_mode))
+    const char *path = origin->file.path;
+    return strcmp(path, "-") != 0 && !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
+bool origin_keep(struct origin *origin, tracemill_error *error) {
+    if (origin->copied || origin->failure || origin_is_file(origin))
         return true;
-    struct input *input = input_open(origin->path, error);
-    if (!input)
-        return false;
-    origin->copied = true;
-    for (struct span piece;
-         !origin->copy.failure_errno && (piece = input_peek(input, 64 * KIB)).size;) {
-        spool_add(&origin->copy, piece.data, piece.size);
-        input_consume(input, piece.size);
-    }
-    bool kept =
-        input_check(input, error) && spool_check(&origin->copy, error) && memory_check(error);
+    struct input *input = origin_bytes(origin, error);
+    origin->copied = input && spool_add_input(&origin->copy, input, error);
     input_close(input);
-    return kept;
+    return origin->copied;
+}
+
+struct input *origin_bytes(struct origin *origin, tracemill_error *error) {
+    if (origin->failure) {
+        *error = *origin->failure;
+        return NULL;
+    }
+    struct input *input = origin->pipe     ? origin->pipe
+                          : origin->copied ? spool_input(&origin->copy, origin->file.name)
+                                           : input_open(origin->file.path, error);
+    origin->pipe = NULL;
+    if (input)
+        input->name = origin->file.name;
+    else if (origin->copied)
+        fail_memory(error);
+    return input;
 }
 
 bool origin_open(struct origin *origin, const struct reader_format *forced,
                  tracemill_error *error) {
-    struct input *input = origin->copied ? spool_input(&origin->copy, input_name(origin->path))
-                                         : input_open(origin->path, error);
-    if (!input && origin->copied)
-        return fail_memory(error);
-    origin->lines = (struct lines){.input = input_decode(input, error)};
-    input = origin->lines.input;
+    struct input *input = input_decode(origin_bytes(origin, error), error);
+    origin->lines = (struct lines){.input = input};
     if (!input)
         return false;
-    if (input_file(input)->file_size && !origin->copied && strcmp(origin->path, "-") != 0) {
-        char *path = memory_copy_text(origin->path);
+    if (origin_is_file(origin)) {
+        char *path = memory_copy_text(origin->file.path);
         origin->folder = path ? memory_copy_text(dirname(path)) : NULL;
         free(path);
     }
-    bool has_bytes = input_peek(input, 1).size;
-    origin->format = forced && has_bytes
+    forced = forced ? forced : origin->file.owner;
+    origin->format = forced && input_peek(input, 1).size
                          ? forced
                          : reader_format_detect(&origin->lines, &origin->is_unknown_format, error);
-    origin->role =
-        origin->format && origin->format->role ? origin->format->role(input) : ROLE_ALONE;
     return origin->format && memory_check(error);
 }
 
@@ -59,5 +65,7 @@ void origin_close(struct origin *origin) {
 
 void origin_free(struct origin *origin) {
     origin_close(origin);
+    input_close(origin->pipe);
     spool_free(&origin->copy);
+    VECTOR_FREE(&origin->notices);
 }

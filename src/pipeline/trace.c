@@ -1,17 +1,21 @@
 #include "pipeline/trace.h"
 
-#include "pipeline/origin.h"
+#include <stdio.h>
+
 #include "readers/formats.h"
 #include "readers/text/text_reader.h"
 
 struct trace {
     struct trace_options options;
     const struct reader_format *forced;
-    struct origin *origins;
-    size_t origin_count, first_untaken;
+    const struct listed_input *parts;
+    size_t part_count;
+    bool has_several_files;
+    struct file_list own_files; /* these two serve a trace that was opened from paths */
+    struct input_list own_parts;
 
-    /* The part being read: one file, or several that are pieces of one input. */
-    VECTOR(struct origin *) part;
+    /* The part being read: one file, or several that are streams of one capture. */
+    const struct listed_input *part;
     VECTOR(struct input *) inputs;
     const struct reader_format *format;
     struct reader reader;
@@ -30,23 +34,6 @@ struct trace {
     struct filter filter;
 };
 
-/* Takes the next file, and any later ones that are other pieces of the same input. */
-static void choose_part(struct trace *trace) {
-    bool filled[ROLES] = {false};
-    trace->part.count = 0;
-    while (trace->first_untaken < trace->origin_count && trace->origins[trace->first_untaken].taken)
-        trace->first_untaken++;
-    for (size_t i = trace->first_untaken; i < trace->origin_count && !filled[ROLE_ALONE]; i++) {
-        struct origin *origin = &trace->origins[i];
-        bool joins =
-            origin->role != ROLE_ALONE && (origin->role == ROLE_EXTRA || !filled[origin->role]);
-        if (origin->taken || (trace->part.count && !joins))
-            continue;
-        origin->taken = filled[origin->role] = true;
-        VECTOR_PUSH(&trace->part, origin);
-    }
-}
-
 static void close_part(struct trace *trace) {
     text_close(&trace->reader); /* first, since its second thread reads the input */
     if (trace->reader.state && trace->format->release)
@@ -54,20 +41,20 @@ static void close_part(struct trace *trace) {
     free(trace->reader.state);
     trace->reader.state = NULL;
     lines_free(&trace->reader.lines);
-    VECTOR_EACH (origin, &trace->part)
-        origin_close(*origin);
+    for (size_t i = 0; trace->part && i < trace->part->files.count; i++)
+        origin_close(trace->part->files.items[i]);
 }
 
 static bool open_part(struct trace *trace, tracemill_error *error) {
     trace->inputs.count = 0;
-    VECTOR_EACH (origin, &trace->part) {
+    VECTOR_EACH (origin, &trace->part->files) {
         if (!origin_open(*origin, trace->forced, error))
             return false;
         VECTOR_PUSH(&trace->inputs, (*origin)->lines.input);
     }
     if (!memory_check(error))
         return false;
-    struct origin *first = trace->part.items[0];
+    struct origin *first = trace->part->files.items[0];
     trace->format = first->format;
     trace->reader = (struct reader){.input = first->lines.input,
                                     .companions = trace->inputs.items + 1,
@@ -103,9 +90,39 @@ static void report_encoding_damage(struct trace *trace, const struct input *inpu
     enum finding_kind kind = is_cut ? FINDING_TRUNCATED : FINDING_CORRUPT;
     uint64_t line = trace->reader.lines.number;
     struct finding finding = line ? at_line(kind, line) : at_offset(kind, input_offset(input));
-    if (trace->origin_count > 1)
+    if (trace->has_several_files)
         finding.input = span_of(input->name);
     reader_report(&trace->reader, finding, "%s; all before this is read", damage);
+}
+
+static void report_notices(struct trace *trace, const struct origin *origin) {
+    VECTOR_EACH (notice, &origin->notices) {
+        char topic[32];
+        snprintf(topic, sizeof topic, "files.%zu", trace->batch.notes.count);
+        struct finding fault = {notice->kind, PLACE_NONE, .input = span_of(notice->archive)};
+        if (notice->archive)
+            reader_report(&trace->reader, fault, "%s", notice->message);
+        else
+            reader_remark(&trace->reader, topic, "%s", notice->message);
+    }
+}
+
+/* A reader names the other files of its folder by their paths, which may be in a private one. */
+static void use_public_name(struct batch *batch, struct span *text) {
+    struct buffer scratch = {0};
+    struct span renamed = with_public_names(*text, &scratch);
+    if (scratch.size)
+        *text = arena_keep(&batch->arena, renamed);
+    buffer_free(&scratch);
+}
+
+static void use_public_names(struct batch *batch) {
+    VECTOR_EACH (finding, &batch->findings) {
+        use_public_name(batch, &finding->input);
+        use_public_name(batch, &finding->message);
+    }
+    VECTOR_EACH (note, &batch->notes)
+        use_public_name(batch, &note->bytes);
 }
 
 static bool end_part(struct trace *trace, tracemill_error *error) {
@@ -116,6 +133,8 @@ static bool end_part(struct trace *trace, tracemill_error *error) {
         trace->format->score)
         return fail(error, TRACEMILL_FOREIGN, "%s: holds no record of the format %s (%s)",
                     reader->input->name, trace->format->name, trace->format->description);
+    VECTOR_EACH (origin, &trace->part->files)
+        report_notices(trace, *origin);
     return true;
 }
 
@@ -126,9 +145,8 @@ static void note_input(struct trace *trace) {
     struct span unused;
     bool is_new = trace->noted_input != batch->input;
     trace->noted_input = batch->input;
-    if (is_new && trace->part.count < trace->origin_count &&
-        !batch_find_note(batch, NOTE_NAME, &unused))
-        batch_note(batch, span_of(NOTE_NAME), span_of(reader->input->name));
+    if (is_new && trace->part_count > 1 && !batch_find_note(batch, NOTE_NAME, &unused))
+        batch_note(batch, span_of(NOTE_NAME), span_of(trace->part->name));
     if (trace->format->holds_inputs)
         return;
     if (is_new)
@@ -158,10 +176,14 @@ static bool read_part(struct trace *trace, tracemill_error *error) {
                           (batch->findings.count && !reader->foreign_count);
     VECTOR_EACH (finding, &batch->findings) {
         trace->reported_cut |= finding->kind == FINDING_TRUNCATED && !finding->inherited;
-        if (trace->origin_count > 1 && !finding->input.size)
+        if (trace->has_several_files && !finding->input.size)
             finding->input = span_of(reader->input->name);
     }
-    return (!reader->done || end_part(trace, error)) && memory_check(error);
+    if (reader->done && !end_part(trace, error))
+        return false;
+    if (trace->part->files.items[0]->file.folder_number)
+        use_public_names(batch);
+    return memory_check(error);
 }
 
 static void announce(struct trace *trace, const struct batch *batch) {
@@ -199,53 +221,99 @@ static bool survey_part(struct trace *trace, tracemill_error *error) {
 
 /* False at the end too, with the status untouched. */
 static bool start_part(struct trace *trace, tracemill_error *error) {
-    if (trace->part.count)
+    if (trace->part)
         trace->first_input = trace->batch.input + 1;
     close_part(trace);
-    choose_part(trace);
-    if (!memory_check(error) || !trace->part.count ||
-        (needs_survey(trace) && !survey_part(trace, error)))
+    const struct listed_input *next = trace->part ? trace->part + 1 : trace->parts;
+    if (next == trace->parts + trace->part_count)
+        return false;
+    trace->part = next;
+    if (needs_survey(trace) && !survey_part(trace, error))
         return false;
     trace->hints = (struct read_hints){trace->options.counts_only, trace->hints.labels_only,
                                        ALL_TIME, UNKNOWN};
     return open_part(trace, error);
 }
 
-static bool prepare_origins(struct trace *trace, const char *const *paths, tracemill_error *error) {
-    bool several = trace->origin_count > 1;
-    for (size_t i = 0; i < trace->origin_count; i++) {
-        struct origin *origin = &trace->origins[i];
-        origin->path = paths[i];
-        if ((several || needs_survey(trace)) && !origin_keep(origin, error))
-            return false;
-        if (several && !origin_open(origin, trace->forced, error))
-            return false;
-        origin_close(origin);
+/* Damage to an archive may be why its member cannot be read. */
+static void explain_failure(const struct trace *trace, tracemill_error *error) {
+    error_use_public_names(error);
+    if (!trace->part || error->status == TRACEMILL_NO_MEMORY)
+        return;
+    VECTOR_EACH (origin, &trace->part->files) {
+        VECTOR_EACH (notice, &(*origin)->notices) {
+            size_t size = strlen(error->message);
+            if (notice->archive)
+                snprintf(error->message + size, sizeof error->message - size, "; %s",
+                         notice->message);
+        }
     }
+}
+
+/* Fails at once for a file that is known to be unreadable, not after the files before it. */
+static bool prepare_parts(struct trace *trace, tracemill_error *error) {
+    for (trace->part = trace->parts; trace->part < trace->parts + trace->part_count;
+         trace->part++) {
+        VECTOR_EACH (origin, &trace->part->files) {
+            if ((*origin)->failure)
+                *error = *(*origin)->failure;
+            if ((*origin)->failure || (needs_survey(trace) && !origin_keep(*origin, error)))
+                return false;
+        }
+    }
+    trace->part = NULL;
     return true;
 }
 
-struct trace *trace_open(const char *const *paths, size_t count,
-                         const struct trace_options *options, tracemill_error *error) {
+static void advise_on_format(const struct trace *trace) {
+    const struct trace_observer *observer = &trace->options.observer;
+    for (size_t i = 0; trace->part && observer->on_unknown_format && i < trace->part->files.count;
+         i++)
+        if (trace->part->files.items[i]->is_unknown_format)
+            observer->on_unknown_format(observer->context);
+}
+
+struct trace *trace_open_inputs(const struct listed_input *inputs, size_t count,
+                                const struct trace_options *options, tracemill_error *error) {
     struct trace *trace = memory_new(1, sizeof *trace);
-    if (!trace || !(trace->origins = memory_new(count, sizeof *trace->origins))) {
-        free(trace);
+    if (!trace) {
         fail_memory(error);
         return NULL;
     }
     trace->options = *options;
-    trace->origin_count = count;
+    trace->parts = inputs;
+    trace->part_count = count;
+    trace->has_several_files = count > 1 || inputs->files.count > 1;
     trace->batch.tables = &trace->tables;
     trace->tables.restart_weight = options->restart_weight;
     namer_open(&trace->namer, options->symbols, options->guess_callers, &trace->warnings);
     filter_open(&trace->filter, &trace->options.filter);
-    if ((options->format && !(trace->forced = reader_format_named(options->format, error))) ||
-        !prepare_origins(trace, paths, error) || !start_part(trace, error)) {
-        for (size_t i = 0; i < count && options->observer.on_unknown_format; i++)
-            if (trace->origins[i].is_unknown_format)
-                options->observer.on_unknown_format(options->observer.context);
-        trace_close(trace);
-        return NULL;
+    if ((!options->format || (trace->forced = reader_format_named(options->format, error))) &&
+        prepare_parts(trace, error) && start_part(trace, error))
+        return trace;
+    explain_failure(trace, error);
+    advise_on_format(trace);
+    trace_close(trace);
+    return NULL;
+}
+
+struct trace *trace_open(const char *const *paths, size_t count,
+                         const struct trace_options *options, tracemill_error *error) {
+    struct file_list files = {0};
+    struct input_list list = {0};
+    bool is_listed = true;
+    for (size_t i = 0; is_listed && i < count; i++)
+        is_listed = file_list_add(&files, paths[i], NULL, error);
+    struct trace *trace =
+        is_listed && input_list_make(&list, &files, options->format, error)
+            ? trace_open_inputs(list.inputs.items, list.inputs.count, options, error)
+            : NULL;
+    if (trace) {
+        trace->own_files = files;
+        trace->own_parts = list;
+    } else {
+        input_list_free(&list);
+        file_list_free(&files);
     }
     return trace;
 }
@@ -275,7 +343,7 @@ static void announce_damage(struct trace *trace) {
 }
 
 static void announce_remarks(struct trace *trace) {
-    const char *name = trace->reader.input->name;
+    const char *name = trace->part->name;
     VECTOR_EACH (note, &trace->batch.notes) {
         if (span_starts(note->name, NOTE_REMARK) && trace->options.observer.on_remark)
             trace->options.observer.on_remark(trace->options.observer.context, name, note->bytes);
@@ -284,12 +352,12 @@ static void announce_remarks(struct trace *trace) {
     }
 }
 
-const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
+static const struct batch *next_batch(struct trace *trace, tracemill_error *error) {
     error->status = TRACEMILL_OK;
     if (trace->reader.done && !start_part(trace, error)) {
         tables_restart(&trace->tables); /* whoever read it has better uses for the memory */
         if (!error->status)
-            filter_finish(&trace->filter, input_name(trace->origins[0].path), error);
+            filter_finish(&trace->filter, trace->parts->name, error);
         return NULL;
     }
     if (trace->batch_is_out)
@@ -307,6 +375,13 @@ const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
         return NULL;
     announce(trace, &trace->batch);
     return &trace->batch;
+}
+
+const struct batch *trace_read(struct trace *trace, tracemill_error *error) {
+    const struct batch *batch = next_batch(trace, error);
+    if (error->status)
+        explain_failure(trace, error);
+    return batch;
 }
 
 bool trace_feed(struct trace *trace, struct batch_consumer consumer, tracemill_error *error) {
@@ -330,7 +405,7 @@ static bool write_to_sink(void *sink, const struct batch *batch) {
 
 bool trace_write(struct trace *trace, const struct sink_format *format, struct sink sink,
                  tracemill_error *error) {
-    sink.input_name = input_name(trace->origins[0].path);
+    sink.input_name = trace->parts->name;
     sink.title = span_base_name(span_of(sink.input_name)).data;
     sink.warnings = &trace->warnings;
     sink.idle_rules = &trace->options.filter.idle_rules;
@@ -367,10 +442,8 @@ void trace_close(struct trace *trace) {
     if (!trace)
         return;
     close_part(trace);
-    for (size_t i = 0; i < trace->origin_count; i++)
-        origin_free(&trace->origins[i]);
-    free(trace->origins);
-    VECTOR_FREE(&trace->part);
+    input_list_free(&trace->own_parts);
+    file_list_free(&trace->own_files);
     VECTOR_FREE(&trace->inputs);
     batch_free(&trace->batch);
     tables_free(&trace->tables);

@@ -5,6 +5,7 @@
 #include "model/sink.h"
 #include "model/source.h"
 #include "pipeline/batch_queue.h"
+#include "pipeline/input_list.h"
 #include "symbols/namer.h"
 
 /* Any of these may be NULL. */
@@ -35,7 +36,11 @@ struct trace_options {
     struct trace_observer observer; /* for the command line */
 };
 
-/* The paths, and all that the options point to, must outlive the trace. */
+/* The inputs, of which there is at least one, and all that the options point to must outlive it. */
+struct trace *trace_open_inputs(const struct listed_input *inputs, size_t count,
+                                const struct trace_options *options, tracemill_error *error);
+
+/* The same for the inputs that some paths stand for. */
 struct trace *trace_open(const char *const *paths, size_t count,
                          const struct trace_options *options, tracemill_error *error);
 

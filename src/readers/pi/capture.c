@@ -5,6 +5,7 @@
 
 #include "readers/pi/debug_log.h"
 #include "readers/pi/finding_merge.h"
+#include "readers/pi/fit.h"
 #include "readers/pi/itt_segments.h"
 #include "readers/pi/join.h"
 
@@ -261,11 +262,6 @@ static bool recognise_other(struct span head) {
     return stream_slot_of(head) == SLOT_OTHER;
 }
 
-static unsigned stream_role(struct input *input) {
-    enum stream_slot slot = stream_slot_of(input_peek(input, STREAM_HEAD_BYTES));
-    return slot == SLOT_NONE ? ROLE_ALONE : slot == SLOT_OTHER ? ROLE_EXTRA : ROLE_EXTRA + 1 + slot;
-}
-
 #define CAPTURE_FORMAT(...)                                                                        \
     {                                                                                              \
         .state_size = sizeof(struct capture), .read = read_batch, .release = release,              \
@@ -283,16 +279,16 @@ const struct reader_format pi_log_reader =
 
 const struct reader_format itt_reader =
     CAPTURE_FORMAT(.name = "itt", .description = "Symbian ITT stream", .recognise = recognise_itt,
-                   .role = stream_role, .open = open_itt);
+                   .streams = &pi_stream_rules, .open = open_itt);
 
 const struct reader_format gpp_reader =
     CAPTURE_FORMAT(.name = "gpp", .description = "Symbian GPP stream", .recognise = recognise_gpp,
-                   .role = stream_role, .open = open_streams);
+                   .streams = &pi_stream_rules, .open = open_streams);
 
 const struct reader_format gfc_reader =
     CAPTURE_FORMAT(.name = "gfc", .description = "Symbian GFC stream", .recognise = recognise_gfc,
-                   .role = stream_role, .open = open_streams);
+                   .streams = &pi_stream_rules, .open = open_streams);
 
 const struct reader_format pi_stream_reader =
     CAPTURE_FORMAT(.name = "pi-stream", .description = "other PI Profiler stream, such as power",
-                   .recognise = recognise_other, .role = stream_role, .open = open_streams);
+                   .recognise = recognise_other, .streams = &pi_stream_rules, .open = open_streams);
