@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterator
 
+import make_perf_data
 from read_tmill import undo_codec
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -61,6 +62,7 @@ def maps() -> Iterator[bytes]:
         yield "".join(
             ast.literal_eval(text) for text in re.findall(r'"(?:[^"\\]|\\.)*"', test)
         ).encode()
+    yield b"7f0010 20 JS:f\n0x7f0018 0x40 g\n"
     yield from files("pi/symbols/*.symbol", "pi/symbols/epoc32/*/*/*/*")
 
 
@@ -145,6 +147,7 @@ def targets(build: Path) -> dict[str, tuple[str, str, list[bytes]]]:
         "dumps": ("trace", "", [*files("dumps/*"), *prefixed_dumps()]),
         "counters": ("trace", "", [*counter_streams(), *files("counters/*.dat")]),
         "perf-script": ("trace", "perf-script", list(perf_scripts())),
+        "perf-data": ("trace", "perf", make_perf_data.seeds()),
         "pprof": ("trace", "pprof", list(exported_profiles(build))),
         "gmon": ("trace", "gmon", list(histograms())),
         "addresses": ("trace", "addresses", [b"0800a1b2\n", b"t_ms;pc;lr;n\n1,5;0x8;9;2\n"]),

@@ -31,7 +31,7 @@ class Layouts(Case):
             },
             "cc1 7 U 1.5:  9 cpu_core/cycles/u:": {
                 "thread": "cc1",
-                "values": {"cpu_core/cycles/": 9},
+                "values": {"cycles": 9},
             },
             ":-1 -1/-1 [000] 1.5: 9 r01c2:": {"tid": None, "state": "running"},
             "mill 1.500000: 9 cycles:": {"tid": None, "thread": "mill"},
@@ -106,7 +106,8 @@ class Layouts(Case):
             self.assertTrue(done["findings"] or done.get("notes"), repr(text[:size]))
         self.assertEqual(self.faults(self.write("a", CHAIN + text)), [("gap", 1)])
 
-    def stored_recording(name):
+
+def stored_recording(name):
     report = (DATA / f"profiles/perf-{name}-report.txt").read_text()
     return [DATA / f"profiles/perf-{name}.txt.gz"], report
 
@@ -136,9 +137,7 @@ class RealPerf(Case):
             packed = gzip.compress((self.folder / "perf.data").read_bytes(), 1)
             inputs.append(self.write("packed", packed))
         fields = "--children", "--no-inline", "--sort", "symbol", "-g", "none"
-        return inputs, self.perf(
-            "report", "-i", "perf.data", "--stdio", *fields
-        )
+        return inputs, self.perf("report", "-i", "perf.data", "--stdio", *fields)
 
     def assert_shares_agree(self, inputs, report):
         theirs = re.findall(
@@ -167,7 +166,9 @@ class RealPerf(Case):
         program = self.build("shares.c")
         for options in ["-z"], ["--threads"], ["--buildid-mmap", "--sample-cpu", "-d"]:
             with self.subTest(options):
-                self.assert_shares_agree(*self.record("frame-pointers", "-g", *options, "-F", 500, program))
+                self.assert_shares_agree(
+                    *self.record("frame-pointers", "-g", *options, "-F", 500, program)
+                )
 
     def test_the_stored_recordings_agree_too(self):
         for name in "frame-pointers", "dwarf":

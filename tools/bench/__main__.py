@@ -1,8 +1,9 @@
 """usage: make bench [ONLY='GROUP...']
 
 Measures each target beside its baseline, and prints the ratios as a Markdown table.
-The groups are itt, sizes, long-tail, backtraces, perf, archive, symbols, page, growth, record and
-inject; the default is all. $BACKTRACES may name a GDB dump to repeat in place of the bundled one.
+The groups are itt, sizes, long-tail, backtraces, perf, dwarf, calls, archive, symbols, page, growth,
+record and inject; the default is all.
+$BACKTRACES may name a GDB dump to repeat in place of the bundled one.
 """
 
 import sys
@@ -14,7 +15,8 @@ from .harness import Bench
 from .itt import archive, itt, long_tail, page, sizes
 from .live import inject, record
 from .names import symbols
-from .text import backtraces, perf
+from .perf import dwarf, perf
+from .text import backtraces
 
 GROUPS: list[Callable[[Bench], None]] = [
     itt,
@@ -22,6 +24,7 @@ GROUPS: list[Callable[[Bench], None]] = [
     long_tail,
     backtraces,
     perf,
+    dwarf,
     archive,
     symbols,
     page,

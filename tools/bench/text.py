@@ -1,11 +1,11 @@
-"""Text dumps: backtraces, and what `perf script` prints."""
+"""Text dumps of backtraces."""
 
 import os
 import random
 import re
 from pathlib import Path
 
-from .harness import DATA, ROOT, Bench
+from .harness import DATA, Bench
 
 ARGUMENT_VALUE = re.compile(rb"(?:(?<==)|(?<==@))(0x[0-9a-f]+|\d+)")
 
@@ -53,31 +53,3 @@ def backtraces(bench: Bench) -> None:
         1,
         3,
     )
-
-
-def perf(bench: Bench) -> None:
-    """A compiler's profile has a long tail of addresses, in hundreds of processes."""
-    if not (bench.folder / "build.data").exists():
-        build = f"env -u MAKEFLAGS make -s -j2 -C {ROOT} BUILD={bench.folder}/profiled"
-        bench.run(f"rm -rf profiled; perf record -q -g -F 5000 -o partial -- {build}")
-        bench.run("perf script -i partial > build.txt && mv partial build.data")
-    bench.race(
-        f"`perf script` of this project's build, {bench.size('build.txt') / 1e6:.0f} MB, to folded",
-        "tracemill convert build.txt --to folded -o -",
-        "`zstd -3 -T1`",
-        "zstd -3 -T1 -c build.txt",
-        1,
-    )
-    bench.shrink("Size of its `.tmill`, against perf.data", "build.txt", 0.6, "build.data")
-    bench.shrink("The same from perf.data: with nanoseconds and mappings", "build.data", None)
-    bench.run("for to in tmill pb.gz; do tracemill convert build.txt -o build.$to; done", status=1)
-    bench.race(
-        "`report` of its pprof export",
-        "tracemill report build.pb.gz",
-        "`go tool pprof -top`",
-        "go tool pprof -top -symbolize=none build.pb.gz",
-        10,
-        5,
-    )
-    bench.memory("Memory of `report` on its `.tmill`", "report build.tmill", 100)
-    bench.memory("Memory of `diff` of that with itself", "diff build.tmill build.tmill", 160)

@@ -146,7 +146,8 @@ static bool finish(struct reader *reader) {
     const struct perf_header_facts *facts = &data->description.facts;
     const struct record_stream *stream = &data->sources.items->stream;
     perf_decoder_finish(&data->decoder);
-    loaded_code_warn(&data->decoder.code, reader->input->name);
+    if (!reader->hints->counts_only)
+        loaded_code_warn(&data->decoder.code, reader->input->name);
     if (!stream->is_cut && !data->is_piped && facts->data.to == UNKNOWN)
         reader_report(reader, at_offset(FINDING_TRUNCATED, input_offset(stream->input)),
                       "perf did not finish the file, so its last samples, its losses and its build "
@@ -207,6 +208,7 @@ const struct reader_format perf_data_reader = {
     .state_size = sizeof(struct perf_data),
     .recognise = recognise,
     .key_file = "data",
+    .key_companion = "data.0",
     .open = open_data,
     .read = read_data,
     .release = release,
