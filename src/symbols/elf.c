@@ -145,6 +145,8 @@ static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *m
     add_sections(&parser->builder, elf);
     for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++)
         add_symbol(&parser->builder, module, i);
+    if (parser->builder.symbols.count) /* or a stripped file would pass for one with names */
+        elf_add_plt(&parser->builder, elf);
     struct symbol_table *table = map_end_table(parser, span_of(""));
     if (table) {
         struct build_id id = build_id_of_elf(elf);

@@ -7,6 +7,10 @@
 /* Reads the parser's input, which must be a plain file. Finds a separate debug file too. */
 bool elf_parse(struct map_parser *parser, tracemill_error *error);
 
+/* In plt.c: adds a function "NAME@plt" for each stub of x86-64 or aarch64. */
+struct Elf;
+void elf_add_plt(struct table_builder *builder, struct Elf *elf);
+
 /* A place in the source. The function is NULL in the outermost, which was not inlined. */
 struct source_position {
     const char *function, *file;

@@ -283,3 +283,24 @@ class Folders(Case):
         rows = self.text("resolve", "-s", first, "-s", second, "0x1000", "0x1010")
         self.assertEqual(rows, "0x1000\ta\t0x0\ta\n0x1010\t??\t??\t??\n")
         self.assertIn("different functions at the same addresses", self.said)
+
+
+class Stubs(Case):
+    def assert_named_as_by_objdump(self, program, objdump):
+        stubs = re.findall(r"^(\w+) <(\w+@plt)>:", tool(objdump, "-d", program), re.M)
+        self.assertGreater(len(stubs), 1)
+        rows = self.text("resolve", "-s", program, *(f"0x{address}" for address, _ in stubs))
+        self.assertEqual(re.findall(r"\w+@plt", rows), [name for _, name in stubs])
+
+    def test_x86_64(self):
+        for flags in [], ["-fuse-ld=lld"], ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"]:
+            self.assert_named_as_by_objdump(self.build("crowd.c", *flags), "objdump")
+
+    def test_aarch64(self):
+        source = self.write("a.c", "void f(void), g(void);\nvoid h(void) { f(); g(); }\n")
+        options = "--target=aarch64-linux-gnu -nostdlib -shared -fPIC -fuse-ld=lld"
+        tool("clang", *options.split(), source, "-o", self.folder / "a.so")
+        sections = tool("readelf", "-SW", self.folder / "a.so")
+        start = int(re.search(r"\] \.plt +PROGBITS +(\w+)", sections)[1], 16)
+        rows = self.text("resolve", "-s", "a.so", hex(start + 32), hex(start + 52))
+        self.assertEqual(re.findall(r"\w+@plt", rows), ["f@plt", "g@plt"])

@@ -32,8 +32,8 @@ static bool recognise(struct span head) {
 static bool add_source(struct reader *reader, struct input *input, uint64_t end, const char *file) {
     struct perf_data *data = reader->state;
     if (input && VECTOR_RESERVE(&data->sources, data->sources.count + 1)) {
-        data->sources.items[data->sources.count++] =
-            (struct source){.stream = {input, end, file, data->description.facts.is_big_endian}};
+        data->sources.items[data->sources.count++] = (struct source){
+            .stream = {input, end, file, .is_big_endian = data->description.facts.is_big_endian}};
         return true;
     }
     if (input != reader->input)
