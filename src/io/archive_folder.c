@@ -14,6 +14,7 @@
 #include "io/spool.h"
 
 enum { TAR_MAGIC_AT = 257, TAR_HEADER_BYTES = 512, STEP_BYTES = 64 * KIB };
+enum { MOST_PROBLEMS = 1000 };
 
 struct extraction {
     struct archive_folder *result;
@@ -233,10 +234,13 @@ static bool extract_members(struct extraction *job) {
             return false;
         if (!has_entry && !(is_searching && status == ARCHIVE_RETRY))
             report_status(job, status, "after", NULL);
-        job->usage->members += status == ARCHIVE_FAILED;
-        if (!check_limits(job, 0))
-            return false;
         is_searching = !has_entry;
+        if (!memory_check(job->error))
+            return false;
+        if (job->result->problems.count > MOST_PROBLEMS)
+            return fail(job->error, TRACEMILL_LIMIT,
+                        "%s: over the limit of %s unreadable members: %s", job->input->name,
+                        say_number(MOST_PROBLEMS).text, job->result->problems.items->message);
     }
     return true;
 }

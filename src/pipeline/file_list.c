@@ -123,6 +123,8 @@ static bool add_folder(struct walk walk, tracemill_error *error) {
 bool file_list_add(struct file_list *list, const char *operand, const char *excluded,
                    tracemill_error *error) {
     struct stat status;
+    if (!list->files.count)
+        list->first_operand = arena_copy(&list->arena, span_of(operand));
     if (!strcmp(operand, "-") || stat(operand, &status) || !S_ISDIR(status.st_mode)) {
         const char *path = arena_copy(&list->arena, span_of(operand));
         VECTOR_PUSH(&list->paths, path);

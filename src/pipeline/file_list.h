@@ -16,6 +16,7 @@ struct file_list {
     VECTOR(struct listed_file) files;
     VECTOR(const char *) paths; /* of those files, and of the others in a folder that is owned */
     size_t folder_count;
+    const char *first_operand;
     const struct reader_format *const *formats; /* that may own folders: NULL but in tests */
     struct arena arena;
 };

@@ -37,6 +37,7 @@ static const char *const inputs[] = {
     "testdata/pi/itt-2.01.dat",
     "testdata/pi/lost-line.log",
     "testdata/pi/gpp-lost-samples.dat",
+    "testdata/archives/captures.zip",
     "testdata/gdb/pmp.txt",
     "testdata/gdb/forms/mi-escapes.txt",
     "testdata/gdb/forms/wrapped.txt",

@@ -119,7 +119,7 @@ static void pass_on(const origin_list *traces, size_t first, const char *archive
         if (!is_harmed_by(origin, problem))
             continue;
         VECTOR_PUSH(&origin->notices, notice);
-        is_told = true;
+        is_told = origin->is_harmed = true;
     }
     if (!is_told)
         VECTOR_PUSH(&last->notices, notice);
@@ -130,6 +130,7 @@ static bool add_members(struct listing *listing, struct origin *origin,
     struct file_list *members = &listing->list->members;
     size_t first_member = members->files.count;
     size_t first = listing->traces.count;
+    size_t symbol_files_before = listing->list->symbol_file_count;
     if (!file_list_add_members(members, &origin->file, archive->folder->path, listing->error))
         return false;
     listing->nesting++;
@@ -147,9 +148,13 @@ static bool add_members(struct listing *listing, struct origin *origin,
     }
     if (origin->file.folder_number && !problem) /* as a folder of symbols is, among the traces */
         return true;
+    bool has_symbols = listing->list->symbol_file_count > symbol_files_before;
     tracemill_error error = {0};
     error_set(&error, TRACEMILL_FOREIGN, "%s: holds no trace%s%s", origin->file.name,
-              problem ? ": " : "", problem ? problem->message : "");
+              problem       ? ": "
+              : has_symbols ? ", only symbol files"
+                            : "",
+              problem ? problem->message : "");
     return add_failed(listing, origin, &error);
 }
 
@@ -228,9 +233,8 @@ bool input_list_make(struct input_list *list, const struct file_list *files, con
     VECTOR_FREE(&listing.traces);
     is_listed = is_listed && memory_check(error) &&
                 (list->inputs.count ||
-                 fail(error, TRACEMILL_FOREIGN, "%s: is no trace, and nor is any file beside it%s",
-                      files->files.items->name,
-                      list->symbol_file_count ? "; they can serve as symbols" : ""));
+                 fail(error, TRACEMILL_FOREIGN, "%s: holds no trace%s", files->first_operand,
+                      list->symbol_file_count ? ", only symbol files" : ""));
     if (!is_listed) {
         error_use_public_names(error);
         input_list_free(list);

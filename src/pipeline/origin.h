@@ -19,6 +19,7 @@ struct origin {
 
     const tracemill_error *failure; /* NULL, unless listing showed that it cannot be read */
     bool is_unknown_format;         /* and nothing more is known of why */
+    bool is_harmed;                 /* by damage to its archive */
     VECTOR(struct notice) notices;
 
     /* For a stream of a capture. */

@@ -16,6 +16,7 @@ struct trace {
 
     /* The part being read: one file, or several that are streams of one capture. */
     const struct listed_input *part;
+    bool is_given_up;
     VECTOR(struct input *) inputs;
     const struct reader_format *format;
     struct reader reader;
@@ -45,10 +46,18 @@ static void close_part(struct trace *trace) {
         origin_close(trace->part->files.items[i]);
 }
 
+static bool read_nothing(struct reader *reader) {
+    return reader->done = true;
+}
+
+/* Stands in for the reader of a part that is given up, so that its notices are still reported. */
+static const struct reader_format given_up_reader = {
+    .name = "unreadable", .description = "damaged member", .state_size = 1, .read = read_nothing};
+
 static bool open_part(struct trace *trace, tracemill_error *error) {
     trace->inputs.count = 0;
     VECTOR_EACH (origin, &trace->part->files) {
-        if (!origin_open(*origin, trace->forced, error))
+        if (!origin_open(*origin, trace->is_given_up ? &given_up_reader : trace->forced, error))
             return false;
         VECTOR_PUSH(&trace->inputs, (*origin)->lines.input);
     }
@@ -219,6 +228,22 @@ static bool survey_part(struct trace *trace, tracemill_error *error) {
     return true;
 }
 
+/* A reader may refuse a member that its archive's damage spoiled. The other inputs are still read.
+ */
+static bool give_up_part(struct trace *trace, tracemill_error *error) {
+    bool is_harmed = false;
+    VECTOR_EACH (origin, &trace->part->files)
+        is_harmed |= (*origin)->is_harmed;
+    if (!is_harmed || trace->is_given_up || trace->part_count == 1 ||
+        error->status == TRACEMILL_NO_MEMORY || error->status == TRACEMILL_IO)
+        return false;
+    warn(&trace->warnings, "%s", error->message);
+    *error = (tracemill_error){0};
+    close_part(trace);
+    trace->is_given_up = true;
+    return open_part(trace, error);
+}
+
 /* False at the end too, with the status untouched. */
 static bool start_part(struct trace *trace, tracemill_error *error) {
     if (trace->part)
@@ -228,11 +253,12 @@ static bool start_part(struct trace *trace, tracemill_error *error) {
     if (next == trace->parts + trace->part_count)
         return false;
     trace->part = next;
+    trace->is_given_up = false;
     if (needs_survey(trace) && !survey_part(trace, error))
-        return false;
+        return give_up_part(trace, error);
     trace->hints = (struct read_hints){trace->options.counts_only, trace->hints.labels_only,
                                        ALL_TIME, UNKNOWN};
-    return open_part(trace, error);
+    return open_part(trace, error) || give_up_part(trace, error);
 }
 
 /* Damage to an archive may be why its member cannot be read. */
@@ -362,9 +388,11 @@ static const struct batch *next_batch(struct trace *trace, tracemill_error *erro
     }
     if (trace->batch_is_out)
         batch_clear(&trace->batch);
-    trace->batch_is_out = true;
     hint_window(trace);
-    if (!read_part(trace, error) || !count_events(trace, error))
+    bool is_read =
+        read_part(trace, error) || (give_up_part(trace, error) && read_part(trace, error));
+    trace->batch_is_out = true;
+    if (!is_read || !count_events(trace, error))
         return NULL;
     if (trace->options.symbols)
         namer_apply(&trace->namer, &trace->batch);

@@ -137,7 +137,7 @@ class Captures(Inputs):
         self.write("old/run.itt", SOUND)
         self.assertEqual(self.groups("old"), [["old/run.itt"]])
         self.assertIn("12 symbol files left out", self.text("validate", "--each", "old"))
-        self.refused("validate", "old/build", saying="can serve as symbols")
+        self.refused("validate", "old/build", saying="old/build: holds no trace, only symbol files")
         self.refused("validate", "old/build/mill", saying="not a trace")
 
 
@@ -271,6 +271,15 @@ class Members(Inputs):
             [len(line["findings"]) for line in self.each("a.tgz", status=1)], [1, 1, 1]
         )
 
+    def test_a_damaged_member_that_its_reader_refuses_costs_no_other(self):
+        itt = c.itt(c.itt_sample(1))
+        self.write("a.zip", zip_of(("a", itt), ("b", b"main;b 1\n")).replace(b"V1.10", b"V1.19"))
+        for options in [], ["-s", SDK]:
+            self.assertEqual(leaves(self.dump("a.zip", *options, status=1)), ["b"])
+            self.assertIn("warning: a.zip/a: ITT version 1.19", self.said)
+            self.assertIn("a.zip: corrupt: the archive cannot be read in a", self.said)
+        self.assertRegex(self.each("a.zip", status=2)[0]["error"], "1.19.*; the archive cannot")
+
     def test_limits_and_other_refusals(self):
         huge = tarfile.TarInfo("huge")
         huge.size = 33 << 30
@@ -281,6 +290,8 @@ class Members(Inputs):
         for _ in range(5):
             nested = zip_of(("a", nested))
         self.refused("dump", "-", stdin=nested, saying="limit of 4 archives")
+        blocked = [("a", SOUND)] + [(f"a/{number}", b"") for number in range(1001)]
+        self.refused("dump", "-", stdin=tar_of(*blocked), saying="1,000 unreadable members")
         self.refused("dump", "-", stdin=zip_of(), saying="holds no trace")
         self.write("a.itt", SOUND)
         tool("zip", "-qP", "secret", "a.zip", "a.itt", cwd=self.folder)
@@ -301,6 +312,20 @@ class Members(Inputs):
                 run.send_signal(number)
                 self.assertEqual(run.wait(60), -number)
             self.assertEqual(os.listdir(self.private), [])
+
+    def test_a_signal_cleans_up_after_the_workers_of_each_too(self):
+        command = [PROGRAM, "convert", "--each", "-", "-o", self.folder / "new"]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=self.environment
+        ) as run:
+            run.stdin.write(b"main;work 1\n" * 1000)
+            run.stdin.flush()
+            while all(f"-{run.pid}-" in path.name for path in self.folder.glob("new/.*")):
+                self.assertIsNone(run.poll())
+                time.sleep(0.005)
+            run.terminate()
+            run.stdout.read()  # it ends when the worker has
+        self.assertEqual(os.listdir(self.folder / "new"), [])
 
     def test_symbols_may_come_in_an_archive(self):
         capture = DATA / "pi/itt-2.01.dat"
