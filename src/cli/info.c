@@ -237,8 +237,10 @@ static bool gather(struct session *session, struct info *info) {
         return false;
     for (const struct batch *batch; (batch = session_read(session));)
         summary_add(&info->summary, batch);
-    if (session->error.status)
-        return session_close_trace(session);
+    if (session->error.status) {
+        session_close_trace(session);
+        return false;
+    }
     info->format = trace_format(session->trace->trace);
     buffer_add_text(&info->version, trace_version(session->trace->trace));
     if (info->format->holds_inputs && is_merged(info)) {
