@@ -51,6 +51,7 @@ static const char *const idle_loops[] = {"NKern::Idle",
                                          "OS_IdleTask",
                                          "up_idle",
                                          "idle_thread",
+                                         "[sleep]", /* SWO's sample of a core that sleeps */
                                          NULL};
 
 static const char *const interrupts[] = {

@@ -1,9 +1,10 @@
 /* The public API for saying what a trace is made of, and which part of it is wanted. */
 #include <stddef.h>
+#include <strings.h>
 
 #include "api/handles.h"
 
-enum option_kind { OPTION_SWITCH, OPTION_TEXT, OPTION_LIST, OPTION_TIME, OPTION_CPU };
+enum option_kind { OPTION_SWITCH, OPTION_TEXT, OPTION_LIST, OPTION_TIME, OPTION_CPU, OPTION_RATE };
 
 #define OPTION(name, kind, member)                                                                 \
     { name, kind, offsetof(tracemill_trace, member) }
@@ -15,6 +16,7 @@ static const struct option {
 } options[] = {
     OPTION("from", OPTION_TEXT, options.format),
     OPTION("guess-callers", OPTION_SWITCH, options.guess_callers),
+    OPTION("clock", OPTION_RATE, options.clock_hz),
     OPTION("thread", OPTION_LIST, options.filter.threads),
     OPTION("cpu", OPTION_CPU, options.filter),
     OPTION("since", OPTION_TIME, options.filter.since),
@@ -47,6 +49,37 @@ static bool set_time(struct time_bound *bound, struct span value) {
     return true;
 }
 
+/* Takes a unit from the end, in any case, and returns its power of ten. */
+static int take_hertz(struct span *value) {
+    static const char *const units[] = {"Hz", "kHz", "MHz", "GHz"};
+    for (size_t i = COUNT_OF(units); i--;) {
+        size_t size = strlen(units[i]);
+        if (value->size > size && !strncasecmp(value->data + value->size - size, units[i], size)) {
+            *value = span_trim(span_first(*value, value->size - size));
+            return 3 * (int)i;
+        }
+    }
+    return 0;
+}
+
+/* "72000000", "72e6" or "32.768kHz". strtod() would go by the caller's locale. */
+static bool set_rate(double *hz, struct span value) {
+    enum { LARGEST_EXPONENT = 12, PARTS_OF_A_HERTZ = 1000000 };
+    int unit = take_hertz(&value);
+    uint64_t exponent = 0;
+    uint64_t parts = 0;
+    struct span digits;
+    if (span_split(value, "e", &value, &digits) || span_split(value, "E", &value, &digits)) {
+        span_take(&digits, "+");
+        if (!span_to_decimal(digits, &exponent) || exponent > LARGEST_EXPONENT)
+            return false;
+    }
+    if (!time_from_digits(value, PARTS_OF_A_HERTZ, unit + (int)exponent, &parts) || !parts)
+        return false;
+    *hz = (double)parts / PARTS_OF_A_HERTZ;
+    return true;
+}
+
 /* A value that is refused changes nothing. */
 static bool set_member(tracemill_trace *trace, const struct option *option, struct span value) {
     void *member = (char *)trace + option->member;
@@ -64,6 +97,8 @@ static bool set_member(tracemill_trace *trace, const struct option *option, stru
         return true;
     case OPTION_CPU:
         return set_cpu(member, value);
+    case OPTION_RATE:
+        return set_rate(member, value);
     default:
         return set_time(member, value);
     }
@@ -76,11 +111,10 @@ static bool is_unopened(const tracemill_trace *trace, tracemill_error *error) {
 
 static bool set(tracemill_trace *trace, const char *name, const char *value,
                 tracemill_error *error) {
-    static const char *const expected[] = {[OPTION_SWITCH] = "no value",
-                                           [OPTION_TEXT] = "a value",
-                                           [OPTION_LIST] = "a value",
-                                           [OPTION_TIME] = "a time, such as 2.5, 200ms or +1s",
-                                           [OPTION_CPU] = "a whole number"};
+    static const char *const expected[] = {
+        [OPTION_SWITCH] = "no value",    [OPTION_TEXT] = "a value",
+        [OPTION_LIST] = "a value",       [OPTION_TIME] = "a time, such as 2.5, 200ms or +1s",
+        [OPTION_CPU] = "a whole number", [OPTION_RATE] = "a rate, such as 72MHz or 32768"};
     for (const struct option *option = options; option < options + COUNT_OF(options); option++)
         if (!strcmp(option->name, name))
             return set_member(trace, option, span_of(value)) ||

@@ -120,6 +120,7 @@ static const struct option_row rows[] = {
     OPTION(OPTIONS_SYMBOLS, 0, "debuginfod", VALUE_NONE, NULL, debuginfod,
            "fetch symbols by build ID from $DEBUGINFOD_URLS"),
     LIBRARY_OPTION(OPTIONS_INPUT, "guess-callers", NULL, "add a caller from the link register"),
+    LIBRARY_OPTION(OPTIONS_INPUT, "clock", "HZ", "the rate of SWO's time stamps, as in 72MHz"),
     LIBRARY_OPTION(OPTIONS_FILTER, "thread", "ID|NAME",
                    "only this thread or process; may be repeated"),
     LIBRARY_OPTION(OPTIONS_FILTER, "since", "TIME", "only from this time on: 1.5, 200ms, or +2s"),
