@@ -1,4 +1,4 @@
-/* gmon.out: histograms of the program counter, from -pg and from OpenOCD. */
+/* gmon.out: histograms of the program counter, from -pg and from OpenOCD, as GNU or BSD has it. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,12 +7,15 @@
 
 enum { HEADER_BYTES = 20, UNIT_BYTES = 16, BIN_BYTES = 2, TAG_HISTOGRAM = 0, TAG_ARC, TAG_BLOCKS };
 
+enum { BSD_VERSION = 0x51879, BSD_SPARE_BYTES = 12 };
+
 /* Up to the first, a bin is about one instruction. From the second, it may well span functions. */
 enum { FINE_BYTES = 4, COARSE_BYTES = 16 };
 
 struct layout {
     bool is_big_endian;
     size_t address_bytes;
+    bool is_bsd; /* a header, its bins and then arcs, with no tags */
 };
 
 struct histogram {
@@ -21,7 +24,7 @@ struct histogram {
 };
 
 struct gmon {
-    struct layout layout;
+    struct layout layout, bin_layout;
     struct span file;
     struct cursor rest;
     struct histogram histogram;
@@ -67,16 +70,47 @@ static uint64_t fitness(struct span records, struct layout layout) {
     return score | (uint64_t)!cursor.failed << 39;
 }
 
-static bool recognise(struct span head) {
-    return span_take(&head, "gmon") && head.size >= sizeof(uint32_t) &&
-           (!head.data[0] || !head.data[3]);
+/* Its size counts the bins too. */
+static bool take_bsd_header(struct cursor *cursor, struct layout layout,
+                            struct histogram *histogram) {
+    size_t before = cursor->rest.size;
+    histogram->low = take_number(cursor, layout, layout.address_bytes);
+    histogram->high = take_number(cursor, layout, layout.address_bytes);
+    uint64_t size = take_number(cursor, layout, sizeof(uint32_t));
+    uint64_t version = take_number(cursor, layout, sizeof(uint32_t));
+    histogram->rate = take_number(cursor, layout, sizeof(uint32_t));
+    histogram->unit = span_of("seconds");
+    cursor_bytes(cursor, BSD_SPARE_BYTES);
+    size_t header_size = before - cursor->rest.size;
+    histogram->bins = (size - header_size) / BIN_BYTES;
+    return !cursor->failed && version == BSD_VERSION && size >= header_size &&
+           histogram->high > histogram->low;
 }
 
-static bool open_gmon(struct reader *reader) {
+/* The place and the byte order of the version tell the layout. */
+static bool open_bsd(struct gmon *gmon) {
+    for (unsigned form = 0; form < 4; form++) {
+        struct layout layout = {form & 2, form & 1 ? sizeof(uint64_t) : sizeof(uint32_t), true};
+        struct cursor cursor = cursor_over(gmon->file);
+        struct histogram histogram;
+        if (take_bsd_header(&cursor, layout, &histogram)) {
+            gmon->layout = gmon->bin_layout = layout;
+            gmon->histogram = histogram;
+            gmon->rest = cursor;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool recognise(struct span head) {
+    if (!span_take(&head, "gmon"))
+        return open_bsd(&(struct gmon){.file = head});
+    return head.size >= sizeof(uint32_t) && (!head.data[0] || !head.data[3]);
+}
+
+static bool open_gnu(struct reader *reader) {
     struct gmon *gmon = reader->state;
-    gmon->file = input_peek(reader->input, MAX_PROFILE_BYTES + 1);
-    if (gmon->file.size > MAX_PROFILE_BYTES)
-        return reader_refuse(reader, "bytes in a profile", MAX_PROFILE_BYTES);
     if (gmon->file.size < HEADER_BYTES || !span_starts(gmon->file, "gmon"))
         return fail(reader->error, TRACEMILL_FOREIGN,
                     "%s: offset 0: expected the 20 bytes of a gmon header", reader->input->name);
@@ -85,8 +119,8 @@ static bool open_gmon(struct reader *reader) {
         return fail(reader->error, TRACEMILL_UNSUPPORTED,
                     "%s: offset 4: this gmon version is not supported; tracemill reads 1",
                     reader->input->name);
-    struct layout narrow = {is_big_endian, sizeof(uint32_t)};
-    struct layout wide = {is_big_endian, sizeof(uint64_t)};
+    struct layout narrow = {is_big_endian, sizeof(uint32_t), false};
+    struct layout wide = {is_big_endian, sizeof(uint64_t), false};
     gmon->rest = cursor_over(span_after(gmon->file, HEADER_BYTES));
     gmon->layout =
         fitness(gmon->rest.rest, wide) >= fitness(gmon->rest.rest, narrow) ? wide : narrow;
@@ -97,12 +131,57 @@ static uint64_t bin_width(const struct histogram *histogram) {
     return (histogram->high - histogram->low - 1) / MAX(histogram->bins, 1) + 1;
 }
 
+static void remark_on_width(struct reader *reader) {
+    uint64_t width = bin_width(&((struct gmon *)reader->state)->histogram);
+    if (width >= COARSE_BYTES)
+        reader_remark(reader, "coarse",
+                      "a bin is %s wide, which is too coarse to name small functions; one that "
+                      "spans two stays unnamed",
+                      say_count(width, "byte").text);
+}
+
+static bool open_gmon(struct reader *reader) {
+    struct gmon *gmon = reader->state;
+    gmon->file = input_peek(reader->input, MAX_PROFILE_BYTES + 1);
+    if (gmon->file.size > MAX_PROFILE_BYTES)
+        return reader_refuse(reader, "bytes in a profile", MAX_PROFILE_BYTES);
+    if (span_starts(gmon->file, "gmon") || !open_bsd(gmon))
+        return open_gnu(reader);
+    remark_on_width(reader);
+    return true;
+}
+
+static uint64_t add_up_bins(struct span bins, struct layout layout) {
+    uint64_t sum = 0;
+    for (struct cursor cursor = cursor_over(bins); cursor.rest.size;)
+        sum += take_number(&cursor, layout, BIN_BYTES);
+    return sum;
+}
+
+/*
+ * OpenOCD writes its bins little-endian, whatever the target, and signs nothing. But its histogram
+ * is the only record, and counts come out far larger when their bytes are swapped.
+ */
+static void choose_bin_layout(struct reader *reader, bool is_first_record) {
+    struct gmon *gmon = reader->state;
+    struct span bins = gmon->rest.rest;
+    struct layout little_endian = {0};
+    gmon->bin_layout = gmon->layout;
+    if (!is_first_record || bins.size > gmon->histogram.bins * BIN_BYTES ||
+        add_up_bins(bins, little_endian) >= add_up_bins(bins, gmon->layout))
+        return;
+    gmon->bin_layout = little_endian;
+    reader_remark(reader, "bin_order",
+                  "the target is big-endian, but the bins are read as little-endian: they seem to "
+                  "be OpenOCD's");
+}
+
 /* A sample stands in the middle of its bin, and says how wide that is if it matters. */
 static void take_bin(struct reader *reader) {
     struct gmon *gmon = reader->state;
     const struct histogram *histogram = &gmon->histogram;
     long double middle = ((long double)gmon->next_bin++ + 0.5L) / (long double)histogram->bins;
-    uint64_t count = take_number(&gmon->rest, gmon->layout, BIN_BYTES);
+    uint64_t count = take_number(&gmon->rest, gmon->bin_layout, BIN_BYTES);
     if (!count || gmon->rest.failed)
         return;
     struct frame frame = {.address =
@@ -130,11 +209,17 @@ static void take_bin(struct reader *reader) {
     batch_add_event(reader->batch, tables_detail(reader->tables, &sample), UNKNOWN, count);
 }
 
+/* In BSD's layout it is a long. On 64-bit Windows that has 32 bits, and any bytes follow it. */
+static uint64_t take_arc_count(struct cursor *cursor, struct layout layout) {
+    return (uint32_t)take_number(cursor, layout,
+                                 layout.is_bsd ? layout.address_bytes : sizeof(uint32_t));
+}
+
 static void take_arc(struct reader *reader) {
     struct gmon *gmon = reader->state;
     uint64_t caller = take_number(&gmon->rest, gmon->layout, gmon->layout.address_bytes);
     uint64_t callee = take_number(&gmon->rest, gmon->layout, gmon->layout.address_bytes);
-    uint64_t count = take_number(&gmon->rest, gmon->layout, sizeof(uint32_t));
+    uint64_t count = take_arc_count(&gmon->rest, gmon->layout);
     char line[64];
     snprintf(line, sizeof line, "0x%" PRIx64 " 0x%" PRIx64 " %" PRIu64 "\n", caller, callee, count);
     if (!gmon->rest.failed)
@@ -144,7 +229,8 @@ static void take_arc(struct reader *reader) {
 /* False if it is no record. */
 static bool take_record(struct reader *reader) {
     struct gmon *gmon = reader->state;
-    uint8_t tag = cursor_byte(&gmon->rest);
+    bool is_first = gmon->file.size - gmon->rest.rest.size == HEADER_BYTES;
+    uint8_t tag = gmon->layout.is_bsd ? TAG_ARC : cursor_byte(&gmon->rest);
     if (tag == TAG_ARC)
         take_arc(reader);
     else if (tag == TAG_BLOCKS)
@@ -155,11 +241,8 @@ static bool take_record(struct reader *reader) {
     gmon->next_bin = 0;
     if (!take_histogram(&gmon->rest, gmon->layout, &gmon->histogram))
         return gmon->rest.failed;
-    if (bin_width(&gmon->histogram) >= COARSE_BYTES)
-        reader_remark(reader, "coarse",
-                      "a bin is %s wide, which is too coarse to name small functions; one that "
-                      "spans two stays unnamed",
-                      say_count(bin_width(&gmon->histogram), "byte").text);
+    remark_on_width(reader);
+    choose_bin_layout(reader, is_first);
     return true;
 }
 
