@@ -174,6 +174,11 @@ class Packets(Swo):
             )
             self.assertEqual("inside a packet" in self.said, start % 5 > 0)
 
+    def test_scraps_that_look_like_a_sample_or_damage_are_passed_over(self):
+        capture = (sample(0x08001700) + stamp(1024)) * 30
+        self.assertEqual(self.addresses(capture[2:]), [0x08001700] * 29)
+        self.assertEqual(self.addresses(SYNC[1:] + capture), [0x08001700] * 30)
+
     def test_damage_is_one_finding_and_reading_goes_on(self):
         addresses = code_addresses(400)
         noise = b"\x04" + random.Random(1).randbytes(30) + b"\xf4"
@@ -249,6 +254,12 @@ class Frames(Swo):
             self.assertEqual(found[:4190], addresses[:4190])
             self.assertEqual(found[-1780:], addresses[-1780:])
             self.assertEqual({kind for kind, _ in self.faults("a")}, {"corrupt"})
+
+    def test_frames_before_an_early_lost_byte_are_read(self):
+        addresses = code_addresses(600)
+        capture = b"".join(frames([(1, samples(addresses))]))
+        found = self.addresses(capture[:200] + capture[201:], status=1)
+        self.assertEqual((found[:30], found[-500:]), (addresses[:30], addresses[-500:]))
 
 
 class Recognition(Swo):

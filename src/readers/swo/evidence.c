@@ -2,7 +2,11 @@
 
 #include "base/memory.h"
 
-enum { FAULT_COST = 4, VECTOR_TABLE_BYTES = 64, REGION_SHIFT = 24 };
+enum { FAULT_COST = 4, VECTOR_TABLE_BYTES = 64, REGION_SHIFT = 24, MANY_SAMPLES = 16 };
+
+static bool are_near(struct packet sample, struct packet other) {
+    return sample.value >> REGION_SHIFT == other.value >> REGION_SHIFT;
+}
 
 static bool is_telling(struct packet packet) {
     return packet.kind == PACKET_SAMPLE || packet.kind == PACKET_SLEEP ||
@@ -31,7 +35,7 @@ static struct evidence count_packets(struct span bytes) {
         evidence.source_packets +=
             is_telling(packet) || packet.kind == PACKET_OUTPUT || packet.kind == PACKET_OTHER;
         if (packet.kind == PACKET_SAMPLE && before.size && packet.value >= VECTOR_TABLE_BYTES)
-            evidence.near_samples += !((packet.value ^ before.value) >> REGION_SHIFT);
+            evidence.near_samples += are_near(packet, before);
         else if (packet.kind == PACKET_EXCEPTION && before.size)
             evidence.exception_changes += exception_action(packet) != exception_action(before);
         else if (packet.kind == PACKET_OUTPUT && is_telling(packet))
@@ -46,20 +50,41 @@ int64_t evidence_score(const struct evidence *evidence) {
            FAULT_COST * (int64_t)evidence->faults;
 }
 
+/* Whether the first packet is a sample far from all of many others, as one made of scraps is. */
+static bool starts_with_stray_sample(struct span bytes) {
+    struct packet first = packet_at(bytes);
+    size_t others = 0;
+    for (struct packet packet = first; first.kind == PACKET_SAMPLE && packet.size;) {
+        bytes = span_after(bytes, packet.size);
+        packet = packet_at(bytes);
+        if (packet.kind == PACKET_SAMPLE && are_near(first, packet))
+            return false;
+        others += packet.kind == PACKET_SAMPLE;
+    }
+    return others >= MANY_SAMPLES;
+}
+
+static int64_t score_as_start(struct span bytes, size_t skipped) {
+    bytes = span_after(bytes, skipped);
+    struct packet first = packet_at(bytes);
+    struct evidence evidence = count_packets(span_first(bytes, ALIGNMENT_BYTES - skipped));
+    if (starts_with_stray_sample(bytes))
+        return 2 * (evidence_score(&evidence) - 1) - 1; /* below what it would be without it */
+    return 2 * evidence_score(&evidence) + (is_telling(first) || first.kind == PACKET_OVERFLOW);
+}
+
 /*
  * The end of an address may well read as a packet or two. So where nothing else decides, reading
- * starts at a packet that is rare by chance. An overflow is never passed over.
+ * starts at a packet that is rare by chance. An overflow counts as one.
  */
 size_t partial_packet_size(struct span bytes) {
+    enum { MOST_PAYLOAD = 4 };
     size_t best = 0;
     int64_t best_score = INT64_MIN;
-    bytes = span_first(bytes, ALIGNMENT_BYTES);
-    for (size_t skipped = 0; skipped < MIN(bytes.size, LONGEST_PACKET - 2); skipped++) {
-        struct span rest = span_after(bytes, skipped);
-        struct packet first = packet_at(rest);
-        struct evidence evidence = count_packets(rest);
-        int64_t score =
-            2 * evidence_score(&evidence) + (is_telling(first) || first.kind == PACKET_OVERFLOW);
+    if (bytes.size > MOST_PAYLOAD && !memcmp(bytes.data, "\0\0\0\0\x80", MOST_PAYLOAD + 1))
+        return MOST_PAYLOAD + 1; /* a synchronisation, less its first zero */
+    for (size_t skipped = 0; skipped <= MOST_PAYLOAD && skipped < bytes.size; skipped++) {
+        int64_t score = score_as_start(bytes, skipped);
         if (score > best_score) {
             best = skipped;
             best_score = score;
@@ -95,7 +120,7 @@ static bool shows_a_program(const struct evidence *evidence) {
 }
 
 bool evidence_is_enough(const struct evidence *evidence) {
-    enum { MANY_SAMPLES = 16, PACKETS_FOR_A_FAULT = 16, MOST_NOISE_AT_START = 8 };
+    enum { PACKETS_FOR_A_FAULT = 16, MOST_NOISE_AT_START = 8 };
     size_t allowed = evidence->telling_packets / PACKETS_FOR_A_FAULT;
     if (!evidence->starts_well) /* as with the header of another format */
         allowed = MIN(allowed, MOST_NOISE_AT_START);

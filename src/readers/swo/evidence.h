@@ -6,7 +6,7 @@
 
 #include "readers/swo/packet.h"
 
-/* What the functions that find a packet's start look at. */
+/* What the functions that find a packet's start need to see. */
 enum { ALIGNMENT_BYTES = 64 };
 
 struct evidence {

@@ -45,6 +45,16 @@ static void keep_if_telling(struct swo_layout *best, struct swo_layout other) {
         keep_likelier(best, other);
 }
 
+/* Most frames may come after a lost byte, so the first few decide where reading starts. */
+static size_t find_first_frame(struct span head, struct swo_layout usual) {
+    size_t unused[TPIU_SOURCES] = {0};
+    head = span_first(head, 8 * TPIU_FRAME_BYTES);
+    struct swo_layout best = try_frames(head, usual.first_frame, usual.source, unused);
+    if (evidence_score(&best.evidence) <= 0)
+        keep_likelier(&best, layout_find_frames(head, usual.source));
+    return evidence_is_enough(&best.evidence) ? best.first_frame : usual.first_frame;
+}
+
 struct swo_layout layout_find(struct span head) {
     enum { MOST_SOURCES = 16 };
     head = span_first(head, LAYOUT_BYTES);
@@ -57,5 +67,7 @@ struct swo_layout layout_find(struct span head) {
             if (shares[source] > head.size / MOST_SOURCES)
                 keep_if_telling(&best, try_frames(head, first_frame, (uint8_t)source, unused));
     }
+    if (best.is_framed)
+        best.first_frame = find_first_frame(head, best);
     return best;
 }
