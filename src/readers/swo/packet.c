@@ -74,7 +74,8 @@ static struct packet continued_packet(enum packet_kind kind, uint8_t header, str
     /* An extension's last byte has eight bits of data. */
     if (last & CONTINUES && !(header & EXTENSION))
         return malformed;
-    return (struct packet){.value = (uint32_t)value, .kind = kind, .size = (uint8_t)(1 + count)};
+    return (struct packet){
+        .value = (uint32_t)value, .kind = (uint8_t)kind, .size = (uint8_t)(1 + count)};
 }
 
 static struct packet protocol_packet(uint8_t header, struct cursor *payload) {

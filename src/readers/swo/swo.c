@@ -226,21 +226,6 @@ static bool open_capture(struct reader *reader) {
     return true;
 }
 
-/* Every packet that counts as evidence has a control character that text lacks. */
-static bool may_hold_packets(struct span head) {
-    for (size_t i = 0; i < head.size; i++)
-        if ((uint8_t)head.data[i] <= 0x17 && (head.data[i] < '\t' || head.data[i] > '\r'))
-            return true;
-    return false;
-}
-
-static bool recognise(struct span head) {
-    if (!may_hold_packets(span_first(head, LAYOUT_BYTES)))
-        return false;
-    struct swo_layout layout = layout_find(head);
-    return evidence_is_enough(&layout.evidence);
-}
-
 static void release(void *state) {
     struct swo *swo = state;
     ports_free(&swo->ports);
@@ -251,7 +236,7 @@ const struct reader_format swo_reader = {
     .name = "swo",
     .description = "SWO from a Cortex-M, bare or in TPIU frames",
     .state_size = sizeof(struct swo),
-    .recognise = recognise,
+    .recognise = layout_recognise,
     .open = open_capture,
     .read = read_packets,
     .release = release,
