@@ -103,6 +103,8 @@ class Packets(Swo):
             self.json("validate", "a", status=1),
             {"samples": 3, "findings": [{"kind": "gap", "offset": 10}]},
         )
+        kinds = [event["type"] for event in self.dump("a", "--findings")]
+        self.assertEqual(kinds, ["sample", "sample", "finding", "sample"])
 
     def test_sleep_is_idle(self):
         self.write("a", samples([0x100] * 3) + SLEEP * 5)
@@ -289,6 +291,7 @@ class Recognition(Swo):
         others += [program[at : at + 4096] for at in range(64, len(program), len(program) // 200)]
         others += [bytes([byte]) * 500 for byte in (0, 0x01, 0x0E, 0x15, 0x17, 0x70)]
         others += [struct.pack("<I", 0x17) * 99, SLEEP * 99, b"\x0e\x10\x10" * 99, SYNC * 99]
+        others += [struct.pack("<I", 0x1700D072) * 99]
         crowd = [(1, sample(0x100)), *((source, b"ab") for source in range(2, 9))]
         others += [b"".join(frames(crowd * 99))]  # as machine code that repeats may be
         others += [b"\ta\tb\n" * 99, "text\n".encode("utf-32-be") * 99]

@@ -8,6 +8,12 @@ static bool are_near(struct packet sample, struct packet other) {
     return sample.value >> REGION_SHIFT == other.value >> REGION_SHIFT;
 }
 
+/* A table of equal 32-bit words that reads as samples has their header as each top byte too. */
+static bool is_likely_code(struct packet sample) {
+    enum { HEADER_AS_REGION = 0x17 };
+    return sample.value >= VECTOR_TABLE_BYTES && sample.value >> REGION_SHIFT != HEADER_AS_REGION;
+}
+
 static bool is_telling(struct packet packet) {
     return packet.kind == PACKET_SAMPLE || packet.kind == PACKET_SLEEP ||
            packet.kind == PACKET_EXCEPTION || packet.kind == PACKET_SYNC ||
@@ -34,7 +40,7 @@ static struct evidence count_packets(struct span bytes) {
         evidence.telling_packets += is_telling(packet);
         evidence.source_packets +=
             is_telling(packet) || packet.kind == PACKET_OUTPUT || packet.kind == PACKET_OTHER;
-        if (packet.kind == PACKET_SAMPLE && before.size && packet.value >= VECTOR_TABLE_BYTES)
+        if (packet.kind == PACKET_SAMPLE && before.size && is_likely_code(packet))
             evidence.near_samples += are_near(packet, before);
         else if (packet.kind == PACKET_EXCEPTION && before.size)
             evidence.exception_changes += exception_action(packet) != exception_action(before);

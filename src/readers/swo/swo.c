@@ -26,10 +26,14 @@ struct swo {
     size_t unstamped_count;
 };
 
+static bool has_rate(const struct reader *reader) {
+    return reader->settings.clock_hz > 0;
+}
+
 /* That of the latest time stamp. */
 static uint64_t time_now(const struct reader *reader) {
     const struct swo *swo = reader->state;
-    if (!swo->has_local_stamps || reader->settings.clock_hz <= 0)
+    if (!swo->has_local_stamps || !has_rate(reader))
         return UNKNOWN;
     long double ns = (long double)swo->ticks * NS_PER_SECOND / reader->settings.clock_hz + 0.5L;
     return ns < (long double)INT64_MAX ? (uint64_t)ns : UNKNOWN;
@@ -127,7 +131,8 @@ static void take_packet(struct reader *reader, struct packet packet) {
         swo->unstamped[swo->unstamped_count++] =
             (struct placed_packet){packet, stream_offset(&swo->stream)};
     }
-    if (packet.kind == PACKET_LOCAL_STAMP || swo->unstamped_count == MOST_UNSTAMPED)
+    if (packet.kind == PACKET_LOCAL_STAMP || swo->unstamped_count == MOST_UNSTAMPED ||
+        !has_rate(reader))
         add_unstamped(reader);
     stream_consume(&swo->stream, packet.size);
 }
@@ -162,12 +167,11 @@ static void skip_partial_packet(struct swo_stream *stream) {
 
 static void remark_on_times(struct reader *reader) {
     const struct swo *swo = reader->state;
-    bool has_rate = reader->settings.clock_hz > 0;
-    if (swo->has_local_stamps && !has_rate)
+    if (swo->has_local_stamps && !has_rate(reader))
         reader_remark(reader, "clock",
                       "the time stamps count ticks of a clock whose rate is not stated; for times, "
                       "give it, as in --clock 72MHz");
-    else if (!swo->has_local_stamps && has_rate)
+    else if (!swo->has_local_stamps && has_rate(reader))
         reader_remark(reader, "clock",
                       "the capture has %s, so --clock gives no times; set TSENA in the device's "
                       "ITM_TCR for local ones",
@@ -195,9 +199,15 @@ static void take_stop(struct reader *reader, struct span rest) {
     reader->done = true;
 }
 
+/* A finding with no time is shown after its batch's events, so it must end the batch. */
+static bool batch_is_due(struct reader *reader) {
+    return reader->done || reader_pause(reader) ||
+           (reader->batch->findings.count && !has_rate(reader));
+}
+
 static bool read_packets(struct reader *reader) {
     struct swo *swo = reader->state;
-    for (size_t i = 0; i < PACKETS_IN_A_BATCH && !reader->done && !reader_pause(reader); i++) {
+    for (size_t i = 0; i < PACKETS_IN_A_BATCH && !batch_is_due(reader); i++) {
         struct span bytes = stream_peek(&swo->stream);
         struct packet packet = packet_at(bytes);
         if (packet.kind == PACKET_INCOMPLETE)
