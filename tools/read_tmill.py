@@ -276,9 +276,9 @@ class Segment:
         if fields & 2**1:
             code, checksum = struct.unpack("<16sI", self.columns[24].take(20))
             event.update(code=code.hex(), checksum=hex(checksum))
-        event.update(
-            {key: True for bit, key in ((5, "doubtful"), (14, "partial")) if fields & 2**bit}
-        )
+        for bit, key in (5, "doubtful"), (14, "partial"), (18, "crashed"):
+            if fields & 2**bit:
+                event[key] = True
         if fields & (2**15 + 2**16) and kind == "sample":
             event["state"] = "running" if fields & 2**15 else "waiting"
         return event

@@ -13,6 +13,7 @@ static const struct {
     const char *text;
 } remarks[] = {{DETAIL_RUNNING, "running"},
                {DETAIL_WAITING, "waiting"},
+               {DETAIL_CRASHED, "crashed"},
                {DETAIL_DOUBTFUL, "doubtful"},
                {DETAIL_PARTIAL, "partial"}};
 

@@ -51,6 +51,7 @@ enum detail_flag {
     DETAIL_PARTIAL = 32,  /* the source says that outer frames are lacking */
     DETAIL_RUNNING = 64,
     DETAIL_WAITING = 128,
+    DETAIL_CRASHED = 256, /* its thread took the fatal signal */
     DETAIL_STATES = DETAIL_RUNNING | DETAIL_WAITING,
 };
 

@@ -125,6 +125,7 @@ enum {
     FIELD_RUNNING = 1 << 15,
     FIELD_WAITING = 1 << 16,
     FIELD_PARENT = 1 << 17,
+    FIELD_CRASHED = 1 << 18,
 };
 
 /* The fields that stand for a flag of the model. */
@@ -136,6 +137,7 @@ static const struct flag_field {
     {DETAIL_HAS_LINK, FIELD_ADDRESS},  {DETAIL_HAS_DEPTH, FIELD_DEPTH},
     {DETAIL_DOUBTFUL, FIELD_DOUBTFUL}, {DETAIL_PARTIAL, FIELD_PARTIAL},
     {DETAIL_RUNNING, FIELD_RUNNING},   {DETAIL_WAITING, FIELD_WAITING},
+    {DETAIL_CRASHED, FIELD_CRASHED},
 };
 
 enum table {
