@@ -7,6 +7,9 @@
 #include "base/span.h"
 #include "unwind/registers.h"
 
+struct frame_rule;
+struct frame_rules;
+struct program_draft;
 struct unwind_source;
 
 enum { SYSTEM_CALL_ARGUMENTS = 6, LONGEST_TRAMPOLINE = 9 };
@@ -36,6 +39,13 @@ struct architecture {
     uint64_t perf_mask;
     const char *uname; /* how the machine's name starts */
     uint8_t system_call_arguments[SYSTEM_CALL_ARGUMENTS];
+
+    /* Or NULL. For code that DWARF does not cover, the rule from tables of the architecture's own.
+     */
+    struct frame_rule (*find_own_rule)(struct frame_rules *rules, uint64_t address, bool is_return,
+                                       struct program_draft *program);
+    /* With that: whether an address can be a return's, which checks an inferred rule. */
+    bool (*follows_call)(const struct unwind_source *source, uint64_t address);
 
     /* For code with no rules. A frame record is the caller's frame pointer and the return address.
      */

@@ -1,15 +1,14 @@
-/*
- * 32-bit ARM and Thumb, by DWARF rules alone: .ARM.exidx is not read, and compilers do not agree on
- * a frame record.
- */
+/* 32-bit ARM and Thumb. Compilers do not agree on a frame record, so none is followed. */
+#include "unwind/arm.h"
+
+#include <dwarf.h>
 #include <elf.h>
 
-#include "base/memory.h"
-#include "unwind/architecture.h"
+#include "base/cursor.h"
 
-enum { R4 = 4, R12 = 12, SP, LR, PC, REGISTERS };
+enum { SHORTEST_CALL = 2 };
 
-static const uint8_t slots[REGISTERS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, R12, SP, LR, PC};
+static const uint8_t slots[ARM_REGISTERS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 /* The stack has a ucontext_t, which for rt_sigreturn follows a siginfo_t. */
 enum { PLAIN_FRAME = 32, RT_FRAME = 128 + PLAIN_FRAME };
@@ -26,21 +25,91 @@ static const struct signal_trampoline trampolines[] = {
     {{"\xad\x27\x00\xdf", 4}, RT_FRAME},
 };
 
+/* A thread's function returns to "mov r7, #1; svc #0", which ends the thread. */
+static bool ends_thread(struct span code) {
+    static const struct span forms[] = {{"\x01\x70\xa0\xe3\x00\x00\x00\xef", 8}, /* ARM */
+                                        {"\x4f\xf0\x01\x07\x00\xdf", 6},         /* Thumb */
+                                        {"\x01\x27\x00\xdf", 4}};
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (span_equal(span_first(code, forms[i].size), forms[i]))
+            return true;
+    return false;
+}
+
+static struct frame_rule translate(const struct arm_frame *frame, struct program_draft *program) {
+    program_add(program, DW_OP_bregx, frame->base, frame->size);
+    program_add(program, OP_STORE, FRAME_ADDRESS, 0);
+    for (unsigned number = 0; number < ARM_REGISTERS; number++) {
+        if (!(frame->saved >> number & 1))
+            continue;
+        program_add(program, DW_OP_bregx, frame->base, frame->saved_at[number]);
+        program_add(program, DW_OP_deref, 0, 0);
+        program_add(program, OP_STORE, number, 0);
+    }
+    return (struct frame_rule){.return_address = frame->saved >> ARM_PC & 1 ? ARM_PC : ARM_LR,
+                               .keeps_return_address = !(frame->saved >> ARM_LR)};
+}
+
+static enum arm_prologue read_prologue(struct frame_rules *rules, uint64_t address, uint64_t inside,
+                                       struct arm_frame *frame) {
+    const struct function_extent *function = frame_rules_function_at(rules, inside);
+    if (!function)
+        return PROLOGUE_IS_UNKNOWN;
+    struct span code =
+        span_first(elf_bytes_at(rules->elf, function->start), (size_t)function->size);
+    return arm_frame_of_prologue(code, (size_t)(address - function->start), function->mode, frame);
+}
+
+/* The index describes a frame once it is made. A stack overflows while it is being made. */
+static struct frame_rule find_own_rule(struct frame_rules *rules, uint64_t address, bool is_return,
+                                       struct program_draft *program) {
+    uint64_t inside = address - (is_return ? SHORTEST_CALL : 0);
+    struct arm_frame stated;
+    struct arm_frame inferred;
+    if (is_return && ends_thread(elf_bytes_at(rules->elf, address)))
+        return (struct frame_rule){.is_outermost = true};
+    bool is_stated = arm_frame_from_index(rules->elf, inside, &stated);
+    if (is_stated && is_return)
+        return translate(&stated, program);
+    enum arm_prologue prologue = read_prologue(rules, address, inside, &inferred);
+    if (is_stated && prologue != PROLOGUE_MAY_GO_ON)
+        return translate(&stated, program);
+    if (prologue == PROLOGUE_IS_UNKNOWN || (is_return && !(inferred.saved >> ARM_LR)))
+        return (struct frame_rule){0};
+    struct frame_rule rule = translate(&inferred, program);
+    rule.is_inferred = true;
+    return rule;
+}
+
+/* After "bl" or "blx", in the instruction set that the address's lowest bit tells. */
+static bool follows_call(const struct unwind_source *source, uint64_t address) {
+    char before[sizeof(uint32_t)];
+    if (!source_read_code(source, (address & ~UINT64_C(1)) - sizeof before, before, sizeof before))
+        return false;
+    uint32_t code = load_le32(before);
+    if (address & 1)
+        return (code & 0xc000f800) == 0xc000f000 || (code & 0xff870000) == 0x47800000;
+    return (code & 0x0f000000) == 0x0b000000 || code >> 25 == 0x7d ||
+           (code & 0x0ffffff0) == 0x012fff30;
+}
+
 const struct architecture architecture_arm = {
     .elf_machine = EM_ARM,
     .word_bytes = 4,
-    .register_count = REGISTERS,
-    .pc = PC,
-    .sp = SP,
-    .return_address = LR,
-    .kept_by_calls = REGISTER_BIT(R12) - REGISTER_BIT(R4),
-    .shortest_call = 2,
+    .register_count = ARM_REGISTERS,
+    .pc = ARM_PC,
+    .sp = ARM_SP,
+    .return_address = ARM_LR,
+    .kept_by_calls = REGISTER_BIT(ARM_R12) - REGISTER_BIT(ARM_R4),
+    .shortest_call = SHORTEST_CALL,
     .mode_bits = 1, /* Thumb */
     .user_slots = slots,
     .perf_slots = slots,
-    .perf_mask = REGISTER_BIT(REGISTERS) - 1,
+    .perf_mask = REGISTER_BIT(ARM_REGISTERS) - 1,
     .uname = "armv",
     .system_call_arguments = {0, 1, 2, 3, 4, 5},
+    .find_own_rule = find_own_rule,
+    .follows_call = follows_call,
     .trampolines = trampolines,
     .trampoline_count = COUNT_OF(trampolines),
     .has_trampoline_page = true,

@@ -6,8 +6,6 @@
 
 #include "symbols/debug_file.h"
 
-typedef VECTOR(struct operation) program_draft;
-
 struct known_rule {
     uint64_t key; /* twice the address, and 1 more for a return */
     struct frame_rule rule;
@@ -53,31 +51,29 @@ static Dwarf_Frame *find_row(struct frame_rules *rules, uint64_t address) {
     return table && !dwarf_cfi_addrframe(table, address, &row) ? row : NULL;
 }
 
-static void add(program_draft *program, uint64_t code, uint64_t first, uint64_t second) {
-    VECTOR_PUSH(program, (struct operation){code, first, second});
-}
-
-static void add_expression(program_draft *program, const Dwarf_Op *operations, size_t count) {
+static void add_expression(struct program_draft *program, const Dwarf_Op *operations,
+                           size_t count) {
     for (size_t i = 0; i < count; i++)
-        add(program, operations[i].atom, operations[i].number, operations[i].number2);
+        program_add(program, operations[i].atom, operations[i].number, operations[i].number2);
 }
 
 /* libdw says where the register is, and the program is to give its value. */
-static void add_register(program_draft *program, Dwarf_Op *place, size_t count, unsigned number) {
+static void add_register(struct program_draft *program, Dwarf_Op *place, size_t count,
+                         unsigned number) {
     uint8_t last = place[count - 1].atom;
     if (last == DW_OP_regx) {
-        add(program, DW_OP_bregx, place[count - 1].number, 0);
+        program_add(program, DW_OP_bregx, place[count - 1].number, 0);
     } else if (last == DW_OP_stack_value) {
         add_expression(program, place, count - 1);
     } else {
         add_expression(program, place, count);
-        add(program, DW_OP_deref, 0, 0);
+        program_add(program, DW_OP_deref, 0, 0);
     }
-    add(program, OP_STORE, number, 0);
+    program_add(program, OP_STORE, number, 0);
 }
 
 static struct frame_rule translate(const struct architecture *architecture, Dwarf_Frame *row,
-                                   uint64_t address, program_draft *program) {
+                                   uint64_t address, struct program_draft *program) {
     struct frame_rule rule = {0};
     Dwarf_Addr start = 0;
     Dwarf_Op *operations = NULL;
@@ -88,7 +84,7 @@ static struct frame_rule translate(const struct architecture *architecture, Dwar
     rule.return_address = (uint8_t)column;
     rule.starts_here = start == address;
     add_expression(program, operations, count);
-    add(program, OP_STORE, FRAME_ADDRESS, 0);
+    program_add(program, OP_STORE, FRAME_ADDRESS, 0);
     for (unsigned number = 0; number < architecture->register_count; number++) {
         Dwarf_Op room[3];
         if (dwarf_frame_register(row, (int)number, room, &operations, &count))
@@ -128,6 +124,34 @@ struct span elf_bytes_at(Elf *elf, uint64_t address) {
     return span_of("");
 }
 
+static int by_start(const void *left, const void *right) {
+    return COMPARE(((const struct function_extent *)left)->start,
+                   ((const struct function_extent *)right)->start);
+}
+
+static void list_functions(struct frame_rules *rules) {
+    Elf_Scn *section = elf_section_named(rules->elf, ".symtab");
+    Elf_Data *table =
+        elf_getdata(section ? section : elf_section_named(rules->elf, ".dynsym"), NULL);
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
+        uint64_t mode = symbol.st_value & rules->architecture->mode_bits;
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx && symbol.st_size)
+            VECTOR_PUSH(&rules->functions,
+                        (struct function_extent){symbol.st_value - mode, symbol.st_size, mode});
+    }
+    VECTOR_SORT(&rules->functions, by_start);
+    rules->has_listed_functions = true;
+}
+
+const struct function_extent *frame_rules_function_at(struct frame_rules *rules, uint64_t address) {
+    if (!rules->has_listed_functions)
+        list_functions(rules);
+    size_t count = VECTOR_COUNT_UP_TO(&rules->functions, address);
+    const struct function_extent *last = count ? &rules->functions.items[count - 1] : NULL;
+    return last && address - last->start < last->size ? last : NULL;
+}
+
 struct frame_rule frame_rule_of_trampoline(const struct architecture *architecture,
                                            struct span code) {
     for (size_t i = 0; i < architecture->trampoline_count; i++) {
@@ -153,15 +177,18 @@ static struct frame_rule read_rule(struct frame_rules *rules, uint64_t address, 
     if (rule.trampoline)
         return rule;
     Dwarf_Frame *row = find_row(rules, address - (is_return ? architecture->shortest_call : 0));
-    if (!row)
-        return (struct frame_rule){.is_outermost = is_entry_stub(rules, address)};
-    program_draft program = {0};
-    rule = translate(architecture, row, address, &program);
-    if (program.count)
-        rule.program =
-            pool_add(&rules->programs, program.items, program.count * sizeof *program.items, 0);
+    struct program_draft program = {0};
+    if (row)
+        rule = translate(architecture, row, address, &program);
+    else if (architecture->find_own_rule)
+        rule = architecture->find_own_rule(rules, address, is_return, &program);
+    size_t size = program.operations.count * sizeof(struct operation);
+    if (size)
+        rule.program = pool_add(&rules->programs, program.operations.items, size, 0);
+    else if (!row)
+        rule.is_outermost |= is_entry_stub(rules, address);
     free(row);
-    VECTOR_FREE(&program);
+    VECTOR_FREE(&program.operations);
     return rule;
 }
 
@@ -178,4 +205,5 @@ void frame_rules_free(struct frame_rules *rules) {
     dwarf_end(rules->debug_frame);
     pool_free(&rules->by_address);
     pool_free(&rules->programs);
+    VECTOR_FREE(&rules->functions);
 }

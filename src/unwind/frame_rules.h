@@ -10,6 +10,11 @@
 #include "base/pool.h"
 #include "unwind/source.h"
 
+struct function_extent {
+    uint64_t start, size;
+    uint64_t mode; /* the architecture's `mode_bits` of its symbol */
+};
+
 /* Those of one file. Any number of processes may share them, but only one thread. */
 struct frame_rules {
     Elf *elf;
@@ -18,6 +23,8 @@ struct frame_rules {
     Dwarf_CFI *eh_frame;
     Dwarf *debug_frame;
     struct pool by_address, programs;
+    bool has_listed_functions;
+    VECTOR(struct function_extent) functions; /* sorted by their start */
 };
 
 /*
@@ -35,6 +42,9 @@ bool elf_mapping_bias(Elf *elf, uint64_t address, uint64_t size, uint64_t offset
 /* From a link address to the end of its segment. */
 struct span elf_bytes_at(Elf *elf, uint64_t address);
 
+/* By the file's own symbols. NULL if none covers the link address. */
+const struct function_extent *frame_rules_function_at(struct frame_rules *rules, uint64_t address);
+
 /* A zeroed rule says that there is none. */
 struct frame_rule {
     const struct operation *program;            /* interned */
@@ -43,6 +53,7 @@ struct frame_rule {
     bool keeps_return_address;                  /* in that register */
     bool is_signal_frame; /* the handler returns here, and the caller was interrupted */
     bool is_outermost;
+    bool is_inferred; /* from the code, and not stated in a table */
     bool starts_here; /* as it does at a function's first instruction */
 };
 
@@ -65,3 +76,12 @@ struct operation {
 };
 
 enum { OP_STORE = 256, FRAME_ADDRESS = MOST_REGISTERS /* what the first expression stores */ };
+
+struct program_draft {
+    VECTOR(struct operation) operations;
+};
+
+static inline void program_add(struct program_draft *program, uint64_t code, uint64_t first,
+                               uint64_t second) {
+    VECTOR_PUSH(&program->operations, (struct operation){code, first, second});
+}

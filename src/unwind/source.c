@@ -15,8 +15,8 @@ bool source_read_word(const struct unwind_source *source, uint64_t address, uint
 
 bool source_read_code(const struct unwind_source *source, uint64_t address, void *into,
                       size_t size) {
-    if (source->read_code)
-        return source->read_code(source->context, address, into, size);
+    if (source->read_code && source->read_code(source->context, address, into, size))
+        return true;
     const struct unwind_code *code = source->find_code(source->context, address, false);
     if (!code || !code->rules)
         return false;

@@ -14,11 +14,13 @@ struct unwind_source {
     void *context;
     /* False unless it has all the bytes. */
     bool (*read_stack)(void *context, uint64_t address, void *into, size_t size);
-    /* The same. If this is NULL, code is read from its file. */
+    /* The same. If this is NULL or fails, code is read from its file. */
     bool (*read_code)(void *context, uint64_t address, void *into, size_t size);
     /* NULL if there is no code. Unless `is_certain`, the address came from the stack. */
     const struct unwind_code *(*find_code)(void *context, uint64_t address, bool is_certain);
     uint64_t signature_bits; /* as the process has them, or 0 for the architecture's */
+    /* It knows all the code there is, and a thread's place is no chance of sampling. */
+    bool is_dump;
 };
 
 /* The rest is for the unwinder itself. */

@@ -48,7 +48,40 @@ static enum step step_by_rule(struct walk *walk, const struct frame_rule *rule) 
     return step_by_frame_record(walk);
 }
 
-static enum step step(struct walk *walk, const struct frame_rule *rule, bool was_interrupted) {
+/* After a call through a bad pointer nothing has run, so the link register is as it left it. */
+static bool step_from_nowhere(struct walk *walk) {
+    const struct architecture *architecture = walk->architecture;
+    struct registers *registers = &walk->registers;
+    unsigned link = architecture->return_address;
+    if (link == architecture->pc || !registers_have(registers, link))
+        return false;
+    registers->known &= architecture->kept_by_calls | REGISTER_BIT(architecture->sp);
+    registers_set(registers, architecture->pc, registers->values[link]);
+    return true;
+}
+
+/* Out of an interrupted frame that has no rule, if it has no frame record either. */
+static bool step_without_record(struct walk *walk, const struct unwound_frame *frame) {
+    const struct architecture *architecture = walk->architecture;
+    return (walk->source->is_dump && !frame->code && step_from_nowhere(walk)) ||
+           (architecture->step_from_leaf &&
+            architecture->step_from_leaf(walk->source, &walk->registers));
+}
+
+static struct frame_rule find_trampoline(const struct unwind_source *source, uint64_t address) {
+    char bytes[LONGEST_TRAMPOLINE];
+    if (!source_read_code(source, address, bytes, sizeof bytes))
+        return (struct frame_rule){0};
+    return frame_rule_of_trampoline(source->architecture, (struct span){bytes, sizeof bytes});
+}
+
+static bool is_return_address(const struct unwind_source *source, uint64_t address) {
+    return source->architecture->follows_call(source, address) ||
+           find_trampoline(source, source_plain_address(source, address)).trampoline;
+}
+
+static enum step step(struct walk *walk, const struct frame_rule *rule,
+                      const struct unwound_frame *frame, bool was_interrupted) {
     const struct architecture *architecture = walk->architecture;
     struct registers *registers = &walk->registers;
     uint64_t least_sp = walk->sp + !was_interrupted; /* vfork() and leaves need no stack */
@@ -57,11 +90,12 @@ static enum step step(struct walk *walk, const struct frame_rule *rule, bool was
         outcome = STEP_FAILED;
     else if (rule->program || rule->trampoline)
         outcome = step_by_rule(walk, rule);
-    else if (!was_interrupted || !architecture->step_from_leaf ||
-             !architecture->step_from_leaf(walk->source, registers))
+    else if (!was_interrupted || !step_without_record(walk, frame))
         outcome = step_by_frame_record(walk);
     if (outcome != STEP_DONE)
         return outcome;
+    if (rule->is_inferred && !is_return_address(walk->source, registers->values[architecture->pc]))
+        return STEP_FAILED;
     if (registers_have(registers, architecture->sp))
         walk->sp = registers->values[architecture->sp];
     /* Only a signal changes stacks. */
@@ -78,11 +112,8 @@ static struct frame_rule find_rule(const struct walk *walk, struct unwound_frame
     if (code && code->rules && code->rules->architecture == architecture)
         return frame_rule_at(code->rules, frame->address - code->bias,
                              frame->kind == UNWOUND_RETURN);
-    char bytes[LONGEST_TRAMPOLINE];
-    if (!architecture->has_trampoline_page ||
-        !source_read_code(source, frame->address, bytes, sizeof bytes))
-        return (struct frame_rule){0};
-    return frame_rule_of_trampoline(architecture, (struct span){bytes, sizeof bytes});
+    return architecture->has_trampoline_page ? find_trampoline(source, frame->address)
+                                             : (struct frame_rule){0};
 }
 
 /* In code with no rules, a chain of frame records ends in 0. */
@@ -101,7 +132,7 @@ static bool is_root(const struct walk *walk, const struct frame_rule *rule) {
  * would find a handler about to start than it deserves. They go to the code that it interrupts.
  */
 static bool is_entering_handler(const struct walk *walk, const struct frame_rule *rule) {
-    return rule->starts_here && walk->architecture->is_entering_handler &&
+    return rule->starts_here && !walk->source->is_dump && walk->architecture->is_entering_handler &&
            walk->architecture->is_entering_handler(&walk->registers);
 }
 
@@ -117,7 +148,8 @@ struct unwinding unwind(const struct unwind_source *source, const struct registe
         struct unwound_frame frame = {
             source_plain_address(source, walk.registers.values[architecture->pc]), .kind = kind};
         struct frame_rule rule = find_rule(&walk, &frame, !stack->count);
-        if (stack->count && !frame.code && !rule.trampoline)
+        bool may_lack_code = !stack->count || (source->is_dump && kind == UNWOUND_INTERRUPTED);
+        if (!frame.code && !rule.trampoline && !may_lack_code)
             break;
         frame.kind = rule.is_signal_frame ? UNWOUND_SIGNAL_FRAME : kind;
         VECTOR_PUSH(stack, frame);
@@ -127,7 +159,7 @@ struct unwinding unwind(const struct unwind_source *source, const struct registe
         enters_handler = stack->count == 1 && is_entering_handler(&walk, &rule);
         if (stack->count >= deepest && !enters_handler && !starts_over)
             return (struct unwinding){STACK_IS_TOO_DEEP, sp};
-        enum step outcome = step(&walk, &rule, kind == UNWOUND_INTERRUPTED);
+        enum step outcome = step(&walk, &rule, &frame, kind == UNWOUND_INTERRUPTED);
         if (outcome != STEP_DONE)
             return (struct unwinding){
                 outcome == STEP_FAILED ? STACK_IS_BROKEN : STACK_NEEDS_REGISTERS, sp};

@@ -9,7 +9,7 @@ enum unwound_kind { UNWOUND_INTERRUPTED, UNWOUND_RETURN, UNWOUND_SIGNAL_FRAME };
 /* It may be hashed and compared as bytes. */
 struct unwound_frame {
     uint64_t address;
-    const struct unwind_code *code; /* NULL only in the first frame, or in a signal's */
+    const struct unwind_code *code; /* NULL only in an interrupted frame, or in a signal's */
     uintptr_t kind;                 /* an unwound_kind, so wide that there is no padding */
 };
 
