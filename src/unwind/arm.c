@@ -50,11 +50,28 @@ static struct frame_rule translate(const struct arm_frame *frame, struct program
                                .keeps_return_address = !(frame->saved >> ARM_LR)};
 }
 
-static enum arm_prologue read_prologue(struct frame_rules *rules, uint64_t address, uint64_t inside,
-                                       struct arm_frame *frame) {
-    const struct function_extent *function = frame_rules_function_at(rules, inside);
-    if (!function)
+/* Whether the second half of a word is "blx rN", or all of it "bl" or "blx". */
+static bool ends_in_thumb_call(uint32_t code) {
+    return (code & 0xc000f800) == 0xc000f000 || (code & 0xff870000) == 0x47800000;
+}
+
+/* A stripped library has no symbols for its own functions. */
+static enum arm_prologue search_prologue(Elf *elf, uint64_t address, struct arm_frame *frame) {
+    enum { LONGEST_SEARCH = 4096 };
+    size_t size = (size_t)MIN(address, LONGEST_SEARCH);
+    struct span code = span_first(elf_bytes_at(elf, address - size), size);
+    if (code.size < MAX(size, sizeof(uint32_t)) ||
+        !ends_in_thumb_call(load_le32(code.data + size - sizeof(uint32_t))))
         return PROLOGUE_IS_UNKNOWN;
+    size_t done = arm_find_thumb_prologue(code);
+    return arm_frame_of_prologue(span_after(code, size - done), done, true, frame);
+}
+
+static enum arm_prologue read_prologue(struct frame_rules *rules, uint64_t address, bool is_return,
+                                       struct arm_frame *frame) {
+    const struct function_extent *function = frame_rules_function_at(rules, address - is_return);
+    if (!function)
+        return is_return ? search_prologue(rules->elf, address, frame) : PROLOGUE_IS_UNKNOWN;
     struct span code =
         span_first(elf_bytes_at(rules->elf, function->start), (size_t)function->size);
     return arm_frame_of_prologue(code, (size_t)(address - function->start), function->mode, frame);
@@ -71,7 +88,7 @@ static struct frame_rule find_own_rule(struct frame_rules *rules, uint64_t addre
     bool is_stated = arm_frame_from_index(rules->elf, inside, &stated);
     if (is_stated && is_return)
         return translate(&stated, program);
-    enum arm_prologue prologue = read_prologue(rules, address, inside, &inferred);
+    enum arm_prologue prologue = read_prologue(rules, address, is_return, &inferred);
     if (is_stated && prologue != PROLOGUE_MAY_GO_ON)
         return translate(&stated, program);
     if (prologue == PROLOGUE_IS_UNKNOWN || (is_return && !(inferred.saved >> ARM_LR)))
@@ -88,7 +105,7 @@ static bool follows_call(const struct unwind_source *source, uint64_t address) {
         return false;
     uint32_t code = load_le32(before);
     if (address & 1)
-        return (code & 0xc000f800) == 0xc000f000 || (code & 0xff870000) == 0x47800000;
+        return ends_in_thumb_call(code);
     return (code & 0x0f000000) == 0x0b000000 || code >> 25 == 0x7d ||
            (code & 0x0ffffff0) == 0x012fff30;
 }

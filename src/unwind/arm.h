@@ -23,3 +23,6 @@ enum arm_prologue { PROLOGUE_IS_UNKNOWN, PROLOGUE_MAY_GO_ON, PROLOGUE_IS_OVER };
 /* In arm_prologue.c. The frame of a function that is `done` bytes into its code. */
 enum arm_prologue arm_frame_of_prologue(struct span function, size_t done, bool is_thumb,
                                         struct arm_frame *frame);
+
+/* For Thumb code with no symbol, which ends in a call: how far back its prologue starts, or 0. */
+size_t arm_find_thumb_prologue(struct span code);

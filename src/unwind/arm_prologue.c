@@ -147,3 +147,28 @@ enum arm_prologue arm_frame_of_prologue(struct span function, size_t done, bool 
         frame->saved_at[number] += frame->size;
     return has_branched || code.rest.size ? PROLOGUE_IS_OVER : PROLOGUE_MAY_GO_ON;
 }
+
+static uint32_t half_before(struct span code, size_t distance) {
+    struct cursor cursor = cursor_over(span_after(code, code.size - distance));
+    return (uint32_t)cursor_little_endian(&cursor, 2);
+}
+
+/* A function that calls has pushed its link register, perhaps just after its arguments. */
+size_t arm_find_thumb_prologue(struct span code) {
+    enum { LONGEST_DELAY = 16 };
+    size_t start = 0;
+    for (size_t back = WORD; !start && back <= code.size; back += 2) {
+        uint32_t half = half_before(code, back);
+        if (half >> 8 == 0xb5 || (half == 0xe92d && half_before(code, back - 2) >> ARM_LR == 1))
+            start = back;
+    }
+    for (size_t back = start + 2; start && back <= MIN(code.size, start + LONGEST_DELAY);
+         back += 2) {
+        uint32_t half = half_before(code, back);
+        if ((half & 0xfff8) == 0xb408 || (half & 0xfff9) == 0xb080) /* push {..., r3}; sub sp */
+            return back;
+        if (half >> 8 == 0xbd || half == 0x4770 || half == 0xe8bd) /* the function before returns */
+            break;
+    }
+    return start;
+}

@@ -163,11 +163,16 @@ struct frame_rule frame_rule_of_trampoline(const struct architecture *architectu
 }
 
 /* The dynamic loader's has no rule to say that nothing calls it. */
-static bool is_entry_stub(const struct frame_rules *rules, uint64_t address) {
+static bool is_entry_stub(struct frame_rules *rules, uint64_t address) {
     enum { STUB_BYTES = 64 };
     GElf_Ehdr header;
-    return gelf_getehdr(rules->elf, &header) && header.e_entry &&
-           address - (header.e_entry & ~rules->architecture->mode_bits) < STUB_BYTES;
+    if (!gelf_getehdr(rules->elf, &header) || !header.e_entry)
+        return false;
+    uint64_t entry = header.e_entry & ~rules->architecture->mode_bits;
+    if (address - entry >= STUB_BYTES)
+        return false;
+    const struct function_extent *function = frame_rules_function_at(rules, address - 1);
+    return !function || function->start <= entry;
 }
 
 static struct frame_rule read_rule(struct frame_rules *rules, uint64_t address, bool is_return) {
@@ -185,8 +190,8 @@ static struct frame_rule read_rule(struct frame_rules *rules, uint64_t address, 
     size_t size = program.operations.count * sizeof(struct operation);
     if (size)
         rule.program = pool_add(&rules->programs, program.operations.items, size, 0);
-    else if (!row)
-        rule.is_outermost |= is_entry_stub(rules, address);
+    if (!row && (!size || rule.is_inferred) && is_entry_stub(rules, address))
+        rule = (struct frame_rule){.is_outermost = true};
     free(row);
     VECTOR_FREE(&program.operations);
     return rule;

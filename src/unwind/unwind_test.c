@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "testing/support.h"
+#include "unwind/arm.h"
 
 enum { CODE = 0x1000, TRAMPOLINE = 0x2000, STACK = 0x3000, MEMORY_BYTES = 0x4000, DEEP = 100 };
 
@@ -173,7 +174,52 @@ TEST(signal_frames_that_lead_to_each_other_end_at_the_limit) {
     check(3, "2000! 2000! 2000!", STACK_IS_TOO_DEEP);
 }
 
-RUN_TESTS(cmocka_unit_test(a_row_is_found_by_machine_class_and_byte_order),
+TEST(a_dump_returns_from_a_call_of_no_code) {
+    start_with_two_records(&architecture_aarch64);
+    registers_set(&process.registers, architecture_aarch64.pc, 0);
+    registers_set(&process.registers, architecture_aarch64.return_address, CODE + 0x404);
+    check(DEEP, "0 1200 1300", STACK_IS_WHOLE);
+    process.source.is_dump = true;
+    check(DEEP, "0 1404 1200 1300", STACK_IS_WHOLE);
+}
+
+static void check_arm_frame(const struct arm_frame *frame, unsigned base, uint64_t size,
+                            uint64_t link_place) {
+    assert_int_equal(frame->base, base);
+    assert_int_equal(frame->size, size);
+    assert_true(frame->saved & REGISTER_BIT(ARM_LR));
+    assert_int_equal(frame->saved_at[ARM_LR], link_place);
+}
+
+TEST(the_instructions_of_an_arm_index_describe_a_frame) {
+    struct arm_frame frame;
+    assert_true(arm_frame_of_instructions(BYTES("\x02\xaa\xb0\xff"), &frame)); /* r4-r6, lr */
+    check_arm_frame(&frame, ARM_SP, 28, 24);
+    assert_true(arm_frame_of_instructions(BYTES("\x97\x40\x84\x08\xb1\x0c"), &frame));
+    check_arm_frame(&frame, 7, 12, 0); /* from r7 - 4: r7, lr, and then r2, r3 */
+    assert_true(arm_frame_of_instructions(BYTES("\xb2\x81\x01\xc9\x81\xb8\xd0\x84\x00"), &frame));
+    check_arm_frame(&frame, ARM_SP, 1032 + 16 + 12 + 8 + 4, 1032 + 16 + 12 + 8);
+    assert_false(arm_frame_of_instructions(BYTES("\x80\x00"), &frame)); /* it refuses */
+    assert_false(arm_frame_of_instructions(BYTES("\xb4"), &frame));     /* spare */
+    assert_false(arm_frame_of_instructions(BYTES("\x84"), &frame));
+}
+
+TEST(a_thumb_prologue_counts_as_far_as_it_has_run) {
+    /* bx lr; then push {r1-r3}; push {r4, lr}; sub.w sp, sp, #1024; bl */
+    struct span code = BYTES("\x70\x47\x0e\xb4\x10\xb5\xad\xf5\x80\x6d\x00\xf0\x00\xf8");
+    struct span function = span_after(code, 2);
+    struct arm_frame frame;
+    assert_int_equal(arm_find_thumb_prologue(code), function.size);
+    assert_int_equal(arm_frame_of_prologue(function, 4, true, &frame), PROLOGUE_MAY_GO_ON);
+    check_arm_frame(&frame, ARM_SP, 20, 4);
+    assert_int_equal(arm_frame_of_prologue(function, 12, true, &frame), PROLOGUE_IS_OVER);
+    check_arm_frame(&frame, ARM_SP, 1044, 1028);
+}
+
+RUN_TESTS(cmocka_unit_test(a_dump_returns_from_a_call_of_no_code),
+          cmocka_unit_test(the_instructions_of_an_arm_index_describe_a_frame),
+          cmocka_unit_test(a_thumb_prologue_counts_as_far_as_it_has_run),
+          cmocka_unit_test(a_row_is_found_by_machine_class_and_byte_order),
           cmocka_unit_test(registers_that_are_cut_off_stay_unknown),
           cmocka_unit_test(a_stack_says_how_it_ends),
           cmocka_unit_test(a_damaged_record_ends_the_stack),
