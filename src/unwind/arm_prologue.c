@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "unwind/arm.h"
 
-enum { WORD = 4, THUMB_FP = 7, ARM_FP = 11 };
+enum { WORD = 4, THUMB_FP = 7, ARM_FP = 11, FIRST_LONG_THUMB = 0xe800 };
 
 /* What an instruction does to the frame. */
 struct effect {
@@ -92,7 +92,6 @@ static struct effect arm_effect(uint32_t code) {
 }
 
 static struct effect take_effect(struct cursor *code, bool is_thumb) {
-    enum { FIRST_LONG_THUMB = 0xe800 };
     uint32_t first = (uint32_t)cursor_little_endian(code, is_thumb ? 2 : WORD);
     if (!is_thumb)
         return arm_effect(first);
@@ -153,13 +152,25 @@ static uint32_t half_before(struct span code, size_t distance) {
     return (uint32_t)cursor_little_endian(&cursor, 2);
 }
 
+/* Halves that can start a long instruction pair up. The highest are negative constants. */
+static bool starts_instruction(struct span code, size_t distance) {
+    enum { FIRST_CONSTANT = 0xfff0 };
+    bool starts = true;
+    for (size_t back = distance + 2; back <= code.size; back += 2, starts = !starts)
+        if (half_before(code, back) < FIRST_LONG_THUMB || half_before(code, back) >= FIRST_CONSTANT)
+            break;
+    return starts;
+}
+
 /* A function that calls has pushed its link register, perhaps just after its arguments. */
 size_t arm_find_thumb_prologue(struct span code) {
     enum { LONGEST_DELAY = 16 };
     size_t start = 0;
     for (size_t back = WORD; !start && back <= code.size; back += 2) {
         uint32_t half = half_before(code, back);
-        if (half >> 8 == 0xb5 || (half == 0xe92d && half_before(code, back - 2) >> ARM_LR == 1))
+        bool pushes_link =
+            half >> 8 == 0xb5 || (half == 0xe92d && half_before(code, back - 2) >> ARM_LR == 1);
+        if (pushes_link && starts_instruction(code, back))
             start = back;
     }
     for (size_t back = start + 2; start && back <= MIN(code.size, start + LONGEST_DELAY);
