@@ -1,7 +1,7 @@
 /* .tmill files. Where an older release stored less than its reader now gives, that is made up. */
 #include "readers/formats.h"
 #include "readers/pi/counters.h"
-#include "readers/uftrace.h"
+#include "readers/uftrace/events.h"
 #include "tmill/reader.h"
 
 struct stored_trace {

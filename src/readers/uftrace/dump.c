@@ -1,9 +1,7 @@
 /* The text of `uftrace dump`, and of its dump.py and dump.lua scripts. */
-#include "readers/uftrace.h"
-
-#include <inttypes.h>
-
 #include "readers/formats.h"
+#include "readers/uftrace/events.h"
+#include "readers/uftrace/nesting.h"
 
 struct record {
     uint64_t time_ns, tid, address, depth;
@@ -11,25 +9,15 @@ struct record {
     bool has_address, has_depth;
 };
 
-struct open_call {
-    uint64_t depth, address, line;
-    bool never_returns;
-};
-
-struct traced_thread {
-    uint64_t tid, time_ns;
-    VECTOR(struct open_call) open_calls;
-    uint64_t inherited; /* calls that were open in the parent when this process was forked */
-    bool has_calls;
-};
-
 struct uftrace {
-    struct pool threads;
+    struct pool threads; /* of struct nesting */
     /* The latest event waits for the lines with its arguments or its return value. */
     bool has_pending;
     struct detail pending;
     uint64_t pending_time;
     VECTOR(const char *) arguments;
+    bool is_in_struct; /* the latest value is one, and its bytes come on lines of their own */
+    struct buffer struct_bytes;
 };
 
 /* Takes "1155.660572575  20509: [entry] ". */
@@ -60,8 +48,25 @@ static bool parse_body(struct span text, struct record *record) {
     return record->has_address && (record->has_depth || span_is(record->kind, "event"));
 }
 
+static void add_value(struct reader *reader, struct span value) {
+    struct uftrace *dump = reader->state;
+    if (dump->pending.type == TRACEMILL_EXIT)
+        dump->pending.call.result = tables_value(reader->tables, value);
+    else
+        VECTOR_PUSH(&dump->arguments, tables_value(reader->tables, value));
+}
+
+static void end_struct(struct reader *reader) {
+    struct uftrace *dump = reader->state;
+    if (dump->is_in_struct)
+        add_value(reader, buffer_span(&dump->struct_bytes));
+    dump->is_in_struct = false;
+    dump->struct_bytes.size = 0;
+}
+
 static bool add_pending(struct reader *reader) {
     struct uftrace *dump = reader->state;
+    end_struct(reader);
     if (dump->arguments.count)
         dump->pending.call.arguments =
             tables_list(reader->tables, dump->arguments.items, dump->arguments.count);
@@ -79,88 +84,28 @@ static struct finding at_record(const struct reader *reader, enum finding_kind k
     return finding_in_thread(finding, &(struct thread){.pid = UNKNOWN, .tid = record->tid});
 }
 
-static bool is_fork(struct span name) {
-    static const char *const names[] = {"fork",   "vfork",   "_Fork", "clone",
-                                        "daemon", "forkpty", NULL};
-    return span_is_any(name, names);
-}
-
-static bool ends_thread(struct span name) {
-    static const char *const names[] = {"exit",         "_exit",     "_Exit", "quick_exit",
-                                        "pthread_exit", "thrd_exit", NULL};
-    return span_is_any(name, names);
-}
-
-/* Closes the calls at the record's depth and below. */
-static void close_calls(struct reader *reader, struct traced_thread *thread,
-                        const struct record *record, bool is_entry) {
-    uint64_t skipped = 0;
-    bool is_matched = is_entry;
-    for (const struct open_call *call;
-         (call = VECTOR_LAST(&thread->open_calls)) && call->depth >= record->depth;) {
-        bool is_its_entry =
-            !is_entry && call->depth == record->depth && call->address == record->address;
-        is_matched |= is_its_entry;
-        skipped += !is_its_entry;
-        thread->open_calls.count--;
-    }
-    if (!thread->has_calls && !is_entry && is_fork(record->function))
-        thread->inherited = record->depth + 1;
-    is_matched |= record->depth < thread->inherited;
-    thread->inherited = MIN(thread->inherited, record->depth);
-    thread->has_calls = true;
-    struct span name = span_first(record->function, 200);
-    if (skipped)
-        reader_report(reader, at_record(reader, FINDING_UNBALANCED, record),
-                      "the %s of %.*s skips %s", is_entry ? "entry" : "exit", SPAN_FORMAT(name),
-                      say_count(skipped, "open call").text);
-    else if (!is_matched)
-        reader_report(reader, at_record(reader, FINDING_UNBALANCED, record),
-                      "the exit of %.*s has no entry", SPAN_FORMAT(name));
-}
-
 static bool check_nesting(struct reader *reader, const struct record *record, bool is_entry) {
     struct uftrace *dump = reader->state;
-    struct traced_thread *thread = POOL_ENTRY(&dump->threads, struct traced_thread, record->tid);
-    if (!thread || pool_count(&dump->threads) > MAX_THREADS)
+    struct nesting *nesting = POOL_ENTRY(&dump->threads, struct nesting, record->tid);
+    if (!nesting || pool_count(&dump->threads) > MAX_THREADS)
         return reader_refuse(reader, "threads", MAX_THREADS);
-    if (record->time_ns < thread->time_ns)
-        reader_report(reader, at_record(reader, FINDING_BACKWARDS, record),
-                      "%s s follows %s s in one thread", say_seconds(record->time_ns).text,
-                      say_seconds(thread->time_ns).text);
-    thread->time_ns = record->time_ns;
-    close_calls(reader, thread, record, is_entry);
-    if (is_entry)
-        VECTOR_PUSH(&thread->open_calls,
-                    (struct open_call){record->depth, record->address, reader->lines.number,
-                                       ends_thread(record->function)});
-    return thread->open_calls.count <= MAX_STACK_DEPTH ||
-           reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
+    nesting->pid = UNKNOWN;
+    nesting->unit = PLACE_LINE;
+    struct call_record call = {.time_ns = record->time_ns,
+                               .address = record->address,
+                               .depth = record->depth,
+                               .place = reader->lines.number,
+                               .function = record->function,
+                               .effect = call_effect_of(record->function),
+                               .is_entry = is_entry};
+    return nesting_take(nesting, reader, &call);
 }
 
 static bool end(struct reader *reader) {
     struct uftrace *dump = reader->state;
-    for (size_t id = 1; id <= pool_count(&dump->threads); id++) {
-        const struct traced_thread *thread = pool_at(&dump->threads, id);
-        const struct open_call *innermost = VECTOR_LAST(&thread->open_calls);
-        if (!innermost || innermost->never_returns)
-            continue;
-        struct finding finding =
-            finding_during(at_line(FINDING_UNBALANCED, innermost->line), thread->time_ns, 0);
-        reader_report(
-            reader,
-            finding_in_thread(finding, &(struct thread){.pid = UNKNOWN, .tid = thread->tid}),
-            "the dump ends with %s of thread %" PRIu64 "; this is the innermost",
-            say_count(thread->open_calls.count, "open call").text, thread->tid);
-    }
+    for (size_t id = 1; id <= pool_count(&dump->threads); id++)
+        nesting_end(pool_at(&dump->threads, id), reader, "dump");
     return add_pending(reader);
-}
-
-uint16_t uftrace_mark_state(const struct detail *mark) {
-    struct span name = pool_span(mark->stack ? mark->stack->frame->function : NULL);
-    return span_starts(name, "linux:sched-out") ? DETAIL_WAITING
-           : span_is(name, "linux:sched-in")    ? DETAIL_RUNNING
-                                                : 0;
 }
 
 static bool start_event(struct reader *reader, const struct record *record, unsigned type) {
@@ -185,19 +130,47 @@ static bool start_event(struct reader *reader, const struct record *record, unsi
     return true;
 }
 
-/* "args[0] d64: 0x8", "retval  <class 'int'>: 21" */
+/* "6f 6e 67 2e 00" */
+static bool take_struct_bytes(struct uftrace *dump, struct span line) {
+    uint64_t byte = 0;
+    size_t size_before = dump->struct_bytes.size;
+    for (struct span word; (word = span_take_word(&line)).size;) {
+        if (word.size != 2 || !span_to_hex(word, &byte) || size_before > MAX_NAME_BYTES) {
+            dump->struct_bytes.size = size_before;
+            return false;
+        }
+        buffer_add_text(&dump->struct_bytes, dump->struct_bytes.size ? " " : "");
+        buffer_add_span(&dump->struct_bytes, word);
+    }
+    return true;
+}
+
+/* "watch:cpu: cpu=1" */
+static bool is_data_of(const struct detail *mark, struct span line) {
+    struct span name;
+    return mark->type == TRACEMILL_MARK && mark->stack && span_split(line, ": ", &name, NULL) &&
+           span_equal(name, pool_span(mark->stack->frame->function));
+}
+
+/* "args[0] d64: 0x8", "retval  <class 'int'>: 21", "args[1] struct pair:" */
 static bool take_value(struct reader *reader, struct span line) {
     struct uftrace *dump = reader->state;
+    if (dump->is_in_struct && take_struct_bytes(dump, line))
+        return true;
+    end_struct(reader);
     span_take_blanks(&line);
-    bool is_argument = span_starts(line, "args[");
+    if (!dump->has_pending)
+        return reader_pass(reader);
+    bool is_argument = span_starts(line, "args[") || is_data_of(&dump->pending, line);
     struct span value = span_of("");
-    if (!dump->has_pending || !(is_argument || span_starts(line, "retval ")) ||
+    if (!(is_argument || span_starts(line, "retval ")) ||
         !(span_split(line, ": ", NULL, &value) || span_ends(line, ":")))
         return reader_pass(reader);
-    if (is_argument && dump->pending.type != TRACEMILL_EXIT)
-        VECTOR_PUSH(&dump->arguments, tables_value(reader->tables, value));
-    else if (!is_argument && dump->pending.type == TRACEMILL_EXIT)
-        dump->pending.call.result = tables_value(reader->tables, value);
+    if (is_argument == (dump->pending.type == TRACEMILL_EXIT))
+        return true;
+    dump->is_in_struct = !value.size && span_contains(line, " struct ");
+    if (!dump->is_in_struct)
+        add_value(reader, value);
     return dump->arguments.count <= MAX_REGISTERS ||
            reader_refuse(reader, "arguments of a call", MAX_REGISTERS);
 }
@@ -239,9 +212,10 @@ static enum score score(struct span line) {
 static void release(void *state) {
     struct uftrace *dump = state;
     for (size_t id = 1; id <= pool_count(&dump->threads); id++)
-        VECTOR_FREE(&((struct traced_thread *)pool_at(&dump->threads, id))->open_calls);
+        nesting_free(pool_at(&dump->threads, id));
     pool_free(&dump->threads);
     VECTOR_FREE(&dump->arguments);
+    buffer_free(&dump->struct_bytes);
 }
 
 const struct reader_format uftrace_reader = {

@@ -1,0 +1,433 @@
+#include "readers/uftrace/records.h"
+
+#include <inttypes.h>
+
+#include "readers/uftrace/values.h"
+
+enum {
+    RECORD_BYTES = 16,
+    RECORD_MAGIC = 5,
+    RECORD_ALIGNMENT = 8,
+    LONGEST_VALUES = RECORD_BYTES + KIB, /* with their record; uftrace drops any that are longer */
+    LOOK_AHEAD = 4 * KIB,
+    KNOWN_CALL_BITS = 15,
+};
+
+/* About a year. Two records of a thread that are further apart are not both records. */
+#define LONGEST_PAUSE_NS (UINT64_C(1) << 55)
+
+enum record_type { RECORD_ENTRY, RECORD_EXIT, RECORD_LOST, RECORD_EVENT };
+
+/* The word holds, from its lowest bit: a type (2), `more` (1), the magic (3), a depth (10). */
+struct record {
+    uint64_t time_ns, word;
+};
+
+static enum record_type type_of(struct record record) {
+    return record.word & 3;
+}
+
+static bool has_more(struct record record) {
+    return record.word >> 2 & 1;
+}
+
+static uint32_t depth_of(struct record record) {
+    return record.word >> 6 & 0x3ff;
+}
+
+/* For an event its id, and for a loss the number of records. */
+static uint64_t address_of(struct record record) {
+    return record.word >> 16;
+}
+
+/* An address that calls have, in one module. */
+struct site {
+    uint64_t key[2]; /* the address, and the placement's as a number */
+    const struct placement *placement;
+    const struct stack *stack;
+    struct traced_symbol *symbol;
+    enum call_effect effect;
+};
+
+/* Most records repeat an earlier one's word, and need no more than this to become an event. */
+struct known_call {
+    uint64_t word, epoch;
+    const struct detail *detail; /* without values */
+    const struct site *site;
+    struct span function;
+    uint32_t detail_id;
+    enum call_effect effect;
+};
+
+/* There must be RECORD_BYTES. This is the hot loop, so it has no cursor. */
+static struct record record_at(const struct task_records *records, struct span bytes) {
+    struct record record;
+    memcpy(&record, bytes.data, sizeof record);
+    return records->recording->info.machine.is_big_endian
+               ? (struct record){be64toh(record.time_ns), be64toh(record.word)}
+               : (struct record){le64toh(record.time_ns), le64toh(record.word)};
+}
+
+/* Whether it has the magic number, and a time from `slack_ns` before `previous_ns` on. */
+static bool may_follow(struct record record, uint64_t previous_ns, uint64_t slack_ns) {
+    if ((record.word >> 3 & 7) != RECORD_MAGIC)
+        return false;
+    if (type_of(record) == RECORD_LOST && !record.time_ns)
+        return !has_more(record);
+    return record.time_ns != UNKNOWN &&
+           (previous_ns == UNKNOWN ||
+            record.time_ns - previous_ns + slack_ns <= LONGEST_PAUSE_NS + slack_ns);
+}
+
+static struct finding at_record(const struct task_records *records, enum finding_kind kind) {
+    struct finding finding =
+        finding_during(file_at_offset(&records->file, kind), records->time_ns, 0);
+    return finding_in_thread(
+        finding, &(struct thread){.pid = records->task->pid, .tid = records->task->tid});
+}
+
+/* Brings the state of the process to that time. */
+static void follow_process(struct task_records *records, uint64_t time_ns) {
+    const struct change *before = records->state;
+    records->state = task_list_state_at(&records->recording->tasks, records->task->pid, time_ns,
+                                        &records->valid);
+    records->thread =
+        task_thread(records->task, records->state, records->recording->reader->tables);
+    records->epoch++;
+    if (before && records->state && before->program != records->state->program)
+        records->nesting.open_calls.count = 0; /* an exec ends them */
+}
+
+/* A test strict enough to tell a record from the values or the damage around it. */
+static bool is_surely_record(const struct task_records *records, struct span bytes) {
+    if (bytes.size < RECORD_BYTES)
+        return false;
+    struct record record = record_at(records, bytes);
+    bool is_loss = type_of(record) == RECORD_LOST && may_follow(record, UNKNOWN, 0) &&
+                   !record.time_ns && address_of(record) && address_of(record) <= INT32_MAX;
+    if (is_loss && bytes.size >= 2 * (size_t)RECORD_BYTES) /* it has too little to tell by itself */
+        record = record_at(records, span_after(bytes, RECORD_BYTES));
+    if (type_of(record) == RECORD_LOST || !may_follow(record, records->time_ns, 0))
+        return false;
+    if (type_of(record) == RECORD_EVENT)
+        return is_event_id(address_of(record));
+    struct interval valid;
+    const struct change *state =
+        task_list_state_at(&records->recording->tasks, records->task->pid, record.time_ns, &valid);
+    return state_placement_at(state, address_of(record));
+}
+
+/* Passes `least` bytes, and all up to the next record or the end. Returns how many that was. */
+static uint64_t resynchronise(struct task_records *records, size_t least, size_t step) {
+    struct input *input = records->file.input;
+    uint64_t start = input_offset(input);
+    input_skip(input, least);
+    for (struct span bytes; (bytes = input_peek(input, 2 * (size_t)RECORD_BYTES)).size;) {
+        if (is_surely_record(records, bytes))
+            break;
+        input_consume(input, bytes.size < RECORD_BYTES ? bytes.size : step);
+    }
+    return input_offset(input) - start;
+}
+
+static void pass_damage(struct task_records *records) {
+    char around[2 * INPUT_HISTORY];
+    struct finding finding = at_record(records, FINDING_CORRUPT);
+    finding.bytes.size = MIN(finding.bytes.size, sizeof around);
+    finding.bytes.data = memcpy(around, finding.bytes.data, finding.bytes.size);
+    uint64_t passed = resynchronise(records, 1, 1);
+    reader_report(records->recording->reader, finding,
+                  "expected a record, with the magic number %d and a likely time; skipped %s",
+                  RECORD_MAGIC, say_count(passed, "byte").text);
+}
+
+static void pass_cut_record(struct task_records *records) {
+    reader_report(records->recording->reader, at_record(records, FINDING_TRUNCATED),
+                  "the file ends inside a record");
+    input_skip(records->file.input, LOOK_AHEAD);
+}
+
+static void report_lacking_symbols(struct task_records *records, struct traced_module *module) {
+    if (module->lacks_symbols && !module->was_reported)
+        reader_report(records->recording->reader, at_record(records, FINDING_TRUNCATED),
+                      "the folder has no %.*s.sym, so calls in that module have no names; "
+                      "--symbols can give them",
+                      SPAN_FORMAT(path_file_name(pool_span(module->path))));
+    module->was_reported = true;
+}
+
+static const struct site *find_site(struct task_records *records, uint64_t address) {
+    struct reader *reader = records->recording->reader;
+    const struct placement *placement = state_placement_at(records->state, address);
+    uint64_t key[] = {address, (uintptr_t)placement};
+    struct site *site = POOL_ENTRY(cache_pool(&records->sites, reader->tables), struct site, key);
+    struct location location;
+    if (!site) {
+        fail_memory(reader->error);
+        return NULL;
+    }
+    if (site->stack)
+        return site;
+    if (!uftrace_locate(records->recording, records->state, address, &location))
+        return NULL;
+    struct frame frame = {.address = address,
+                          .mapping = placement_mapping(placement, reader->tables),
+                          .flags = FRAME_HAS_ADDRESS};
+    if (location.symbol)
+        frame.function = tables_function(reader->tables, location.symbol->name);
+    else if (placement)
+        report_lacking_symbols(records, placement->module);
+    site->stack = tables_push(reader->tables, &frame, NULL);
+    site->placement = placement;
+    site->symbol = location.symbol;
+    site->effect = call_effect_of(pool_span(frame.function));
+    return memory_check(reader->error) ? site : NULL;
+}
+
+static const struct known_call *find_call(struct task_records *records, struct record record) {
+    uint64_t hash = record.word * UINT64_C(0x9e3779b97f4a7c15);
+    struct known_call *known = &records->known_calls[hash >> (64 - KNOWN_CALL_BITS)];
+    if (known->word == record.word && known->epoch == records->epoch)
+        return known;
+    struct reader *reader = records->recording->reader;
+    const struct site *site = find_site(records, address_of(record));
+    if (!site)
+        return NULL;
+    struct detail detail = {.type =
+                                type_of(record) == RECORD_ENTRY ? TRACEMILL_ENTRY : TRACEMILL_EXIT,
+                            .flags = DETAIL_HAS_DEPTH,
+                            .thread = records->thread,
+                            .stack = site->stack,
+                            .call.depth = depth_of(record)};
+    const struct detail *interned = tables_detail(reader->tables, &detail);
+    if (!memory_check(reader->error))
+        return NULL;
+    const char *name = site->stack->frame->function;
+    *known =
+        (struct known_call){.word = record.word,
+                            .epoch = records->epoch,
+                            .detail = interned,
+                            .site = site,
+                            .function = name ? pool_span(name) : span_of("an unnamed function"),
+                            .detail_id = pool_id(interned),
+                            .effect = site->effect};
+    return known;
+}
+
+/* Adds the call without its values, and goes on at the next record. */
+static void pass_values(struct task_records *records, const struct known_call *call,
+                        const char *cause) {
+    struct reader *reader = records->recording->reader;
+    uint64_t key[] = {call->site->key[0], call->detail->type};
+    size_t reported = pool_count(&records->undecoded);
+    if (reported < MAX_SEGMENTS && pool_add(&records->undecoded, key, sizeof key, 0) &&
+        pool_count(&records->undecoded) > reported)
+        reader_report(reader, at_record(records, FINDING_CORRUPT),
+                      "the %s of %.*s cannot be decoded, since %s; such values are left out",
+                      call->detail->type == TRACEMILL_ENTRY ? "arguments" : "result",
+                      SPAN_FORMAT(span_first(call->function, 200)), cause);
+    batch_add_event(reader->batch, call->detail, records->time_ns, 1);
+    resynchronise(records, RECORD_BYTES, RECORD_ALIGNMENT);
+}
+
+/* Takes the padding after what followed a record in `bytes`, and returns the size of it all. */
+static size_t take_padding(struct cursor *cursor, struct span bytes) {
+    cursor_bytes(cursor, -(bytes.size - cursor->rest.size) % RECORD_ALIGNMENT);
+    return bytes.size - cursor->rest.size;
+}
+
+static bool add_with_values(struct task_records *records, const struct value_context *context,
+                            const struct value_layout *layout, struct detail detail,
+                            struct cursor cursor) {
+    struct reader *reader = records->recording->reader;
+    records->values.count = 0;
+    for (const struct value_spec *spec = layout->specs; spec < layout->specs + layout->count;
+         spec++) {
+        records->text.size = 0;
+        if (!value_add_text(&records->text, context, spec,
+                            value_take(&cursor, &records->recording->info.machine, spec)))
+            return false;
+        VECTOR_PUSH(&records->values, tables_value(reader->tables, buffer_span(&records->text)));
+    }
+    if (!memory_check(reader->error))
+        return false;
+    if (context->side == SIDE_RESULT)
+        detail.call.result = *VECTOR_LAST(&records->values);
+    else
+        detail.call.arguments =
+            tables_list(reader->tables, records->values.items, records->values.count);
+    batch_add(reader->batch, &detail, records->time_ns);
+    return true;
+}
+
+/* Nothing in the file says how long the values are, so the record after them must confirm it. */
+static bool take_values(struct task_records *records, const struct known_call *call) {
+    struct recording *recording = records->recording;
+    const struct site *site = call->site;
+    if (!site->symbol) {
+        pass_values(records, call, "no symbol holds its address");
+        return true;
+    }
+    struct value_context context = {recording, records->state, site->placement->module,
+                                    call->detail->type == TRACEMILL_ENTRY ? SIDE_ARGUMENTS
+                                                                          : SIDE_RESULT};
+    const struct value_layout *layout =
+        specs_layout(&recording->rules, context.module, site->symbol, context.side);
+    if (!layout)
+        return fail_memory(recording->reader->error);
+
+    struct span bytes = input_peek(records->file.input, LOOK_AHEAD);
+    const struct cursor values = cursor_over(span_after(bytes, RECORD_BYTES));
+    struct cursor after = values;
+    for (size_t i = 0; i < layout->count; i++)
+        value_take(&after, &recording->info.machine, &layout->specs[i]);
+    size_t size = take_padding(&after, bytes);
+    bool is_confirmed =
+        after.rest.size < RECORD_BYTES
+            ? !after.failed && bytes.size < LOOK_AHEAD
+            : may_follow(record_at(records, after.rest), records->time_ns, NS_PER_SECOND);
+    if (!layout->count) {
+        pass_values(records, call, "the folder has no specification of them");
+    } else if (is_confirmed) {
+        input_consume(records->file.input, size);
+        return add_with_values(records, &context, layout, *call->detail, values);
+    } else if (after.failed && bytes.size < LONGEST_VALUES) {
+        batch_add_event(recording->reader->batch, call->detail, records->time_ns, 1);
+        pass_cut_record(records);
+    } else {
+        pass_values(records, call, "no record follows where their specification ends");
+    }
+    return true;
+}
+
+static bool take_call(struct task_records *records, struct record record) {
+    struct reader *reader = records->recording->reader;
+    const struct known_call *call = find_call(records, record);
+    if (!call)
+        return false;
+    struct call_record nested = {.time_ns = record.time_ns,
+                                 .address = address_of(record),
+                                 .depth = depth_of(record),
+                                 .place = input_offset(records->file.input),
+                                 .function = call->function,
+                                 .effect = call->effect,
+                                 .is_entry = type_of(record) == RECORD_ENTRY};
+    /* A child starts with the exit of its fork, whether or not that has a name. */
+    if (!records->nesting.has_calls && records->state && records->state->kind == CHANGE_FORK &&
+        records->task->tid == records->task->pid)
+        records->nesting.inherited = nested.depth + 1;
+    if (!nesting_take(&records->nesting, reader, &nested))
+        return false;
+    if (has_more(record))
+        return take_values(records, call);
+    VECTOR_PUSH(&reader->batch->events,
+                (struct event){record.time_ns, 1, call->detail, call->detail_id, 0});
+    input_consume(records->file.input, RECORD_BYTES);
+    return true;
+}
+
+/* An event's data states its own length. */
+static void take_event(struct task_records *records, struct record record) {
+    struct recording *recording = records->recording;
+    struct tables *tables = recording->reader->tables;
+    struct span bytes = input_peek(records->file.input, LOOK_AHEAD);
+    struct cursor cursor = cursor_over(span_after(bytes, RECORD_BYTES));
+    struct span data = cursor_bytes(
+        &cursor, has_more(record) ? machine_take(&recording->info.machine, &cursor, 2) : 0);
+    size_t size = take_padding(&cursor, bytes);
+    if (cursor.failed) {
+        (bytes.size < LONGEST_VALUES ? pass_cut_record : pass_damage)(records);
+        return;
+    }
+    records->text.size = 0;
+    event_add_name(&records->text, &recording->event_names, address_of(record));
+    struct frame frame = {.address = address_of(record),
+                          .function = tables_string(tables, buffer_span(&records->text)),
+                          .flags = FRAME_HAS_ADDRESS};
+    struct detail mark = {.type = TRACEMILL_MARK,
+                          .flags = DETAIL_HAS_DEPTH,
+                          .thread = records->thread,
+                          .stack = tables_push(tables, &frame, NULL),
+                          .call.depth = depth_of(record)};
+    records->text.size = 0;
+    event_add_data(&records->text, &recording->info.machine, address_of(record), data);
+    const char *text = tables_string(tables, buffer_span(&records->text));
+    if (text)
+        mark.call.arguments = tables_list(tables, &text, 1);
+    batch_add(recording->reader->batch, &mark, record.time_ns);
+    input_consume(records->file.input, size);
+}
+
+/* It has no time of its own, so the gap starts at the record before it. */
+static void take_loss(struct task_records *records, struct record record) {
+    reader_report(records->recording->reader, at_record(records, FINDING_GAP),
+                  "uftrace lost %s; record with a larger --buffer",
+                  say_count(address_of(record), "record").text);
+    input_consume(records->file.input, RECORD_BYTES);
+}
+
+static bool take_record(struct task_records *records, struct record record) {
+    if (!may_follow(record, records->time_ns, LONGEST_PAUSE_NS)) {
+        pass_damage(records);
+        return true;
+    }
+    if (type_of(record) == RECORD_LOST) {
+        take_loss(records, record);
+        return true;
+    }
+    records->time_ns = record.time_ns;
+    if (record.time_ns < records->valid.from || record.time_ns >= records->valid.to)
+        follow_process(records, record.time_ns);
+    if (type_of(record) != RECORD_EVENT)
+        return take_call(records, record);
+    take_event(records, record);
+    return true;
+}
+
+bool task_records_open(struct task_records *records, const struct task *task) {
+    struct reader *reader = records->recording->reader;
+    if (!records->known_calls &&
+        !(records->known_calls = memory_new(1 << KNOWN_CALL_BITS, sizeof *records->known_calls)))
+        return fail_memory(reader->error);
+    if (!folder_file_open(&records->file, reader, "%" PRIu64 ".dat", task->tid))
+        return false;
+    nesting_free(&records->nesting);
+    records->nesting = (struct nesting){.tid = task->tid,
+                                        .pid = task->pid,
+                                        .unit = PLACE_OFFSET,
+                                        .file = buffer_span(&records->file.path)};
+    records->task = task;
+    records->time_ns = UNKNOWN;
+    records->state = NULL;
+    records->valid = (struct interval){0, 0};
+    return true;
+}
+
+bool task_records_read(struct task_records *records) {
+    struct reader *reader = records->recording->reader;
+    if (cache_is_stale(&records->sites, reader->tables))
+        records->valid = (struct interval){0, 0};
+    cache_follow(&records->sites, reader->tables);
+    while (!batch_is_full(reader->batch) && !memory_has_failed()) {
+        struct span bytes = input_peek(records->file.input, RECORD_BYTES);
+        if (bytes.size < RECORD_BYTES) {
+            if (bytes.size)
+                pass_cut_record(records);
+            nesting_end(&records->nesting, reader, "file");
+            return folder_file_close(&records->file);
+        }
+        if (!take_record(records, record_at(records, bytes)))
+            return false;
+    }
+    return memory_check(reader->error);
+}
+
+void task_records_free(struct task_records *records) {
+    folder_file_free(&records->file);
+    nesting_free(&records->nesting);
+    cache_free(&records->sites);
+    free(records->known_calls);
+    pool_free(&records->undecoded);
+    buffer_free(&records->text);
+    VECTOR_FREE(&records->values);
+}
