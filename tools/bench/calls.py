@@ -6,9 +6,13 @@ from .harness import MEMORY_LIMIT_MIB, Bench
 
 LAYERS, FUNCTIONS_IN_A_LAYER, THREADS = 40, 75, 3
 CALLS = 2_700_000
+# Each takes its own way through the functions. This many give a distinct stack for every 40 calls
+# or so; GCC's cc1 has one for every 100.
+KINDS_OF_WORK = 50
 
 PROLOGUE = f"""\
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 static __thread unsigned long state, calls;
 static char text[] = "a string for the C library";
@@ -20,8 +24,10 @@ static char text[] = "a string for the C library";
 
 EPILOGUE = f"""\
 static void *run(void *seed) {{
-    state = (unsigned long)seed;
-    while (calls < {CALLS // THREADS}) {{ ROOTS }}
+    for (unsigned choice = (unsigned long)seed; calls < {CALLS // THREADS};) {{
+        state = rand_r(&choice) % {KINDS_OF_WORK};
+        ROOTS
+    }}
     return 0;
 }}
 int main(void) {{

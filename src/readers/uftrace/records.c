@@ -10,7 +10,8 @@ enum {
     RECORD_ALIGNMENT = 8,
     LONGEST_VALUES = RECORD_BYTES + KIB, /* with their record; uftrace drops any that are longer */
     LOOK_AHEAD = 4 * KIB,
-    KNOWN_CALL_BITS = 15,
+    SITE_DEPTHS = 8,
+    RECENT_SITE_BITS = 15,
 };
 
 /* About a year. Two records of a thread that are further apart are not both records. */
@@ -40,23 +41,22 @@ static uint64_t address_of(struct record record) {
     return record.word >> 16;
 }
 
-/* An address that calls have, in one module. */
+/* An address that calls have, at a few neighbouring depths. */
 struct site {
-    uint64_t key[2]; /* the address, and the placement's as a number */
+    uint64_t key[3]; /* the address, the depths and the placement, as numbers */
     const struct placement *placement;
-    const struct stack *stack;
     struct traced_symbol *symbol;
+    const struct stack *stack;
+    struct span function; /* for messages */
     enum call_effect effect;
+    const struct thread *thread;                      /* that the details are of */
+    const struct detail *details[SITE_DEPTHS][SIDES]; /* of entries and exits without values */
 };
 
-/* Most records repeat an earlier one's word, and need no more than this to become an event. */
-struct known_call {
-    uint64_t word, epoch;
-    const struct detail *detail; /* without values */
-    const struct site *site;
-    struct span function;
-    uint32_t detail_id;
-    enum call_effect effect;
+/* A cache in front of the pool of sites, which would have to hash each record. */
+struct recent_site {
+    uint64_t word, epoch; /* the word has no type, and only the depth's high bits */
+    struct site *site;
 };
 
 /* There must be RECORD_BYTES. This is the hot loop, so it has no cursor. */
@@ -156,77 +156,84 @@ static void report_lacking_symbols(struct task_records *records, struct traced_m
     module->was_reported = true;
 }
 
-static const struct site *find_site(struct task_records *records, uint64_t address) {
+static bool describe_site(struct task_records *records, struct site *site, uint64_t address) {
     struct reader *reader = records->recording->reader;
-    const struct placement *placement = state_placement_at(records->state, address);
-    uint64_t key[] = {address, (uintptr_t)placement};
-    struct site *site = POOL_ENTRY(cache_pool(&records->sites, reader->tables), struct site, key);
     struct location location;
-    if (!site) {
-        fail_memory(reader->error);
-        return NULL;
-    }
-    if (site->stack)
-        return site;
     if (!uftrace_locate(records->recording, records->state, address, &location))
-        return NULL;
+        return false;
     struct frame frame = {.address = address,
-                          .mapping = placement_mapping(placement, reader->tables),
+                          .mapping = placement_mapping(location.placement, reader->tables),
                           .flags = FRAME_HAS_ADDRESS};
     if (location.symbol)
         frame.function = tables_function(reader->tables, location.symbol->name);
-    else if (placement)
-        report_lacking_symbols(records, placement->module);
-    site->stack = tables_push(reader->tables, &frame, NULL);
-    site->placement = placement;
+    else if (location.placement)
+        report_lacking_symbols(records, location.placement->module);
+    site->placement = location.placement;
     site->symbol = location.symbol;
-    site->effect = call_effect_of(pool_span(frame.function));
-    return memory_check(reader->error) ? site : NULL;
+    site->stack = tables_push(reader->tables, &frame, NULL);
+    site->function = frame.function ? pool_span(frame.function) : span_of("an unnamed function");
+    site->effect = call_effect_of(site->function);
+    return memory_check(reader->error);
 }
 
-static const struct known_call *find_call(struct task_records *records, struct record record) {
-    uint64_t hash = record.word * UINT64_C(0x9e3779b97f4a7c15);
-    struct known_call *known = &records->known_calls[hash >> (64 - KNOWN_CALL_BITS)];
-    if (known->word == record.word && known->epoch == records->epoch)
-        return known;
+static struct site *find_site(struct task_records *records, struct record record) {
     struct reader *reader = records->recording->reader;
-    const struct site *site = find_site(records, address_of(record));
-    if (!site)
+    uint64_t address = address_of(record);
+    uint64_t key[] = {address, depth_of(record) / SITE_DEPTHS,
+                      (uintptr_t)state_placement_at(records->state, address)};
+    struct site *site = POOL_ENTRY(cache_pool(&records->sites, reader->tables), struct site, key);
+    if (!memory_check(reader->error) || (!site->stack && !describe_site(records, site, address)))
         return NULL;
-    struct detail detail = {.type =
-                                type_of(record) == RECORD_ENTRY ? TRACEMILL_ENTRY : TRACEMILL_EXIT,
-                            .flags = DETAIL_HAS_DEPTH,
-                            .thread = records->thread,
-                            .stack = site->stack,
-                            .call.depth = depth_of(record)};
-    const struct detail *interned = tables_detail(reader->tables, &detail);
-    if (!memory_check(reader->error))
-        return NULL;
-    const char *name = site->stack->frame->function;
-    *known =
-        (struct known_call){.word = record.word,
-                            .epoch = records->epoch,
-                            .detail = interned,
-                            .site = site,
-                            .function = name ? pool_span(name) : span_of("an unnamed function"),
-                            .detail_id = pool_id(interned),
-                            .effect = site->effect};
-    return known;
+    if (site->thread != records->thread)
+        memset((void *)site->details, 0, sizeof site->details);
+    site->thread = records->thread;
+    return site;
+}
+
+static struct site *site_of(struct task_records *records, struct record record) {
+    uint64_t word = (record.word >> 6) / SITE_DEPTHS;
+    struct recent_site *recent =
+        &records->recent_sites[word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_SITE_BITS)];
+    if (recent->word != word || recent->epoch != records->epoch)
+        *recent = (struct recent_site){word, records->epoch, find_site(records, record)};
+    return recent->site;
+}
+
+static enum side side_of(struct record record) {
+    return type_of(record) == RECORD_ENTRY ? SIDE_ARGUMENTS : SIDE_RESULT;
+}
+
+static struct detail detail_of(const struct site *site, struct record record) {
+    return (struct detail){.type =
+                               type_of(record) == RECORD_ENTRY ? TRACEMILL_ENTRY : TRACEMILL_EXIT,
+                           .flags = DETAIL_HAS_DEPTH,
+                           .thread = site->thread,
+                           .stack = site->stack,
+                           .call.depth = depth_of(record)};
+}
+
+static inline void add_without_values(struct reader *reader, struct site *site,
+                                      struct record record) {
+    const struct detail **known = &site->details[depth_of(record) % SITE_DEPTHS][side_of(record)];
+    if (!*known) {
+        struct detail detail = detail_of(site, record);
+        *known = tables_detail(reader->tables, &detail);
+    }
+    batch_add_event(reader->batch, *known, record.time_ns, 1);
 }
 
 /* Adds the call without its values, and goes on at the next record. */
-static void pass_values(struct task_records *records, const struct known_call *call,
-                        const char *cause) {
+static void pass_values(struct task_records *records, struct site *site, struct record record, const char *cause) {
     struct reader *reader = records->recording->reader;
-    uint64_t key[] = {call->site->key[0], call->detail->type};
+    uint64_t key[] = {address_of(record), type_of(record)};
     size_t reported = pool_count(&records->undecoded);
     if (reported < MAX_SEGMENTS && pool_add(&records->undecoded, key, sizeof key, 0) &&
         pool_count(&records->undecoded) > reported)
         reader_report(reader, at_record(records, FINDING_CORRUPT),
                       "the %s of %.*s cannot be decoded, since %s; such values are left out",
-                      call->detail->type == TRACEMILL_ENTRY ? "arguments" : "result",
-                      SPAN_FORMAT(span_first(call->function, 200)), cause);
-    batch_add_event(reader->batch, call->detail, records->time_ns, 1);
+                      type_of(record) == RECORD_ENTRY ? "arguments" : "result",
+                      SPAN_FORMAT(span_first(site->function, 200)), cause);
+    add_without_values(reader, site, record);
     resynchronise(records, RECORD_BYTES, RECORD_ALIGNMENT);
 }
 
@@ -261,16 +268,14 @@ static bool add_with_values(struct task_records *records, const struct value_con
 }
 
 /* Nothing in the file says how long the values are, so the record after them must confirm it. */
-static bool take_values(struct task_records *records, const struct known_call *call) {
+static bool take_values(struct task_records *records, struct site *site, struct record record) {
     struct recording *recording = records->recording;
-    const struct site *site = call->site;
     if (!site->symbol) {
-        pass_values(records, call, "no symbol holds its address");
+        pass_values(records, site, record, "no symbol holds its address");
         return true;
     }
     struct value_context context = {recording, records->state, site->placement->module,
-                                    call->detail->type == TRACEMILL_ENTRY ? SIDE_ARGUMENTS
-                                                                          : SIDE_RESULT};
+                                    side_of(record)};
     const struct value_layout *layout =
         specs_layout(&recording->rules, context.module, site->symbol, context.side);
     if (!layout)
@@ -287,30 +292,30 @@ static bool take_values(struct task_records *records, const struct known_call *c
             ? !after.failed && bytes.size < LOOK_AHEAD
             : may_follow(record_at(records, after.rest), records->time_ns, NS_PER_SECOND);
     if (!layout->count) {
-        pass_values(records, call, "the folder has no specification of them");
+        pass_values(records, site, record, "the folder has no specification of them");
     } else if (is_confirmed) {
         input_consume(records->file.input, size);
-        return add_with_values(records, &context, layout, *call->detail, values);
+        return add_with_values(records, &context, layout, detail_of(site, record), values);
     } else if (after.failed && bytes.size < LONGEST_VALUES) {
-        batch_add_event(recording->reader->batch, call->detail, records->time_ns, 1);
+        add_without_values(recording->reader, site, record);
         pass_cut_record(records);
     } else {
-        pass_values(records, call, "no record follows where their specification ends");
+        pass_values(records, site, record, "no record follows where their specification ends");
     }
     return true;
 }
 
 static bool take_call(struct task_records *records, struct record record) {
     struct reader *reader = records->recording->reader;
-    const struct known_call *call = find_call(records, record);
-    if (!call)
+    struct site *site = site_of(records, record);
+    if (!site)
         return false;
     struct call_record nested = {.time_ns = record.time_ns,
                                  .address = address_of(record),
                                  .depth = depth_of(record),
                                  .place = input_offset(records->file.input),
-                                 .function = call->function,
-                                 .effect = call->effect,
+                                 .function = site->function,
+                                 .effect = site->effect,
                                  .is_entry = type_of(record) == RECORD_ENTRY};
     /* A child starts with the exit of its fork, whether or not that has a name. */
     if (!records->nesting.has_calls && records->state && records->state->kind == CHANGE_FORK &&
@@ -319,9 +324,8 @@ static bool take_call(struct task_records *records, struct record record) {
     if (!nesting_take(&records->nesting, reader, &nested))
         return false;
     if (has_more(record))
-        return take_values(records, call);
-    VECTOR_PUSH(&reader->batch->events,
-                (struct event){record.time_ns, 1, call->detail, call->detail_id, 0});
+        return take_values(records, site, record);
+    add_without_values(reader, site, record);
     input_consume(records->file.input, RECORD_BYTES);
     return true;
 }
@@ -386,8 +390,8 @@ static bool take_record(struct task_records *records, struct record record) {
 
 bool task_records_open(struct task_records *records, const struct task *task) {
     struct reader *reader = records->recording->reader;
-    if (!records->known_calls &&
-        !(records->known_calls = memory_new(1 << KNOWN_CALL_BITS, sizeof *records->known_calls)))
+    if (!records->recent_sites &&
+        !(records->recent_sites = memory_new(1 << RECENT_SITE_BITS, sizeof *records->recent_sites)))
         return fail_memory(reader->error);
     if (!folder_file_open(&records->file, reader, "%" PRIu64 ".dat", task->tid))
         return false;
@@ -408,7 +412,7 @@ bool task_records_read(struct task_records *records) {
     if (cache_is_stale(&records->sites, reader->tables))
         records->valid = (struct interval){0, 0};
     cache_follow(&records->sites, reader->tables);
-    while (!batch_is_full(reader->batch) && !memory_has_failed()) {
+    for (size_t i = 0; i < BATCH_ITEMS && !batch_is_full(reader->batch); i++) {
         struct span bytes = input_peek(records->file.input, RECORD_BYTES);
         if (bytes.size < RECORD_BYTES) {
             if (bytes.size)
@@ -426,7 +430,7 @@ void task_records_free(struct task_records *records) {
     folder_file_free(&records->file);
     nesting_free(&records->nesting);
     cache_free(&records->sites);
-    free(records->known_calls);
+    free(records->recent_sites);
     pool_free(&records->undecoded);
     buffer_free(&records->text);
     VECTOR_FREE(&records->values);

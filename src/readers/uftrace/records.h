@@ -21,7 +21,7 @@ struct task_records {
     uint64_t epoch; /* counts their changes */
 
     struct cache sites;
-    struct known_call *known_calls;
+    struct recent_site *recent_sites;
     struct pool undecoded; /* the functions whose values have been reported */
     struct buffer text;
     VECTOR(const char *) values;
