@@ -7,13 +7,19 @@ struct known_detail {
     uint32_t measure;
 };
 
+/* For the stack of a call. */
+struct known_call {
+    uint32_t lane, row;
+};
+
 /* For the name of a value. */
 struct known_quantity {
     const char *unit;
     struct quantity *quantity;
 };
 
-static void add_amount(struct call_table *table, uint32_t row, unsigned amount, uint64_t more) {
+static inline void add_amount(struct call_table *table, uint32_t row, unsigned amount,
+                              uint64_t more) {
     uint64_t *sum = more ? MEMO_AT(&table->amounts[amount], uint64_t, row) : NULL;
     if (sum)
         *sum = amount == AMOUNT_LONGEST_NS ? MAX(*sum, more) : saturating_add(*sum, more);
@@ -29,10 +35,14 @@ static uint32_t row_for(struct call_table *table, struct row_context context, ui
     return id && stack ? pair_add(&table->rows, id, stack) : 0;
 }
 
-static uint32_t row_for_call(struct call_table *table, const struct call_lane *lane,
-                             const struct call *call) {
-    return row_for(table, (struct row_context){.thread = lane->thread}, table->calls.input,
-                   call->stack);
+static inline uint32_t row_for_call(struct call_table *table, const struct call_lane *lane,
+                                    const struct call *call) {
+    struct known_call *known = MEMO_AT(&table->rows_of_calls, struct known_call, call->stack);
+    if (known && known->lane != lane->number)
+        *known = (struct known_call){lane->number,
+                                     row_for(table, (struct row_context){.thread = lane->thread},
+                                             table->calls.input, call->stack)};
+    return known ? known->row : 0;
 }
 
 static text_list import_list(struct tables *tables, text_list list) {
@@ -220,6 +230,18 @@ ALWAYS_INLINE void fetch_ahead(const struct batch *batch, const struct event *ev
     }
 }
 
+/* Calls have a detail for each function at each depth, which is more than the cache holds. */
+ALWAYS_INLINE void fetch_calls_ahead(const struct batch *batch, const struct event *event) {
+    enum { FRAME_AHEAD = 4, STACK_AHEAD = 8, DETAIL_AHEAD = 16 };
+    if (event + DETAIL_AHEAD < batch->events.items + batch->events.count) {
+        const struct stack *stack = event[FRAME_AHEAD].detail->stack;
+        __builtin_prefetch(event[DETAIL_AHEAD].detail);
+        __builtin_prefetch(&event[DETAIL_AHEAD].detail->call.depth);
+        __builtin_prefetch(event[STACK_AHEAD].detail->stack);
+        __builtin_prefetch(stack ? stack->frame : NULL);
+    }
+}
+
 void call_table_add(struct call_table *table, const struct batch *batch) {
     struct span name;
     bool keeps_order = table->keeps & KEEP_ORDER;
@@ -231,6 +253,12 @@ void call_table_add(struct call_table *table, const struct batch *batch) {
     if (!table->part.counted && batch_find_note(batch, NOTE_DEFAULT_VALUE, &name))
         table->part.default_value = tables_string(&table->stacks.sites, name);
     VECTOR_EACH (event, &batch->events) {
+        /* A call has no count to add to. Until there is one, no detail need be touched. */
+        if (table->calls.entries && is_entry_or_exit(event->detail)) {
+            fetch_calls_ahead(batch, event);
+            calls_take(&table->calls, batch, event);
+            continue;
+        }
         if (event->detail_id >= MEMO_COUNT(&table->pending, uint64_t))
             fetch_ahead(batch, event);
         uint64_t *count = MEMO_AT(&table->pending, uint64_t, event->detail_id);
@@ -268,6 +296,7 @@ void call_table_end_reading(struct call_table *table) {
     cache_free(&table->of_quantities);
     memo_free(&table->pending);
     calls_free(&table->calls);
+    memo_free(&table->rows_of_calls);
     VECTOR_FREE(&table->switches);
     buffer_free(&table->slice);
 }

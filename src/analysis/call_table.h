@@ -101,6 +101,7 @@ struct call_table {
     struct memo
         pending; /* counts by detail, not yet in their rows: small enough to stay in cache */
     struct call_tracker calls;
+    struct memo rows_of_calls; /* by stack: the row that it had last */
     VECTOR(struct switch_mark) switches;
     struct buffer slice;
     uint64_t slice_clock;

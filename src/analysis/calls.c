@@ -13,14 +13,23 @@ static void enter(struct call_tracker *tracker, struct call_lane *lane, const st
         .number = ++tracker->entries, .start_ns = lane->now_ns, .depth = entry->call.depth};
     /* Only an outermost call keeps the root that a filter gave it. */
     call.stack =
-        caller ? stack_table_add_call(tracker->stacks, batch->tables,
-                                      entry->stack ? entry->stack->frame : NULL, caller->stack)
+        caller ? stack_table_add_next_call(tracker->stacks, batch->tables,
+                                           entry->stack ? entry->stack->frame : NULL, caller->stack)
                : stack_table_add(tracker->stacks, batch->tables, entry->stack);
     if (!call.stack || !VECTOR_RESERVE(&lane->open, lane->open.count + 1))
         return;
     lane->open.items[lane->open.count++] = call;
     if (tracker->handlers->enter)
         tracker->handlers->enter(tracker->context, lane, &call, entry);
+}
+
+static struct call_lane *lane_of(struct call_tracker *tracker, const struct thread *thread) {
+    if (tracker->last_lane && tracker->last_lane->thread == thread)
+        return tracker->last_lane;
+    struct call_lane *lane = POOL_ENTRY(&tracker->lanes, struct call_lane, thread);
+    if (lane && !lane->number)
+        lane->number = ++tracker->lanes_numbered;
+    return tracker->last_lane = lane;
 }
 
 void calls_take(struct call_tracker *tracker, const struct batch *batch,
@@ -30,7 +39,7 @@ void calls_take(struct call_tracker *tracker, const struct batch *batch,
         calls_finish(tracker);
     tracker->input = batch->input;
     const struct thread *thread = roster_thread(tracker->roster, batch, detail->thread);
-    struct call_lane *lane = POOL_ENTRY(&tracker->lanes, struct call_lane, thread);
+    struct call_lane *lane = lane_of(tracker, thread);
     if (!lane)
         return;
     uint64_t from_ns = lane->now_ns;
@@ -60,4 +69,5 @@ void calls_free(struct call_tracker *tracker) {
     for (size_t id = 1; id <= pool_count(&tracker->lanes); id++)
         VECTOR_FREE(&((struct call_lane *)pool_at(&tracker->lanes, id))->open);
     pool_free(&tracker->lanes);
+    tracker->last_lane = NULL;
 }

@@ -24,6 +24,7 @@ struct call {
 
 struct call_lane {
     const struct thread *thread;
+    uint32_t number; /* from 1; no other lane of the tracker ever has it */
     uint64_t now_ns; /* never runs backwards */
     VECTOR(struct call) open;
 };
@@ -48,6 +49,8 @@ struct call_tracker {
 
     uint64_t entries;
     struct pool lanes;
+    struct call_lane *last_lane;
+    uint32_t lanes_numbered;
     uint32_t input;
 };
 

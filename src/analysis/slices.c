@@ -57,22 +57,39 @@ static int compare_switches(const void *left, const void *right) {
     return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->time_ns, b->time_ns);
 }
 
+struct off_cpu_pass {
+    struct call_table *table;
+    size_t next; /* the first mark after the start of the latest slice */
+};
+
+/* Slices mostly follow each other with no mark between, so the last answer is tried first. */
+static size_t first_mark_after(struct off_cpu_pass *pass, const struct switch_mark *start) {
+    const struct switch_mark *marks = pass->table->switches.items;
+    size_t count = pass->table->switches.count;
+    size_t low = pass->next;
+    if ((!low || compare_switches(&marks[low - 1], start) <= 0) &&
+        (low == count || compare_switches(&marks[low], start) > 0))
+        return low;
+    for (low = 0; low < count;) {
+        size_t middle = low + (count - low) / 2;
+        if (compare_switches(&marks[middle], start) <= 0)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return pass->next = low;
+}
+
 /* A trace may list the scheduler's marks after all the calls, so this takes a second pass. */
 static void add_off_cpu_time(void *context, const struct slice *slice) {
-    struct call_table *table = context;
+    struct off_cpu_pass *pass = context;
+    struct call_table *table = pass->table;
     const struct switch_mark *marks = table->switches.items;
     struct switch_mark start = {thread_ids_of(row_context(table, slice->row)->thread).tid,
                                 slice->start_ns, false};
     uint64_t end_ns = slice->start_ns + slice->duration_ns;
     uint64_t *off_cpu_ns = MEMO_AT(&table->amounts[AMOUNT_OFF_CPU_NS], uint64_t, slice->row);
-    size_t next = 0;
-    for (size_t high = table->switches.count; next < high;) {
-        size_t middle = next + (high - next) / 2;
-        if (compare_switches(&marks[middle], &start) <= 0)
-            next = middle + 1;
-        else
-            high = middle;
-    }
+    size_t next = first_mark_after(pass, &start);
     for (; off_cpu_ns && next < table->switches.count && marks[next].tid == start.tid; next++) {
         if (next && marks[next - 1].tid == start.tid && marks[next - 1].out && !marks[next].out)
             *off_cpu_ns +=
@@ -83,9 +100,10 @@ static void add_off_cpu_time(void *context, const struct slice *slice) {
 }
 
 bool call_table_add_off_cpu_time(struct call_table *table, tracemill_error *error) {
+    struct off_cpu_pass pass = {.table = table};
     VECTOR_SORT(&table->switches, compare_switches);
     table->part.has_switches = table->switches.count;
     return table->switches.count ? call_table_replay(table, &table->part, MEASURE_CALL_TIME,
-                                                     add_off_cpu_time, table, error)
+                                                     add_off_cpu_time, &pass, error)
                                  : memory_check(error);
 }

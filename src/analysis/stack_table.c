@@ -65,11 +65,27 @@ static uint32_t import_frame(struct stack_table *table, const struct tables *sou
     return *known = stack_table_locate(table, kept);
 }
 
+static uint32_t location_of(struct stack_table *table, const struct tables *source,
+                            const struct frame *frame) {
+    return frame ? import_frame(table, source, frame)
+                 : stack_table_locate(table, (struct frame){0});
+}
+
 uint32_t stack_table_add_call(struct stack_table *table, const struct tables *source,
                               const struct frame *frame, uint32_t caller) {
-    uint32_t location =
-        frame ? import_frame(table, source, frame) : stack_table_locate(table, (struct frame){0});
+    uint32_t location = location_of(table, source, frame);
     return location ? tree_child(&table->tree, caller, location) : 0;
+}
+
+uint32_t stack_table_add_next_call(struct stack_table *table, const struct tables *source,
+                                   const struct frame *frame, uint32_t caller) {
+    uint32_t location = location_of(table, source, frame);
+    uint32_t *next = MEMO_AT(&table->next_calls, uint32_t, table->last_call);
+    if (!location || !next)
+        return 0;
+    if (tree_parent(&table->tree, *next) != caller || tree_item(&table->tree, *next) != location)
+        *next = tree_child(&table->tree, caller, location);
+    return table->last_call = *next;
 }
 
 uint32_t stack_table_add(struct stack_table *table, const struct tables *source,
@@ -131,6 +147,7 @@ void stack_table_end_reading(struct stack_table *table) {
     pair_table_drop_index(&table->tree.nodes);
     pair_table_drop_index(&table->regions);
     pair_table_drop_index(&table->locations);
+    memo_free(&table->next_calls);
     cache_free(&table->of_stacks);
     cache_free(&table->of_frames);
     cache_free(&table->of_strings);

@@ -26,6 +26,8 @@ struct stack_table {
     struct tree tree;
 
     struct cache of_stacks, of_frames, of_strings, of_mappings;
+    struct memo next_calls; /* by stack: the one that was entered after it last time */
+    uint32_t last_call;
     VECTOR(const struct stack *) path;
     struct frame last_site_key; /* frames in a row mostly share a site */
     uint32_t last_site;
@@ -38,6 +40,10 @@ uint32_t stack_table_add(struct stack_table *table, const struct tables *source,
 /* A stack of the table, and one more frame, which may be NULL. */
 uint32_t stack_table_add_call(struct stack_table *table, const struct tables *source,
                               const struct frame *frame, uint32_t caller);
+
+/* The same for a trace of calls. It is quick if they come in an order that they had before. */
+uint32_t stack_table_add_next_call(struct stack_table *table, const struct tables *source,
+                                   const struct frame *frame, uint32_t caller);
 
 /* The location of a frame whose parts outlive the table. */
 uint32_t stack_table_locate(struct stack_table *table, struct frame frame);

@@ -3,8 +3,8 @@
 
 static bool take_batch(void *context, const struct batch *batch) {
     tracemill_table *table = context;
+    call_table_add(&table->table, batch); /* first, since it fetches the details ahead */
     summary_add(&table->summary, batch);
-    call_table_add(&table->table, batch);
     readings_add(&table->readings, batch);
     return true;
 }

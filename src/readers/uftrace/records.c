@@ -49,8 +49,11 @@ struct site {
     const struct stack *stack;
     struct span function; /* for messages */
     enum call_effect effect;
-    const struct thread *thread;                      /* that the details are of */
-    const struct detail *details[SITE_DEPTHS][SIDES]; /* of entries and exits without values */
+    const struct thread *thread; /* that the details are of */
+    struct known_detail {
+        const struct detail *detail; /* without values */
+        uint32_t id;                 /* here, so that a record need not touch the detail */
+    } details[SITE_DEPTHS][SIDES];
 };
 
 /* A cache in front of the pool of sites, which would have to hash each record. */
@@ -185,45 +188,78 @@ static struct site *find_site(struct task_records *records, struct record record
     if (!memory_check(reader->error) || (!site->stack && !describe_site(records, site, address)))
         return NULL;
     if (site->thread != records->thread)
-        memset((void *)site->details, 0, sizeof site->details);
+        memset(site->details, 0, sizeof site->details);
     site->thread = records->thread;
     return site;
 }
 
+static uint64_t site_word(struct record record) {
+    return (record.word >> 6) / SITE_DEPTHS;
+}
+
+static struct recent_site *recent_site_for(const struct task_records *records,
+                                           struct record record) {
+    uint64_t hash = site_word(record) * UINT64_C(0x9e3779b97f4a7c15);
+    return &records->recent_sites[hash >> (64 - RECENT_SITE_BITS)];
+}
+
 static struct site *site_of(struct task_records *records, struct record record) {
-    uint64_t word = (record.word >> 6) / SITE_DEPTHS;
-    struct recent_site *recent =
-        &records->recent_sites[word * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_SITE_BITS)];
-    if (recent->word != word || recent->epoch != records->epoch)
-        *recent = (struct recent_site){word, records->epoch, find_site(records, record)};
+    struct recent_site *recent = recent_site_for(records, record);
+    if (recent->word != site_word(record) || recent->epoch != records->epoch)
+        *recent =
+            (struct recent_site){site_word(record), records->epoch, find_site(records, record)};
     return recent->site;
+}
+
+/* Thousands of sites outgrow the processor's cache. Bytes that are no records do no harm here. */
+ALWAYS_INLINE void fetch_ahead(const struct task_records *records, struct span bytes) {
+    enum { NEAR = 6 * RECORD_BYTES, FAR = 12 * RECORD_BYTES };
+    if (bytes.size < FAR + RECORD_BYTES)
+        return;
+    __builtin_prefetch(recent_site_for(records, record_at(records, span_after(bytes, FAR))));
+    struct record near = record_at(records, span_after(bytes, NEAR));
+    const struct recent_site *recent = recent_site_for(records, near);
+    if (recent->epoch == records->epoch && recent->site) {
+        __builtin_prefetch(&recent->site->function);
+        __builtin_prefetch(recent->site->details[depth_of(near) % SITE_DEPTHS]);
+    }
 }
 
 static enum side side_of(struct record record) {
     return type_of(record) == RECORD_ENTRY ? SIDE_ARGUMENTS : SIDE_RESULT;
 }
 
-static struct detail detail_of(const struct site *site, struct record record) {
-    return (struct detail){.type =
-                               type_of(record) == RECORD_ENTRY ? TRACEMILL_ENTRY : TRACEMILL_EXIT,
+static struct detail detail_of(const struct site *site, enum side side, uint32_t depth) {
+    return (struct detail){.type = side == SIDE_ARGUMENTS ? TRACEMILL_ENTRY : TRACEMILL_EXIT,
                            .flags = DETAIL_HAS_DEPTH,
                            .thread = site->thread,
                            .stack = site->stack,
-                           .call.depth = depth_of(record)};
+                           .call.depth = depth};
 }
 
-static inline void add_without_values(struct reader *reader, struct site *site,
-                                      struct record record) {
-    const struct detail **known = &site->details[depth_of(record) % SITE_DEPTHS][side_of(record)];
-    if (!*known) {
-        struct detail detail = detail_of(site, record);
-        *known = tables_detail(reader->tables, &detail);
+/* An entry's and its exit's are made together, so that consumers find them side by side. */
+static void make_details(struct tables *tables, struct site *site, uint32_t depth) {
+    for (enum side side = 0; side < SIDES; side++) {
+        struct detail detail = detail_of(site, side, depth);
+        const struct detail *made = tables_new_detail(tables, &detail);
+        site->details[depth % SITE_DEPTHS][side] = (struct known_detail){made, pool_id(made)};
     }
-    batch_add_event(reader->batch, *known, record.time_ns, 1);
+}
+
+ALWAYS_INLINE void add_without_values(struct reader *reader, struct site *site,
+                                      struct record record) {
+    const struct known_detail *known =
+        &site->details[depth_of(record) % SITE_DEPTHS][side_of(record)];
+    if (!known->detail)
+        make_details(reader->tables, site, depth_of(record));
+    if (known->detail)
+        VECTOR_PUSH(&reader->batch->events,
+                    (struct event){record.time_ns, 1, known->detail, known->id, 0});
 }
 
 /* Adds the call without its values, and goes on at the next record. */
-static void pass_values(struct task_records *records, struct site *site, struct record record, const char *cause) {
+static void pass_values(struct task_records *records, struct site *site, struct record record,
+                        const char *cause) {
     struct reader *reader = records->recording->reader;
     uint64_t key[] = {address_of(record), type_of(record)};
     size_t reported = pool_count(&records->undecoded);
@@ -295,7 +331,8 @@ static bool take_values(struct task_records *records, struct site *site, struct 
         pass_values(records, site, record, "the folder has no specification of them");
     } else if (is_confirmed) {
         input_consume(records->file.input, size);
-        return add_with_values(records, &context, layout, detail_of(site, record), values);
+        return add_with_values(records, &context, layout,
+                               detail_of(site, context.side, depth_of(record)), values);
     } else if (after.failed && bytes.size < LONGEST_VALUES) {
         add_without_values(recording->reader, site, record);
         pass_cut_record(records);
@@ -409,17 +446,20 @@ bool task_records_open(struct task_records *records, const struct task *task) {
 
 bool task_records_read(struct task_records *records) {
     struct reader *reader = records->recording->reader;
-    if (cache_is_stale(&records->sites, reader->tables))
+    if (cache_is_stale(&records->sites, reader->tables)) {
         records->valid = (struct interval){0, 0};
+        records->epoch++;
+    }
     cache_follow(&records->sites, reader->tables);
     for (size_t i = 0; i < BATCH_ITEMS && !batch_is_full(reader->batch); i++) {
-        struct span bytes = input_peek(records->file.input, RECORD_BYTES);
+        struct span bytes = input_at_hand(records->file.input, RECORD_BYTES);
         if (bytes.size < RECORD_BYTES) {
             if (bytes.size)
                 pass_cut_record(records);
             nesting_end(&records->nesting, reader, "file");
             return folder_file_close(&records->file);
         }
+        fetch_ahead(records, bytes);
         if (!take_record(records, record_at(records, bytes)))
             return false;
     }
