@@ -322,6 +322,15 @@ class Synthetic(FolderCase):
         self.assertEqual(self.findings(folder), [("7.dat", "corrupt", 0)])
         self.assertEqual(values_of(self.dump(operand(folder), status=1), "leaf"), [None] * 4)
 
+    def test_without_a_map_records_are_found_by_their_time(self):
+        records = self.call(10**10, bytes(24)) + self.call(10**10 + 5)
+        folder = self.make(records, files={"sid-ab.map": None})
+        self.assertEqual(len(calls_and_marks(self.dump(operand(folder), status=1))), 4)
+
+    def test_damage_behind_undecoded_values_is_not_hidden(self):
+        folder = self.make(self.call(10, bytes(8)) + self.call(20, bytes(2048)))
+        self.assertEqual(self.findings(folder), [("7.dat", "corrupt", 0), ("7.dat", "corrupt", 40)])
+
     def test_calls_that_do_not_nest(self):
         records = self.record(ENTRY, 9, MAIN) + self.record(EXIT, 8, LEAF, 1)
         kinds = [

@@ -117,7 +117,9 @@ static bool is_surely_record(const struct task_records *records, struct span byt
     struct interval valid;
     const struct change *state =
         task_list_state_at(&records->recording->tasks, records->task->pid, record.time_ns, &valid);
-    return state_placement_at(state, address_of(record));
+    bool has_map = state && state->program && state->program->placements.count;
+    return has_map ? state_placement_at(state, address_of(record)) != NULL
+                   : address_of(record) && record.time_ns - records->time_ns < NS_PER_SECOND;
 }
 
 /* Passes `least` bytes, and all up to the next record or the end. Returns how many that was. */
@@ -270,7 +272,12 @@ static void pass_values(struct task_records *records, struct site *site, struct 
                       type_of(record) == RECORD_ENTRY ? "arguments" : "result",
                       SPAN_FORMAT(span_first(site->function, 200)), cause);
     add_without_values(reader, site, record);
-    resynchronise(records, RECORD_BYTES, RECORD_ALIGNMENT);
+    struct finding finding = at_record(records, FINDING_CORRUPT);
+    finding.bytes.size = 0;
+    uint64_t passed = resynchronise(records, RECORD_BYTES, RECORD_ALIGNMENT);
+    if (passed > LONGEST_VALUES)
+        reader_report(reader, finding, "no record was found after these values; skipped %s",
+                      say_count(passed, "byte").text);
 }
 
 /* Takes the padding after what followed a record in `bytes`, and returns the size of it all. */
