@@ -11,8 +11,10 @@ void call_table_keep_slice(struct call_table *table, struct slice slice) {
     buffer_add_varint(packed, (uint64_t)slice.row * SLICE_KINDS + slice.kind);
     buffer_add_varint(packed, zigzag(slice.start_ns - table->slice_clock));
     buffer_add_varint(packed, slice.duration_ns);
-    buffer_add_varint(packed, slice.amount);
-    buffer_add_varint(packed, slice.weight);
+    if (slice.kind != MEASURE_CALL_TIME) { /* whose amount is its duration */
+        buffer_add_varint(packed, slice.amount);
+        buffer_add_varint(packed, slice.weight);
+    }
     table->slice_clock = slice.start_ns + slice.duration_ns;
     spool_add(&table->slices, packed->data, packed->size);
 }
@@ -22,8 +24,11 @@ static struct slice take_slice(struct cursor *cursor, enum weighing weighing, ui
     struct slice slice = {(uint32_t)(head / SLICE_KINDS), .kind = head % SLICE_KINDS};
     slice.start_ns = *clock + unzigzag(cursor_varint(cursor));
     slice.duration_ns = cursor_varint(cursor);
-    slice.amount = cursor_varint(cursor);
-    slice.weight = cursor_varint(cursor);
+    slice.amount = slice.duration_ns;
+    if (slice.kind != MEASURE_CALL_TIME) {
+        slice.amount = cursor_varint(cursor);
+        slice.weight = cursor_varint(cursor);
+    }
     if (weighing != BY_VALUE)
         slice.weight = weighing == BY_TIME ? slice.duration_ns : slice.amount;
     *clock = slice.start_ns + slice.duration_ns;

@@ -11,7 +11,7 @@ enum {
     LONGEST_VALUES = RECORD_BYTES + KIB, /* with their record; uftrace drops any that are longer */
     LOOK_AHEAD = 4 * KIB,
     SITE_DEPTHS = 8,
-    RECENT_SITE_BITS = 15,
+    RECENT_SITE_BITS = 17,
 };
 
 /* About a year. Two records of a thread that are further apart are not both records. */
