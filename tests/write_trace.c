@@ -76,6 +76,8 @@ static bool take_word(struct draft *draft, char *value) {
         draft->frame = tracemill_writer_frame(draft->writer);
     } else if (!strcmp(key, "partial")) {
         event->partial = true;
+    } else if (!strcmp(key, "crashed")) {
+        event->crashed = true;
     } else if (!strcmp(key, "running") || !strcmp(key, "waiting")) {
         event->state = key[0] == 'r' ? TRACEMILL_RUNNING : TRACEMILL_WAITING;
     } else if (!strcmp(key, "measure") && event->measurement_count < MOST_ITEMS) {

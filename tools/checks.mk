@@ -81,7 +81,7 @@ FUZZ_FLAGS := -O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link -DFUZZING_BUILD_MOD
 $(BUILD)/fuzz-%: $(call objects,tools/fuzz/%.c) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(LIBS) -o $@
 
-fuzzers: $(addprefix $(BUILD)/fuzz-,trace symbols mi)
+fuzzers: $(addprefix $(BUILD)/fuzz-,trace symbols mi uftrace)
 
 fuzz: $(BUILD)/tracemill $(BUILD)/write-trace ## each fuzzer for FUZZ_SECONDS, from the fixtures
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_FLAGS)' fuzzers

@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Iterator
 
+import make_core
 import make_perf_data
 from read_tmill import undo_codec
 
@@ -113,6 +114,18 @@ def prefixed_dumps() -> Iterator[bytes]:
         yield b"".join(b"0: " + line + b"1: " + line for line in lines)
 
 
+def uftrace_folders() -> Iterator[bytes]:
+    """The recorded folder as one input, less a file that would make it too long."""
+    paths = sorted(DATA.glob("uftrace/errands.data/*"))
+    folder = b"".join(
+        b"\n==> %s\n%s" % (path.name.encode(), path.read_bytes())
+        for path in paths
+        if path.name != "perf-cpu1.dat"
+    )
+    yield folder
+    yield folder.replace(b"argspec:lines=4", b"argspec:^f.t+ch@arg1/s,arg2/e:pace,fparg1/64")
+
+
 def targets(build: Path) -> dict[str, tuple[str, str, list[bytes]]]:
     """For each target: its fuzzer, the format that it forces, and its seeds."""
     mi_lines = sorted({line for log in files("gdb/wcGDBLog.txt") for line in log.splitlines(True)})[
@@ -149,7 +162,13 @@ def targets(build: Path) -> dict[str, tuple[str, str, list[bytes]]]:
         "perf-script": ("trace", "perf-script", list(perf_scripts())),
         "perf-data": ("trace", "perf", make_perf_data.seeds()),
         "pprof": ("trace", "pprof", list(exported_profiles(build))),
-        "gmon": ("trace", "gmon", list(histograms())),
+        "gmon": ("trace", "gmon", [*histograms(), *files("older-profiles/*.gmon")]),
+        "gperftools": ("trace", "gperftools", list(files("older-profiles/*.prof"))),
+        "pprof-text": ("trace", "pprof-text", list(files("older-profiles/*.txt"))),
+        "swo": ("trace", "swo", list(files("swo/*"))),
+        "core": ("trace", "core", list(make_core.seeds())),
+        "archives": ("trace", "", list(files("archives/*"))),
+        "uftrace-data": ("uftrace", "", list(uftrace_folders())),
         "addresses": ("trace", "addresses", [b"0800a1b2\n", b"t_ms;pc;lr;n\n1,5;0x8;9;2\n"]),
         "symbols": ("symbols", "", list(maps())),
         "mi": ("mi", "", [line.strip() for line in mi_lines]),

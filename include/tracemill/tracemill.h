@@ -99,6 +99,7 @@ typedef struct tracemill_event {
 
     const uint8_t *code; /* the 16 bytes at a sample's address, in ITT 1.10 */
     uint64_t checksum;   /* that came with those */
+    bool crashed;        /* the sample's thread took the fatal signal */
 } tracemill_event;
 
 typedef struct tracemill_frame {
@@ -145,7 +146,10 @@ typedef void tracemill_warning_handler(const char *message, void *context);
 /* A trace with no input yet. It is opened when it is first read. */
 TRACEMILL_API tracemill_trace *tracemill_new(tracemill_symbols *symbols, tracemill_error *error);
 
-/* Adds a file, a folder, or standard input for "-". The streams of one capture are joined. */
+/*
+ * Adds a file, a folder, a zip or tar file, or standard input for "-". Streams of one capture are
+ * joined if they fit, and lie in one folder or are each added.
+ */
 TRACEMILL_API bool tracemill_add_input(tracemill_trace *trace, const char *path,
                                        tracemill_error *error);
 
@@ -236,7 +240,7 @@ TRACEMILL_API void tracemill_table_free(tracemill_table *table);
 
 TRACEMILL_API tracemill_symbols *tracemill_symbols_new(tracemill_error *error);
 
-/* Adds a file, or a folder to search. `address` is where its code starts, or TRACEMILL_UNKNOWN. */
+/* Adds a file, whose code starts at `address` or TRACEMILL_UNKNOWN; or a folder or archive. */
 TRACEMILL_API bool tracemill_symbols_add(tracemill_symbols *symbols, const char *path,
                                          uint64_t address, tracemill_error *error);
 

@@ -139,6 +139,7 @@ static tracemill_event show_detail(const struct detail *detail) {
     shown.cpu = detail->flags & DETAIL_HAS_CPU ? detail->cpu : UNKNOWN;
     shown.frame_count = stack_depth(detail->stack);
     shown.doubtful = detail->flags & DETAIL_DOUBTFUL;
+    shown.crashed = detail->flags & DETAIL_CRASHED;
     shown.partial = detail->flags & DETAIL_PARTIAL;
     shown.state = detail->flags & DETAIL_RUNNING   ? TRACEMILL_RUNNING
                   : detail->flags & DETAIL_WAITING ? TRACEMILL_WAITING

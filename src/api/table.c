@@ -13,7 +13,9 @@ static bool fill(tracemill_table *table, tracemill_trace *trace, tracemill_error
     call_table_open(&table->table, PRECISION_LINE, KEEP_THREADS | KEEP_STATES, trace->value,
                     &trace->options.filter.idle_rules);
     if (!handle_start(trace, error) ||
-        !trace_feed(trace->trace, (struct batch_consumer){take_batch, table, .may_trail = true},
+        !trace_feed(trace->trace,
+                    (struct batch_consumer){take_batch, table, .may_trail = true,
+                                            .needs_only_totals = true},
                     error) ||
         !call_table_finish(&table->table, trace_warnings(trace->trace), error))
         return false;

@@ -159,6 +159,7 @@ static struct detail detail_of(tracemill_writer *writer) {
                    (event->address != UNKNOWN ? DETAIL_HAS_LINK : 0) |
                    (event->depth != UNKNOWN ? DETAIL_HAS_DEPTH : 0) |
                    (event->doubtful ? DETAIL_DOUBTFUL : 0) | (event->partial ? DETAIL_PARTIAL : 0) |
+                   (event->crashed ? DETAIL_CRASHED : 0) |
                    (event->state == TRACEMILL_RUNNING ? DETAIL_RUNNING : 0) |
                    (event->state == TRACEMILL_WAITING ? DETAIL_WAITING : 0));
     for (size_t i = writer->frames.count; i--;)

@@ -248,7 +248,7 @@ static void add_formats(struct buffer *out) {
     for (const struct sink_format *const *format = sink_formats; *format; format++)
         buffer_printf(out, "  %-11s %-17s %s\n", (*format)->name, (*format)->extensions[0],
                       (*format)->description);
-    buffer_add_text(out, "\nInput formats, plain or in gzip, xz, zstd or bzip2:\n");
+    buffer_add_text(out, "\nInput formats, plain or in gzip, xz, zstd, bzip2 or lz4:\n");
     for (const struct reader_format *const *format = reader_formats; *format; format++)
         buffer_printf(out, "  %-11s %s\n", (*format)->name, (*format)->description);
 }

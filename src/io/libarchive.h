@@ -9,6 +9,7 @@
 #define LIBARCHIVE_FUNCTIONS(X)                                                                    \
     X(read_new)                                                                                    \
     X(read_support_filter_xz)                                                                      \
+    X(read_support_filter_lz4)                                                                     \
     X(read_support_filter_bzip2)                                                                   \
     X(read_support_format_raw)                                                                     \
     X(read_support_format_empty)                                                                   \

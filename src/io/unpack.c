@@ -13,7 +13,7 @@ struct unpacker {
 
 bool unpack_recognises(struct span head) {
     static const char *const bzip2_block_or_end[] = {"1AY&SY", "\x17rE8P\x90", NULL};
-    return span_starts(head, "\3757zXZ") ||
+    return span_starts(head, "\3757zXZ") || span_starts(head, "\x04\x22\x4d\x18") ||
            (span_starts(head, "BZh") && span_starts_any(span_after(head, 4), bzip2_block_or_end));
 }
 
@@ -37,6 +37,7 @@ static int start(struct input *input) {
     }
     unpacker->lib.read_support_filter_xz(archive);
     unpacker->lib.read_support_filter_bzip2(archive);
+    unpacker->lib.read_support_filter_lz4(archive);
     unpacker->lib.read_support_format_raw(archive);
     unpacker->lib.read_support_format_empty(archive);
     int status = unpacker->lib.read_open(archive, input, NULL, feed, NULL);

@@ -1,4 +1,4 @@
-/* xz and bzip2, through libarchive. */
+/* xz, bzip2 and lz4, through libarchive. */
 #pragma once
 
 #include "io/input.h"

@@ -7,8 +7,8 @@ struct batch_consumer {
     /* False if it has failed. It keeps the cause itself, unless that is a want of memory. */
     bool (*take)(void *context, const struct batch *batch);
     void *context;
-    bool may_trail;         /* as in struct sink_format */
-    bool needs_only_labels; /* see struct read_hints */
+    bool may_trail;                            /* as in struct sink_format */
+    bool needs_only_labels, needs_only_totals; /* see struct read_hints */
 };
 
 struct batch_queue;

@@ -211,7 +211,7 @@ static bool needs_survey(const struct trace *trace) {
 /* Loads and the last names of threads may come late, so the part is read once beforehand. */
 static bool survey_part(struct trace *trace, tracemill_error *error) {
     bool needs_code = trace->options.symbols && namer_start_survey(&trace->namer);
-    trace->hints = (struct read_hints){!needs_code, false, ALL_TIME, UNKNOWN};
+    trace->hints = (struct read_hints){!needs_code, false, false, ALL_TIME, UNKNOWN};
     if (!open_part(trace, error))
         return false;
     while (!trace->reader.done) {
@@ -257,7 +257,7 @@ static bool start_part(struct trace *trace, tracemill_error *error) {
     if (needs_survey(trace) && !survey_part(trace, error))
         return give_up_part(trace, error);
     trace->hints = (struct read_hints){trace->options.counts_only, trace->hints.labels_only,
-                                       ALL_TIME, UNKNOWN};
+                                       trace->hints.totals_only, ALL_TIME, UNKNOWN};
     return open_part(trace, error) || give_up_part(trace, error);
 }
 
@@ -418,6 +418,7 @@ bool trace_feed(struct trace *trace, struct batch_consumer consumer, tracemill_e
         return fail_memory(error);
     trace->hints.labels_only =
         consumer.needs_only_labels && !trace->options.symbols && !trace->filter.active;
+    trace->hints.totals_only = consumer.needs_only_totals && !trace->options.symbols;
     trace->tables.before_restart = batch_queue_drain;
     trace->tables.context = queue;
     while (trace_read(trace, error) && batch_queue_send(queue, &trace->batch))
@@ -438,7 +439,7 @@ bool trace_write(struct trace *trace, const struct sink_format *format, struct s
     sink.warnings = &trace->warnings;
     sink.idle_rules = &trace->options.filter.idle_rules;
     struct batch_consumer consumer = {write_to_sink, &sink, format->may_trail,
-                                      format->needs_only_labels};
+                                      format->needs_only_labels, format->needs_only_labels};
     bool written =
         sink_open(&sink, format) && trace_feed(trace, consumer, error) && sink_finish(&sink);
     sink_check(&sink, error);

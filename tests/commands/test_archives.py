@@ -159,3 +159,9 @@ class Archives(Case):
             packed = skipped + zstd(data[:99]) + skipped + zstd(data[99:]) + skipped
             self.assertEqual(self.dump("-", stdin=packed), expected)
             self.assertEqual(self.said, "")
+
+    def test_lz4_as_systemd_writes_it(self):
+        text = b"main;f 3\n"
+        block = (len(text) | 1 << 31).to_bytes(4, "little") + text
+        self.write("a", b"\x04\x22\x4d\x18\x60\x40\x82" + block + bytes(4))
+        self.assertEqual(self.self_weights("a"), {"f": 3})

@@ -24,7 +24,8 @@ class Database(Case):
             return database.execute(sql).fetchall()
 
     def test_totals_equal_those_of_report_and_folded(self):
-        rates = "sample time=0 period=10 count=3 frame function=f\nsample time=30 period=70 frame function=g\n"
+        rates = "sample time=0 period=10 count=3 frame function=f\n"
+        rates += "sample time=30 period=70 frame function=g\n"
         for source in (
             CAPTURE,
             [DATA / "gdb/pmp.txt", "--threads"],
@@ -79,7 +80,8 @@ class Database(Case):
         self.assertEqual(
             sorted(
                 self.query(
-                    "select function, count(*), max(duration_ns), sum(self_ns) from calls group by 1"
+                    "select function, count(*), max(duration_ns), sum(self_ns) "
+                    "from calls group by 1"
                 )
             ),
             sorted(

@@ -231,12 +231,14 @@ class Inlining(Case):
         ]
 
     def test_gdb_leaves_out_the_address_of_an_inlined_calls_caller(self):
-        stack = "#0  0x10 in a () at a.h:1\n#1  b () at b.h:2\n#2  c () at c.c:3\n#3  0x20 in d () at c.c:9\n"
+        stack = "#0  0x10 in a () at a.h:1\n#1  b () at b.h:2\n"
+        stack += "#2  c () at c.c:3\n#3  0x20 in d () at c.c:9\n"
         self.assertEqual(self.inlined(stack), ["a", "b"])
         self.assertEqual(self.inlined(re.sub("0x\\d+ in ", "", stack)), [])
 
     def test_others_repeat_it_and_so_does_recursion(self):
-        stack = "    #0 0x10 in a a.h:1\n    #1 0x10 in b b.c:2\n    #2 0x20 in c c.c:3\n    #3 0x20 in c c.c:3\n"
+        stack = "    #0 0x10 in a a.h:1\n    #1 0x10 in b b.c:2\n"
+        stack += "    #2 0x20 in c c.c:3\n    #3 0x20 in c c.c:3\n"
         self.assertEqual(self.inlined(stack), ["a"])
 
     def test_such_a_frames_line_does_not_make_it_another_function(self):

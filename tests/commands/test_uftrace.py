@@ -18,10 +18,6 @@ BASE = 0x40000
 MAIN, LEAF = BASE + 0x104, BASE + 0x204
 
 
-def operand(folder):
-    return folder / "info"
-
-
 def calls_and_marks(events):
     return [
         {key: event.get(key) for key in COMPARED}
@@ -41,7 +37,7 @@ def values_of(events, function):
 
 class FolderCase(Case):
     def findings(self, folder, source=None):
-        found = self.json("validate", source or operand(folder), status=1)["findings"]
+        found = self.json("validate", source or folder, status=1)["findings"]
         return [
             (os.path.basename(each["input"]), each["kind"], each.get("offset", each.get("line")))
             for each in found
@@ -75,20 +71,20 @@ class Recorded(FolderCase):
         folder = self.record(*options, **more)
         text = tool("uftrace", "dump", "-d", folder, errors="replace", cwd=self.folder)
         expected = calls_and_marks(self.dump(self.write("dump.txt", text)))
-        events = self.dump(operand(folder))
+        events = self.dump(folder)
         self.assertGreater(len(expected), 4)
         self.assertEqual(len(calls_and_marks(events)), len(expected))
         for ours, theirs in zip(calls_and_marks(events), expected):
             if "(" in ours["function"] and ours["type"] != "mark":  # uftrace shortens C++ names
                 theirs["function"] = ours["function"]
             self.assertEqual(ours, theirs)
-        self.assertEqual(self.json("validate", operand(folder))["findings"], [])
+        self.assertEqual(self.json("validate", folder)["findings"], [])
         return events
 
     def test_calls_and_cpp_names_equal_those_of_the_dump(self):
         folder = self.record()
         text = tool("uftrace", "dump", "--demangle=no", "-d", folder, cwd=self.folder)
-        events = self.dump(operand(folder))
+        events = self.dump(folder)
         expected = self.dump(self.write("dump.txt", text))
         self.assertEqual(calls_and_marks(events), calls_and_marks(expected))
         names = {event["function"] for event in of_type(events, "entry")}
@@ -140,7 +136,7 @@ class Recorded(FolderCase):
         self.assertIn(["short"], [event["args"] for event in with_values])
 
     def test_a_long_double_has_all_its_digits(self):
-        events = self.dump(operand(self.record("-a", EXTENDED="1")))
+        events = self.dump(self.record("-a", EXTENDED="1"))
         arguments, result = values_of(events, "extended")[:2]
         self.assertEqual((arguments[0], int(arguments[1], 16)), ("0x4000c000000000000000", 2))
         self.assertEqual(len(result), len(arguments[0]))
@@ -152,7 +148,7 @@ class Recorded(FolderCase):
 
     def test_processes_and_modules(self):
         folder = self.record()
-        events = self.dump(operand(folder))
+        events = self.dump(folder)
         [fork], [start] = of_type(events, "fork"), of_type(events, "exec")
         mains = [event for event in of_type(events, "entry") if event["function"] == "main"]
         self.assertEqual([main["pid"] for main in mains], [fork["parent"], start["pid"]])
@@ -160,8 +156,8 @@ class Recorded(FolderCase):
         self.assertEqual((modules["main"], modules["twice"]), ("values", "plugin.so"))
         builds = {load["path"]: load.get("build_id") for load in of_type(events, "load")}
         self.assertEqual(builds["./plugin.so"], build_id(self.folder / "plugin.so"))
-        self.assertEqual(self.json("info", operand(folder))["ended"], "exit 3")
-        self.run_program("convert", operand(folder), "-o", "run.tmill")
+        self.assertEqual(self.json("info", folder)["ended"], "exit 3")
+        self.run_program("convert", folder, "-o", "run.tmill")
         self.assertEqual(self.dump("run.tmill"), events)
 
     def test_a_program_at_a_fixed_address(self):
@@ -180,7 +176,7 @@ class Recorded(FolderCase):
 
     def test_what_a_killed_uftrace_leaves_is_named_by_symbols(self):
         folder = self.record()
-        whole = calls_and_marks(self.dump(operand(folder)))
+        whole = calls_and_marks(self.dump(folder))
         for path in [folder / "info", *folder.glob("*.sym")]:
             path.unlink()
         found = self.findings(folder, folder / "task.txt")
@@ -197,10 +193,10 @@ class Fixture(FolderCase):
 
     def test_it_equals_its_dump_with_the_scheduler(self):
         text = DATA / "uftrace/errands.txt"
-        events = self.dump(operand(FIXTURE))
+        events = self.dump(FIXTURE)
         self.assertEqual(calls_and_marks(events), calls_and_marks(self.dump(text)))
         self.assertEqual(events[-1]["process"], "errands")
-        ours, theirs = (self.json("report", each)["calls"] for each in (operand(FIXTURE), text))
+        ours, theirs = (self.json("report", each)["calls"] for each in (FIXTURE, text))
         self.assert_holds(ours, [{**row, "module": "errands"} for row in theirs])
         self.assertGreater(sum(row["off_cpu_ns"] for row in ours), 0)
 
@@ -208,32 +204,32 @@ class Fixture(FolderCase):
         self.refused("dump", "-", stdin=(FIXTURE / "info").read_bytes(), saying="name the folder")
 
     def test_each_cut_file_is_a_finding_and_keeps_the_rest(self):
-        whole = calls_and_marks(self.dump(operand(FIXTURE)))
+        whole = calls_and_marks(self.dump(FIXTURE))
         for name in sorted(os.listdir(FIXTURE)):
             with self.subTest(name):
                 path = self.copy() / name
                 path.write_bytes(path.read_bytes()[:-3])
                 self.assertIn((name, "truncated"), [f[:2] for f in self.findings(path.parent)])
-                events = self.dump(operand(path.parent), status=1)
+                events = self.dump(path.parent, status=1)
                 self.assertGreaterEqual(len(calls_and_marks(events)), len(whole) - 1)
 
     def test_values_of_unknown_size_are_left_out_and_no_call_is(self):
         folder = self.copy()
         (folder / "errands.dbg").unlink()
         self.assertEqual({kind for _, kind, _ in self.findings(folder)}, {"corrupt"})
-        self.assertIn("the arguments of fetch", self.text("validate", operand(folder), status=1))
-        expected = calls_and_marks(self.dump(operand(FIXTURE)))
+        self.assertIn("the arguments of fetch", self.text("validate", folder, status=1))
+        expected = calls_and_marks(self.dump(FIXTURE))
         for event in expected:
             if event["function"] in ("main", "helper", "fetch"):
                 event.update(args=None, retval=None)
-        self.assertEqual(calls_and_marks(self.dump(operand(folder), status=1)), expected)
+        self.assertEqual(calls_and_marks(self.dump(folder, status=1)), expected)
 
     def test_only_regular_files_are_read(self):
         for replace in os.mkfifo, os.mkdir, lambda path: path.symlink_to(FIXTURE / path.name):
             path = self.copy() / "errands.sym"
             path.unlink()
             replace(path)
-            events = self.dump(operand(path.parent), status=1)
+            events = self.dump(path.parent, status=1)
             self.assertIn("no errands.sym", self.said)
             self.assertEqual({event.get("function") for event in of_type(events, "entry")}, {None})
 
@@ -269,7 +265,7 @@ class Synthetic(FolderCase):
             with self.subTest(order=self.order, bits=bits):
                 values = struct.pack(f"{self.order}{word}H3s3xH2x", 0x1234, 3, b"abc", 0x56)
                 info = "argspec:leaf@arg1,arg2/s,arg3/x16\n"
-                events = self.dump(operand(self.make(self.call(10, values), info, bits)))
+                events = self.dump(self.make(self.call(10, values), info, bits))
                 self.assertEqual(
                     values_of(events, "leaf"),
                     [[f"0x{0x1234:0{bits // 4}x}", "abc", "0x0056"], None],
@@ -289,7 +285,7 @@ class Synthetic(FolderCase):
             "app2.sym": "40200 T leaf\n40300 T __sym_end\n",
             "8.dat": self.call(20),
         }
-        events = self.dump(operand(self.make(self.call(10), version=3, features=2, files=files)))
+        events = self.dump(self.make(self.call(10), version=3, features=2, files=files))
         self.assertEqual([load["size"] for load in of_type(events, "load")], [4096])
         self.assert_holds(of_type(events, "entry"), [{"pid": 7}, {"pid": 8, "function": "leaf"}])
 
@@ -300,32 +296,32 @@ class Synthetic(FolderCase):
             "app-beef.sym": "0000000000000100 00000002 T main\n0000000000000200 00000010 T leaf\n",
         }
         records = self.record(ENTRY, 5, MAIN) + self.record(EXIT, 6, MAIN) + self.call(10)
-        entries = of_type(self.dump(operand(self.make(records, files=files))), "entry")
+        entries = of_type(self.dump(self.make(records, files=files)), "entry")
         self.assertEqual([entry.get("function") for entry in entries], [None, "leaf"])
 
     def test_a_later_version_is_refused(self):
-        self.refused("dump", operand(self.make(b"", version=5)), saying="version 5")
+        self.refused("dump", self.make(b"", version=5), saying="version 5")
 
     def test_lost_records_are_a_gap(self):
         folder = self.make(self.call(10) + self.record(LOST, 0, 12) + self.call(90))
         self.assertEqual(self.findings(folder), [("7.dat", "gap", 32)])
-        self.assertIn("lost 12 records", self.text("validate", operand(folder), status=1))
+        self.assertIn("lost 12 records", self.text("validate", folder, status=1))
 
     def test_damage_is_skipped_up_to_the_next_record(self):
         folder = self.make(self.call(10) + b"\xff" * 21 + self.call(20))
         self.assertEqual(self.findings(folder), [("7.dat", "corrupt", 32)])
-        self.assertEqual(len(values_of(self.dump(operand(folder), status=1), "leaf")), 4)
+        self.assertEqual(len(values_of(self.dump(folder, status=1), "leaf")), 4)
 
     def test_a_specification_that_does_not_fit_gives_no_values(self):
         records = self.call(10, struct.pack("<3Q", 1, 2, 3)) + self.call(20)
         folder = self.make(records, "argspec:leaf@arg1\n")
         self.assertEqual(self.findings(folder), [("7.dat", "corrupt", 0)])
-        self.assertEqual(values_of(self.dump(operand(folder), status=1), "leaf"), [None] * 4)
+        self.assertEqual(values_of(self.dump(folder, status=1), "leaf"), [None] * 4)
 
     def test_without_a_map_records_are_found_by_their_time(self):
         records = self.call(10**10, bytes(24)) + self.call(10**10 + 5)
         folder = self.make(records, files={"sid-ab.map": None})
-        self.assertEqual(len(calls_and_marks(self.dump(operand(folder), status=1))), 4)
+        self.assertEqual(len(calls_and_marks(self.dump(folder, status=1))), 4)
 
     def test_damage_behind_undecoded_values_is_not_hidden(self):
         folder = self.make(self.call(10, bytes(8)) + self.call(20, bytes(2048)))
@@ -344,7 +340,7 @@ class Synthetic(FolderCase):
         records = self.record(EVENT, 5, 1000000) + self.record(EVENT, 6, 1000001, 0, b"\2\0hi")
         folder = self.make(records, files={"events.txt": "EVENT: 1000000 shop:opened\n"})
         self.assert_holds(
-            of_type(self.dump(operand(folder)), "mark"),
+            of_type(self.dump(folder), "mark"),
             [{"function": "shop:opened"}, {"function": "user_event:1000001", "args": ["6869"]}],
         )
 
@@ -362,7 +358,7 @@ class Synthetic(FolderCase):
         folder = self.make(self.call(10), files=files)
         self.assertEqual(self.findings(folder), [("perf-cpu1.dat", "gap", 40)])
         self.assert_holds(
-            self.dump(operand(folder))[-1],
+            self.dump(folder)[-1],
             {"function": "linux:sched-out (pre-empted)", "thread": "later"},
         )
 
@@ -370,7 +366,7 @@ class Synthetic(FolderCase):
         files = {f"{tid}.dat": self.call(tid) for tid in range(100, 3100)}
         folder = self.make(self.call(10), files=files)
         events = self.dump(
-            operand(folder), preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
+            folder, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))
         )
         self.assertEqual(
             Counter(each["function"] for each in of_type(events, "exit")), {"leaf": 3001}
@@ -380,5 +376,5 @@ class Synthetic(FolderCase):
         count = 100_000
         records = b"".join(self.call(2 * i + 2, struct.pack("<Q", i)) for i in range(count))
         folder = self.make(records, "argspec:leaf@arg1\n")
-        values = values_of(self.dump(operand(folder)), "leaf")
+        values = values_of(self.dump(folder), "leaf")
         self.assertEqual([int(value[0], 16) for value in values[::2]], list(range(count)))

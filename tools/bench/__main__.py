@@ -1,8 +1,8 @@
 """usage: make bench [ONLY='GROUP...']
 
 Measures each target beside its baseline, and prints the ratios as a Markdown table.
-The groups are itt, sizes, long-tail, backtraces, perf, dwarf, calls, archive, symbols, page, growth,
-record and inject; the default is all.
+The groups are itt, sizes, long-tail, backtraces, perf, dwarf, calls, archive, symbols, page,
+growth, record and inject; the default is all.
 $BACKTRACES may name a GDB dump to repeat in place of the bundled one.
 """
 
@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import Callable
 
+from .calls import calls
 from .growth import growth
 from .harness import Bench
 from .itt import archive, itt, long_tail, page, sizes
@@ -25,6 +26,7 @@ GROUPS: list[Callable[[Bench], None]] = [
     backtraces,
     perf,
     dwarf,
+    calls,
     archive,
     symbols,
     page,

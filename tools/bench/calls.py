@@ -58,7 +58,7 @@ def calls(bench: Bench) -> None:
         (bench.folder / "calls.c").write_text(synthetic_program())
         bench.run("cc -pg -fno-builtin -pthread calls.c -o calls")
         bench.run("uftrace record -d calls.partial ./calls && mv calls.partial calls.data")
-    folder = "calls.data/info"
+    folder = "calls.data"
     bench.race(
         f"`report` of 2.7 million calls of {LAYERS * FUNCTIONS_IN_A_LAYER:,} functions",
         f"tracemill report {folder}",

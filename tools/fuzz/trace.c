@@ -54,7 +54,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         formats++;
     struct symbol_library no_symbols;
     library_init(&no_symbols);
-    struct trace_options options = {.format = getenv("FUZZ_FORMAT")};
+    struct trace_options options = {.clock_hz = size % 2 ? 72e6 : 0,
+                                    .format = getenv("FUZZ_FORMAT")};
     if (size % 7 == 0) { /* through the namer and the filters too */
         options.symbols = &no_symbols;
         options.guess_callers = options.filter.no_idle = options.filter.thread_roots = true;

@@ -172,7 +172,7 @@ static const struct detail *intern(struct perf_decoder *decoder, struct detail d
     bool is_new = false;
     for (size_t i = MIN(decoder->frames.count, MAX_STACK_DEPTH); i--;) {
         const struct frame *frame = decoder->frames.items[i];
-        is_new |= decoder->hints->labels_only && frame && !frame->mapping && !frame->function;
+        is_new |= decoder->hints->totals_only && frame && !frame->mapping && !frame->function;
         detail.stack = is_new ? tables_new_stack(tables, frame, detail.stack)
                               : tables_stack(tables, frame, detail.stack);
     }
@@ -190,7 +190,7 @@ const struct detail *perf_add_stack(struct perf_decoder *decoder, const struct p
             add_unmapped_kernel_frame(decoder, frame->address);
         else
             loaded_code_name(&decoder->code, decoder->batch->tables, frame,
-                             decoder->hints->labels_only, &decoder->frames);
+                             decoder->hints->totals_only, &decoder->frames);
     }
     detail.flags |= walk.is_partial || decoder->frames.count > MAX_STACK_DEPTH ? DETAIL_PARTIAL : 0;
     return intern(decoder, detail);
