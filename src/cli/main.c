@@ -83,8 +83,6 @@ int main(int argc, char **argv) {
     const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
     hold_closed_streams();
     signals_catch();
-    if (command && !(command->groups & OPTIONS_LIVE)) /* those pass on what was ignored */
-        signal(SIGCHLD, SIG_DFL); /* or a child that failed, such as perf, would seem to be done */
     int status = run(&session, command, argc, argv);
     if (session.error.status && session.error.system_errno != EPIPE)
         say("%s%s%s", session.error.message, session.advice ? "; " : "",

@@ -117,18 +117,6 @@ class Salvage(Case):
         self.assertGreater(len(self.dump(path, status=1)), 3)
         self.assertEqual([kind for kind, _ in self.faults(path)], ["truncated"])
 
-    def test_a_failure_of_perf_shows_even_if_sigchld_was_ignored(self):
-        sample = "mill 5 1.000000: 1 cpu-clock:\\n\\t1190 grind (/opt/mill)\\n\\n"
-        self.write("perf", f"#!/bin/sh\nprintf '{sample}'; echo broken >&2; exit 1\n").chmod(0o755)
-        verdict = self.json(
-            "validate",
-            self.write("perf.data", b"PERFILE2"),
-            status=1,
-            env={**os.environ, "PATH": self.folder},
-            preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
-        )
-        self.assertIn("saying: broken", verdict["findings"][0]["message"])
-
     def test_billions_of_repeats_cost_nothing(self):
         path = self.write("idle", c.gpp([0x8000]) + c.gpp_repeat(5 * 10**9 - 1))
         self.run_program("convert", path, "-o", "a.tmill")

@@ -50,7 +50,8 @@ class RealPrograms(Case):
             self.assertEqual(names(self.with_snag(samples)[0])[-2:], ["snag", "main"])
         limited = self.samples(self.output("gdb", *gdb[2:], "-ex", "bt 2"), "gdb")
         self.assertEqual([(len(each["frames"]), each["partial"]) for each in limited], [(2, True)])
-        self.refused("report", "core", saying="gdb -batch -ex 'thread apply all bt'")
+        direct = of_type(self.dump("core"), "sample")
+        self.assertEqual({each["tid"] for each in direct}, {each["tid"] for each in samples})
 
     def test_eu_stack_in_each_of_its_layouts(self):
         command = ["eu-stack", "--core=core", "-e", self.core()]
