@@ -222,12 +222,20 @@ static bool take_event(struct call_table *table, const struct batch *batch,
 }
 
 /* New details come in runs, and lie in the cache of the core that read them. */
-ALWAYS_INLINE void fetch_ahead(const struct batch *batch, const struct event *event) {
-    enum { AHEAD = 4 };
-    if (event + 2 * AHEAD < batch->events.items + batch->events.count) {
-        __builtin_prefetch(event[2 * AHEAD].detail);
-        __builtin_prefetch(event[AHEAD].detail->stack);
-    }
+ALWAYS_INLINE void fetch_ahead(const struct call_table *table, const struct batch *batch,
+                               const struct event *event) {
+    enum { LOCATION_AHEAD = 8, FRAME_AHEAD = 16, STACK_AHEAD = 24, DETAIL_AHEAD = 32 };
+    if (event + DETAIL_AHEAD >= batch->events.items + batch->events.count)
+        return;
+    size_t known = MEMO_COUNT(&table->pending, uint64_t);
+    if (event[DETAIL_AHEAD].detail_id >= known)
+        __builtin_prefetch(&event[DETAIL_AHEAD].detail->stack);
+    if (event[STACK_AHEAD].detail_id >= known)
+        __builtin_prefetch(event[STACK_AHEAD].detail->stack);
+    if (event[FRAME_AHEAD].detail_id >= known && event[FRAME_AHEAD].detail->stack)
+        __builtin_prefetch(event[FRAME_AHEAD].detail->stack->frame);
+    if (event[LOCATION_AHEAD].detail_id >= known && event[LOCATION_AHEAD].detail->stack)
+        stack_table_prefetch(&table->stacks, event[LOCATION_AHEAD].detail->stack->frame);
 }
 
 /* Calls have a detail for each function at each depth, which is more than the cache holds. */
@@ -259,8 +267,7 @@ void call_table_add(struct call_table *table, const struct batch *batch) {
             calls_take(&table->calls, batch, event);
             continue;
         }
-        if (event->detail_id >= MEMO_COUNT(&table->pending, uint64_t))
-            fetch_ahead(batch, event);
+        fetch_ahead(table, batch, event);
         uint64_t *count = MEMO_AT(&table->pending, uint64_t, event->detail_id);
         if (count && ((*count && !keeps_order) || take_event(table, batch, event)))
             *count += event->count;

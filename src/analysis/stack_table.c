@@ -47,9 +47,9 @@ uint32_t stack_table_locate(struct stack_table *table, struct frame frame) {
         table->last_site = pool_id(tables_frame(&table->sites, &frame));
         table->last_site_key = frame;
     }
-    uint32_t region = table->last_site
-                          ? pair_add(&table->regions, (uint32_t)(address >> 32), table->last_site)
-                          : 0;
+    uint32_t region = table->last_region =
+        table->last_site ? pair_add(&table->regions, (uint32_t)(address >> 32), table->last_site)
+                         : 0;
     return region ? pair_add(&table->locations, (uint32_t)address, region) : 0;
 }
 

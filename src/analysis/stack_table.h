@@ -30,7 +30,7 @@ struct stack_table {
     uint32_t last_call;
     VECTOR(const struct stack *) path;
     struct frame last_site_key; /* frames in a row mostly share a site */
-    uint32_t last_site;
+    uint32_t last_site, last_region;
 };
 
 /* These give 0 only if there is no memory. The empty stack is one frame that says nothing. */
@@ -47,6 +47,12 @@ uint32_t stack_table_add_next_call(struct stack_table *table, const struct table
 
 /* The location of a frame whose parts outlive the table. */
 uint32_t stack_table_locate(struct stack_table *table, struct frame frame);
+
+/* For a frame that will soon be added. It helps if that is near the last, as bare addresses are. */
+static inline void stack_table_prefetch(const struct stack_table *table,
+                                        const struct frame *frame) {
+    pair_prefetch(&table->locations, (uint32_t)frame->address, table->last_region);
+}
 
 static inline uint32_t location_count(const struct stack_table *table) {
     return pair_count(&table->locations);

@@ -64,6 +64,12 @@ uint32_t pair_add(struct pair_table *table, uint32_t scope, uint32_t item) {
                                                  : add_hashed(table, (struct pair){scope, item});
 }
 
+void pair_prefetch(const struct pair_table *table, uint32_t scope, uint32_t item) {
+    if (table->slots)
+        __builtin_prefetch(
+            &table->slots[hash_of((struct pair){scope, item}) & (table->slot_count - 1)]);
+}
+
 void pair_table_drop_index(struct pair_table *table) {
     memo_free(&table->first_of_item);
     free(table->slots);

@@ -24,6 +24,9 @@ struct pair_table {
 /* Finds or adds the pair. 0 if there is no memory. */
 uint32_t pair_add(struct pair_table *table, uint32_t scope, uint32_t item);
 
+/* Has the processor start to fetch what pair_add() of that pair will read. */
+void pair_prefetch(const struct pair_table *table, uint32_t scope, uint32_t item);
+
 /* Adds a pair that the caller knows to be new, and can find by itself: pair_add() will not. */
 uint32_t pair_append(struct pair_table *table, struct pair pair);
 
