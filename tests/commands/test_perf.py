@@ -81,6 +81,13 @@ class Layouts(Case):
             )
             self.assertEqual(samples[1]["frames"][0].get(expected), "0x8ce1f5")
 
+    def test_a_padded_address_of_any_length(self):
+        for digits in "fedcba9876543210", "9ABCDEF012345678":
+            for length in range(1, 17):
+                place = digits[:length]
+                sample = self.sample(f"m 7 1.5: 9 cycles:\n\t{place:>16} [unknown] ([unknown])\n\n")
+                self.assertEqual(sample["frames"], [{"address": f"0x{place.lower()}"}])
+
     def test_an_inlined_frame_is_in_its_callers_module(self):
         frames = self.sample(f"mill 7 cycles:\n\t55d000001190 step (inlined)\n{CHAIN}")["frames"]
         self.assert_holds(frames[0], {"inlined": True, "module": "mill"})

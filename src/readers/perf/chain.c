@@ -99,33 +99,43 @@ static bool is_bare_address(const struct perf_link *link) {
     return !link->label && !link->frame.mapping && link->frame.flags & FRAME_HAS_ADDRESS;
 }
 
-/* One lookup for the sample, in place of two for each frame. */
+static const struct detail *add_new(const struct perf_chain *chain, struct tables *tables,
+                                    struct detail *sample) {
+    for (size_t i = chain->links.count; i--;) {
+        const struct perf_link *link = &chain->links.items[i];
+        sample->stack = tables_new_stack(
+            tables, link->label ? link->label : tables_new_frame(tables, &link->frame),
+            sample->stack);
+    }
+    return tables_new_detail(tables, sample);
+}
+
+/*
+ * One lookup for the sample, in place of two for each frame. And none if it has a bare address:
+ * those are mostly stray values, from code with no frame pointers, and seldom come twice.
+ */
 static const struct detail *intern_labels(struct perf_chain *chain, struct tables *tables,
                                           struct detail sample) {
-    if (!VECTOR_RESERVE(&chain->key, 1 + 3 * chain->links.count))
+    if (!VECTOR_RESERVE(&chain->key, 1 + chain->links.count))
         return NULL;
     uint32_t *word = chain->key.items;
+    bool has_bare_address = false;
     *word++ = pool_id(sample.quantities);
     VECTOR_EACH (link, &chain->links) {
         if (!link->label && !is_bare_address(link))
             link->label = tables_frame(tables, &link->frame);
+        has_bare_address |= !link->label;
         *word++ = pool_id(link->label);
-        memcpy(word, &link->frame.address, sizeof link->frame.address);
-        word += link->label ? 0 : 2;
     }
+    if (has_bare_address)
+        return add_new(chain, tables, &sample);
     const char *known = pool_add(cache_pool(&chain->samples, tables), chain->key.items,
                                  (size_t)(word - chain->key.items) * sizeof *word, 0);
     const struct detail **detail =
         known ? CACHED(&chain->samples, tables, const struct detail *, known) : NULL;
-    if (!detail || *detail)
-        return detail ? *detail : NULL;
-    for (size_t i = chain->links.count; i--;) {
-        const struct perf_link *link = &chain->links.items[i];
-        sample.stack = tables_new_stack(
-            tables, link->label ? link->label : tables_new_frame(tables, &link->frame),
-            sample.stack);
-    }
-    return *detail = tables_new_detail(tables, &sample);
+    if (detail && !*detail)
+        *detail = add_new(chain, tables, &sample);
+    return detail ? *detail : NULL;
 }
 
 const struct detail *perf_chain_take(struct perf_chain *chain, const struct reader *reader,

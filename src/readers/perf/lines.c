@@ -1,5 +1,7 @@
 #include "readers/perf/lines.h"
 
+#include <endian.h>
+
 enum { KERNEL_NAME_BYTES = 15, LONGEST_NAME = 128, PERIOD_COLUMNS = 11, MOST_DIGITS = 16 };
 
 static bool take_id(struct span *text, uint64_t *id) {
@@ -148,22 +150,40 @@ static struct span without_offset(struct span name) {
                                                                                             : name;
 }
 
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* The high bit of each byte that lies between two ASCII characters. */
+static inline uint64_t bytes_between(uint64_t word, unsigned first, unsigned last) {
+    uint64_t low = word & EACH_BYTE(0x7f);
+    return (low + EACH_BYTE(0x80 - first)) & ~(low + EACH_BYTE(0x7f - last)) & ~word &
+           EACH_BYTE(0x80);
+}
+
+/* Eight columns at once: blanks, and then hex digits. `digits` has the high bit of each digit. */
+static inline bool read_columns(const char *text, uint64_t *number, uint64_t *digits) {
+    uint64_t word = 0;
+    memcpy(&word, text, sizeof word);
+    word = be64toh(word);
+    *digits = bytes_between(word, '0', '9') | bytes_between(word, 'a', 'f');
+    uint64_t in_digits = (*digits >> 7) * 0xff;
+    uint64_t nibbles = (word & EACH_BYTE(0x0f)) + 9 * (word >> 6 & EACH_BYTE(1));
+    nibbles = (nibbles | nibbles >> 4) & UINT64_C(0x00ff00ff00ff00ff);
+    nibbles = (nibbles | nibbles >> 8) & UINT64_C(0x0000ffff0000ffff);
+    *number = *number << 32 | (uint32_t)(nibbles | nibbles >> 16);
+    return !(((word ^ EACH_BYTE(' ')) & ~in_digits) | (in_digits & (in_digits + 1)));
+}
+
 /* perf's own layout: a tab, 16 columns and a blank. No branches: its digits cannot be predicted. */
 static bool take_padded_place(struct span *line, uint64_t *place) {
     if (line->size < MOST_DIGITS + 3 || line->data[0] != '\t' ||
         line->data[MOST_DIGITS + 1] != ' ' || is_blank(line->data[MOST_DIGITS + 2]))
         return false;
     uint64_t number = 0;
-    unsigned blanks = 0;
-    unsigned others = 0;
-#pragma GCC unroll 16
-    for (size_t i = 1; i <= MOST_DIGITS; i++) {
-        unsigned digit = hex_digit_values[(uint8_t)line->data[i]];
-        number = number << 4 | (digit - (digit != 0));
-        blanks = 2 * blanks + (line->data[i] == ' ');
-        others += !digit;
-    }
-    if (others == MOST_DIGITS || blanks != (0xffff0000U >> others & 0xffff))
+    uint64_t high = 0;
+    uint64_t low = 0;
+    if (!read_columns(line->data + 1, &number, &high) ||
+        !read_columns(line->data + 1 + sizeof high, &number, &low) || !low ||
+        (high && low != EACH_BYTE(0x80)))
         return false;
     *place = number;
     *line = span_after(*line, MOST_DIGITS + 2);
