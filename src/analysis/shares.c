@@ -94,12 +94,13 @@ static void add_series(struct tallying *tallying) {
             if (tallies[nodes[cell->group].tally].series)
                 tallies[nodes[cell->group].tally].series[0].at[block] += cell->weight;
         }
-        for (size_t i = tallying->nodes.count; --i; weights[i] = 0) {
-            if (weights[i] <= 0)
-                continue;
-            weights[nodes[i].parent] += weights[i];
-            if (nodes[i].is_outermost && tallies[nodes[i].tally].series)
-                tallies[nodes[i].tally].series[1].at[block] += weights[i];
+        for (size_t i = tallying->nodes.count; --i;) {
+            if (weights[i] > 0) {
+                weights[nodes[i].parent] += weights[i];
+                if (nodes[i].is_outermost && tallies[nodes[i].tally].series)
+                    tallies[nodes[i].tally].series[1].at[block] += weights[i];
+            }
+            weights[i] = 0;
         }
     }
     free(weights);

@@ -30,7 +30,9 @@ static inline void *memo_at(struct memo *memo, size_t id, size_t value_size) {
 
 /* The same for reading: a value that was never asked for is 0. */
 #define MEMO_GET(memo, type, id)                                                                   \
-    ((id) < MEMO_COUNT(memo, type) ? ((const type *)(const void *)(memo)->values)[id] : 0)
+    ((memo)->values && (id) < MEMO_COUNT(memo, type)                                               \
+         ? ((const type *)(const void *)(memo)->values)[id]                                        \
+         : 0)
 
 static inline void memo_clear(struct memo *memo) {
     memo->size = memo->zeroed = 0;

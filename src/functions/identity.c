@@ -225,7 +225,7 @@ void functions_identify(struct function_list *list, struct named_frame *frames, 
         sort_by_file(&group);
         place_symbols(&group, true);
         place_symbols(&group, false);
-        if (memory_has_failed())
+        if (memory_has_failed() || !VECTOR_RESERVE(&group.candidates, group.candidates.count + 1))
             break;
         place_others(&group);
         add_functions(list, &group);

@@ -136,7 +136,9 @@ class Native(RealCores):
     def test_the_cores_of_the_kernel(self):
         pattern = Path("/proc/sys/kernel/core_pattern").read_text()
         if not pattern.startswith("core") or "/" in pattern:
-            self.skipTest(f"this kernel sends its cores to {pattern.strip()}")
+            reason = f"this kernel sends its cores to {pattern.strip()}"
+            print(f"\nSKIPPED {self.id()}: {reason}", file=sys.stderr)
+            self.skipTest(reason)
         for how in DEATHS:
             with self.subTest(how):
                 core = self.die(self.program, how, leaves="core*")
