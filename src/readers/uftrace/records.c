@@ -2,74 +2,18 @@
 
 #include <inttypes.h>
 
+#include "readers/uftrace/sites.h"
 #include "readers/uftrace/values.h"
 
 enum {
-    RECORD_BYTES = 16,
     RECORD_MAGIC = 5,
     RECORD_ALIGNMENT = 8,
     LONGEST_VALUES = RECORD_BYTES + KIB, /* with their record; uftrace drops any that are longer */
     LOOK_AHEAD = 4 * KIB,
-    SITE_DEPTHS = 8,
-    RECENT_SITE_BITS = 17,
 };
 
 /* About a year. Two records of a thread that are further apart are not both records. */
 #define LONGEST_PAUSE_NS (UINT64_C(1) << 55)
-
-enum record_type { RECORD_ENTRY, RECORD_EXIT, RECORD_LOST, RECORD_EVENT };
-
-/* The word holds, from its lowest bit: a type (2), `more` (1), the magic (3), a depth (10). */
-struct record {
-    uint64_t time_ns, word;
-};
-
-static enum record_type type_of(struct record record) {
-    return record.word & 3;
-}
-
-static bool has_more(struct record record) {
-    return record.word >> 2 & 1;
-}
-
-static uint32_t depth_of(struct record record) {
-    return record.word >> 6 & 0x3ff;
-}
-
-/* For an event its id, and for a loss the number of records. */
-static uint64_t address_of(struct record record) {
-    return record.word >> 16;
-}
-
-/* An address that calls have, at a few neighbouring depths. */
-struct site {
-    uint64_t key[3]; /* the address, the depths and the placement, as numbers */
-    const struct placement *placement;
-    struct traced_symbol *symbol;
-    const struct stack *stack;
-    struct span function; /* for messages */
-    enum call_effect effect;
-    const struct thread *thread; /* that the details are of */
-    struct known_detail {
-        const struct detail *detail; /* without values */
-        uint32_t id;                 /* here, so that a record need not touch the detail */
-    } details[SITE_DEPTHS][SIDES];
-};
-
-/* A cache in front of the pool of sites, which would have to hash each record. */
-struct recent_site {
-    uint64_t word, epoch; /* the word has no type, and only the depth's high bits */
-    struct site *site;
-};
-
-/* There must be RECORD_BYTES. This is the hot loop, so it has no cursor. */
-static struct record record_at(const struct task_records *records, struct span bytes) {
-    struct record record;
-    memcpy(&record, bytes.data, sizeof record);
-    return records->recording->info.machine.is_big_endian
-               ? (struct record){be64toh(record.time_ns), be64toh(record.word)}
-               : (struct record){le64toh(record.time_ns), le64toh(record.word)};
-}
 
 /* Whether it has the magic number, and a time from `slack_ns` before `previous_ns` on. */
 static bool may_follow(struct record record, uint64_t previous_ns, uint64_t slack_ns) {
@@ -80,13 +24,6 @@ static bool may_follow(struct record record, uint64_t previous_ns, uint64_t slac
     return record.time_ns != UNKNOWN &&
            (previous_ns == UNKNOWN ||
             record.time_ns - previous_ns + slack_ns <= LONGEST_PAUSE_NS + slack_ns);
-}
-
-static struct finding at_record(const struct task_records *records, enum finding_kind kind) {
-    struct finding finding =
-        finding_during(file_at_offset(&records->file, kind), records->time_ns, 0);
-    return finding_in_thread(
-        finding, &(struct thread){.pid = records->task->pid, .tid = records->task->tid});
 }
 
 /* Brings the state of the process to that time. */
@@ -150,113 +87,6 @@ static void pass_cut_record(struct task_records *records) {
     reader_report(records->recording->reader, at_record(records, FINDING_TRUNCATED),
                   "the file ends inside a record");
     input_skip(records->file.input, LOOK_AHEAD);
-}
-
-static void report_lacking_symbols(struct task_records *records, struct traced_module *module) {
-    if (module->lacks_symbols && !module->was_reported)
-        reader_report(records->recording->reader, at_record(records, FINDING_TRUNCATED),
-                      "the folder has no %.*s.sym, so calls in that module have no names; "
-                      "--symbols can give them",
-                      SPAN_FORMAT(path_file_name(pool_span(module->path))));
-    module->was_reported = true;
-}
-
-static bool describe_site(struct task_records *records, struct site *site, uint64_t address) {
-    struct reader *reader = records->recording->reader;
-    struct location location;
-    if (!uftrace_locate(records->recording, records->state, address, &location))
-        return false;
-    struct frame frame = {.address = address,
-                          .mapping = placement_mapping(location.placement, reader->tables),
-                          .flags = FRAME_HAS_ADDRESS};
-    if (location.symbol)
-        frame.function = tables_function(reader->tables, location.symbol->name);
-    else if (location.placement)
-        report_lacking_symbols(records, location.placement->module);
-    site->placement = location.placement;
-    site->symbol = location.symbol;
-    site->stack = tables_push(reader->tables, &frame, NULL);
-    site->function = frame.function ? pool_span(frame.function) : span_of("an unnamed function");
-    site->effect = call_effect_of(site->function);
-    return memory_check(reader->error);
-}
-
-static struct site *find_site(struct task_records *records, struct record record) {
-    struct reader *reader = records->recording->reader;
-    uint64_t address = address_of(record);
-    uint64_t key[] = {address, depth_of(record) / SITE_DEPTHS,
-                      (uintptr_t)state_placement_at(records->state, address)};
-    struct site *site = POOL_ENTRY(cache_pool(&records->sites, reader->tables), struct site, key);
-    if (!memory_check(reader->error) || (!site->stack && !describe_site(records, site, address)))
-        return NULL;
-    if (site->thread != records->thread)
-        memset(site->details, 0, sizeof site->details);
-    site->thread = records->thread;
-    return site;
-}
-
-static uint64_t site_word(struct record record) {
-    return (record.word >> 6) / SITE_DEPTHS;
-}
-
-static struct recent_site *recent_site_for(const struct task_records *records,
-                                           struct record record) {
-    uint64_t hash = site_word(record) * UINT64_C(0x9e3779b97f4a7c15);
-    return &records->recent_sites[hash >> (64 - RECENT_SITE_BITS)];
-}
-
-static struct site *site_of(struct task_records *records, struct record record) {
-    struct recent_site *recent = recent_site_for(records, record);
-    if (recent->word != site_word(record) || recent->epoch != records->epoch)
-        *recent =
-            (struct recent_site){site_word(record), records->epoch, find_site(records, record)};
-    return recent->site;
-}
-
-/* Thousands of sites outgrow the processor's cache. Bytes that are no records do no harm here. */
-ALWAYS_INLINE void fetch_ahead(const struct task_records *records, struct span bytes) {
-    enum { NEAR = 6 * RECORD_BYTES, FAR = 12 * RECORD_BYTES };
-    if (bytes.size < FAR + RECORD_BYTES)
-        return;
-    __builtin_prefetch(recent_site_for(records, record_at(records, span_after(bytes, FAR))));
-    struct record near = record_at(records, span_after(bytes, NEAR));
-    const struct recent_site *recent = recent_site_for(records, near);
-    if (recent->epoch == records->epoch && recent->site) {
-        __builtin_prefetch(&recent->site->function);
-        __builtin_prefetch(recent->site->details[depth_of(near) % SITE_DEPTHS]);
-    }
-}
-
-static enum side side_of(struct record record) {
-    return type_of(record) == RECORD_ENTRY ? SIDE_ARGUMENTS : SIDE_RESULT;
-}
-
-static struct detail detail_of(const struct site *site, enum side side, uint32_t depth) {
-    return (struct detail){.type = side == SIDE_ARGUMENTS ? TRACEMILL_ENTRY : TRACEMILL_EXIT,
-                           .flags = DETAIL_HAS_DEPTH,
-                           .thread = site->thread,
-                           .stack = site->stack,
-                           .call.depth = depth};
-}
-
-/* An entry's and its exit's are made together, so that consumers find them side by side. */
-static void make_details(struct tables *tables, struct site *site, uint32_t depth) {
-    for (enum side side = 0; side < SIDES; side++) {
-        struct detail detail = detail_of(site, side, depth);
-        const struct detail *made = tables_new_detail(tables, &detail);
-        site->details[depth % SITE_DEPTHS][side] = (struct known_detail){made, pool_id(made)};
-    }
-}
-
-ALWAYS_INLINE void add_without_values(struct reader *reader, struct site *site,
-                                      struct record record) {
-    const struct known_detail *known =
-        &site->details[depth_of(record) % SITE_DEPTHS][side_of(record)];
-    if (!known->detail)
-        make_details(reader->tables, site, depth_of(record));
-    if (known->detail)
-        VECTOR_PUSH(&reader->batch->events,
-                    (struct event){record.time_ns, 1, known->detail, known->id, 0});
 }
 
 /* Adds the call without its values, and goes on at the next record. */
