@@ -32,9 +32,9 @@ struct options {
     word_list operands, symbols, breaks, pids, gdb_commands;
     word_list for_library; /* name, value, name, value: see tracemill_set() */
     const char *output, *to, *show, *gdb, *remote, *exe, *function, *input, *engine, *callers;
-    const char *at, *register_name, *until, *site, *model, *check, *keep;
+    const char *at, *register_name, *until, *site, *model, *check, *keep, *variable, *replay;
     bool help, json, verbose, full_names, ignore_values, lines, debuginfod, each;
-    bool no_children, pc_only;
+    bool no_children, pc_only, annotate, arguments, resume, unconfined;
     uint64_t top, depth, threshold, slower, rate, duration_ns, count, steps, max_loss;
     uint64_t bit, runs, seed, jobs, timeout_ns;
 };
