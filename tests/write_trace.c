@@ -4,6 +4,7 @@
  * Writes a trace through the public API, for tests that need events which no reader gives. Each
  * line of the script is a type, then KEY=VALUE words. `frame` starts a frame, and `measure` takes
  * NAME:UNIT:NUMBER. A line of the type `gap` has `time`, `period` for its length, and `count`.
+ * A sample's wait is `wait=KIND`, `object` and `holder`. In a text, `~` stands for a blank.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +36,7 @@ static bool set_number(const struct draft *draft, const char *key, const char *v
                    {"size", &event->size},
                    {"depth", &event->depth},
                    {"parent", &event->parent_pid},
+                   {"holder", &event->holder},
                    {"address", frame ? &frame->address : &event->address},
                    {"offset", frame ? &frame->offset : &event->offset},
                    {"line", frame ? &frame->line : NULL}};
@@ -47,7 +49,7 @@ static bool set_number(const struct draft *draft, const char *key, const char *v
     return false;
 }
 
-static bool set_text(const struct draft *draft, const char *key, const char *value) {
+static bool set_text(const struct draft *draft, const char *key, char *value) {
     tracemill_event *event = draft->event;
     tracemill_frame *frame = draft->frame;
     const struct {
@@ -56,17 +58,29 @@ static bool set_text(const struct draft *draft, const char *key, const char *val
     } texts[] = {{"process", &event->process},
                  {"thread", &event->thread},
                  {"text", &event->text},
+                 {"object", &event->wait_object},
                  {"build", frame ? &frame->build_id : &event->build_id},
                  {"function", frame ? &frame->function : NULL},
                  {"module", frame ? &frame->module_path : NULL},
                  {"file", frame ? &frame->file : NULL}};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         if (texts[i].member && !strcmp(key, texts[i].key)) {
+            for (char *blank = value; (blank = strchr(blank, '~'));)
+                *blank = ' ';
             *texts[i].member = value;
             return true;
         }
     }
     return false;
+}
+
+static tracemill_wait_kind wait_named(const char *name) {
+    static const char *const kinds[] = {"lock",  "condition", "sleep", "poll", "read",
+                                        "write", "disk",      "child", "other"};
+    unsigned kind = 0;
+    while (kind < sizeof kinds / sizeof *kinds && strcmp(kinds[kind], name) != 0)
+        kind++;
+    return TRACEMILL_WAIT_LOCK + kind;
 }
 
 static bool take_word(struct draft *draft, char *value) {
@@ -78,6 +92,10 @@ static bool take_word(struct draft *draft, char *value) {
         event->partial = true;
     } else if (!strcmp(key, "crashed")) {
         event->crashed = true;
+    } else if (!strcmp(key, "queued")) {
+        event->queued = true;
+    } else if (!strcmp(key, "wait") && value) {
+        event->wait = wait_named(value);
     } else if (!strcmp(key, "running") || !strcmp(key, "waiting")) {
         event->state = key[0] == 'r' ? TRACEMILL_RUNNING : TRACEMILL_WAITING;
     } else if (!strcmp(key, "measure") && event->measurement_count < MOST_ITEMS) {

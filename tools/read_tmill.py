@@ -16,6 +16,7 @@ from typing import Any, Iterator, NamedTuple, Optional
 
 UNKNOWN = 2**64 - 1
 TYPES = "sample load unload entry exit mark step signal counter fork exec".split()
+WAIT_KINDS = "lock condition sleep poll read write disk child other".split()
 TEXT_KEYS = {
     "load": "path",
     "unload": "path",
@@ -25,7 +26,7 @@ TEXT_KEYS = {
 }
 EVENTS_BLOCK, FOOTER_BLOCK = 1, 6
 REQUIRED, STARTS_SEGMENT = 1, 2
-COLUMNS, FIRST_REQUIRED_COLUMN = 50, 128
+COLUMNS, FIRST_REQUIRED_COLUMN = 52, 128
 WIDE_COLUMNS = {6, 7, 12, 16, 31, 42, 43, 44, 49}
 
 Fields = dict[str, Any]
@@ -276,11 +277,18 @@ class Segment:
         if fields & 2**1:
             code, checksum = struct.unpack("<16sI", self.columns[24].take(20))
             event.update(code=code.hex(), checksum=hex(checksum))
-        for bit, key in (5, "doubtful"), (14, "partial"), (18, "crashed"):
+        for bit, key in (5, "doubtful"), (14, "partial"), (18, "crashed"), (19, "queued"):
             if fields & 2**bit:
                 event[key] = True
         if fields & (2**15 + 2**16) and kind == "sample":
             event["state"] = "running" if fields & 2**15 else "waiting"
+        if fields & 2**20:
+            number, holder = self.number(50), self.number(50)
+            event["wait"] = known(
+                kind=WAIT_KINDS[min(number, len(WAIT_KINDS)) - 1],
+                object=self.link(51, self.strings),
+                holder=holder - 1 if holder else None,
+            )
         return event
 
     def read_detail(self) -> Detail:

@@ -65,6 +65,19 @@ typedef enum tracemill_state {
     TRACEMILL_WAITING
 } tracemill_state;
 
+typedef enum tracemill_wait_kind {
+    TRACEMILL_WAIT_UNKNOWN,
+    TRACEMILL_WAIT_LOCK,
+    TRACEMILL_WAIT_CONDITION,
+    TRACEMILL_WAIT_SLEEP,
+    TRACEMILL_WAIT_POLL,
+    TRACEMILL_WAIT_READ,
+    TRACEMILL_WAIT_WRITE,
+    TRACEMILL_WAIT_DISK,
+    TRACEMILL_WAIT_CHILD,
+    TRACEMILL_WAIT_OTHER
+} tracemill_wait_kind;
+
 /* Something measured: a sample's cycles or bytes, or a counter's reading. */
 typedef struct tracemill_measurement {
     const char *name, *unit;
@@ -100,6 +113,11 @@ typedef struct tracemill_event {
     const uint8_t *code; /* the 16 bytes at a sample's address, in ITT 1.10 */
     uint64_t checksum;   /* that came with those */
     bool crashed;        /* the sample's thread took the fatal signal */
+
+    bool queued;              /* the sample's thread is TRACEMILL_RUNNING, but has no processor */
+    tracemill_wait_kind wait; /* what it waits for, which makes its state TRACEMILL_WAITING */
+    const char *wait_object;  /* such as "mutex 0x4040a0" or "/var/db/log" */
+    uint64_t holder;          /* the tid of the thread that holds that */
 } tracemill_event;
 
 typedef struct tracemill_frame {

@@ -4,7 +4,8 @@
 struct known_detail {
     uint64_t period_ns;
     uint32_t row;
-    uint32_t measure;
+    uint16_t measure;
+    bool is_omitted;
 };
 
 /* For the stack of a call. */
@@ -102,6 +103,7 @@ void call_table_open(struct call_table *table, enum precision precision, unsigne
     *table =
         (struct call_table){.keeps = keeps,
                             .asked_value = value,
+                            .asks_cpu = span_is(span_of(value), "cpu"),
                             .stacks.precision = precision,
                             .part.first_row = 1,
                             .calls = {&handlers, table, &table->stacks, .roster = &table->roster}};
@@ -109,10 +111,18 @@ void call_table_open(struct call_table *table, enum precision precision, unsigne
 }
 
 static void learn_sample(struct table_part *part, const struct detail *sample) {
+    part->lacks_state |= !(sample->flags & DETAIL_STATES);
     part->lacks_values |= !value_count(sample);
     part->lacks_period |= !sample->period_ns;
     part->periods_differ |= part->has[MEASURE_SAMPLES] && sample->period_ns != part->period_ns;
     part->period_ns = sample->period_ns;
+}
+
+static bool has_cpu_time(const struct detail *sample) {
+    for (size_t i = 0; i < value_count(sample); i++)
+        if (is_cpu_quantity(value_name(sample, i), value_unit(sample, i)))
+            return true;
+    return !is_off_cpu(sample);
 }
 
 /* Takes an event that is not a sample or a step, or else learns where its detail counts. */
@@ -121,10 +131,13 @@ static void take_unknown(struct call_table *table, const struct batch *batch,
     const struct detail *detail = event->detail;
     if (is_entry_or_exit(detail)) {
         calls_take(&table->calls, batch, event);
+    } else if (table->asks_cpu && detail->type == TRACEMILL_SAMPLE && !has_cpu_time(detail)) {
+        known->is_omitted = table->part.omits_off_cpu = true;
+        table->part.lacks_period |= !detail->period_ns && !value_count(detail);
     } else if (detail->type == TRACEMILL_SAMPLE || detail->type == TRACEMILL_STEP) {
         *known = (struct known_detail){detail->period_ns, row_for_sample(table, batch, detail),
-                                       detail->type == TRACEMILL_SAMPLE ? MEASURE_SAMPLES
-                                                                        : MEASURE_STEPS};
+                                       .measure = detail->type == TRACEMILL_SAMPLE ? MEASURE_SAMPLES
+                                                                                   : MEASURE_STEPS};
         if (known->measure == MEASURE_SAMPLES)
             learn_sample(&table->part, detail);
         table->part.has[known->measure] = true;
@@ -153,6 +166,12 @@ static void post_pending(struct call_table *table) {
     memo_clear(&table->pending);
 }
 
+static bool is_wanted(const struct call_table *table, struct quantity_key key) {
+    const char *wanted = table->asked_value ? table->asked_value : table->part.default_value;
+    return table->asks_cpu ? is_cpu_quantity(key.name, key.unit)
+                           : !wanted || !strcmp(wanted, key.name);
+}
+
 static struct quantity *quantity_of(struct call_table *table, const struct batch *batch,
                                     const struct detail *sample, size_t index) {
     struct known_quantity *known = CACHED(&table->of_quantities, batch->tables,
@@ -166,9 +185,7 @@ static struct quantity *quantity_of(struct call_table *table, const struct batch
         key.unit = tables_import_string(&table->stacks.sites, known->unit);
         known->quantity = key.name ? POOL_ENTRY(&table->quantities, struct quantity, key) : NULL;
     }
-    const char *wanted = table->asked_value ? table->asked_value : table->part.default_value;
-    if (known->quantity && !table->part.counted &&
-        (!wanted || !strcmp(wanted, known->quantity->key.name)))
+    if (known->quantity && !table->part.counted && is_wanted(table, known->quantity->key))
         table->part.counted = known->quantity;
     return known->quantity;
 }
@@ -205,7 +222,7 @@ static bool take_event(struct call_table *table, const struct batch *batch,
                        const struct event *event) {
     struct known_detail *known =
         CACHED(&table->of_details, batch->tables, struct known_detail, event->detail);
-    if (known && !known->row)
+    if (known && !known->row && !known->is_omitted)
         take_unknown(table, batch, event, known);
     if (!known || !known->row)
         return false;

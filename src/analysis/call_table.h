@@ -62,6 +62,8 @@ struct table_part {
     uint64_t period_ns;
     bool lacks_period, periods_differ;
     bool lacks_values;              /* some sample has none */
+    bool lacks_state;               /* some sample does not say whether its thread ran */
+    bool omits_off_cpu;             /* there were samples that the value "cpu" leaves out */
     bool has_switches;              /* off-CPU time is known */
     const char *default_value;      /* as the source names it */
     const struct quantity *counted; /* what samples that have values weigh by */
@@ -71,6 +73,7 @@ struct table_part {
     /* Set at its end. */
     enum measure measure;
     enum weighing weighing;
+    bool is_cpu_time; /* the weights are time on a processor, as was asked */
     uint64_t total, events[MEASURES];
 };
 
@@ -82,7 +85,8 @@ struct switch_mark {
 
 struct call_table {
     unsigned keeps;
-    const char *asked_value; /* a quantity, "samples", "time", "calls" or "steps"; or NULL */
+    const char *asked_value; /* a quantity, "samples", "time", "cpu", "calls", "steps" or NULL */
+    bool asks_cpu;
 
     struct stack_table stacks;
     struct roster roster;
@@ -166,6 +170,9 @@ static inline bool row_is_shown(const struct call_table *table, const struct tab
 
 extern const char *const measure_nouns[MEASURES];
 
+/* Whether a value of samples is their time on a processor. */
+bool is_cpu_quantity(const char *name, const char *unit);
+
 bool part_weigh(struct call_table *table, struct warnings *warnings, tracemill_error *error);
 
 /* Has a part that has ended count its samples, in place of its calls or steps. */
@@ -184,6 +191,9 @@ static inline bool part_weighs_time(const struct table_part *part) {
 
 /* "samples", "nanoseconds", "steps", or the unit of a value, and failing that its name. */
 const char *part_unit(const struct table_part *part);
+
+/* The value that the weights are: one of the samples' own, "cpu", or NULL. */
+const char *part_value(const struct table_part *part);
 
 /* Adds the JSON members that say what the weights are, and their total. */
 void json_weights(struct json *json, const struct table_part *part, uint64_t total);

@@ -31,6 +31,18 @@ static void choose_usual(struct table_part *part, struct warnings *warnings) {
              part->counted ? "value" : "known period");
 }
 
+bool is_cpu_quantity(const char *name, const char *unit) {
+    static const char *const clocks[] = {"cpu-clock", "task-clock", NULL};
+    struct span event = span_of(name);
+    span_split(event, ":", &event, NULL);
+    return !strcmp(name, "cpu") || (unit && span_is_any(event, clocks));
+}
+
+static bool states_tell_cpu_time(const struct table_part *part) {
+    return (part->has[MEASURE_SAMPLES] || part->omits_off_cpu) && !part->lacks_period &&
+           !part->lacks_state;
+}
+
 static bool has_quantity(const struct table_part *part, const struct quantity *quantity) {
     return MEMO_COUNT(&quantity->sums, int64_t) > part->first_row;
 }
@@ -43,6 +55,8 @@ static size_t list_choices(const struct call_table *table, struct buffer *out) {
     pool_add_text(&names, span_of(measure_names[MEASURE_SAMPLES]));
     if (part->has[MEASURE_SAMPLES] && !part->lacks_period)
         pool_add_text(&names, span_of("time"));
+    if (states_tell_cpu_time(part))
+        pool_add_text(&names, span_of("cpu"));
     for (size_t measure = 0; measure < MEASURES; measure++)
         if (part->has[measure])
             pool_add_text(&names, span_of(measure_names[measure]));
@@ -75,6 +89,20 @@ static bool choose_asked(struct table_part *part, struct span asked) {
             return true;
     }
     return false;
+}
+
+static bool choose_cpu(struct table_part *part, const char *choices, tracemill_error *error) {
+    part->is_cpu_time = true;
+    part->weighing = part->counted ? BY_VALUE : BY_TIME;
+    if (part->counted ? !part->lacks_values : states_tell_cpu_time(part))
+        return true;
+    const char *cause = part->counted ? "only some samples measure it"
+                        : !part->has[MEASURE_SAMPLES] && !part->omits_off_cpu ? "it has no samples"
+                        : part->lacks_state ? "not all samples say whether their thread ran"
+                                            : "not all samples say how long they stand for";
+    return fail(error, TRACEMILL_USAGE,
+                "the trace does not know the time on a processor, since %s; choose from %s", cause,
+                choices);
 }
 
 /* What the rows whose stacks read alike have below 0, and have yet to take off those above 0. */
@@ -153,9 +181,11 @@ bool part_weigh(struct call_table *table, struct warnings *warnings, tracemill_e
     if (!table->asked_value)
         choose_usual(part, warnings);
     bool is_chosen =
-        !table->asked_value || choose_asked(part, span_of(table->asked_value)) ||
-        fail(error, TRACEMILL_USAGE, "the trace has no value called '%s'; choose from %s",
-             table->asked_value, buffer_text(&choices));
+        table->asks_cpu
+            ? choose_cpu(part, buffer_text(&choices), error)
+            : !table->asked_value || choose_asked(part, span_of(table->asked_value)) ||
+                  fail(error, TRACEMILL_USAGE, "the trace has no value called '%s'; choose from %s",
+                       table->asked_value, buffer_text(&choices));
     if (!table->asked_value && part->weighing == BY_VALUE && values > 1)
         warn(warnings, "shares are by %s; the trace's values are %s", part->counted->key.name,
              buffer_text(&choices));
@@ -176,9 +206,13 @@ const char *part_unit(const struct table_part *part) {
     return part_weighs_time(part) ? "nanoseconds" : measure_names[part->measure];
 }
 
+const char *part_value(const struct table_part *part) {
+    return part->weighing == BY_VALUE ? part->counted->key.name : part->is_cpu_time ? "cpu" : NULL;
+}
+
 void json_weights(struct json *json, const struct table_part *part, uint64_t total) {
     json_text(json, "unit", part_unit(part));
-    json_text(json, "value", part->weighing == BY_VALUE ? part->counted->key.name : NULL);
+    json_text(json, "value", part_value(part));
     json_number(json, "total", total);
 }
 

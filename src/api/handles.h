@@ -117,5 +117,6 @@ static inline tracemill_event blank_event(tracemill_event_type type) {
                              .depth = UNKNOWN,
                              .offset = UNKNOWN,
                              .parent_pid = UNKNOWN,
-                             .checksum = UNKNOWN};
+                             .checksum = UNKNOWN,
+                             .holder = UNKNOWN};
 }

@@ -154,6 +154,12 @@ static tracemill_event show_detail(const struct detail *detail) {
     shown.parent_pid = detail->type == TRACEMILL_FORK ? detail->parent_pid : UNKNOWN;
     shown.code = detail->flags & DETAIL_HAS_CODE ? detail->sample.code : NULL;
     shown.checksum = shown.code ? detail->sample.checksum : UNKNOWN;
+    shown.queued = detail->flags & DETAIL_QUEUED;
+    if (detail_wait(detail)) {
+        shown.wait = detail->sample.wait.kind;
+        shown.wait_object = detail->sample.wait.object;
+        shown.holder = detail->sample.wait.holder;
+    }
     if (is_load_or_unload(detail) && detail->mapping)
         show_mapping(&shown, detail->mapping);
     return shown;

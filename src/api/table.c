@@ -47,7 +47,7 @@ tracemill_table *tracemill_table_read(tracemill_trace *trace, tracemill_error *e
 const tracemill_totals *tracemill_table_totals(tracemill_table *table) {
     const struct table_part *part = &table->table.part;
     table->totals = (tracemill_totals){part_unit(part),
-                                       part->weighing == BY_VALUE ? part->counted->key.name : NULL,
+                                       part_value(part),
                                        part->total,
                                        table->summary.all.events[TRACEMILL_SAMPLE],
                                        table->summary.all.findings.missing,

@@ -54,6 +54,18 @@ tracemill_frame *tracemill_writer_frame(tracemill_writer *writer) {
     return writer->account.failed ? &writer->spare : VECTOR_LAST(&writer->frames);
 }
 
+static const char *problem_with_state(const tracemill_event *event) {
+    if ((unsigned)event->wait >= WAIT_KINDS ||
+        (!event->wait && (event->wait_object || event->holder != UNKNOWN)))
+        return "has a wait of no known kind";
+    if ((event->wait || event->queued) && event->type != TRACEMILL_SAMPLE)
+        return "must be a sample to wait or be queued";
+    if (event->wait && (event->state == TRACEMILL_RUNNING || event->code))
+        return "has a wait, so it can neither run nor have code";
+    return event->queued && event->state != TRACEMILL_RUNNING ? "must be running to be queued"
+                                                              : NULL;
+}
+
 static const char *problem_with(const tracemill_event *event, size_t frame_count) {
     uint64_t period = event->period_ns == UNKNOWN ? 0 : event->period_ns;
     if ((unsigned)event->type >= EVENT_TYPES)
@@ -79,7 +91,7 @@ static const char *problem_with(const tracemill_event *event, size_t frame_count
     if (event->time_ns != UNKNOWN &&
         saturating_add(event->time_ns, saturating_multiply(event->count, period)) == UNKNOWN)
         return "runs past any possible time";
-    return NULL;
+    return problem_with_state(event);
 }
 
 static const struct frame *intern_frame(struct trace_writer *writer, const tracemill_frame *given,
@@ -140,6 +152,8 @@ static void set_typed_part(tracemill_writer *writer, struct detail *detail) {
         detail->sample.checksum = (uint32_t)event->checksum;
         memcpy(detail->sample.code, event->code, CODE_BYTES);
     }
+    detail_set_wait(detail, event->wait, tables_string(tables, span_of(event->wait_object)),
+                    event->holder);
     if (is_call_or_mark(detail) && event->depth != UNKNOWN)
         detail->call.depth = (uint32_t)event->depth;
 }
@@ -159,7 +173,7 @@ static struct detail detail_of(tracemill_writer *writer) {
                    (event->address != UNKNOWN ? DETAIL_HAS_LINK : 0) |
                    (event->depth != UNKNOWN ? DETAIL_HAS_DEPTH : 0) |
                    (event->doubtful ? DETAIL_DOUBTFUL : 0) | (event->partial ? DETAIL_PARTIAL : 0) |
-                   (event->crashed ? DETAIL_CRASHED : 0) |
+                   (event->crashed ? DETAIL_CRASHED : 0) | (event->queued ? DETAIL_QUEUED : 0) |
                    (event->state == TRACEMILL_RUNNING ? DETAIL_RUNNING : 0) |
                    (event->state == TRACEMILL_WAITING ? DETAIL_WAITING : 0));
     for (size_t i = writer->frames.count; i--;)

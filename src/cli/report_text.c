@@ -32,8 +32,9 @@ static void print_title(struct printer *printer) {
         buffer_printf(out, ", %s", say_count(pool_count(&summary->threads), "thread").text);
     if (part->weighing != BY_COUNT) {
         buffer_add_text(out, "; shares are by ");
-        text_add_printable(out,
-                           span_of(part->weighing == BY_TIME ? "time" : part->counted->key.name));
+        text_add_printable(out, span_of(part->weighing == BY_VALUE ? part->counted->key.name
+                                        : part->is_cpu_time        ? "time on a processor"
+                                                                   : "time"));
     }
     end_line(printer);
 }

@@ -31,6 +31,12 @@ static void add_sample(struct json *json, const struct detail *detail) {
     if (detail->flags & DETAIL_HAS_LINK)
         json_address(json, "link", detail->sample.link);
     json_text(json, "state", detail_state(detail));
+    json_flag(json, "queued", detail->flags & DETAIL_QUEUED);
+    if (detail_wait(detail)) {
+        json_open_object(json, "wait");
+        json_wait(json, detail_wait(detail));
+        json_close_object(json);
+    }
     json_flag(json, "crashed", detail->flags & DETAIL_CRASHED);
     json_flag(json, "doubtful", detail->flags & DETAIL_DOUBTFUL);
     json_flag(json, "partial", detail->flags & DETAIL_PARTIAL);

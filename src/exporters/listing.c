@@ -12,7 +12,7 @@ static const struct {
     unsigned flag;
     const char *text;
 } remarks[] = {{DETAIL_RUNNING, "running"},
-               {DETAIL_WAITING, "waiting"},
+               {DETAIL_QUEUED, "queued"},
                {DETAIL_CRASHED, "crashed"},
                {DETAIL_DOUBTFUL, "doubtful"},
                {DETAIL_PARTIAL, "partial"}};
@@ -44,6 +44,17 @@ static void add_mapping(struct buffer *line, const struct mapping *mapping) {
         buffer_printf(line, ", build %s", mapping->module->build_id);
 }
 
+static void add_waiting(struct buffer *line, const struct wait *wait) {
+    buffer_add_text(line, "  (waiting");
+    if (wait)
+        buffer_printf(line, ": %s", wait_kind_name(wait->kind));
+    if (wait && wait->object)
+        buffer_printf(line, ", %s", wait->object);
+    if (wait && wait->holder != UNKNOWN)
+        buffer_printf(line, ", held by %" PRIu64, wait->holder);
+    buffer_add_byte(line, ')');
+}
+
 static void add_body(struct buffer *line, const struct detail *detail, struct buffer *scratch) {
     if (is_entry_or_exit(detail))
         buffer_printf(
@@ -68,6 +79,8 @@ static void add_body(struct buffer *line, const struct detail *detail, struct bu
         buffer_printf(line, "of process %" PRIu64, detail->parent_pid);
     if (detail->flags & DETAIL_HAS_LINK)
         buffer_printf(line, "  link 0x%" PRIx64, detail->sample.link);
+    if (detail->flags & DETAIL_WAITING)
+        add_waiting(line, detail_wait(detail));
     for (size_t i = 0; i < COUNT_OF(remarks); i++)
         if (detail->flags & remarks[i].flag)
             buffer_printf(line, "  (%s)", remarks[i].text);

@@ -36,6 +36,23 @@ void detail_set_texts(struct detail *detail, const char *text, text_list list) {
     }
 }
 
+void detail_set_wait(struct detail *sample, tracemill_wait_kind kind, const char *object,
+                     uint64_t holder) {
+    if (kind == TRACEMILL_WAIT_UNKNOWN)
+        return;
+    sample->flags &= (uint16_t) ~(DETAIL_RUNNING | DETAIL_QUEUED | DETAIL_HAS_CODE);
+    sample->flags |= DETAIL_WAITING | DETAIL_HAS_WAIT;
+    sample->sample.wait.kind = kind;
+    sample->sample.wait.object = object;
+    sample->sample.wait.holder = holder;
+}
+
+const char *wait_kind_name(tracemill_wait_kind kind) {
+    static const char *const names[WAIT_KINDS] = {NULL,   "lock",  "condition", "sleep", "poll",
+                                                  "read", "write", "disk",      "child", "other"};
+    return names[kind];
+}
+
 bool frame_module_offset(const struct frame *frame, uint64_t *offset) {
     const struct mapping *mapping = frame->mapping;
     *offset = frame->offset;

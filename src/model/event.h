@@ -20,7 +20,7 @@
 /* The label of a sample that was somewhere in that many bytes around its address. */
 #define LABEL_BIN_BYTES "bin_bytes"
 
-enum { CODE_BYTES = 16, EVENT_TYPES = TRACEMILL_EXEC + 1 };
+enum { CODE_BYTES = 16, EVENT_TYPES = TRACEMILL_EXEC + 1, WAIT_KINDS = TRACEMILL_WAIT_OTHER + 1 };
 
 enum mapping_flag {
     MAPPING_HAS_ADDRESS = 1,
@@ -51,7 +51,9 @@ enum detail_flag {
     DETAIL_PARTIAL = 32,  /* the source says that outer frames are lacking */
     DETAIL_RUNNING = 64,
     DETAIL_WAITING = 128,
-    DETAIL_CRASHED = 256, /* its thread took the fatal signal */
+    DETAIL_CRASHED = 256,   /* its thread took the fatal signal */
+    DETAIL_QUEUED = 512,    /* with DETAIL_RUNNING: it is ready to run, but has no processor */
+    DETAIL_HAS_WAIT = 1024, /* see detail_set_wait() */
     DETAIL_STATES = DETAIL_RUNNING | DETAIL_WAITING,
 };
 
@@ -103,6 +105,13 @@ struct stack {
 
 #pragma GCC diagnostic pop
 
+/* What a waiting thread waits for. */
+struct wait {
+    const char *object; /* an interned string, or NULL */
+    uint64_t holder;    /* the tid of the thread that holds the object, or UNKNOWN */
+    tracemill_wait_kind kind;
+};
+
 /* Only the part for its type is set. tables_detail() clears the rest, and any padding. */
 struct detail {
     uint64_t period_ns; /* the time that a sample stands for, or 0 if unknown */
@@ -115,8 +124,13 @@ struct detail {
     union {
         struct {
             uint64_t link; /* the link register */
-            uint32_t checksum;
-            uint8_t code[CODE_BYTES];
+            union {        /* code is sampled only as it runs */
+                struct {
+                    uint32_t checksum;
+                    uint8_t code[CODE_BYTES];
+                };
+                struct wait wait;
+            };
         } sample;
         struct { /* an entry, an exit or a mark */
             text_list arguments;
@@ -187,6 +201,23 @@ static inline const char *detail_state(const struct detail *detail) {
     return detail->flags & DETAIL_RUNNING   ? "running"
            : detail->flags & DETAIL_WAITING ? "waiting"
                                             : NULL;
+}
+
+/* NULL unless it is a sample that says what its thread waits for. */
+static inline const struct wait *detail_wait(const struct detail *detail) {
+    return detail->flags & DETAIL_HAS_WAIT ? &detail->sample.wait : NULL;
+}
+
+/* Makes a sample one of a thread that waits for this. An unknown kind changes nothing. */
+void detail_set_wait(struct detail *sample, tracemill_wait_kind kind, const char *object,
+                     uint64_t holder);
+
+/* "lock", "sleep" and so on, or NULL for TRACEMILL_WAIT_UNKNOWN. */
+const char *wait_kind_name(tracemill_wait_kind kind);
+
+/* Whether a sample's thread is known to have had no processor. */
+static inline bool is_off_cpu(const struct detail *sample) {
+    return sample->flags & (DETAIL_WAITING | DETAIL_QUEUED);
 }
 
 /* A mark with a state: the scheduler took its thread off the CPU, or put it back. */

@@ -9,6 +9,12 @@ void json_thread(struct json *json, const struct thread *thread) {
     json_text(json, "thread", thread->name);
 }
 
+void json_wait(struct json *json, const struct wait *wait) {
+    json_text(json, "kind", wait_kind_name(wait->kind));
+    json_text(json, "object", wait->object);
+    json_number(json, "holder", wait->holder);
+}
+
 void json_frame(struct json *json, const struct frame *frame) {
     if (frame->flags & FRAME_HAS_ADDRESS)
         json_address(json, "address", frame->address);

@@ -6,6 +6,7 @@
 
 /* Each of these adds members to the open object, and leaves out what is unknown. */
 void json_thread(struct json *json, const struct thread *thread);
+void json_wait(struct json *json, const struct wait *wait);
 void json_frame(struct json *json, const struct frame *frame);
 void json_finding(struct json *json, const struct finding *finding);
 

@@ -151,7 +151,10 @@ static void copy_defined(struct detail *copy, const struct detail *detail) {
     if (detail->type == TRACEMILL_SAMPLE) {
         if (detail->flags & DETAIL_HAS_LINK)
             copy->sample.link = detail->sample.link;
-        if (detail->flags & DETAIL_HAS_CODE) {
+        if (detail->flags & DETAIL_HAS_WAIT) {
+            const struct wait *wait = &detail->sample.wait;
+            detail_set_wait(copy, wait->kind, wait->object, wait->holder);
+        } else if (detail->flags & DETAIL_HAS_CODE) {
             copy->sample.checksum = detail->sample.checksum;
             memcpy(copy->sample.code, detail->sample.code, CODE_BYTES);
         }

@@ -67,6 +67,7 @@ struct typed_fields {
     uint64_t address, size, parent_pid;
     uint32_t depth;
     struct span code;
+    struct wait wait;
 };
 
 static struct typed_fields take_typed_fields(struct decoder *decoder, uint64_t fields) {
@@ -88,6 +89,12 @@ static struct typed_fields take_typed_fields(struct decoder *decoder, uint64_t f
         typed.parent_pid = take(decoder, COLUMN_DETAIL_PARENT) - 1;
     if (fields & FIELD_CODE)
         typed.code = cursor_bytes(&decoder->columns[COLUMN_DETAIL_CODE], CODE_BYTES + 4);
+    if (fields & FIELD_WAIT) {
+        uint64_t kind = take(decoder, COLUMN_DETAIL_WAIT);
+        typed.wait.kind = (tracemill_wait_kind)MIN(kind, TRACEMILL_WAIT_OTHER);
+        typed.wait.holder = take(decoder, COLUMN_DETAIL_WAIT) - 1;
+        typed.wait.object = decoder_take_link(decoder, COLUMN_DETAIL_WAIT_OBJECT, TABLE_STRINGS);
+    }
     return typed;
 }
 
@@ -111,6 +118,7 @@ static void read_typed_fields(struct decoder *decoder, struct detail *detail, ui
             memcpy(detail->sample.code, typed.code.data, CODE_BYTES);
             detail->sample.checksum = load_le32(typed.code.data + CODE_BYTES);
         }
+        detail_set_wait(detail, typed.wait.kind, typed.wait.object, typed.wait.holder);
     } else if (is_load_or_unload(detail)) {
         detail->mapping =
             decoder->version == 1 ? v1_mapping(decoder, fields, &typed) : typed.mapping;

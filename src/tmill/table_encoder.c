@@ -182,12 +182,20 @@ static void put_stack(struct table_encoder *encoder, const struct stack *stack) 
     }
 }
 
-/* Each of these three returns the fields that it wrote. */
+/* Each of these four returns the fields that it wrote. */
 static uint32_t put_entry(struct table_encoder *encoder, uint32_t field, enum column column,
                           enum table table, const void *entry) {
     if (entry)
         put_link(encoder, column, table, entry);
     return entry ? field : 0;
+}
+
+static uint32_t put_wait(struct table_encoder *encoder, const struct wait *wait) {
+    add_string(encoder, wait->object);
+    put(encoder, COLUMN_DETAIL_WAIT, wait->kind);
+    put(encoder, COLUMN_DETAIL_WAIT, wait->holder + 1);
+    put_link(encoder, COLUMN_DETAIL_WAIT_OBJECT, TABLE_STRINGS, wait->object);
+    return FIELD_WAIT;
 }
 
 static uint32_t put_entries(struct table_encoder *encoder, const struct detail *detail) {
@@ -208,6 +216,8 @@ static uint32_t put_entries(struct table_encoder *encoder, const struct detail *
         fields |=
             put_entry(encoder, FIELD_TEXT, COLUMN_DETAIL_TEXT, TABLE_STRINGS, detail_text(detail)) |
             put_entry(encoder, FIELD_LIST, COLUMN_DETAIL_LIST, TABLE_LISTS, detail_list(detail));
+    } else if (detail_wait(detail)) {
+        fields |= put_wait(encoder, detail_wait(detail));
     }
     if (!detail->quantities && !detail->labels)
         return fields;
@@ -221,7 +231,7 @@ static uint32_t put_entries(struct table_encoder *encoder, const struct detail *
 
 static uint32_t put_numbers(struct table_encoder *encoder, const struct detail *detail) {
     uint32_t fields = 0;
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (size_t i = 0; i < COUNT_OF(flag_fields); i++)
         fields |= detail->flags & flag_fields[i].flag ? flag_fields[i].field : 0;
     fields |= detail->period_ns ? FIELD_PERIOD : 0;

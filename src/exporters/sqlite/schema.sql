@@ -2,7 +2,8 @@ CREATE TABLE trace (
   unit TEXT,       -- of a weight
   value TEXT,      -- what a sample weighs by, if by one of its values
   value_unit TEXT,
-  by_time INTEGER  -- or whether by its period
+  by_time INTEGER, -- or whether by its period,
+  by_cpu INTEGER   -- and then only if it had a processor
 );
 CREATE TABLE inputs (
   id INTEGER PRIMARY KEY, name TEXT, format TEXT, version TEXT, command TEXT, ended TEXT,
@@ -20,7 +21,9 @@ CREATE TABLE sample_rows (
   id INTEGER PRIMARY KEY, input_id INTEGER REFERENCES inputs, time_ns INTEGER, period_ns INTEGER,
   cpu INTEGER, thread_id INTEGER REFERENCES threads, stack_id INTEGER REFERENCES stacks,
   count INTEGER,   -- above 1 only for repeats that have no time
-  state TEXT, partial INTEGER, doubtful INTEGER
+  state TEXT, partial INTEGER, doubtful INTEGER, crashed INTEGER, queued INTEGER,
+  wait TEXT, wait_object TEXT,
+  holder INTEGER   -- a tid
 );
 CREATE TABLE sample_values (
   sample_id INTEGER REFERENCES sample_rows, position INTEGER, name TEXT, unit TEXT, value INTEGER,
@@ -56,10 +59,12 @@ SELECT inputs.name AS input, time_ns, pid, tid, threads.name AS thread,
     WHEN trace.value IS NOT NULL THEN (
       SELECT coalesce(sum(value), 0) FROM sample_values
       WHERE sample_id = sample_rows.id AND name = trace.value AND unit IS trace.value_unit)
+    WHEN by_cpu AND (state = 'waiting' OR queued) THEN 0
     WHEN by_time THEN period_ns
     ELSE 1
   END AS weight,
-  count, cpu, state, process, label, stacks.file, line, sample_rows.id, stack_id
+  count, cpu, state, process, label, stacks.file, line, sample_rows.id, stack_id,
+  crashed, queued, wait, wait_object, holder
 FROM sample_rows
   CROSS JOIN trace
   JOIN inputs ON inputs.id = input_id

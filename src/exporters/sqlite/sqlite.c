@@ -81,15 +81,19 @@ static void add_sample(struct sink *sink, const struct batch *batch, const struc
     if (!has_samples)
         return;
     *has_samples = true;
+    struct wait wait = detail_wait(sample) ? sample->sample.wait : (struct wait){.holder = UNKNOWN};
     uint64_t count = event->time_ns == UNKNOWN || !sample->period_ns ? event->count : 1;
     for (uint64_t i = 0; i < event->count && !sink->failure.status; i += count) {
-        INSERT(export->database, "sample_rows", cell_id(++export->samples),
-               cell_id(batch->input + 1), cell_number(event_time_at(event, i)),
-               cell_id(sample->period_ns),
-               cell_if(sample->flags & DETAIL_HAS_CPU, cell_number(sample->cpu)), cell_id(thread),
-               cell_id(stack), cell_number(count), cell_text(detail_state(sample)),
-               cell_number((sample->flags & DETAIL_PARTIAL) != 0),
-               cell_number((sample->flags & DETAIL_DOUBTFUL) != 0));
+        INSERT(
+            export->database, "sample_rows", cell_id(++export->samples), cell_id(batch->input + 1),
+            cell_number(event_time_at(event, i)), cell_id(sample->period_ns),
+            cell_if(sample->flags & DETAIL_HAS_CPU, cell_number(sample->cpu)), cell_id(thread),
+            cell_id(stack), cell_number(count), cell_text(detail_state(sample)),
+            cell_number((sample->flags & DETAIL_PARTIAL) != 0),
+            cell_number((sample->flags & DETAIL_DOUBTFUL) != 0),
+            cell_number((sample->flags & DETAIL_CRASHED) != 0),
+            cell_number((sample->flags & DETAIL_QUEUED) != 0), cell_text(wait_kind_name(wait.kind)),
+            cell_text(wait.object), cell_number(wait.holder));
         add_values_and_labels(export, batch, event);
     }
 }
@@ -224,7 +228,8 @@ static bool finish(struct sink *sink) {
     struct quantity_key value =
         samples.weighing == BY_VALUE ? samples.counted->key : (struct quantity_key){0};
     INSERT(export->database, "trace", cell_text(part_unit(&samples)), cell_text(value.name),
-           cell_text(value.unit), cell_number(samples.weighing == BY_TIME));
+           cell_text(value.unit), cell_number(samples.weighing == BY_TIME),
+           cell_number(samples.is_cpu_time));
     add_inputs_and_threads(export);
     add_functions(export, &functions->list);
     add_stacks(sink, functions->of_location);
