@@ -105,10 +105,16 @@ struct reader_format {
     bool (*read)(struct reader *reader);
     void (*release)(void *state);
 
-    /* For a format that is read line by line. `digest` and `end` may be NULL. */
+    /*
+     * For a format that is read line by line; all but `line` may be NULL. `suspend` closes the open
+     * record and leaves the state as a pause needs it. It comes before `end`, and before another
+     * format's records, so only formats that have it can share a text.
+     */
     line_digester *digest;
     bool (*line)(struct reader *reader, struct span line);
+    bool (*suspend)(struct reader *reader);
     bool (*end)(struct reader *reader);
+    const struct dialect *dialect; /* for those that share one reader, and one state, of stacks */
 
     bool has_plain_records; /* nothing tells where in a line one starts */
     bool has_rom;           /* its devices run code from a ROM, which no load tells of */

@@ -2,7 +2,18 @@
 
 #include <ctype.h>
 
+#include "readers/text/counts.h"
+
+static bool parse_count(struct span text, uint64_t *count) {
+    return count_take(&text, count) && !text.size;
+}
+
 static char separator_of(struct span line) {
+    struct span rest = line;
+    uint64_t count = 0;
+    if (!span_contains(span_take_word(&rest), ",") && span_contains(rest, ",") &&
+        parse_count(rest, &count))
+        return ' ';
     for (const char *separator = ";,\t"; *separator; separator++)
         if (memchr(line.data, *separator, line.size))
             return *separator;
@@ -69,15 +80,28 @@ static bool is_time_heading(struct span name, uint64_t *scale) {
     return false;
 }
 
+/* "samples", "sample_count" or "num_hits", but not "cycle_count". */
+static bool is_count_heading(struct span name) {
+    static const char *const starts[] = {"",      "sample", "hit", "pc",
+                                         "total", "n",      "num", "numberof"};
+    static const char *const ends[] = {"count",       "counts",    "cnt",  "samples", "hits",
+                                       "occurrences", "frequency", "freq", "weight",  NULL};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        struct span end = name;
+        if (span_take(&end, starts[i]) && span_is_any(end, ends))
+            return true;
+    }
+    return span_is(name, "n");
+}
+
 static enum column column_named(struct span name, uint64_t *time_scale) {
     static const char *const names[][8] = {
         [COLUMN_PC] = {"pc", "ip", "programcounter", "pcsample", "pcvalue", "address", "addr"},
-        [COLUMN_COUNT] = {"count", "counts", "samples", "hits"},
         [COLUMN_LINK] = {"lr", "link"},
         [COLUMN_CPU] = {"cpu", "core"},
         [COLUMN_THREAD] = {"thread", "task"}};
     for (unsigned column = 0; column < COUNT_OF(names); column++)
-        if (span_is_any(name, names[column]))
+        if (column == COLUMN_COUNT ? is_count_heading(name) : span_is_any(name, names[column]))
             return column;
     return is_time_heading(name, time_scale) ? COLUMN_TIME : COLUMN_OTHER;
 }
@@ -96,16 +120,18 @@ bool address_table_from_heading(struct address_table *table, struct span line) {
         uint64_t scale = 0;
         struct span name = plain_heading(fields[i], letters, sizeof letters);
         enum column column = column_named(name, &scale);
-        column = seen & 1U << column ? COLUMN_OTHER : column;
+        column = seen & 1U << column || span_contains(fields[i], "%") ? COLUMN_OTHER : column;
+        table->other_count += column == COLUMN_OTHER;
         seen |= 1U << column;
         table->columns[i] = (uint8_t)column;
         table->time_scale = column == COLUMN_TIME ? scale : table->time_scale;
         says_address |= column == COLUMN_PC && span_starts(name, "addr");
-        if (span_is(name, "size") || span_is(name, "type"))
+        if (span_is(name, "size") || span_is(name, "type") || span_ends(name, "stack"))
             return false;
     }
     bool tells_of_samples =
-        seen & (1U << COLUMN_TIME | 1U << COLUMN_COUNT) || !(seen & 1U << COLUMN_OTHER);
+        !table->other_count ||
+        (seen & (1U << COLUMN_TIME | 1U << COLUMN_COUNT) && 2 * table->other_count <= table->count);
     return seen & 1U << COLUMN_PC && (!says_address || tells_of_samples);
 }
 
@@ -157,7 +183,8 @@ static bool parse_field(const struct address_table *table, enum column column, s
         return parse_time(text, table->time_scale ? table->time_scale : NS_PER_SECOND,
                           &row->time_ns);
     case COLUMN_COUNT:
-        return span_to_decimal(text, &row->count);
+        row->count_text = text;
+        return parse_count(text, &row->count);
     case COLUMN_LINK:
         return !text.size || parse_hex(text, &row->link);
     case COLUMN_CPU:
@@ -177,6 +204,10 @@ bool address_table_row(const struct address_table *table, struct span line,
     *row = (struct address_row){UNKNOWN, UNKNOWN, 1, UNKNOWN, .cpu = UNKNOWN};
     for (size_t i = 0; i < table->count; i++)
         if (!parse_field(table, table->columns[i], i < count ? fields[i] : span_of(""), row))
+            return false;
+    for (size_t i = table->count; i < count; i++)
+        if (fields[i].size && table->columns[table->count - 1] != COLUMN_OTHER &&
+            table->columns[table->count - 1] != COLUMN_THREAD)
             return false;
     return count && (count == table->count || table->has_heading);
 }

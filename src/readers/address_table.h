@@ -16,8 +16,8 @@ enum column {
 enum { MOST_TABLE_COLUMNS = 32 };
 
 struct address_table {
-    char separator; /* ' ' for any blanks */
-    size_t count;
+    char separator;            /* ' ' for any blanks */
+    size_t count, other_count; /* of columns: all, and those that are not read */
     uint8_t columns[MOST_TABLE_COLUMNS];
     uint64_t time_scale; /* nanoseconds in its unit, or 0 if the heading gives none */
     bool has_heading;
@@ -26,7 +26,7 @@ struct address_table {
 /* What it does not have is UNKNOWN or empty. */
 struct address_row {
     uint64_t pc, time_ns, count, link, cpu;
-    struct span pc_text, thread;
+    struct span pc_text, count_text, thread;
 };
 
 bool address_table_from_heading(struct address_table *table, struct span line);

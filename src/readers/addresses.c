@@ -6,8 +6,9 @@ enum { ROWS_TO_SEE = 200, LINES_BEFORE = 20, ROWS_THAT_WOULD_SHOW_HEX = 20 };
 
 struct survey {
     struct address_table table;
-    size_t rows, other_lines;
-    size_t width; /* of the addresses, or SIZE_MAX if they differ */
+    size_t rows, lines_before, lines_among;
+    size_t doubtful_counts; /* that are written as addresses are */
+    size_t width;           /* of the addresses, or SIZE_MAX if they differ */
     bool shows_hex, has_prefix;
 };
 
@@ -27,15 +28,18 @@ static bool is_comment(struct span line) {
            span_starts(line, "```");
 }
 
+static bool has_digits(struct span text) {
+    while (text.size && !is_digit(text.data[0]))
+        text = span_after(text, 1);
+    return text.size;
+}
+
 /* "add" and "face" are hex too, and may be the functions of folded stacks. */
 static bool shows_hex(struct span text) {
-    bool has_digit = false;
     bool has_letter = false;
-    for (size_t i = 0; i < text.size; i++) {
-        has_digit |= is_digit(text.data[i]);
+    for (size_t i = 0; i < text.size; i++)
         has_letter |= is_letter(text.data[i]);
-    }
-    return has_digit && has_letter && text.size > 3;
+    return has_letter && has_digits(text) && text.size > 3;
 }
 
 /* A plain address may follow a logger's time stamp, or a label as in "pc: 0x8d40" and "PC=8d40". */
@@ -50,7 +54,8 @@ static bool take_lead_in(struct span *line) {
     struct span label = span_after(lead, stamp);
     *line = span_after(*line, start);
     if (label.size)
-        return span_starts(label, "pc") || span_starts(label, "PC");
+        return (span_starts(label, "pc") || span_starts(label, "PC")) &&
+               label.size < strlen("pc=00000000");
     return (span_split(lead, ":", NULL, &lead) && span_contains(lead, ":")) ||
            span_contains(lead, "]") || span_contains(lead, ">");
 }
@@ -82,7 +87,7 @@ static struct survey survey_text(struct span text) {
     struct buffer scratch = {0};
     bool has_table = false;
     bool may_be_cut = !span_ends(text, "\n");
-    for (struct span line; survey.rows < ROWS_TO_SEE && survey.other_lines < LINES_BEFORE &&
+    for (struct span line; survey.rows < ROWS_TO_SEE && survey.lines_before < LINES_BEFORE &&
                            lines_take(&text, &scratch, &line);) {
         struct address_row row;
         has_table = has_table && !was_title(&survey, line);
@@ -90,13 +95,15 @@ static struct survey survey_text(struct span text) {
         if (is_comment(line) || (is_first && survey.table.has_heading))
             continue;
         if (!has_table || !parse_row(&survey.table, line, &row)) {
-            survey.other_lines++;
+            ++*(survey.rows ? &survey.lines_among : &survey.lines_before);
             continue;
         }
         if (!survey.rows++)
             survey.width = row.pc_text.size;
         else if (survey.width != row.pc_text.size && (text.size || !may_be_cut))
             survey.width = SIZE_MAX;
+        survey.doubtful_counts += !survey.table.has_heading && row.count_text.size >= 8 &&
+                                  !span_contains(row.count_text, ",");
         survey.shows_hex |= shows_hex(row.pc_text);
         survey.has_prefix |= span_starts(row.pc_text, "0x");
     }
@@ -104,16 +111,21 @@ static struct survey survey_text(struct span text) {
     return survey;
 }
 
+static bool has_doubtful_column(const struct survey *survey) {
+    return survey->rows && survey->doubtful_counts == survey->rows;
+}
+
 /* "0x8d40 12" is a folded stack too, and means the same. */
 static bool recognise(struct span head) {
     struct survey survey = survey_text(span_first(head, 64 * KIB));
     const struct address_table *table = &survey.table;
     bool is_folded = !table->has_heading && table->count == 2 && table->columns[0] == COLUMN_PC &&
-                     is_blank(table->separator) && survey.has_prefix;
+                     is_blank(table->separator) && survey.has_prefix &&
+                     !has_doubtful_column(&survey);
     bool has_addresses =
         survey.shows_hex || survey.width == 8 || survey.width == 16 || table->has_heading;
-    return survey.rows > survey.other_lines && survey.other_lines < LINES_BEFORE && has_addresses &&
-           !is_folded;
+    return survey.rows > survey.lines_before + survey.lines_among &&
+           survey.lines_among <= MAX(survey.rows / 10, 2) && has_addresses && !is_folded;
 }
 
 static void doubt_unit(struct reader *reader, const struct address_table *table) {
@@ -129,6 +141,16 @@ static bool open_list(struct reader *reader) {
     list->survey = survey_text(input_peek(reader->input, 64 * KIB));
     if (!survey->rows)
         list->survey.table = plain_list;
+    if (has_doubtful_column(survey))
+        return fail(reader->error, TRACEMILL_FOREIGN,
+                    "%s: the second column looks like addresses, not counts; say what it is in a "
+                    "heading, such as \"pc lr\" or \"pc count\"",
+                    reader->input->name);
+    if (survey->table.other_count &&
+        !memchr(survey->table.columns, COLUMN_COUNT, survey->table.count) &&
+        !memchr(survey->table.columns, COLUMN_TIME, survey->table.count))
+        reader_remark(reader, "columns",
+                      "each row is one sample; if a column has counts, head it \"count\"");
     if (survey->rows >= ROWS_THAT_WOULD_SHOW_HEX && !survey->shows_hex)
         reader_remark(reader, "hex",
                       "the addresses are read as hex, though none has a letter; decimal ones must "
@@ -186,7 +208,8 @@ static bool take_line(struct reader *reader, struct span line) {
     bool is_cut = is_row && reader->lines.unterminated && list->has_started &&
                   row.pc_text.size < list->survey.width && list->survey.width != SIZE_MAX;
     if (!is_row || is_cut) {
-        if (list->has_started && !take_heading(reader, line))
+        if ((list->has_started || span_starts(span_trim(line), "0x")) &&
+            !take_heading(reader, line))
             reader_report(reader, at_bad_line(reader), "expected a whole address in hex%s",
                           list->survey.table.count > 1 ? ", and the other columns" : "");
         return is_cut || reader_pass(reader);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "readers/formats.h"
 #include "readers/sample_builder.h"
+#include "readers/text/counts.h"
 #include "readers/text/prefix.h"
 
 struct folded {
@@ -23,14 +24,15 @@ struct count {
 /* Takes a count from the end. Something must stay before it. */
 static bool take_count(struct span *line, struct count *count) {
     size_t at = line->size;
-    while (at && (is_digit(line->data[at - 1]) || line->data[at - 1] == '.'))
+    while (at &&
+           (is_digit(line->data[at - 1]) || line->data[at - 1] == '.' || line->data[at - 1] == ','))
         at--;
     struct span stack = span_trim(span_first(*line, at));
     struct span number = span_after(*line, at);
     *count = (struct count){0};
-    if (!stack.size || !is_blank(line->data[at - 1]) ||
-        !span_take_decimal(&number, &count->whole) ||
-        (number.size && (!span_take(&number, ".") || !number.size || span_contains(number, "."))))
+    if (!stack.size || !is_blank(line->data[at - 1]) || !count_take(&number, &count->whole) ||
+        (number.size && (!span_take(&number, ".") || !number.size || span_contains(number, ".") ||
+                         span_contains(number, ","))))
         return false;
     for (size_t i = number.size; i--;)
         count->fraction = (count->fraction + (number.data[i] - '0')) / 10;
@@ -39,7 +41,7 @@ static bool take_count(struct span *line, struct count *count) {
 }
 
 static bool is_comment(struct span line) {
-    return !line.size || span_starts(line, "# ");
+    return !line.size || span_starts(line, "# ") || span_starts(line, "```");
 }
 
 /* Whether there are two counts, and whether they are shares of 1, shows only over many lines. */

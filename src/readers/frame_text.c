@@ -19,6 +19,16 @@ bool frame_text_set_position(struct frame_text *frame, struct span position) {
     return has_line;
 }
 
+static const char *intern_function(struct tables *tables, const struct frame_text *text) {
+    if (!text->lacks_parenthesis)
+        return tables_function(tables, text->function);
+    struct buffer name = {0};
+    buffer_printf(&name, "%.*s)", SPAN_FORMAT(text->function));
+    const char *function = tables_function(tables, buffer_span(&name));
+    buffer_free(&name);
+    return function;
+}
+
 const struct frame *frame_text_intern(struct tables *tables, const struct frame_text *text) {
     struct frame frame = {.line = text->line <= UINT32_MAX ? (uint32_t)text->line : 0,
                           .flags = text->is_inlined ? FRAME_INLINED : 0};
@@ -29,7 +39,7 @@ const struct frame *frame_text_intern(struct tables *tables, const struct frame_
         frame.offset = text->offset;
         frame.flags |= FRAME_HAS_OFFSET;
     }
-    frame.function = tables_function(tables, text->function);
+    frame.function = intern_function(tables, text);
     frame.mapping = text->mapping;
     if (!frame.mapping && text->library.size)
         frame.mapping =

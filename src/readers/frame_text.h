@@ -7,6 +7,7 @@ struct frame_text {
     uint64_t address, line;
     uint64_t offset; /* in the library's image; it counts only if there is no address */
     bool has_address, has_offset, is_inlined;
+    bool lacks_parenthesis; /* at the end of the function's name */
     struct span function, file, library, build_id;
     const struct mapping *mapping; /* if it is known, it stands for the library */
 };

@@ -14,10 +14,10 @@ bool sample_add_frame(struct sample_builder *builder, struct reader *reader,
 }
 
 const struct mapping *sample_place_image(struct sample_builder *builder, struct reader *reader,
-                                         struct span path, struct span build_id, uint64_t base) {
+                                         uint64_t pid, struct span path, struct span build_id,
+                                         uint64_t base) {
     struct tables *tables = reader->tables;
-    struct thread process = {.pid = builder->thread ? builder->thread->pid : UNKNOWN,
-                             .tid = UNKNOWN};
+    struct thread process = {.pid = pid, .tid = UNKNOWN};
     struct mapping image = {.address = base,
                             .module = tables_module(tables, path.size ? path : build_id, build_id),
                             .flags = MAPPING_HAS_ADDRESS | MAPPING_HAS_OFFSET | MAPPING_IS_IMAGE};
@@ -54,6 +54,13 @@ bool sample_pause(struct sample_builder *builder, struct reader *reader) {
                  batch->findings.count < LARGEST_ROUND &&
                  reader->tables->weight < RESTART_WEIGHT + RESTART_WEIGHT / 2;
     return !waits && reader_pause(reader);
+}
+
+bool line_is_omission(struct span line) {
+    static const char *const marks[] = {
+        "...",          "....",           ".....",  "[...]",  "(...)", "<...>",
+        "\xe2\x80\xa6", "[\xe2\x80\xa6]", "<snip>", "[snip]", NULL};
+    return line.size && !is_letter(line.data[0]) && span_is_any(line, marks);
 }
 
 bool sample_parse_stamp(struct span line, uint64_t *time_ns) {

@@ -16,18 +16,22 @@ struct sample_builder {
 bool sample_add_frame(struct sample_builder *builder, struct reader *reader,
                       const struct frame *frame);
 
-/* A module whose image starts at `base` in the sample's process. The first use adds its load. */
+/* A module whose image starts at `base` in a process. The first use adds its load. */
 const struct mapping *sample_place_image(struct sample_builder *builder, struct reader *reader,
-                                         struct span path, struct span build_id, uint64_t base);
+                                         uint64_t pid, struct span path, struct span build_id,
+                                         uint64_t base);
 
 /* Adds the sample `count` times, if it has frames. */
 void sample_end(struct sample_builder *builder, struct reader *reader, uint64_t count);
 
 /*
  * reader_pause(), for formats that pt-pmp wraps. It writes the time after a round of samples, so
- * the batch must keep the round until then. After a pause, set `round_start` to 0.
+ * the batch must keep the round until then.
  */
 bool sample_pause(struct sample_builder *builder, struct reader *reader);
+
+/* Whether it is what people put for the lines that they leave out: "...", "[snip]". */
+bool line_is_omission(struct span line);
 
 /* Parses `TS nanoseconds.seconds date`. */
 bool sample_parse_stamp(struct span line, uint64_t *time_ns);

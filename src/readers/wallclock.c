@@ -53,6 +53,11 @@ static void end_block(struct reader *reader) {
     report->in_block = false;
 }
 
+static bool suspend(struct reader *reader) {
+    end_block(reader);
+    return true;
+}
+
 static bool start_block(struct reader *reader, uint64_t billionths, uint64_t count) {
     struct wallclock *report = reader->state;
     end_block(reader);
@@ -151,6 +156,7 @@ const struct reader_format wallclock_reader = {
     .score = score,
     .marks = (const char *const[]){"% =", NULL},
     .line = take_line,
+    .suspend = suspend,
     .end = end_report,
     .release = release,
 };

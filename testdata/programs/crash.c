@@ -1,7 +1,9 @@
 /* usage: crash HOW. Parks three threads, and then dies in the way that HOW names. */
 #include <assert.h>
+#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -70,16 +72,47 @@ KEPT static void *prepare(void *unused) {
     return unused;
 }
 
+/* Whether each other thread sleeps, and so is in its system call. */
+static int others_sleep(void) {
+    glob_t files;
+    size_t sleepers = 0;
+    if (glob("/proc/self/task/*/stat", 0, NULL, &files))
+        exit(1);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char state = 0;
+        FILE *file = fopen(files.gl_pathv[i], "r");
+        sleepers += file && fscanf(file, "%*d %*s %c", &state) == 1 && state == 'S';
+        if (file)
+            fclose(file);
+    }
+    size_t others = files.gl_pathc - 1;
+    globfree(&files);
+    return sleepers >= others;
+}
+
+/* Under an emulator a thread may also sleep on a lock of its own, but not for long. */
+static void await_parking(int threads) {
+    for (int in_a_row = 0; in_a_row < 3; usleep(5000))
+        in_a_row = __atomic_load_n(&parked, __ATOMIC_SEQ_CST) == threads && others_sleep()
+                       ? in_a_row + 1
+                       : 0;
+}
+
+static void *prepare_when_parked(void *unused) {
+    await_parking(PARKED_THREADS + 1);
+    prepare(unused);
+    sink++;
+    return unused;
+}
+
 int main(int count, char **arguments) {
     pthread_t thread;
     how = count > 1 ? arguments[1] : "";
     for (int i = 0; i < PARKED_THREADS; i++)
         pthread_create(&thread, NULL, work, NULL);
-    while (__atomic_load_n(&parked, __ATOMIC_SEQ_CST) < PARKED_THREADS)
-        usleep(1000);
-    usleep(50000); /* for the last one to get into its system call */
-    if (strstr(how, "thread") && !pthread_create(&thread, NULL, prepare, NULL))
-        pthread_join(thread, NULL);
+    if (strstr(how, "thread") && !pthread_create(&thread, NULL, prepare_when_parked, NULL))
+        park();
+    await_parking(PARKED_THREADS);
     prepare(NULL);
     return 0;
 }

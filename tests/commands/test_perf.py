@@ -1,6 +1,7 @@
 """`perf script` text and perf.data. The written examples are synthetic."""
 
 import gzip
+import os
 import re
 import subprocess
 import sys
@@ -182,14 +183,19 @@ class RealPerf(Case):
             self.assert_shares_agree(*stored_recording(name))
 
     def test_losses_are_those_that_perf_states(self):
+        """Its text has only those that a record tells of, and so lacks any at the very end."""
         # The recorder is held up, so that even a fast one falls behind.
         script = (
             f"kill -STOP $PPID; {self.build('shares.c')}; kill -CONT $PPID; sleep 0.2; ./program"
         )
-        inputs, report = self.record("losses", "-m", 1, "-g", "-F", 200, "sh", "-c", script)
+        one_cpu = "taskset", "-c", min(os.sched_getaffinity(0))
+        options = "-m", 1, "-g", "-F", 200
+        inputs, report = self.record("losses", *options, *one_cpu, "sh", "-c", script)
         lost = int(re.search(r"Total Lost Samples: (\d+)", report)[1])
         for source in inputs:
-            self.assertEqual(self.json("validate", source, status=1)["missing"], lost)
+            told = re.findall(rb"PERF_RECORD_LOST lost (\d+)", (self.folder / source).read_bytes())
+            expected = sum(map(int, told)) if told else lost
+            self.assertEqual(self.json("validate", source, status=1)["missing"], expected)
 
     def test_a_loss_at_the_end_counts(self):
         """No record tells of it, since the buffer never has room again. Only perf's totals do."""

@@ -1,14 +1,13 @@
 #include "readers/gdb/console.h"
 
-#include "model/event.h"
-
 struct target_id console_target_id(struct span text) {
-    struct target_id id = {UNKNOWN, UNKNOWN, span_of("")};
+    struct target_id id = NO_TARGET_ID;
+    struct span whole = text;
     struct span quoted;
     if (span_split(text, "\"", &text, &quoted))
         span_split_last(quoted, "\"", &id.name, NULL);
-    else if (span_split(text, "(Name: ", &text, &quoted) &&
-             !span_split(quoted, ",", &id.name, NULL))
+    if (!id.name.size && span_split(whole, "(Name: ", NULL, &quoted) &&
+        !span_split(quoted, ",", &id.name, NULL))
         span_split(quoted, ")", &id.name, NULL);
     struct span rest = text;
     uint64_t first = 0;
@@ -24,14 +23,24 @@ struct target_id console_target_id(struct span text) {
     return id;
 }
 
+bool console_take_number(struct span *text, uint64_t *number) {
+    uint64_t first = 0;
+    if (!span_take_decimal(text, &first))
+        return false;
+    *number = first;
+    if (!span_take(text, "."))
+        return true;
+    bool has_second = span_take_decimal(text, number);
+    *number += (first - 1) << 32;
+    return has_second;
+}
+
 bool console_numbered_thread(struct span text, struct target_id *thread) {
     uint64_t number = 0;
-    if (!span_take_decimal(&text, &number) ||
-        (span_take(&text, ".") && !span_take_decimal(&text, &number)) || !span_take(&text, " ("))
+    if (!console_take_number(&text, &number) || !span_take(&text, " ("))
         return false;
     *thread = console_target_id(text);
-    if (thread->tid == UNKNOWN)
-        thread->tid = number;
+    thread->number = number;
     return true;
 }
 
@@ -41,6 +50,7 @@ bool console_signal(struct span line, struct span *signal, struct span *thread_n
         !span_split_last(line, " received signal ", &subject, &line))
         return false;
     span_split(line, ",", &line, NULL);
+    span_split(line, ":", &line, NULL); /* as gfortran has it */
     span_take_suffix(&line, ".");
     *signal = span_take_word(&line);
     *thread_name = console_target_id(subject).name;

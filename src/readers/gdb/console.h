@@ -2,16 +2,29 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "model/event.h"
 
 /* What GDB's description of a thread says: `Thread 0x7f.. (LWP 7) "name"` and its kin. */
 struct target_id {
     uint64_t pid, tid; /* or UNKNOWN */
     struct span name;
+    uint64_t number; /* the debugger's own, or UNKNOWN. An inferior's after the first is above it */
 };
+
+#define NO_TARGET_ID                                                                               \
+    { UNKNOWN, UNKNOWN, {"", 0}, UNKNOWN }
+
+/* The number within its inferior. */
+static inline uint64_t target_id_number(const struct target_id *id) {
+    return id->number == UNKNOWN ? UNKNOWN : (uint32_t)id->number;
+}
+
+/* Takes "2", or with its inferior's "1.2". */
+bool console_take_number(struct span *text, uint64_t *number);
 
 struct target_id console_target_id(struct span text);
 
-/* `2 (Thread 0x7f.. (LWP 7) "name")`. Without an LWP, GDB's number is the tid. */
+/* `2 (Thread 0x7f.. (LWP 7) "name")`. */
 bool console_numbered_thread(struct span text, struct target_id *thread);
 
 /* `... received signal SIGSEGV, Segmentation fault.` The thread's name may be empty. */

@@ -242,9 +242,13 @@ static bool take_line(struct reader *reader, struct span line) {
     }
 }
 
+static bool suspend(struct reader *reader) {
+    end_sample(reader);
+    return true;
+}
+
 static bool end(struct reader *reader) {
     struct mi_log *log = reader->state;
-    end_sample(reader);
     for (size_t i = 0; i < COUNT_OF(log->requests.waiting); i++)
         give_up_on(reader, log->requests.waiting[i]);
     if (log->has_console_frames && !log->has_stacks)
@@ -282,6 +286,7 @@ const struct reader_format mi_log_reader = {
     .open = open_log,
     .marks = (const char *const[]){"^done,stack", "*stopped,", "=library-", NULL},
     .line = take_line,
+    .suspend = suspend,
     .end = end,
     .release = release,
 };

@@ -1,4 +1,4 @@
-/* What GDB and cuda-gdb print besides backtraces: signals, the focus, stepping and listings. */
+/* What GDB and cuda-gdb print besides backtraces: the ending, the focus, stepping and listings. */
 #pragma once
 
 #include "readers/gdb/mappings.h"
@@ -25,8 +25,14 @@ bool transcript_take_row(struct transcript *transcript, struct reader *reader, s
 
 enum score transcript_score(struct span line);
 
-/* The CUDA thread that has the focus, or NULL. */
-const struct thread *transcript_focus(const struct transcript *transcript, struct tables *tables);
+/* The name of the CUDA thread that has the focus. Empty if none has. */
+static inline struct span transcript_focus(const struct transcript *transcript) {
+    return buffer_span(&transcript->focus);
+}
 
-void transcript_end(struct transcript *transcript, struct reader *reader);
+void transcript_lose_focus(struct transcript *transcript, struct reader *reader);
+
+/* Adds the steps that still wait for a listing. */
+void transcript_end_steps(struct transcript *transcript, struct reader *reader);
+
 void transcript_free(struct transcript *transcript);

@@ -109,6 +109,12 @@ static unsigned parse_fields(struct span line, size_t start, struct perf_header 
     return (header->event.size && is_padded) || span_starts(text, "PERF_RECORD_");
 }
 
+/* As "web_1  | nginx" is. A thread's own name may have a bar too, as "io | net" has. */
+static bool is_behind_prefix(struct span name) {
+    return span_contains(name, "| ") &&
+           (name.size > KERNEL_NAME_BYTES || span_contains(name, "  ") || span_starts(name, "|"));
+}
+
 /* A name may have blanks and numbers in it, so each word is tried as the first field. */
 bool perf_parse_header(struct span line, struct perf_header *header) {
     unsigned best = 0;
@@ -126,7 +132,7 @@ bool perf_parse_header(struct span line, struct perf_header *header) {
             *header = candidate;
         best = MAX(best, sureness);
     }
-    return best && !span_contains(header->name, "| ");
+    return best && !is_behind_prefix(header->name);
 }
 
 bool perf_header_is_telling(const struct perf_header *header) {
@@ -139,7 +145,8 @@ bool perf_header_is_telling(const struct perf_header *header) {
     bool has_fields = header->tid != UNKNOWN && header->time_ns != UNKNOWN;
     return span_starts(header->rest, "PERF_RECORD_") || span_starts_any(header->event, events) ||
            (has_fields && (header->period != UNKNOWN || header->cpu != UNKNOWN) &&
-            header->event.size);
+            header->event.size) ||
+           (has_fields && header->cpu != UNKNOWN && !header->rest.size);
 }
 
 static struct span without_offset(struct span name) {

@@ -1,8 +1,8 @@
 /* The text of `perf script`. */
 #include "readers/formats.h"
-#include "readers/frame_text.h"
 #include "readers/perf/chain.h"
 #include "readers/perf/values.h"
+#include "readers/sample_builder.h"
 
 enum { LOWEST_LIBRARY = 1 << 28 };
 
@@ -216,6 +216,11 @@ static bool take_line(struct reader *reader, struct span line) {
     }
     if (digest->kind == LINE_HEADER)
         return take_header(reader, &digest->header);
+    if (script->is_open && script->is_in_chain && digest->kind == LINE_OTHER &&
+        line_is_omission(span_trim(line))) {
+        script->sample.flags |= DETAIL_PARTIAL;
+        return true;
+    }
     if (script->is_open && take_position(reader, line))
         return true;
     if (!script->is_open && reader_pause(reader))
@@ -236,12 +241,12 @@ static bool take_line(struct reader *reader, struct span line) {
 }
 
 /* perf ends each call chain with an empty line. */
-static bool end_script(struct reader *reader) {
+static bool suspend(struct reader *reader) {
     struct perf_script *script = reader->state;
     bool is_doubted_already = reader->lines.unterminated && reader->line.size;
     if (script->is_open && script->has_chains && !is_doubted_already)
         reader_remark(reader, "ending",
-                      "no empty line follows the last stack; if the file was cut there, that stack "
+                      "no empty line follows the last stack; if the text was cut there, that stack "
                       "is not whole");
     close_sample(reader);
     return true;
@@ -281,6 +286,6 @@ const struct reader_format perf_script_reader = {
     .open = open_script,
     .digest = digest_line,
     .line = take_line,
-    .end = end_script,
+    .suspend = suspend,
     .release = release,
 };

@@ -28,12 +28,12 @@ static void drop_cut_names(struct open_stack *stack, struct reader *reader) {
     }
 }
 
-void open_stack_check(struct open_stack *stack, struct reader *reader) {
+void open_stack_check(struct open_stack *stack, struct reader *reader, bool may_skip) {
     if (stack->is_shuffled)
         VECTOR_SORT(&stack->frames, innermost_first);
     if (stack->has_bare_frames && stack->has_full_frames)
         drop_cut_names(stack, reader);
-    for (size_t i = 1; i < stack->frames.count; i++) {
+    for (size_t i = 1; i < stack->frames.count && !may_skip; i++) {
         const struct numbered_frame *entry = &stack->frames.items[i];
         if (entry->level != entry[-1].level + 1)
             reader_report(reader, at_line(FINDING_CORRUPT, entry->line),

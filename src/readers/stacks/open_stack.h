@@ -18,7 +18,10 @@ struct open_stack {
     bool is_shuffled, has_bare_frames;
     bool has_full_frames; /* ones that show that a bare frame is not whole here */
     bool has_arguments;
-    bool is_partial;
+    bool has_dialect; /* a frame has shown which */
+    bool is_double_spaced;
+    bool is_partial;  /* the text has said so since the latest frame */
+    bool lacks_start; /* or frames between those that it has */
     bool is_shown; /* its first frame was printed by itself, so `up` may have printed the others */
     bool may_start_late; /* a crash handler has removed its own frames */
 };
@@ -45,6 +48,7 @@ static inline bool open_stack_add(struct open_stack *stack, struct reader *reade
     if (!stack->frames.count)
         stack->indent = indent;
     stack->is_shuffled |= frame.level < stack->highest_level;
+    stack->lacks_start |= stack->is_partial && frame.level > open_stack_next_level(stack);
     stack->has_bare_frames |= frame.is_bare;
     stack->highest_level = MAX(stack->highest_level, frame.level);
     stack->is_partial = false;
@@ -53,7 +57,7 @@ static inline bool open_stack_add(struct open_stack *stack, struct reader *reade
 }
 
 /* Puts the frames in order, and reports those that are absent from between them, or cut. */
-void open_stack_check(struct open_stack *stack, struct reader *reader);
+void open_stack_check(struct open_stack *stack, struct reader *reader, bool may_skip);
 
 const struct stack *open_stack_intern(const struct open_stack *stack, struct tables *tables);
 

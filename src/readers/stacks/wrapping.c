@@ -1,20 +1,8 @@
 /* Joins the lines that one frame is spread over. */
 #include "readers/stacks/dump.h"
-#include "readers/stacks/notices.h"
 
 /* Each piece of a wrapped frame means parsing it again, so that work is bounded. */
 enum { MAX_REPARSED_BYTES = 64 * MIB };
-
-/* eu-stack's "[BUILD-ID]@0xBASE+0xOFFSET" */
-static bool is_image(struct span line) {
-    return span_starts(line, "[") && span_contains(line, "]@0x");
-}
-
-/* Its image or its position, which eu-stack puts below a frame. */
-static bool is_eu_stacks_row(const struct pending_frame *pending, struct span line, size_t indent) {
-    return (pending->known || pending->parsed.dialect == DIALECT_EU_STACK) &&
-           (is_image(line) || (indent > pending->indent && !pending->position.size));
-}
 
 static bool starts_place(struct span line, bool is_indented) {
     struct span word = span_take_word(&line);
@@ -48,48 +36,71 @@ static bool continues_arguments(struct span text, struct span line, bool is_inde
 }
 
 /* GDB indents the rest of a frame. A mailer wraps at any blank, and does not. */
-bool dump_frame_continues(const struct pending_frame *pending, struct span line, size_t indent) {
+static bool continues_numbered(const struct pending_frame *pending, struct span line,
+                               bool is_indented) {
     struct span text = buffer_span(&pending->text);
     const struct parsed_frame *parsed = &pending->parsed;
-    struct thread_header header;
-    uint64_t level = 0;
-    if (frame_take_level(&line, &level) || pending->work > MAX_REPARSED_BYTES ||
-        span_starts(line, "Backtrace stopped") || console_take_prompt(&line) ||
-        notice_thread_header(line, &header))
-        return false;
-    if (is_eu_stacks_row(pending, line, indent))
-        return true;
     struct span after_word = line;
     span_take_word(&after_word);
     if (span_starts(after_word, "= ") && !span_contains(text, "{")) /* a local, from `bt full` */
         return false;
-    if (pending->known || ends_in_dangling_word(text))
-        return !pending->known;
+    if (ends_in_dangling_word(text))
+        return true;
     switch (parsed->form) {
     case FRAME_NONE:
     case FRAME_BARE:
         if (parsed->text.has_address && !span_contains(text, " "))
             return span_starts(line, "in ");
         return continues_name(text, line) ||
-               (parsed->form == FRAME_BARE && starts_place(line, indent > pending->indent));
+               (parsed->form == FRAME_BARE && starts_place(line, is_indented));
     case FRAME_OPEN:
-        return continues_arguments(text, line, indent > pending->indent);
+        return continues_arguments(text, line, is_indented);
     default:
-        return parsed->form == FRAME_NO_PLACE && starts_place(line, indent > pending->indent);
+        return parsed->form == FRAME_NO_PLACE && starts_place(line, is_indented);
     }
 }
 
-bool dump_continue_frame(struct reader *reader, struct span line, size_t indent) {
-    struct pending_frame *pending = &((struct stack_dump *)reader->state)->pending;
-    if (is_eu_stacks_row(pending, line, indent)) {
-        buffer_set(is_image(line) ? &pending->image : &pending->position, line);
-        return true;
-    }
+static void join(struct stack_dump *dump, struct span line) {
+    struct pending_frame *pending = &dump->pending;
     buffer_add_byte(&pending->text, ' ');
     buffer_add_span(&pending->text, line);
     pending->work += pending->text.size;
-    frame_parse(buffer_span(&pending->text), &pending->parsed);
+    dump_parse_pending(dump);
+}
+
+/* Where no level marks the next frame, a line is more of this one only if that makes it whole. */
+static bool completes_line(struct stack_dump *dump, struct span line) {
+    struct pending_frame *pending = &dump->pending;
+    struct parsed_frame alone;
+    size_t size = pending->text.size;
+    frame_parse_by(pending->dialect->parse_line, line, &alone);
+    if (alone.form != FRAME_NONE || pending->parsed.form > FRAME_OPEN)
+        return false;
+    join(dump, line);
+    if (pending->parsed.form == FRAME_WHOLE)
+        return true;
+    pending->text.size = size;
+    dump_parse_pending(dump);
+    return false;
+}
+
+bool dump_continue_frame(struct reader *reader, struct span line, size_t indent) {
+    struct stack_dump *dump = reader->state;
+    struct pending_frame *pending = &dump->pending;
+    struct thread_header header;
+    uint64_t level = 0;
+    if (frame_take_level(&line, &level) || pending->work > MAX_REPARSED_BYTES ||
+        span_starts(line, "Backtrace stopped") || console_take_prompt(&line) ||
+        dialect_find_header(&dump->dialects, line, &header))
+        return false;
+    if (pending->dialect->take_row && pending->dialect->take_row(pending, line, indent))
+        return true;
+    if (pending->is_whole_line)
+        return completes_line(dump, line);
+    if (pending->known || !continues_numbered(pending, line, indent > pending->indent))
+        return false;
+    join(dump, line);
     if (reader->lines.unterminated)
         pending->line = reader->lines.number;
-    return pending->parsed.form != FRAME_WHOLE || dump_end_frame(reader, false);
+    return true;
 }

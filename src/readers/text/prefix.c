@@ -89,13 +89,23 @@ static bool is_made_of(struct span text, const char *characters) {
     return true;
 }
 
-/* "12:00:01", "9287.73]", "(820)", "0:", ">", "|": no function's name starts with one of these. */
-static bool is_stamp(struct span field) {
-    enum { DIGITS_OF_UNIX_TIME = 10 };
+/* "12:00:01", "2026-03-09T12:00:01Z", "[9287.730100]" or a Unix time. */
+static bool is_time(struct span field) {
+    enum { DIGITS_OF_UNIX_TIME = 10, DECIMALS = 3 };
+    struct span rest;
     if (is_made_of(field, "0123456789"))
         return field.size >= DIGITS_OF_UNIX_TIME;
-    return is_made_of(field, ">|-") ||
-           (has_digit(field) && is_made_of(field, "0123456789.,:+-/TZ[]()<>"));
+    if (!has_digit(field) || !is_made_of(field, "0123456789.,:+-/TZ[]()"))
+        return false;
+    if (span_split(field, ":", NULL, &rest))
+        return rest.size > 3 && rest.data[2] == ':';
+    return span_split(field, ".", NULL, &rest) && rest.size >= DECIMALS &&
+           !span_contains(rest, ".");
+}
+
+/* What loggers put after the time: a process, a level, an arrow. */
+static bool may_follow_time(struct span field) {
+    return span_ends(field, ":") || span_ends(field, "]") || is_made_of(field, ">|-");
 }
 
 /* Takes quote marks, "[12:00:01]" and mpirun's "[1,0]<stdout>:", which need no blank after them. */
@@ -106,10 +116,10 @@ static bool take_joined_stamp(struct span *line) {
         span_take_blanks(&rest);
     struct span after = rest;
     if (span_take(&after, "[") && span_split(after, "]", &inside, &after) &&
-        is_stamp(span_trim(inside)) && !span_starts(after, ";")) {
+        (span_take(&after, "<stdout>:") || span_take(&after, "<stderr>:") ||
+         (is_time(span_trim(inside)) && !span_starts(after, ";")))) {
         rest = after;
-        if (!span_take(&rest, "<stdout>:") && !span_take(&rest, "<stderr>:"))
-            span_take(&rest, ":");
+        span_take(&rest, ":");
     }
     bool is_taken = rest.size < span_trim(*line).size;
     *line = is_taken ? span_trim(rest) : *line;
@@ -119,22 +129,16 @@ static bool take_joined_stamp(struct span *line) {
 bool prefix_take_by_look(struct span *line) {
     bool is_taken = take_joined_stamp(line);
     struct span rest = span_trim(*line);
-    size_t whole = rest.size;
-    for (struct span previous = span_of(""); rest.size && whole - rest.size < LONGEST_PREFIX;) {
+    for (size_t whole = rest.size; rest.size && whole - rest.size < LONGEST_PREFIX;) {
         struct span field = span_take_word(&rest);
         bool is_last_name =
-            rest.size ? is_made_of(rest, "0123456789. \t") : is_digit(field.data[field.size - 1]);
+            rest.size ? is_made_of(rest, "0123456789., \t") : is_digit(field.data[field.size - 1]);
         if (span_contains(field, ";") || is_last_name)
             break;
-        /* "Thread 1: main" and "worker (7) main" may well be names. */
-        bool is_label = previous.size > 1 && is_letter(previous.data[0]) && !has_digit(previous) &&
-                        has_digit(field);
-        if ((is_stamp(field) && !is_label) ||
-            (is_taken && (span_ends(field, ":") || span_ends(field, "]")))) {
+        if (is_time(field) || (is_taken && may_follow_time(field))) {
             *line = rest;
             is_taken = true;
         }
-        previous = field;
     }
     return is_taken;
 }

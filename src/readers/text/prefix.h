@@ -27,5 +27,5 @@ void prefix_learn(struct prefix *prefix, struct span example);
 /* Takes the prefix off a line that has one of its shape. The indentation after it stays. */
 bool prefix_take(const struct prefix *prefix, struct span *line);
 
-/* For records that have no telling start: takes off what looks like a time stamp or a quote. */
+/* For records that have no telling start: takes off a time, a quote mark or mpirun's tag. */
 bool prefix_take_by_look(struct span *line);

@@ -8,5 +8,12 @@ struct found_record {
     struct span prefix, text;
 };
 
-/* The first record in a line. If several formats know it, `preferred`, which may be NULL, wins. */
+/* The first record in a line. Of formats that are as sure of it, `preferred` wins; it may be NULL.
+ */
 struct found_record record_find(struct span line, const struct reader_format *preferred);
+
+/* Whether either reads the other's records too. The first may be NULL. */
+static inline bool share_reader(const struct reader_format *one,
+                                const struct reader_format *other) {
+    return one && one->line == other->line;
+}

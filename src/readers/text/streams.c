@@ -12,11 +12,14 @@ struct candidate {
     struct memo next_levels; /* for each value, what its next frame should have */
     const char *last;
     size_t breaks; /* in the numbering of frames, if each value is a stream */
+    uint64_t last_number;
+    size_t steps; /* up by one, as the numbers of frames take */
     bool returns, has_zero, is_no_rank;
 };
 
 struct survey {
     struct candidate tokens[MOST_TOKENS], whole;
+    size_t records;
     size_t callers; /* without frames past #0, a count of lines would pass for ranks */
 };
 
@@ -32,6 +35,8 @@ static void observe(struct candidate *candidate, struct span value, uint64_t lev
     candidate->has_zero |= span_is(value, "0");
     candidate->is_no_rank |=
         !span_to_decimal(value, &number) || (value.size > 1 && value.data[0] == '0');
+    candidate->steps += level == UNKNOWN && number == candidate->last_number + 1;
+    candidate->last_number = number;
     candidate->breaks += level && level != UNKNOWN && level != *next;
     if (level != UNKNOWN)
         *next = level + 1;
@@ -41,6 +46,7 @@ static void observe_record(struct survey *survey, struct found_record record) {
     uint64_t level = 0;
     if (!frame_take_level(&record.text, &level))
         level = UNKNOWN;
+    survey->records++;
     survey->callers += level && level != UNKNOWN;
     observe(&survey->whole, span_of(""), level);
     for (size_t i = 0; i < MOST_TOKENS && record.prefix.size; i++)
@@ -65,7 +71,7 @@ static size_t best_word(const struct survey *survey) {
             best = word;
     }
     if (best == &survey->whole && varying_count == 1 && !varying->is_no_rank &&
-        varying->breaks <= best->breaks &&
+        varying->breaks <= best->breaks && 2 * varying->steps <= survey->records &&
         (varying->returns || (varying->has_zero && survey->callers)))
         best = varying;
     return best == &survey->whole ? SIZE_MAX : (size_t)(best - survey->tokens);
@@ -84,8 +90,8 @@ bool streams_find(struct streams *streams, struct span text, const struct reader
     for (struct span line;
          survey.callers < CALLERS_TO_SEE && bare < 8 && lines_take(&text, &scratch, &line);) {
         struct found_record record = record_find(line, format);
-        bare += record.format == format && !record.prefix.size;
-        if (record.format != format || !record.prefix.size)
+        bare += share_reader(record.format, format) && !record.prefix.size;
+        if (!share_reader(record.format, format) || !record.prefix.size)
             continue;
         if (!seen)
             prefix_learn(&streams->prefix, record.prefix);

@@ -1,6 +1,6 @@
 /*
- * Feeds a format that is read line by line. It takes prefixes off, sorts out interleaved processes,
- * and answers for each line that the format passes on.
+ * Feeds the formats that are read line by line. It takes prefixes off, sorts out interleaved
+ * processes, and finds another format for a line that one passes on.
  */
 #pragma once
 

@@ -105,7 +105,7 @@ static bool end(struct reader *reader) {
     struct uftrace *dump = reader->state;
     for (size_t id = 1; id <= pool_count(&dump->threads); id++)
         nesting_end(pool_at(&dump->threads, id), reader, "dump");
-    return add_pending(reader);
+    return true;
 }
 
 static bool start_event(struct reader *reader, const struct record *record, unsigned type) {
@@ -225,6 +225,7 @@ const struct reader_format uftrace_reader = {
     .score = score,
     .marks = (const char *const[]){"[e", NULL},
     .line = take_line,
+    .suspend = add_pending,
     .end = end,
     .release = release,
 };

@@ -1,10 +1,17 @@
-#include "readers/stacks/frame_grammar.h"
+#include "readers/stacks/dialect.h"
 
+#include "readers/formats.h"
 #include "testing/support.h"
+
+/* As in a stack that nothing introduces. */
+static const struct dialect *choose(struct span text, struct parsed_frame *frame) {
+    struct dialect_list all = dialect_list_all();
+    return dialect_choose(&all, gdb_reader.dialect, false, text, frame);
+}
 
 static struct parsed_frame parsed(struct span text) {
     struct parsed_frame frame;
-    frame_parse(text, &frame);
+    choose(text, &frame);
     return frame;
 }
 
@@ -58,51 +65,51 @@ TEST(each_dialect_gives_its_parts) {
     static const struct {
         const char *line, *function, *file, *library;
         unsigned number;
-        enum dialect dialect;
+        const struct reader_format *format;
     } cases[] = {
         {"#1 0x1 in scale<float><<<(30,1,1),(256,1,1)>>> (p=0x7) at s.cu:13", "scale<float>",
-         "s.cu", "", 13, DIALECT_GDB},
-        {"#1 0x1 in  () at /lib/libm.so.6", "", "", "/lib/libm.so.6", 0, DIALECT_GDB},
-        {"#1 0x1 in ??? () at /usr/bin/mill", "", "", "/usr/bin/mill", 0, DIALECT_GDB},
-        {"#1 0x1 in A::f(int) at a.cc:5:3", "A::f(int)", "a.cc", "", 5, DIALECT_GDB},
-        {"#1 0x1 in _start from /bin/mill", "_start", "", "/bin/mill", 0, DIALECT_GDB},
+         "s.cu", "", 13, &gdb_reader},
+        {"#1 0x1 in  () at /lib/libm.so.6", "", "", "/lib/libm.so.6", 0, &gdb_reader},
+        {"#1 0x1 in ??? () at /usr/bin/mill", "", "", "/usr/bin/mill", 0, &gdb_reader},
+        {"#1 0x1 in A::f(int) at a.cc:5:3", "A::f(int)", "a.cc", "", 5, &gdb_reader},
+        {"#1 0x1 in _start from /bin/mill", "_start", "", "/bin/mill", 0, &gdb_reader},
         {"#1 0x1 - 1 f(int, char) - /my lib/a.so", "f(int, char)", "", "/my lib/a.so", 0,
-         DIALECT_EU_STACK},
-        {"#1 0x1 f - /lib/a.so /src/a.c:5:3", "f", "/src/a.c", "/lib/a.so", 5, DIALECT_EU_STACK},
-        {"#1 0x1 - /lib/a.so", "", "", "/lib/a.so", 0, DIALECT_EU_STACK},
-        {"#1 0x1 operator+ + 0x2c", "operator+", "", "", 0, DIALECT_EU_STACK},
-        {"#1 0x1 A::f() [../a.cc:5:3]", "A::f()", "../a.cc", "", 5, DIALECT_EU_STACK},
-        {"#1 0x10 f (libstdc++.so.6 + 0x1)", "f", "", "libstdc++.so.6", 0, DIALECT_COREDUMP},
-        {"#1 0x1 n/a (/bin/mill)", "", "", "/bin/mill", 0, DIALECT_COREDUMP},
-        {"#1 0x1 n/a (n/a + 0x0)", "", "", "", 0, DIALECT_COREDUMP},
+         &eu_stack_reader},
+        {"#1 0x1 f - /lib/a.so /src/a.c:5:3", "f", "/src/a.c", "/lib/a.so", 5, &eu_stack_reader},
+        {"#1 0x1 - /lib/a.so", "", "", "/lib/a.so", 0, &eu_stack_reader},
+        {"#1 0x1 operator+ + 0x2c", "operator+", "", "", 0, &eu_stack_reader},
+        {"#1 0x1 A::f() [../a.cc:5:3]", "A::f()", "../a.cc", "", 5, &chromium_reader},
+        {"#1 0x10 f (libstdc++.so.6 + 0x1)", "f", "", "libstdc++.so.6", 0, &coredump_reader},
+        {"#1 0x1 n/a (/bin/mill)", "", "", "/bin/mill", 0, &coredump_reader},
+        {"#1 0x1 n/a (n/a + 0x0)", "", "", "", 0, &coredump_reader},
         {"#1 0x1 in f(int) const /my src/a.cc:5:3", "f(int) const", "/my src/a.cc", "", 5,
-         DIALECT_SANITIZER},
+         &sanitizer_reader},
         {"#1 0x9 in operator new(unsigned long) (/a.so+0x1) (BuildId: ab)",
-         "operator new(unsigned long)", "", "/a.so", 0, DIALECT_SANITIZER},
-        {"#1 0x9 in start+0x1c (dyld:arm64e+0x1)", "start", "", "dyld", 0, DIALECT_SANITIZER},
-        {"#1 0x9  (<unknown module>)", "", "", "", 0, DIALECT_SANITIZER},
-        {"#1 f a.c:5 (mill+0x1)", "f", "a.c", "mill", 5, DIALECT_SANITIZER},
-        {"#1 <null> <null> (libtsan.so.2+0x1)", "", "", "libtsan.so.2", 0, DIALECT_SANITIZER},
+         "operator new(unsigned long)", "", "/a.so", 0, &sanitizer_reader},
+        {"#1 0x9 in start+0x1c (dyld:arm64e+0x1)", "start", "", "dyld", 0, &sanitizer_reader},
+        {"#1 0x9  (<unknown module>)", "", "", "", 0, &sanitizer_reader},
+        {"#1 f a.c:5 (mill+0x1)", "f", "a.c", "mill", 5, &sanitizer_reader},
+        {"#1 <null> <null> (libtsan.so.2+0x1)", "", "", "libtsan.so.2", 0, &sanitizer_reader},
         {"* frame #1: 0x1 a`A::operator()(this=0x1, s=\"a at b\") const at a.cc:5:3 [opt]",
-         "A::operator()", "a.cc", "a", 5, DIALECT_LLDB},
+         "A::operator()", "a.cc", "a", 5, &lldb_reader},
         {"frame #1: 0x1 a`outer [inlined] inner(n=1) at a.h:5", "inner", "a.h", "a", 5,
-         DIALECT_LLDB},
-        {"frame #1: 0x1 a`A::f(int) + 33", "A::f(int)", "", "a", 0, DIALECT_LLDB},
-        {"frame #1: 0x1 a`___lldb_unnamed_symbol7 + 33", "", "", "a", 0, DIALECT_LLDB},
+         &lldb_reader},
+        {"frame #1: 0x1 a`A::f(int) + 33", "A::f(int)", "", "a", 0, &lldb_reader},
+        {"frame #1: 0x1 a`___lldb_unnamed_symbol7 + 33", "", "", "a", 0, &lldb_reader},
         {"#01 pc 0001a2b4  /lib/a.so (A::f(int)+164) (BuildId: ab)", "A::f(int)", "", "/lib/a.so",
-         0, DIALECT_TOMBSTONE},
+         0, &tombstone_reader},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct span line = span_of(cases[i].line);
         uint64_t level = 0;
         assert_true(frame_take_level(&line, &level));
         assert_int_equal(level, 1);
-        struct parsed_frame frame = parsed(line);
+        struct parsed_frame frame;
+        assert_ptr_equal(choose(line, &frame), cases[i].format->dialect);
         assert_span(frame.text.function, cases[i].function);
         assert_span(frame.text.file, cases[i].file);
         assert_span(frame.text.library, cases[i].library);
         assert_int_equal(frame.text.line, cases[i].number);
-        assert_int_equal(frame.dialect, cases[i].dialect);
     }
 }
 

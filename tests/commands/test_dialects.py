@@ -1,0 +1,323 @@
+"""What each program's dump says besides its frames: threads, crashes and waits. All are synthetic."""
+
+from tests.dumps import BT, OTHER, TOP, DumpCase
+from tests.support import DATA, of_type
+
+LISTING = (DATA / "dumps/info-threads.txt").read_text()
+JAVA = (DATA / "dumps/java.txt").read_text()
+RAW = "Backtrace: 0x400d10a2:0x3ffb5e10 0x400d1121:0x3ffb5e30\n"
+
+
+def header(number, lwp):
+    return f"Thread {number} (Thread 0x7f (LWP {lwp})):\n"
+
+
+class Threads(DumpCase):
+    def test_a_listed_thread_is_a_sample_unless_it_has_a_backtrace(self):
+        others = ["wind_bobbin ..."] * 2
+        for text, stacks in (
+            (f"{LISTING}(gdb) bt\n{BT}", others + ["beat main"]),
+            (f"{BT}{LISTING}", ["beat main"] + others),
+            (f"{LISTING}{header(1, 610)}{BT}", others + ["beat main"]),
+        ):
+            self.check(text, stacks)
+            threads = dict(zip(self.column("tid"), self.column("thread")))
+            self.assertEqual(threads, {610: "loom", 611: "spinner", 612: "spinner"})
+
+    def test_a_listing_of_another_stop_stands_for_itself(self):
+        self.check(
+            f"{LISTING}(gdb) c\nContinuing.\n(gdb) bt\n{BT}",
+            ["weft_beat ...", "wind_bobbin ...", "wind_bobbin ...", "beat main"],
+        )
+
+    def test_rows_of_other_targets_and_wrapped_rows(self):
+        self.check(
+            '  2  Thread 536871200 "" (Name: idle, State: Ready) (anonymous namespace)::rest ()\n'
+            "    at a.c:1\n"
+            "  3  Thread 4.0x1a8 0x10 in ntdll!Wait () from C:\\ntdll.dll\n"
+            "* 1  process 9 main () at a.c:2\n",
+            ["(anonymous namespace)::rest ...", "ntdll!Wait ...", "main ..."],
+        )
+        self.assert_holds(self.samples, [{"thread": "idle"}, {"tid": 0x1A8}, {"tid": 9}])
+        self.assertEqual(self.samples[0]["frames"][0]["line"], 1)
+
+    def test_a_backtrace_is_of_the_selected_thread(self):
+        text = (
+            '[Switching to Thread 0x7f (LWP 8)]\n\nThread 2 "spin" hit Breakpoint 1, f ()\n'
+            f"(gdb) bt\n{BT}(gdb) thread 1\n[Switching to thread 1 (Thread 0x7e (LWP 7))]\n{OTHER}"
+            f"(gdb) bt\n{OTHER}(gdb) thread 2\n(gdb) bt\n{BT}"
+        )
+        self.check(text, ["beat main", "rest", "beat main"])
+        self.assertEqual(self.column("tid"), [8, 7, 8])
+        self.assertEqual(self.column("thread"), ["spin", None, "spin"])
+
+    def test_an_id_that_comes_later_is_the_threads_too(self):
+        stop = 'Thread 1 "loom" hit Breakpoint 1, f ()\n'
+        self.check(f"{stop}{BT}Continuing.\n{header(1, 7)}{OTHER}", ["beat main", "rest"])
+        self.assert_holds(self.samples, [{"tid": 7, "thread": "loom"}] * 2)
+
+    def test_the_next_session_has_its_own_threads(self):
+        self.check(
+            f"{LISTING}[Inferior 1 (process 610) detached]\n{BT}",
+            ["weft_beat ...", "wind_bobbin ...", "wind_bobbin ...", "beat main"],
+        )
+        self.assertNotIn("tid", self.samples[-1])
+
+    def test_lldb_lists_threads_as_older_versions_introduce_them(self):
+        rows = [f"thread #{n}: tid = 9{n}, 0x10 a`f{n} + 4, name = 't{n}'\n" for n in (1, 2)]
+        frames = "frame #0: 0x10 a`f1 + 4\nframe #1: 0x20 a`main + 4\n"
+        self.check(f"{rows[0]}{frames}", ["f1 main"])
+        self.check(f"{''.join(rows)}(lldb) bt\n* thread #1\n{frames}", ["f2 ...", "f1 main"])
+        self.assert_holds(self.samples, [{"tid": 92}, {"tid": 91, "thread": "t1"}])
+
+    def test_ios_names_a_thread_before_its_header(self):
+        frame = "0   Loom  0x0000000100002051 main + 650\n"
+        self.check(
+            f"Thread 3 name:  spinner\nThread 3 Crashed:\n{frame}Thread 4:\n", ["main"], ("gap", 4)
+        )
+        self.assert_holds(self.samples, [{"tid": 3, "thread": "spinner", "crashed": True}])
+
+
+class Crashes(DumpCase):
+    def check_crash(self, text, crashed, signal):
+        events = self.dump(self.write("dump", text))
+        samples = of_type(events, "sample")
+        self.assertEqual([int("crashed" in each) for each in samples], crashed)
+        signals = of_type(events, "signal")
+        self.assertEqual([each["name"] for each in signals], [signal] if signal else [])
+        if signal and 1 in crashed:
+            self.assertEqual(signals[0].get("tid"), samples[crashed.index(1)].get("tid"))
+
+    def test_each_program_that_tells(self):
+        for name, crashed, signal in (
+            ("core", [0, 1], "SIGABRT"),
+            ("coredump", [1, 0], None),
+            ("lldb", [0, 0], None),
+            ("sanitizer", [1, 0], "heap-use-after-free"),
+            ("gfortran", [1], "SIGSEGV"),
+            ("esp-idf", [1, 0], "abort"),
+            ("cortex-m", [1], "HardFault"),
+            ("apple", [0, 1], "SIGSEGV"),
+            ("chromium", [1], "SIGABRT"),
+            ("backtrace-symbols", [1], "SIGSEGV"),
+            ("goroutines", [1, 0], "panic"),
+            ("java", [0, 0], None),
+        ):
+            with self.subTest(name):
+                self.check_crash((DATA / f"dumps/{name}.txt").read_text(), crashed, signal)
+
+    def test_gdb(self):
+        both = header(2, 8) + OTHER + header(1, 7) + BT
+        segv, switch = "received signal SIGSEGV, Segmentation fault.\n", "[Switching to LWP 8]\n"
+        earlier = f"[Switching to LWP 7]\nBreakpoint 1, f ()\n{BT}Continuing.\n\n"
+        for text, crashed in (
+            (f"Program {segv}{BT}", [1]),
+            (f"Program {segv}{both}", [0, 1]),
+            (f"Program {segv}{switch}{both}", [1, 0]),
+            (f"{earlier}Program {segv}{switch}{both}", [0, 1, 0]),
+            (f'Thread 2 "a" {segv}{both}', [1, 0]),
+            (f'Thread 2 "a" {segv}{switch}{BT}(gdb) thread 1\n(gdb) bt\n{OTHER}', [1, 0]),
+            (f"Program {segv}{BT}Continuing.\n{BT}", [1, 0]),
+            (f"Program {segv}{BT}Continuing.\nProgram terminated with signal SIGSEGV, S.\n", [1]),
+            (f"Program terminated with signal 11, Segmentation fault.\n{TOP}{both}", [0, 1]),
+            (
+                f"Application: a, signal: Segmentation fault\n{both[:-len(BT)]}[KCrash Handler]\n{BT}",
+                [0, 1],
+            ),
+        ):
+            with self.subTest(text):
+                self.check_crash(text, crashed, "SIGSEGV")
+        self.check_crash(f"Program received signal SIGPIPE, Broken pipe.\n{BT}", [0], "SIGPIPE")
+
+    def test_lldb_marks_one_thread_of_a_core(self):
+        thread = (
+            "thread #{}, stop reason = signal SIGSEGV: invalid address\nframe #0: 0x10 a`f + 4\n"
+        )
+        self.check_crash(f"* {thread.format(1)}  {thread.format(2)}", [1, 0], "SIGSEGV")
+
+    def test_android_and_java(self):
+        thread = "pid: 6, tid: {}, name: a  >>> a <<<\n{}#00 pc 0000902c  /a.so (f+1)\n"
+        for signal, crashed, name in ("11 (SIGSEGV)", 1, "SIGSEGV"), ("35 (SIGRTMIN)", 0, None):
+            text = thread.format(7, f"signal {signal}, code 1\n") + thread.format(6, "")
+            self.check_crash(text, [crashed, 0], name)
+        stacks = "\tat a.B.c(B.java:1)\nCaused by: a.Error\n\tat a.B.d(B.java:2)\n\t... 1 more\n"
+        for start in 'Exception in thread "main" ', "FATAL EXCEPTION: main\nProcess: a, PID: 6\n":
+            self.check_crash(f"{start}a.BadException: no\n{stacks}", [1, 0], "a.BadException")
+        self.check(f"a.BadException: no\n{stacks}", ["a.B.c", "a.B.d ..."])
+        self.assertEqual(self.column("crashed"), [None, None])
+
+    def test_what_is_no_crash(self):
+        frames = "    #0 0x10 in f /a.c:1\n"
+        self.check_crash(f"==1==ERROR: LeakSanitizer: detected memory leaks\n{frames}", [0], None)
+        self.check_crash(f"WARNING: ThreadSanitizer: data race (pid=1)\n{frames}", [0], None)
+        self.check_crash(f"panic: said the log\n{BT}", [0], None)
+        goroutine = "goroutine 1 [running]:\nmain.main()\n\t/a.go:1 +0x1\n"
+        self.check_crash(f"SIGQUIT: quit\n{goroutine}", [0], None)
+        self.check_crash("R14(LR) = 0800060F\nR15(PC) = 08005276\nXPSR = 01000000\n", [0], None)
+
+
+class Waits(DumpCase):
+    def waits(self, text):
+        return [each.get("wait") for each in of_type(self.dump(self.write("a", text)), "sample")]
+
+    def test_a_monitor_names_its_holder_within_one_dump(self):
+        lock = {"kind": "lock", "object": "loom.Bobbin 0x000000069ec19320"}
+        released = JAVA.replace("- locked", "- eliminated")
+        self.assertEqual(
+            self.waits(JAVA + released),
+            [{**lock, "holder": 102}, {"kind": "sleep"}, lock, {"kind": "sleep"}],
+        )
+
+    def test_a_thread_in_wait_has_given_its_monitor_up(self):
+        sleep = "Native Method)\n"
+        text = JAVA.replace(sleep, sleep + "\t- waiting on <0x000000069ec19320> (a loom.Bobbin)\n")
+        self.assert_holds(self.waits(text), [{"holder": None}, {"kind": "condition"}])
+
+    def test_the_holder_of_a_reentrant_lock_is_listed_after_its_stack(self):
+        lock = "<0x10> (a java.util.concurrent.locks.ReentrantLock$NonfairSync)\n"
+        text = (
+            f'"a" #1 prio=5 nid=7\n\tat a.B.c(B.java:1)\n\t- parking to wait for  {lock}\n'
+            f'"b" #2 prio=5 nid=8\n\tat a.B.d(B.java:2)\n\n   Locked ownable synchronizers:\n\t- {lock}'
+        )
+        self.assert_holds(self.waits(text)[0], {"kind": "lock", "holder": 8})
+
+    def test_a_report_of_a_deadlock_repeats_its_threads(self):
+        again = '"weaver":\n  waiting to lock monitor 0x1\n\n"weaver":\n\tat loom.Shuttle.pass(A.java:8)\n'
+        self.assertEqual(len(self.waits(JAVA + again)), 2)
+        self.check(again, ["loom.Shuttle.pass"])
+
+    def test_androids_runtime_has_native_frames_above_javas(self):
+        self.check(
+            '----- pid 60 at 2026-03-09 -----\n"main" prio=5 tid=1 Native\n  | sysTid=61 nice=0\n'
+            "  native: #00 pc 0000902c  /a.so (poll+8)\n  at a.Queue.next(Queue.java:3)\n",
+            ["poll a.Queue.next"],
+        )
+        self.assert_holds(self.samples, [{"pid": 60, "tid": 61, "thread": "main"}])
+
+    def test_go_says_what_a_goroutine_does(self):
+        stack = "goroutine 1 [{}]:\nmain.main()\n\t/a.go:1 +0x1\n\n"
+        states = "runnable", "syscall", "sync.Mutex.Lock", "IO wait, 2 minutes", "GC worker (idle)"
+        self.check("".join(map(stack.format, states)), ["main.main"] * 5)
+        self.assertEqual(self.column("state"), ["running", None] + ["waiting"] * 3)
+        self.assertEqual(
+            self.column("wait"), [None, None, {"kind": "lock"}, {"kind": "poll"}, None]
+        )
+
+
+class Decoders(DumpCase):
+    def test_a_decoded_copy_names_the_raw_backtrace_wherever_it_stands(self):
+        for lines in (
+            "0x400d10a2: f at /a.c:1\n0x400d1121: g at /a.c:2 (discriminator 1)\n",
+            "Decoding stack results\n0x400d10a2: f at /a.c line 1\n0x400d1121: g at /a.c line 2\n",
+            "0x400d10a2 - f\n    at /a.c:1\n0x3ffb5e10 - pail\n    at ??:??\n0x400d1121 - g\n",
+        ):
+            for text in RAW + lines, f"{RAW}\nRebooting...\n\nIt decodes to:\n{lines}":
+                self.check(text, ["f g"])
+                self.assertEqual(self.samples[0]["frames"][0]["line"], 1)
+        self.check(f"0x400d10a2: f at /a.c:1\n0x400d1121: g at /a.c:2\n\nfrom\n{RAW}", ["f g"])
+        self.check(f"{RAW}  #0  0x400d10a2:0x3ffb5e10 in f at a.c:1\n", ["f ?"])
+
+    def test_a_decoded_backtrace_of_another_crash_is_its_own(self):
+        other = "Before:\n0x400d10a2: f at /a.c:1\n0x400d3000: h at /a.c:9\n"
+        self.check(RAW + other, ["? ?", "f h"])
+
+    def test_a_monitor_breaks_the_line_and_names_the_registers(self):
+        self.check(
+            "Guru Meditation Error: Core  0 panic'ed (LoadProhibited). Exception was unhandled.\n"
+            "PC      : 0x400d10a2  PS      : 0x00060330  A0      : 0x800d1121\n"
+            "0x400d10a2: f at /a.c:1\n\n"
+            "EXCVADDR: 0x00000000  LBEG    : 0x4000c46c\n0x4000c46c: memset in ROM\n\n"
+            "Backtrace:0x400d10a2:0x3ffb5e10\n0x400d10a2: f at /a.c:1\n (inlined by) e at /a.c:5\n\n"
+            " 0x400d1121:0x3ffb5e30\n0x400d1121: g at /a.c:2\n",
+            ["f e g"],
+        )
+        self.assert_holds(self.events, [{"name": "LoadProhibited"}, {"crashed": True}])
+        self.assertTrue(self.samples[0]["frames"][0]["inlined"])
+
+    def test_registers_with_no_backtrace_are_a_partial_sample(self):
+        self.check(
+            "MEPC    : 0x42001a10  RA      : 0x42001c44\n0x42001a10: f at /a.c:1\n", ["f ..."]
+        )
+        self.check(
+            "[00:00:02.6] <err> os: ***** USAGE FAULT *****\n"
+            "[00:00:02.6] <err> os: r3/a4:  0x00000001 r12/ip:  0x00000000 r14/lr:  0x000001b9\n"
+            "[00:00:02.6] <err> os:  xpsr:  0x01000000\n"
+            "[00:00:02.6] <err> os: Faulting instruction address (r15/pc): 0x000004a0\n"
+            "[00:00:02.6] <err> os: Current thread: 0x20001898 (spin)\n",
+            ["? ..."],
+        )
+        sample = {"thread": "spin", "frames": [{"address": "0x4a0"}]}
+        self.assert_holds(self.events, [{"name": "UsageFault"}, sample])
+
+
+class Layouts(DumpCase):
+    def test_frames_with_no_numbers_end_at_what_stands_between(self):
+        frames = ["./a(f+0x1)[0x401010]\n", "./a(main+0x1)[0x401200]\n"]
+        whole = "".join(frames)
+        self.check(f"{whole}\n{whole}and again:\n{whole}", ["f main"] * 3)
+        self.check("\n".join(frames * 2), ["f main f main"])
+        for numbering in "#{} ", "{}: ", "[bt] ({}) ":
+            numbered = "".join(numbering.format(n) + each for n, each in enumerate(frames * 2))
+            self.check(f"{numbered}then\n{numbered}", ["f main f main"] * 2)
+            self.assertEqual(self.column("process"), [None, None])
+
+    def test_a_stack_keeps_the_dialect_that_introduces_it(self):
+        self.check("Received signal 6\n#0 0x10 f() [a.cc:1:2]\n#1 0x20 g (int)\n", ["f() g (int)"])
+        self.check("Stack trace of thread 7:\n#0 0x10 f (mill)\n", ["f"])
+
+    def test_what_markdown_and_lldb_do_to_names(self):
+        self.check("+ frame \\#0: 0x10 a\\`\\_\\_f(n=\\<none\\>) at a.c:1  \n", ["__f"])
+        self.check(
+            "frame #0: 0x10 a`A::operator(this=0x1)() at a.cc:1\n"
+            "frame #3: 0x20 a`decltype(f=0x1)(fp)) call<void (*)(int)>(void (*)(int)) at a.h:2\n",
+            ["A::operator() call<void (*)(int)>"],
+        )
+
+    def test_an_unknown_position_is_no_part_of_a_name(self):
+        self.check("#0 0x10 in f ??:?\n#1 0x20 in g ??:0\n#2 0x30 in h :? (a+0x1)\n", ["f g h"])
+
+    def test_a_tombstones_memory_has_numbers_and_is_no_stack(self):
+        self.check("#00 pc 0000902c  /a.so (f+1)\nstack:\n    #00  e8ab1334  00000000\n", ["f"])
+
+
+class LooseFormats(DumpCase):
+    def folded(self, text):
+        return self.text("convert", self.write("a", text), "--to", "folded", "-o", "-")
+
+    def test_counts_under_any_usual_heading_and_with_commas(self):
+        for text in (
+            "pc,sample_count\n0x8000124,1200\n",
+            'PC,Num hits\n0x8000124,"1,200"\n',
+            "0x8000124 1,200\n",
+            "08000124\t1,200\n",
+        ):
+            self.assertEqual(self.folded(text), "0x8000124 1200\n")
+        self.assertEqual(self.folded("a;b 1,200\n"), "a;b 1200\n")
+        self.assertEqual(
+            self.faults(self.write("a", "pc,count\n0x8d40,1,200\n0x8d44,2\n0x8d48,2\n")),
+            [("corrupt", 2)],
+        )
+
+    def test_a_column_that_may_hold_counts_gets_a_note(self):
+        self.assertEqual(self.folded("pc,tally\n0x8d40,7\n"), "0x8d40 1\n")
+        self.assertIn("column", self.said)
+
+    def test_folded_stacks_that_read_as_they_stand_have_no_prefix(self):
+        for root in "[1] worker", "(2) worker", "3: worker", "io | net":
+            self.assertEqual(self.folded(f"{root};f 3\n"), f"{root};f 3\n")
+
+    def test_what_only_looks_like_one_is_refused(self):
+        for text, cause in (
+            ("events: Ir\nfn=main\n" + "10 100\n" * 99, "callgrind"),
+            ("08000124 20000200\n080001a8 20000300\n", "second column"),
+            ("Process Name, Stack, Address, Count\na.exe, a!f, 0x401a10, 1\n", "xperf"),
+            (
+                "Module, Function, Address, Thread ID, Flags, Count\na, f, 0x401a10, 9, r, 1\n",
+                "no record",
+            ),
+            ('{"bug_type":"309","os_version":"macOS"}\n', "Console"),
+            ("a 1\nb 2\nc 3\nwhat now?\nnothing.\n", "no record"),
+            ("seen in Thread 7 (weaver):\n    0x401a10 f\n", "no record"),
+        ):
+            with self.subTest(text[:30]):
+                self.refused("dump", self.write("a", text), saying=cause)
