@@ -101,7 +101,9 @@ bool console_cuda_focus(struct span line, struct buffer *name) {
 }
 
 void console_take_pager(struct span *line) {
-    if (span_starts(*line, "#"))
+    struct span start = *line;
+    span_take_blanks(&start);
+    if (!span_starts(start, "--"))
         return;
     for (struct span rest = span_trim(*line); span_starts(rest, "--"); rest = span_trim(*line)) {
         bool found =

@@ -104,8 +104,9 @@ void mappings_bind(struct listed_mappings *listed, struct reader *reader) {
     struct batch *batch = reader->batch;
     struct stack_map bound = {0};
     end_image(listed, reader);
-    for (; listed->has_any && listed->first_unbound < batch->events.count;
-         listed->first_unbound++) {
+    if (!listed->has_any)
+        return;
+    for (; listed->first_unbound < batch->events.count; listed->first_unbound++) {
         struct event *event = &batch->events.items[listed->first_unbound];
         struct detail detail = *event->detail;
         detail.stack = stack_map_apply(&bound, reader->tables, detail.stack, bind_frame,

@@ -1,14 +1,27 @@
 /* Asks the dialects what a line is. */
 #include "readers/stacks/dialect.h"
 
+#include <pthread.h>
+
 #include "readers/formats.h"
 
-struct dialect_list dialect_list_all(void) {
-    struct dialect_list list = {0};
-    for (size_t i = 0; reader_formats[i] && list.count < MOST_DIALECTS; i++)
-        if (reader_formats[i]->dialect)
-            list.items[list.count++] = reader_formats[i]->dialect;
-    return list;
+static struct dialect_list all;
+
+static void list_dialects(void) {
+    for (size_t i = 0; reader_formats[i] && all.count < MOST_DIALECTS; i++) {
+        const struct dialect *dialect = reader_formats[i]->dialect;
+        if (!dialect)
+            continue;
+        for (const char *start = dialect->header_starts; start && *start; start++)
+            all.by_header_start[(uint8_t)*start] |= (uint16_t)(1U << all.count);
+        all.items[all.count++] = dialect;
+    }
+}
+
+const struct dialect_list *dialect_list_all(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_dialects);
+    return &all;
 }
 
 const struct dialect *dialect_choose(const struct dialect_list *list, const struct dialect *first,
@@ -32,18 +45,18 @@ const struct dialect *dialect_choose(const struct dialect_list *list, const stru
 
 static bool parse_header(const struct dialect *dialect, struct span line,
                          struct thread_header *header) {
-    static const struct thread_header empty = {.id = NO_TARGET_ID};
     if (!dialect->parse_header)
         return false;
-    *header = empty;
+    *header = (struct thread_header){.id = NO_TARGET_ID};
     return dialect->parse_header(line, header);
 }
 
 const struct dialect *dialect_find_header(const struct dialect_list *list, struct span line,
                                           struct thread_header *header) {
-    for (size_t i = 0; i < list->count; i++)
-        if (parse_header(list->items[i], line, header))
-            return list->items[i];
+    for (unsigned left = line.size ? list->by_header_start[(uint8_t)line.data[0]] : 0; left;
+         left &= left - 1)
+        if (parse_header(list->items[__builtin_ctz(left)], line, header))
+            return list->items[__builtin_ctz(left)];
     return NULL;
 }
 

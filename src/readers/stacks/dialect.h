@@ -13,7 +13,8 @@ struct thread_header {
     struct span rest;         /* the first frame, if the line break before it was lost */
     struct span listed_frame; /* of a row in a list of threads; as `parse_frame` takes it */
     struct span signal;       /* if it has crashed, and the header says of what */
-    struct detail state;      /* only its flags and its wait */
+    uint16_t state;           /* flags of a sample's */
+    tracemill_wait_kind wait;
     bool has_crashed, is_selected;
     bool is_cut;         /* it starts as a header does, and does not end so */
     bool is_common;      /* other texts have such lines too */
@@ -42,6 +43,7 @@ struct dialect {
     bool (*take_row)(struct pending_frame *frame, struct span line, size_t indent);
 
     bool (*parse_header)(struct span line, struct thread_header *header);
+    const char *header_starts; /* the characters that one can start with */
 
     /* Takes any other line of its own, and acts on it through stacks/dump.h. */
     bool (*take_notice)(struct reader *reader, struct span line);
@@ -59,9 +61,10 @@ enum { MOST_DIALECTS = 16 };
 struct dialect_list {
     const struct dialect *items[MOST_DIALECTS];
     size_t count;
+    uint16_t by_header_start[UINT8_MAX + 1]; /* a bit for each */
 };
 
-struct dialect_list dialect_list_all(void);
+const struct dialect_list *dialect_list_all(void);
 
 /*
  * Parses what follows a level, in the dialect that fits it best, and returns that. `first` wins a

@@ -5,8 +5,7 @@
 
 /* As in a stack that nothing introduces. */
 static const struct dialect *choose(struct span text, struct parsed_frame *frame) {
-    struct dialect_list all = dialect_list_all();
-    return dialect_choose(&all, gdb_reader.dialect, false, text, frame);
+    return dialect_choose(dialect_list_all(), gdb_reader.dialect, false, text, frame);
 }
 
 static struct parsed_frame parsed(struct span text) {

@@ -86,7 +86,7 @@ bool dump_take_line(struct reader *reader, struct span line) {
     if (frame_line_parse(line, indent, &frame))
         return take_frame(reader, &frame);
     struct thread_header header;
-    const struct dialect *dialect = dialect_find_header(&dump->dialects, line, &header);
+    const struct dialect *dialect = dialect_find_header(dump->dialects, line, &header);
     if (dialect && header.is_cut && dialect != dump->dialect)
         dialect = NULL;
     if (dialect && dump->introduction.is_preface &&

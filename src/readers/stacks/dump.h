@@ -39,7 +39,8 @@ struct introduction {
     const struct dialect *dialect; /* NULL if nothing does */
     uint64_t header_line;          /* 0 if it names no thread */
     struct target_id thread;       /* its name is interned */
-    struct detail state;           /* only its flags and its wait */
+    uint16_t flags;                /* of its sample */
+    struct wait wait;              /* if its kind is known */
     bool needs_stack;
     bool is_listing, is_repeat, is_preface;
 };
@@ -65,7 +66,7 @@ struct announced_crash {
 };
 
 struct stack_dump {
-    struct dialect_list dialects;
+    const struct dialect_list *dialects;
     const struct dialect *dialect; /* of the open stack, or else of the latest */
 
     struct introduction introduction;

@@ -91,7 +91,7 @@ void dump_parse_pending(struct stack_dump *dump) {
         if (pending->parsed.form != FRAME_NONE)
             return;
     }
-    pending->dialect = dialect_choose(&dump->dialects, introduced ? introduced : dump->dialect,
+    pending->dialect = dialect_choose(dump->dialects, introduced ? introduced : dump->dialect,
                                       introduced, text, &pending->parsed);
 }
 

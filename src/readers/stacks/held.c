@@ -17,11 +17,40 @@ static const struct thread *intern_thread(struct tables *tables, const struct ta
     return tables_thread(tables, &thread);
 }
 
+static struct target_id id_of(const struct held_event *event, struct batch *batch) {
+    const struct thread *thread = held_in_batch(event, batch)->detail->thread;
+    return thread ? (struct target_id){thread->pid, event->lacks_tid ? UNKNOWN : thread->tid,
+                                       pool_span(thread->name), event->number}
+                  : (struct target_id)NO_TARGET_ID;
+}
+
+/* Put off until it is needed, since most dumps say all of a thread in its header. */
+static void learn_from_events(struct held_events *held, struct batch *batch) {
+    for (; held->events_learnt < held->events.count; held->events_learnt++) {
+        const struct held_event *event = &held->events.items[held->events_learnt];
+        struct target_id id = id_of(event, batch);
+        if (event->is_debuggers)
+            known_threads_learn(&held->threads, &id);
+    }
+}
+
+void held_learn_thread(struct held_events *held, struct batch *batch,
+                       const struct target_id *thread) {
+    learn_from_events(held, batch);
+    known_threads_learn(&held->threads, thread);
+    held->has_names |= thread->name.size;
+}
+
 void held_add(struct held_events *held, struct reader *reader, struct detail *detail,
               const struct target_id *thread, struct held_event event) {
     struct target_id id = *thread;
-    if (event.is_debuggers && (id.tid == UNKNOWN || !id.name.size))
+    if (event.is_debuggers && id.tid == UNKNOWN && id.number != UNKNOWN) {
+        learn_from_events(held, reader->batch);
         id = known_threads_complete(&held->threads, id);
+    }
+    held->has_names |= event.is_debuggers && id.name.size;
+    held->lacks_names |= event.is_debuggers && !id.name.size;
+    held->lacks_tids |= event.is_debuggers && id.tid == UNKNOWN;
     detail->thread = intern_thread(reader->tables, &id);
     event.event = reader->batch->events.count;
     event.stop = held->stop;
@@ -63,16 +92,15 @@ void held_note_lock(struct held_events *held, const char *object, uint64_t holde
     lock->is_known = true;
 }
 
-static void complete_thread(struct held_events *held, struct held_event *event,
-                            struct reader *reader) {
-    const struct thread *thread = held_in_batch(event, reader->batch)->detail->thread;
-    if (!thread || (event->lacks_tid ? event->number == UNKNOWN
-                                     : thread->name || !pool_count(&held->threads.names)))
-        return;
-    struct target_id id = {thread->pid, event->lacks_tid ? UNKNOWN : thread->tid,
-                           pool_span(thread->name), event->number};
-    id = known_threads_complete(&held->threads, id);
-    set_thread(event, reader, &id);
+static void complete_threads(struct held_events *held, struct reader *reader) {
+    learn_from_events(held, reader->batch);
+    VECTOR_EACH (event, &held->events) {
+        struct target_id id = id_of(event, reader->batch);
+        if (!event->is_debuggers || (event->lacks_tid ? id.number == UNKNOWN : id.name.size))
+            continue;
+        id = known_threads_complete(&held->threads, id);
+        set_thread(event, reader, &id);
+    }
 }
 
 static void name_holder(const struct held_events *held, const struct held_event *waiter,
@@ -118,20 +146,32 @@ static void mark_crashes(const struct held_events *held, struct batch *batch) {
     }
 }
 
-void held_settle(struct held_events *held, struct reader *reader) {
-    VECTOR_EACH (event, &held->events) {
-        if (event->is_debuggers)
-            complete_thread(held, event, reader);
-        if (pool_count(&held->lock_holders))
-            name_holder(held, event, reader->batch);
-    }
+static void settle(struct held_events *held, struct reader *reader) {
+    if (held->lacks_tids || (held->lacks_names && held->has_names))
+        complete_threads(held, reader);
+    for (size_t i = 0; pool_count(&held->lock_holders) && i < held->events.count; i++)
+        name_holder(held, &held->events.items[i], reader->batch);
     if (held->has_asides)
         repeats_drop(held, reader);
     if (held->has_fatal_signal)
         mark_crashes(held, reader->batch);
-    held->events.count = 0;
-    held->has_asides = held->has_fatal_signal = false;
-    pool_free(&held->lock_holders);
+    held->events.count = held->events_learnt = 0;
+    held->has_asides = held->has_fatal_signal = held->lacks_names = held->lacks_tids = false;
+    if (pool_count(&held->lock_holders))
+        pool_free(&held->lock_holders);
+}
+
+void held_settle(struct held_events *held, struct reader *reader) {
+    learn_from_events(held, reader->batch);
+    settle(held, reader);
+}
+
+void held_end_session(struct held_events *held, struct reader *reader) {
+    settle(held, reader);
+    held->stop++;
+    held->has_names = false;
+    if (pool_count(&held->threads.by_number) || pool_count(&held->threads.names))
+        known_threads_free(&held->threads);
 }
 
 void held_remove_dropped(struct batch *batch) {

@@ -30,14 +30,20 @@ struct held_event {
 struct held_events {
     VECTOR(struct held_event) events;
     uint32_t stop;
-    struct known_threads threads;
+    struct known_threads threads; /* as far as it has learnt from the events */
+    size_t events_learnt;
     struct pool lock_holders;
     bool has_asides, has_fatal_signal;
+    bool has_names, lacks_names, lacks_tids; /* among the debuggers' threads */
 };
 
 /* Adds the event to the batch, in that thread. The places and the stop are filled in here. */
 void held_add(struct held_events *held, struct reader *reader, struct detail *detail,
               const struct target_id *thread, struct held_event event);
+
+/* For what the text says of a thread outside its events. */
+void held_learn_thread(struct held_events *held, struct batch *batch,
+                       const struct target_id *thread);
 
 /* Says which thread the latest events of a selection were of. */
 void held_identify(struct held_events *held, struct reader *reader, uint32_t selection,
@@ -49,6 +55,9 @@ void held_note_lock(struct held_events *held, const char *object, uint64_t holde
 /* Makes them final. Call it before the batch ends, and then held_remove_dropped(). */
 void held_settle(struct held_events *held, struct reader *reader);
 void held_remove_dropped(struct batch *batch);
+
+/* Settles them, and forgets the threads. */
+void held_end_session(struct held_events *held, struct reader *reader);
 
 void held_free(struct held_events *held);
 

@@ -59,7 +59,7 @@ static bool take_notice(struct reader *reader, const struct dialect *dialect, st
 
 bool dump_take_other_line(struct reader *reader, struct span line, size_t indent) {
     struct stack_dump *dump = reader->state;
-    const struct dialect_list *all = &dump->dialects;
+    const struct dialect_list *all = dump->dialects;
     const struct dialect *own =
         dump->introduction.dialect ? dump->introduction.dialect : dump->dialect;
     if (dump_finds_line_frame(dump, own, line))

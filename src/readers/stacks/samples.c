@@ -50,7 +50,7 @@ void dump_start_stack(struct reader *reader) {
                                       .stop = dump->held.stop,
                                       .number = thread.number};
     crash->signal.size = 0;
-    dump->introduction.state.flags |= DETAIL_CRASHED;
+    dump->introduction.flags |= DETAIL_CRASHED;
 }
 
 static void add_sample(struct reader *reader) {
@@ -64,7 +64,9 @@ static void add_sample(struct reader *reader) {
     struct target_id thread = thread_of_stack(dump);
     if (held.is_debuggers && !introduction->header_line)
         held.selection = dump->selection.serial;
-    struct detail sample = introduction->state;
+    struct detail sample = {.flags = introduction->flags};
+    if (introduction->wait.kind)
+        detail_set_wait(&sample, introduction->wait.kind, introduction->wait.object, UNKNOWN);
     sample.stack = open_stack_intern(&dump->stack, reader->tables);
     sample.flags |= is_partial(dump, &held) ? DETAIL_PARTIAL : 0;
     held_add(&dump->held, reader, &sample, &thread, held);
@@ -94,6 +96,9 @@ void dump_end_stack(struct reader *reader) {
             dump->announcement = NOT_ANNOUNCED;
     } else if (dump->introduction.needs_stack) {
         miss_thread(reader);
+    } else if (!dump->introduction.dialect && !stack->is_partial && !stack->is_shown &&
+               !stack->may_start_late) {
+        return;
     }
     open_stack_clear(stack);
     dump->introduction = (struct introduction){0};
@@ -140,14 +145,13 @@ bool dump_take_header(struct reader *reader, const struct dialect *dialect,
         dump->announcement = announcement;
     }
     dump_introduce_thread(reader, dialect, &header->id);
-    introduction->state = header->state;
+    introduction->flags = header->state;
+    introduction->wait.kind = header->wait;
     introduction->needs_stack =
         !header->may_lack_stack && (!header->is_common || dialect == dump->dialect);
     introduction->is_repeat = header->is_repeat;
     introduction->is_preface = header->is_preface;
     reader->rest_of_line = header->rest;
-    if (dialect->is_debugger)
-        known_threads_learn(&dump->held.threads, &introduction->thread);
     if (header->is_selected && dialect->shows_each_thread)
         dump_select(reader, introduction->thread);
     else if (header->is_selected)
@@ -184,7 +188,8 @@ void dump_start_process(struct reader *reader, const struct dialect *dialect, ui
 static void set_selected(struct reader *reader, struct target_id thread) {
     struct stack_dump *dump = reader->state;
     struct selection *selection = &dump->selection;
-    known_threads_learn(&dump->held.threads, &thread);
+    if (thread.tid != UNKNOWN || thread.number != UNKNOWN)
+        held_learn_thread(&dump->held, reader->batch, &thread);
     if (thread.name.data != selection->name.data)
         buffer_set(&selection->name, thread.name);
     selection->id = thread;
@@ -217,9 +222,7 @@ void dump_identify(struct reader *reader, struct target_id thread) {
 void dump_end_session(struct reader *reader) {
     struct stack_dump *dump = reader->state;
     dump_end_stack(reader);
-    held_settle(&dump->held, reader);
-    dump->held.stop++;
-    known_threads_free(&dump->held.threads);
+    held_end_session(&dump->held, reader);
     mappings_end_session(&dump->transcript.mappings, reader);
     dump_select(reader, (struct target_id)NO_TARGET_ID);
     dump->announcement = NOT_ANNOUNCED;

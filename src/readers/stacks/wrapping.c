@@ -91,7 +91,7 @@ bool dump_continue_frame(struct reader *reader, struct span line, size_t indent)
     uint64_t level = 0;
     if (frame_take_level(&line, &level) || pending->work > MAX_REPARSED_BYTES ||
         span_starts(line, "Backtrace stopped") || console_take_prompt(&line) ||
-        dialect_find_header(&dump->dialects, line, &header))
+        dialect_find_header(dump->dialects, line, &header))
         return false;
     if (pending->dialect->take_row && pending->dialect->take_row(pending, line, indent))
         return true;

@@ -93,6 +93,7 @@ static const struct dialect tombstone_dialect = {
     .parse_frame = android_parse_frame,
     .parse_line = parse_line,
     .parse_header = parse_header,
+    .header_starts = "p\"",
     .take_notice = take_notice,
 };
 

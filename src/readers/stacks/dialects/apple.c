@@ -102,6 +102,7 @@ static bool take_notice(struct reader *reader, struct span line) {
 static const struct dialect apple_dialect = {
     .parse_line = parse_line,
     .parse_header = parse_header,
+    .header_starts = "T",
     .take_notice = take_notice,
 };
 

@@ -73,6 +73,7 @@ static bool take_notice(struct reader *reader, struct span line) {
 static const struct dialect coredump_dialect = {
     .parse_frame = parse_frame,
     .parse_header = parse_header,
+    .header_starts = "S",
     .take_notice = take_notice,
     .depth_limit = 64,
 };

@@ -76,6 +76,7 @@ static const struct dialect eu_stack_dialect = {
     .parse_frame = parse_frame,
     .take_row = take_row,
     .parse_header = parse_header,
+    .header_starts = "T",
     .take_notice = take_notice,
 };
 

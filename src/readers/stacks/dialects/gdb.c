@@ -169,6 +169,7 @@ static bool parse_header(struct span line, struct thread_header *header) {
 const struct dialect gdb_dialect = {
     .parse_frame = parse_frame,
     .parse_header = parse_header,
+    .header_starts = "T=*123456789",
     .take_notice = gdb_take_notice,
     .score_notice = transcript_score,
     .is_debugger = true,

@@ -175,7 +175,7 @@ static bool take_handlers_line(struct reader *reader, struct span line) {
         bool has_crashed = dump->crash.is_known;
         dump_introduce_thread(reader, &gdb_dialect, &(struct target_id)NO_TARGET_ID);
         dump->held.stop++;
-        dump->introduction.state.flags = has_crashed ? DETAIL_CRASHED : 0;
+        dump->introduction.flags = has_crashed ? DETAIL_CRASHED : 0;
     } else if (span_starts(line, "Application: ") && span_split(line, "signal: ", NULL, &line)) {
         buffer_set(&dump->crash.signal, crash_signal_in(line));
     } else if (span_starts(line, "=") && span_contains(line, " CURRENT THREAD STACK ")) {
@@ -210,6 +210,10 @@ bool gdb_take_notice(struct reader *reader, struct span line) {
         return true;
     if (span_starts(line, "[New ") || span_starts(line, "[Thread "))
         return span_ends(line, "]");
+    if (span_starts(line, "Using host libthread_db "))
+        return true;
+    if (span_starts(line, "[Inferior "))
+        return take_transcript(reader, line);
     if (dump->introduction.needs_stack && !dump->stack.frames.count &&
         dump->introduction.dialect == &gdb_dialect && transcript_shows_state(line))
         dump->introduction.needs_stack = false;

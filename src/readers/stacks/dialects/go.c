@@ -56,7 +56,7 @@ static bool take_row(struct pending_frame *frame, struct span line, size_t inden
     return true;
 }
 
-static void set_state(struct detail *state, struct span word) {
+static void set_state(struct thread_header *header, struct span word) {
     static const struct {
         const char *start;
         tracemill_wait_kind kind;
@@ -67,12 +67,12 @@ static void set_state(struct detail *state, struct span word) {
         {"sleep", TRACEMILL_WAIT_SLEEP},      {"IO wait", TRACEMILL_WAIT_POLL},
     };
     if (span_starts(word, "running") || span_starts(word, "runnable"))
-        state->flags = DETAIL_RUNNING | (span_starts(word, "runnable") ? DETAIL_QUEUED : 0);
+        header->state = DETAIL_RUNNING | (span_starts(word, "runnable") ? DETAIL_QUEUED : 0);
     else if (!span_starts(word, "syscall")) /* in which it may do either */
-        state->flags = DETAIL_WAITING;
-    for (size_t i = 0; i < COUNT_OF(waits) && !detail_wait(state); i++)
+        header->state = DETAIL_WAITING;
+    for (size_t i = 0; i < COUNT_OF(waits) && !header->wait; i++)
         if (span_starts(word, waits[i].start))
-            detail_set_wait(state, waits[i].kind, NULL, UNKNOWN);
+            header->wait = waits[i].kind;
 }
 
 static bool parse_header(struct span line, struct thread_header *header) {
@@ -81,7 +81,7 @@ static bool parse_header(struct span line, struct thread_header *header) {
           (span_starts(line, " gp=") && span_split(line, " [", NULL, &line))))
         return false;
     header->is_cut = !span_ends(line, ":");
-    set_state(&header->state, line);
+    set_state(header, line);
     return true;
 }
 
@@ -131,6 +131,7 @@ static const struct dialect go_dialect = {
     .parse_line = parse_line,
     .take_row = take_row,
     .parse_header = parse_header,
+    .header_starts = "g",
     .take_notice = take_notice,
     .score_notice = score_notice,
     .needs_introduction = true,

@@ -110,32 +110,32 @@ static bool is_lock_class(struct span text) {
 static void take_lock_line(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
     struct introduction *thread = &dump->introduction;
-    const struct wait *wait = detail_wait(&thread->state);
+    struct wait *wait = &thread->wait;
     if (span_take(&line, "waiting to lock ") || span_take(&line, "blocked on ") ||
         span_take(&line, "waiting to re-lock in wait() ")) {
-        detail_set_wait(&thread->state, TRACEMILL_WAIT_LOCK, object_in(reader, line), UNKNOWN);
+        *wait = (struct wait){object_in(reader, line), .kind = TRACEMILL_WAIT_LOCK};
     } else if (span_take(&line, "parking to wait for ") || span_take(&line, "waiting on ")) {
-        bool is_lock = is_lock_class(line) || (wait && wait->kind == TRACEMILL_WAIT_LOCK);
-        detail_set_wait(&thread->state, is_lock ? TRACEMILL_WAIT_LOCK : TRACEMILL_WAIT_CONDITION,
-                        object_in(reader, line), UNKNOWN);
+        bool is_lock = is_lock_class(line) || wait->kind == TRACEMILL_WAIT_LOCK;
+        *wait = (struct wait){object_in(reader, line),
+                              .kind = is_lock ? TRACEMILL_WAIT_LOCK : TRACEMILL_WAIT_CONDITION};
     } else if (span_take(&line, "sleeping on ")) {
-        detail_set_wait(&thread->state, TRACEMILL_WAIT_SLEEP, NULL, UNKNOWN);
+        wait->kind = TRACEMILL_WAIT_SLEEP;
     } else if (!span_starts(line, "eliminated ")) {
         span_take(&line, "locked ");
         const char *object = object_in(reader, line);
-        if (object && !(wait && wait->object == object) && thread->thread.tid != UNKNOWN)
+        if (object && wait->object != object && thread->thread.tid != UNKNOWN)
             held_note_lock(&dump->held, object, thread->thread.tid);
     }
 }
 
 /* RUNNABLE says nothing, since a thread that waits in native code has it too. */
-static void set_state(struct detail *state, struct span word) {
+static void set_state(struct introduction *thread, struct span word) {
     if (span_starts(word, "BLOCKED"))
-        detail_set_wait(state, TRACEMILL_WAIT_LOCK, NULL, UNKNOWN);
+        thread->wait.kind = TRACEMILL_WAIT_LOCK;
     else if (span_contains(word, "(sleeping)"))
-        detail_set_wait(state, TRACEMILL_WAIT_SLEEP, NULL, UNKNOWN);
+        thread->wait.kind = TRACEMILL_WAIT_SLEEP;
     else if (span_contains(word, "WAITING"))
-        state->flags |= DETAIL_WAITING;
+        thread->flags |= DETAIL_WAITING;
 }
 
 static bool take_threads_line(struct reader *reader, struct span line) {
@@ -145,7 +145,7 @@ static bool take_threads_line(struct reader *reader, struct span line) {
     if (span_take(&line, "- "))
         take_lock_line(reader, span_trim(line));
     else if (span_take(&line, "java.lang.Thread.State: "))
-        set_state(&thread->state, line);
+        set_state(thread, line);
     else if (!span_starts(line, "| ") || !take_id(line, "sysTid=", &thread->thread.tid))
         return span_starts_any(line, others);
     return true;
@@ -209,6 +209,7 @@ static const struct dialect java_dialect = {
     .parse_frame = android_parse_frame,
     .parse_line = parse_line,
     .parse_header = parse_header,
+    .header_starts = "\"",
     .take_notice = take_notice,
     .needs_introduction = true,
 };

@@ -150,6 +150,7 @@ static bool take_notice(struct reader *reader, struct span line) {
 static const struct dialect lldb_dialect = {
     .parse_frame = parse_frame,
     .parse_header = parse_header,
+    .header_starts = "t*+-\\",
     .take_notice = take_notice,
     .is_debugger = true,
     .shows_each_thread = true,
