@@ -6,6 +6,8 @@
 
 #include "readers/formats.h"
 
+#define FAULTING_INSTRUCTION "Faulting instruction address" /* as Zephyr has it */
+
 enum { LINES_BETWEEN_REGISTERS = 12, LINES_AFTER_CAUSE = 40 };
 
 enum register_kind { NO_REGISTER, PC, LR, XPSR, FAULT_STATUS, REGISTER_KINDS };
@@ -15,6 +17,7 @@ struct fault {
     uint64_t values[REGISTER_KINDS];
     uint64_t register_line, cause_line; /* the latest of each */
     const char *cause;
+    bool names_instruction; /* as the faulting one */
     struct buffer thread;
 };
 
@@ -35,6 +38,8 @@ static enum register_kind register_named(struct span before) {
                  {"psr", XPSR},
                  {"cfsr", FAULT_STATUS},
                  {"hfsr", FAULT_STATUS}};
+    if (span_ends(before, FAULTING_INSTRUCTION))
+        return PC;
     while (before.size && strchr(" \t)]", before.data[before.size - 1]))
         before.size--;
     size_t start = before.size;
@@ -83,7 +88,7 @@ static const char *cause_in(struct span line) {
         for (size_t spelling = 0; spelling < COUNT_OF(causes[i]); spelling++)
             if (has_words(line, causes[i][spelling]))
                 return causes[i][0];
-    return has_words(line, "faulting instruction") ? "" : NULL;
+    return NULL;
 }
 
 /* A debug probe prints the registers of a core that was only halted in the same way. */
@@ -92,10 +97,12 @@ static void add_sample(struct reader *reader, const struct fault *fault) {
     struct tables *tables = reader->tables;
     struct thread thread = {UNKNOWN, UNKNOWN,
                             .name = tables_string(tables, buffer_span(&fault->thread))};
-    bool has_link = fault->values[LR] >> 24 != EXCEPTION_RETURN;
+    bool has_link = fault->has[LR] && fault->values[LR] >> 24 != EXCEPTION_RETURN;
     struct detail sample = {.thread = tables_thread(tables, &thread), .flags = DETAIL_PARTIAL};
     sample.flags |= has_link ? DETAIL_HAS_LINK : 0;
-    sample.flags |= fault->cause || fault->values[FAULT_STATUS] ? DETAIL_CRASHED : 0;
+    sample.flags |= fault->cause || fault->names_instruction || fault->values[FAULT_STATUS]
+                        ? DETAIL_CRASHED
+                        : 0;
     sample.sample.link = has_link ? fault->values[LR] : 0;
     sample.stack = tables_push(
         tables, &(struct frame){.address = fault->values[PC], .flags = FRAME_HAS_ADDRESS}, NULL);
@@ -109,7 +116,8 @@ static void add_sample(struct reader *reader, const struct fault *fault) {
 
 static bool end_fault(struct reader *reader) {
     struct fault *fault = reader->state;
-    if (fault->has[PC] && fault->has[LR] && (fault->has[XPSR] || fault->has[FAULT_STATUS]))
+    if (fault->has[PC] && (fault->names_instruction ||
+                           (fault->has[LR] && (fault->has[XPSR] || fault->has[FAULT_STATUS]))))
         add_sample(reader, fault);
     *fault = (struct fault){.thread = fault->thread};
     fault->thread.size = 0;
@@ -122,9 +130,9 @@ static void take_cause(struct reader *reader, struct span line) {
     const char *cause = cause_in(line);
     if (!cause)
         return;
-    if (*cause && fault->has[PC] && fault->has[XPSR] && fault->cause)
+    if (fault->has[PC] && (fault->has[XPSR] || fault->names_instruction) && fault->cause)
         end_fault(reader);
-    if (!fault->cause || !*fault->cause || (*cause && !strcmp(fault->cause, "HardFault")))
+    if (!fault->cause || !strcmp(fault->cause, "HardFault"))
         fault->cause = cause;
     fault->cause_line = reader->lines.number;
 }
@@ -144,6 +152,7 @@ static bool take_line(struct reader *reader, struct span line) {
     if (span_split(line, "Current thread: ", NULL, &thread) && /* as Zephyr has it */
         span_take_last_group(&thread, &thread) && !span_is(thread, "unknown"))
         buffer_set(&fault->thread, thread);
+    bool names_instruction = span_contains(line, FAULTING_INSTRUCTION);
     for (enum register_kind kind; (kind = take_register(&line, &value, &digits));) {
         if (kind == PC && fault->has[PC] && fault->values[PC] != value)
             end_fault(reader);
@@ -154,6 +163,7 @@ static bool take_line(struct reader *reader, struct span line) {
         if (!fault->has[kind] || kind == FAULT_STATUS)
             fault->values[kind] |= value;
         fault->has[kind] = true;
+        fault->names_instruction |= names_instruction;
         fault->register_line = number;
     }
     return reader_pass(reader);
@@ -166,8 +176,9 @@ static enum score score(struct span line) {
     size_t digits = 0;
     if (span_contains(line, "sp: 0x") && span_contains(line, "xPSR: 0x"))
         return SCORE_NONE;
+    bool names_instruction = span_contains(line, FAULTING_INSTRUCTION);
     for (enum register_kind kind; (kind = take_register(&line, &value, &digits));)
-        if (kind >= XPSR && digits >= FEWEST_DIGITS)
+        if (names_instruction || (kind >= XPSR && digits >= FEWEST_DIGITS))
             return SCORE_EVIDENT;
     return SCORE_NONE;
 }
@@ -181,7 +192,7 @@ const struct reader_format cortex_m_reader = {
     .description = "the registers of a Cortex-M after a fault",
     .state_size = sizeof(struct fault),
     .score = score,
-    .marks = (const char *const[]){"psr", "PSR", "FSR", "fsr", NULL},
+    .marks = (const char *const[]){"psr", "PSR", "FSR", "fsr", FAULTING_INSTRUCTION, NULL},
     .line = take_line,
     .suspend = end_fault,
     .release = release,

@@ -26,7 +26,7 @@ class Accounting(DumpCase):
             ),
             ("coredump", ["weft_beat ? main", "weft_rest Bobbin::wind(int) ?"], [730, 731]),
             ("lldb", ["weft_beat main _start", "weft_rest spin_yarn"], [1, 2]),
-            ("sanitizer", ["Shuttle::pass(int) main ?", "free main ?"], [None, None]),
+            ("sanitizer", ["Shuttle::pass(int) main ?", "free main ?"], [0, 0]),
             ("gfortran", ["? __cloth_MOD_weave main"], [None]),
             ("tombstone", ["abort Bobbin::wind(int) ?"], [612]),
             ("esp-idf", ["? weft_beat ? ...", "? ? ?"], [None, None]),
@@ -155,7 +155,7 @@ class Accounting(DumpCase):
         self.assertIn("no line break", self.verdict["notes"][0])
         self.check(BT + "(gdb) ", ["beat main"])
         self.assertNotIn("notes", self.verdict)
-        self.check("#0 0x00001000 f - a.so\n#1 0x00001200 ma", ["f ?"], ("truncated", 2))
+        self.check("#0 0x00001000 f - a.so\n#1 0x00001200 ma", ["f ? ..."], ("truncated", 2))
         self.check("#0 0x00001000 f\n#1 0x000", ["f ..."], ("truncated", 2))
         self.check(f"{BT}Thread 2 (Thread 0x7", ["beat main"], ("truncated", 3))
 

@@ -70,6 +70,16 @@ class Threads(DumpCase):
         self.check(f"{''.join(rows)}(lldb) bt\n* thread #1\n{frames}", ["f2 ...", "f1 main"])
         self.assert_holds(self.samples, [{"tid": 92}, {"tid": 91, "thread": "t1"}])
 
+    def test_a_sanitizer_tells_of_a_thread_after_its_stack(self):
+        frame = "    #0 f a.c:1 (a+0x10)\n\n"
+        report = (
+            f"WARNING: ThreadSanitizer: data race\n  Write of size 8 at 0x7b by thread T1:\n{frame}"
+            f"  Thread T1 'spin' (tid=TID, running) created by main thread at:\n{frame}"
+        )
+        self.check(report.replace("TID", "70") + report.replace("TID", "80"), ["f"] * 4)
+        self.assertEqual(self.column("tid"), [70, 0, 80, 0])
+        self.assertEqual(self.column("thread"), ["spin", None] * 2)
+
     def test_ios_names_a_thread_before_its_header(self):
         frame = "0   Loom  0x0000000100002051 main + 650\n"
         self.check(
@@ -186,6 +196,16 @@ class Waits(DumpCase):
         self.assertEqual(len(self.waits(JAVA + again)), 2)
         self.check(again, ["loom.Shuttle.pass"])
 
+    def test_other_tools_that_print_javas_threads(self):
+        self.check(
+            '"a" Id=7 BLOCKED on a.Lock@1b owned by "b" Id=9\n\tat a.B.c(B.java:1)\n'
+            "\t-  blocked on a.Lock@1b\n\n"
+            "Thread 8: (state = IN_JAVA)\n - a.B.d(int, long) @bci=4, line=2 (Compiled frame)\n",
+            ["a.B.c", "a.B.d"],
+        )
+        wait = {"kind": "lock", "object": "a.Lock@1b", "holder": 9}
+        self.assert_holds(self.samples, [{"tid": 7, "wait": wait}, {"tid": 8}])
+
     def test_androids_runtime_has_native_frames_above_javas(self):
         self.check(
             '----- pid 60 at 2026-03-09 -----\n"main" prio=5 tid=1 Native\n  | sysTid=61 nice=0\n'
@@ -234,6 +254,15 @@ class Decoders(DumpCase):
         self.assert_holds(self.events, [{"name": "LoadProhibited"}, {"crashed": True}])
         self.assertTrue(self.samples[0]["frames"][0]["inlined"])
 
+    def test_what_esphome_logs(self):
+        self.check(f"02:40:18.696abort() was called at PC 0x4\n02:40:18.711{RAW}", ["? ?"])
+        self.assertEqual(self.column("crashed"), [True])
+        self.check(
+            "[E][crash:3]:   BT0: 0x400D10A2  (backtrace)\nWARNING Decoded 0x400d10a2: f at /a.c:1\n"
+            "[E][crash:3]:   BT1: 0x400D1121  (backtrace)\nWARNING Decoded 0x400d1121: g at /a.c:2\n",
+            ["f g"],
+        )
+
     def test_registers_with_no_backtrace_are_a_partial_sample(self):
         self.check(
             "MEPC    : 0x42001a10  RA      : 0x42001c44\n0x42001a10: f at /a.c:1\n", ["f ..."]
@@ -248,6 +277,9 @@ class Decoders(DumpCase):
         )
         sample = {"thread": "spin", "frames": [{"address": "0x4a0"}]}
         self.assert_holds(self.events, [{"name": "UsageFault"}, sample])
+        self.check(
+            "***** MPU FAULT *****\n  Faulting instruction address:  0x57a\n" * 2, ["? ..."] * 2
+        )
 
 
 class Layouts(DumpCase):

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.support import Case, of_type, tool
+from tests.support import ROOT, Case, of_type, tool
 
 
 def names(sample):
@@ -50,6 +50,9 @@ class RealPrograms(Case):
             self.assertEqual(names(self.with_snag(samples)[0])[-2:], ["snag", "main"])
         limited = self.samples(self.output("gdb", *gdb[2:], "-ex", "bt 2"), "gdb")
         self.assertEqual([(len(each["frames"]), each["partial"]) for each in limited], [(2, True)])
+        listed = self.samples(self.output(*gdb, "-ex", "info threads"), "gdb")
+        self.assertEqual({each["tid"] for each in listed}, {each["tid"] for each in samples})
+        self.assertEqual(len(listed), 2)
         direct = of_type(self.dump("core"), "sample")
         self.assertEqual({each["tid"] for each in direct}, {each["tid"] for each in samples})
 
@@ -84,6 +87,37 @@ class RealPrograms(Case):
         samples = self.samples(self.output("setarch", "-R", program, "race"), "sanitizer")
         self.assertEqual({each["frames"][0]["module"] for each in samples}, {"program"})
         self.assertIn("offset", samples[0]["frames"][0])
+
+    def test_backtrace_symbols(self):
+        source = (
+            "#include <execinfo.h>\n"
+            "void snag(void) { void *a[9]; backtrace_symbols_fd(a, backtrace(a, 9), 1); }\n"
+            "int main(void) { snag(); }\n"
+        )
+        tool("cc", "-rdynamic", self.write("loom.c", source), "-o", "loom", cwd=self.folder)
+        (sample,) = self.samples(self.output("./loom"), "backtrace-symbols")
+        self.assertEqual(names(sample)[:2], ["snag", "main"])
+
+    def test_go(self):
+        source = (
+            'package main\nimport "sync"\nvar lock sync.Mutex\n'
+            "func snag(p *int) int { return *p }\n"
+            "func main() { lock.Lock(); go snag(nil); lock.Lock() }\n"
+        )
+        cache = f"GOCACHE={ROOT}/build/go-cache"
+        tool(
+            "env",
+            cache,
+            "go",
+            "build",
+            "-gcflags=-N -l",
+            self.write("loom.go", source),
+            cwd=self.folder,
+        )
+        samples = self.samples(self.output("env", "GOTRACEBACK=system", "./loom"), "goroutines")
+        (crashed,) = (each for each in samples if "crashed" in each)
+        self.assertIn("main.snag", names(crashed))
+        self.assertEqual([each["tid"] for each in samples if "main.main" in names(each)], [1])
 
     def test_gfortran(self):
         source = "subroutine fray()\n  error stop 3\nend\nprogram loom\n  call fray()\nend\n"

@@ -59,7 +59,8 @@ static enum decoded_kind parse_numbered(struct span line, struct frame_text *fra
 enum decoded_kind decoded_line_parse(struct span line, struct frame_text *frame) {
     uint64_t level = 0;
     *frame = (struct frame_text){0};
-    span_take(&line, "--- ");
+    if (!span_take(&line, "--- "))
+        span_take(&line, "WARNING Decoded "); /* as ESPHome has it */
     span_take_blanks(&line);
     if (span_take(&line, "(inlined by) "))
         return parse_name_and_position(line, frame) ? DECODED_CALLER : DECODED_NOTHING;

@@ -40,6 +40,12 @@ static bool parse_registers(struct span line, uint64_t *pc) {
            (span_starts(line, "PS ") || span_starts(line, "RA "));
 }
 
+/* ESPHome's "BT1: 0x4018F30D", of a crash before the latest boot. */
+static bool parse_stored_frame(struct span line, uint64_t *level, uint64_t *pc) {
+    return span_split(line, " BT", NULL, &line) && span_take_decimal(&line, level) &&
+           span_take(&line, ": ") && esp_take_address(&line, pc);
+}
+
 /* Empty unless the line tells of a panic. */
 static struct span cause_in(struct span line) {
     struct span cause;
@@ -160,8 +166,16 @@ static bool take_other_line(struct reader *reader, struct span line) {
     struct panic *panic = reader->state;
     struct frame_text pc = {.has_address = true};
     struct span cause = cause_in(line);
+    uint64_t level = 0;
+    size_t open_raw = panic->open_raw;
     panic->open_raw = panic->open_decoded = 0;
     panic->follows_address = span_contains(line, "0x4");
+    if (parse_stored_frame(line, &level, &pc.address)) {
+        panic->open_raw = level && open_raw ? open_raw : open_backtrace(reader, BACKTRACE_RAW);
+        if (level && !open_raw && panic->open_raw)
+            VECTOR_LAST(&panic->backtraces.list)->is_partial = true;
+        return add_entry(reader, panic->open_raw, &pc, 0);
+    }
     if (span_take(&line, "Backtrace:")) {
         panic->open_raw = open_backtrace(reader, BACKTRACE_RAW);
         return take_pairs(reader, span_trim(line));
@@ -196,10 +210,11 @@ static bool take_line(struct reader *reader, struct span line) {
 static enum score score(struct span line) {
     struct frame_text frame;
     uint64_t pc = 0;
+    uint64_t level = 0;
     line = span_trim(line);
     if (span_take(&line, "Backtrace:"))
         return starts_with_pair(span_trim(line)) ? SCORE_CERTAIN : SCORE_NONE;
-    if (parse_registers(line, &pc))
+    if (parse_registers(line, &pc) || parse_stored_frame(line, &level, &pc))
         return SCORE_EVIDENT;
     if (decoded_line_parse(line, &frame) != DECODED_CALL)
         return SCORE_NONE;

@@ -47,7 +47,7 @@ static bool parse_header(const struct dialect *dialect, struct span line,
                          struct thread_header *header) {
     if (!dialect->parse_header)
         return false;
-    *header = (struct thread_header){.id = NO_TARGET_ID};
+    *header = (struct thread_header){.id = NO_TARGET_ID, .holder = UNKNOWN};
     return dialect->parse_header(line, header);
 }
 
@@ -71,7 +71,7 @@ enum score dialect_score(const struct dialect *dialect, struct span line) {
         frame_parse_by(dialect->parse_frame, span_first(line, frame_length(line, level)), &frame);
         return frame.form == FRAME_NONE || frame.form == FRAME_LOOKALIKE ? SCORE_NONE
                : frame.is_telling                                        ? SCORE_CERTAIN
-               : frame.text.has_address                                  ? SCORE_EVIDENT
+               : frame.text.has_address && frame.form != FRAME_OPEN      ? SCORE_EVIDENT
                                                                          : SCORE_CLEAR;
     }
     frame_parse_by(dialect->parse_line, line, &frame);

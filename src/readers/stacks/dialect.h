@@ -15,6 +15,7 @@ struct thread_header {
     struct span signal;       /* if it has crashed, and the header says of what */
     uint16_t state;           /* flags of a sample's */
     tracemill_wait_kind wait;
+    uint64_t holder; /* of what it waits for, or UNKNOWN */
     bool has_crashed, is_selected;
     bool is_cut;         /* it starts as a header does, and does not end so */
     bool is_common;      /* other texts have such lines too */

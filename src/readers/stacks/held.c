@@ -44,6 +44,7 @@ void held_learn_thread(struct held_events *held, struct batch *batch,
 void held_add(struct held_events *held, struct reader *reader, struct detail *detail,
               const struct target_id *thread, struct held_event event) {
     struct target_id id = *thread;
+    event.is_debuggers |= id.number != UNKNOWN;
     if (event.is_debuggers && id.tid == UNKNOWN && id.number != UNKNOWN) {
         learn_from_events(held, reader->batch);
         id = known_threads_complete(&held->threads, id);
@@ -108,7 +109,7 @@ static void name_holder(const struct held_events *held, const struct held_event 
     struct event *event = held_in_batch(waiter, batch);
     struct detail detail = *event->detail;
     const struct wait *wait = detail_wait(&detail);
-    if (!wait || wait->kind != TRACEMILL_WAIT_LOCK || !wait->object)
+    if (!wait || wait->kind != TRACEMILL_WAIT_LOCK || !wait->object || wait->holder != UNKNOWN)
         return;
     struct lock_key key = {waiter->stop, pool_id(wait->object)};
     const struct lock_holder *lock = pool_find(&held->lock_holders, &key, sizeof key);

@@ -23,7 +23,8 @@ struct held_event {
     uint32_t stop;        /* the program has not run between events that share this */
     uint32_t selection;   /* from 1, if it is of the selected thread; likewise */
     enum held_kind kind;
-    bool lacks_tid, is_debuggers;
+    bool lacks_tid;
+    bool is_debuggers; /* or of another program that numbers threads, and tells of them elsewhere */
 };
 
 /* Zeroed events are none. */

@@ -22,6 +22,7 @@ static void drop_cut_names(struct open_stack *stack, struct reader *reader) {
         if (!entry->is_bare || !entry->frame)
             continue;
         report_cut_frame(reader, entry->level, entry->line);
+        stack->is_partial |= entry->line == reader->lines.number && reader->lines.unterminated;
         struct frame unnamed = *entry->frame;
         unnamed.function = NULL;
         entry->frame = tables_frame(reader->tables, &unnamed);

@@ -66,7 +66,8 @@ static void add_sample(struct reader *reader) {
         held.selection = dump->selection.serial;
     struct detail sample = {.flags = introduction->flags};
     if (introduction->wait.kind)
-        detail_set_wait(&sample, introduction->wait.kind, introduction->wait.object, UNKNOWN);
+        detail_set_wait(&sample, introduction->wait.kind, introduction->wait.object,
+                        introduction->wait.holder);
     sample.stack = open_stack_intern(&dump->stack, reader->tables);
     sample.flags |= is_partial(dump, &held) ? DETAIL_PARTIAL : 0;
     held_add(&dump->held, reader, &sample, &thread, held);
@@ -117,6 +118,7 @@ void dump_introduce_thread(struct reader *reader, const struct dialect *dialect,
     struct introduction *introduction = &dump->introduction;
     dump_introduce(reader, dialect);
     introduction->header_line = reader->lines.number;
+    introduction->wait.holder = UNKNOWN;
     introduction->thread = *thread;
     introduction->thread.name = pool_span(tables_string(reader->tables, thread->name));
     if (thread->pid == UNKNOWN && dump->process.dialect == dialect)
@@ -146,7 +148,7 @@ bool dump_take_header(struct reader *reader, const struct dialect *dialect,
     }
     dump_introduce_thread(reader, dialect, &header->id);
     introduction->flags = header->state;
-    introduction->wait.kind = header->wait;
+    introduction->wait = (struct wait){.holder = header->holder, .kind = header->wait};
     introduction->needs_stack =
         !header->may_lack_stack && (!header->is_common || dialect == dump->dialect);
     introduction->is_repeat = header->is_repeat;

@@ -17,6 +17,13 @@ static bool has_digit(struct span text) {
     return false;
 }
 
+/* "18.711". A terminal may put the line's first word right after it. */
+static bool is_seconds(struct span text) {
+    uint64_t unused = 0;
+    return text.size >= strlen("00.000") && text.data[2] == '.' &&
+           span_take_billionths(&text, &unused) && !text.size;
+}
+
 bool prefix_is_word(struct span token) {
     return token.size && starts_word(token.data[0]);
 }
@@ -25,7 +32,8 @@ struct span prefix_take_token(struct span *text) {
     span_take_blanks(text);
     size_t size = MIN(text->size, 1);
     if (prefix_is_word(*text))
-        while (size < text->size && continues_word(text->data[size]))
+        while (size < text->size && continues_word(text->data[size]) &&
+               !(is_letter(text->data[size]) && is_seconds(span_first(*text, size))))
             size++;
     struct span token = span_first(*text, size);
     *text = span_after(*text, size);

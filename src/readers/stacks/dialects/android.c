@@ -72,15 +72,16 @@ bool android_parse_process(struct span line, uint64_t *pid) {
     return span_take(&line, "----- pid ") && span_take_decimal(&line, pid);
 }
 
-/* "signal 11 (SIGSEGV), code 1" follows the header. Other signals only ask for a dump. */
+/* "signal 11 (SIGSEGV), code 1" follows the header, and the log has it before. Other signals only
+ * ask for a dump. */
 static bool take_notice(struct reader *reader, struct span line) {
     uint64_t number = 0;
     if (android_parse_process(line, &number)) {
         dump_start_process(reader, &tombstone_dialect, number);
         return true;
     }
-    if (!span_take(&line, "signal ") || !span_take_decimal(&line, &number) ||
-        !span_starts(line, " (SIG"))
+    if (!(span_take(&line, "signal ") || span_split(line, "Fatal signal ", NULL, &line)) ||
+        !span_take_decimal(&line, &number) || !span_starts(line, " (SIG"))
         return false;
     struct span signal =
         span_starts(line, " (SIGTRAP)") ? span_of("SIGTRAP") : crash_signal_in(line);

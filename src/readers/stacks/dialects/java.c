@@ -38,14 +38,26 @@ static bool parse_place(struct span place, struct frame_text *frame) {
             span_ends(place, ".scala") || span_is(place, "SourceFile") || span_starts(place, "<"));
 }
 
+/* From `jstack -F`: "- NAME(SIGNATURE) @bci=44, line=540 (Compiled frame)" */
+static void parse_forced(struct span line, struct parsed_frame *frame) {
+    if (!span_split(line, ") @bci=", &line, NULL) ||
+        !span_split(line, "(", &frame->text.function, NULL))
+        return;
+    frame->form = FRAME_WHOLE;
+    frame->is_telling = true;
+}
+
 /* Loggers add the jar after a frame. */
 static void parse_line(struct span line, struct parsed_frame *frame) {
     struct span name;
     struct span place = span_of("");
     if (span_is(line, "at"))
         frame->form = FRAME_OPEN;
-    if (!span_take(&line, "at "))
+    if (!span_take(&line, "at ")) {
+        if (span_take(&line, "- "))
+            parse_forced(line, frame);
         return;
+    }
     if (span_ends(line, "]"))
         span_split_last(line, span_contains(line, " ~[") ? " ~[" : " [", &line, NULL);
     bool has_place = span_split_last(line, "(", &name, &place);
@@ -66,21 +78,34 @@ static bool take_id(struct span line, const char *key, uint64_t *id) {
            (span_take_address(&line, id) || span_take_decimal(&line, id));
 }
 
+/* The system's id, or else the runtime's own. */
+static bool take_thread_id(struct span text, uint64_t *id) {
+    return take_id(text, "nid=", id) ||
+           ((span_contains(text, "prio=") || span_starts(text, "tid=")) &&
+            take_id(text, "tid=", id)) ||
+           take_id(text, "Id=", id) || take_id(text, "- Thread t@", id);
+}
+
 /* The JVM's own threads have no frames. Its report of a deadlock repeats threads, as `"name":`. */
 static bool parse_header(struct span line, struct thread_header *header) {
     struct target_id *id = &header->id;
+    struct span owner;
+    header->may_lack_stack = true;
+    if (span_take(&line, "Thread ")) /* from `jstack -F` */
+        return span_take_decimal(&line, &id->tid) && span_starts(line, ": (state = ");
     if (!span_take(&line, "\""))
         return false;
-    header->may_lack_stack = true;
     if (span_take_suffix(&line, "\":")) {
         id->name = line;
         header->is_repeat = header->is_common = true;
         return !span_contains(line, "\"");
     }
-    return span_split(line, "\" ", &id->name, &line) &&
-           (take_id(line, "nid=", &id->tid) ||
-            (span_contains(line, "prio=") && take_id(line, " tid=", &id->tid)) ||
-            take_id(line, "Id=", &id->tid) || take_id(line, "- Thread t@", &id->tid));
+    if (!span_split(line, "\" ", &id->name, &line))
+        return false;
+    if (span_split(line, " owned by \"", &line, &owner) &&
+        span_split_last(owner, "\" ", NULL, &owner) && take_thread_id(owner, &header->holder))
+        header->wait = TRACEMILL_WAIT_LOCK;
+    return take_thread_id(line, &id->tid);
 }
 
 /* "<0x69ec> (a farm.Stone)" or "farm.Stone@1b6d", as one text for its holder and its waiters. */
@@ -113,11 +138,12 @@ static void take_lock_line(struct reader *reader, struct span line) {
     struct wait *wait = &thread->wait;
     if (span_take(&line, "waiting to lock ") || span_take(&line, "blocked on ") ||
         span_take(&line, "waiting to re-lock in wait() ")) {
-        *wait = (struct wait){object_in(reader, line), .kind = TRACEMILL_WAIT_LOCK};
+        wait->kind = TRACEMILL_WAIT_LOCK;
+        wait->object = object_in(reader, line);
     } else if (span_take(&line, "parking to wait for ") || span_take(&line, "waiting on ")) {
         bool is_lock = is_lock_class(line) || wait->kind == TRACEMILL_WAIT_LOCK;
-        *wait = (struct wait){object_in(reader, line),
-                              .kind = is_lock ? TRACEMILL_WAIT_LOCK : TRACEMILL_WAIT_CONDITION};
+        wait->kind = is_lock ? TRACEMILL_WAIT_LOCK : TRACEMILL_WAIT_CONDITION;
+        wait->object = object_in(reader, line);
     } else if (span_take(&line, "sleeping on ")) {
         wait->kind = TRACEMILL_WAIT_SLEEP;
     } else if (!span_starts(line, "eliminated ")) {
@@ -209,10 +235,10 @@ static const struct dialect java_dialect = {
     .parse_frame = android_parse_frame,
     .parse_line = parse_line,
     .parse_header = parse_header,
-    .header_starts = "\"",
+    .header_starts = "\"T",
     .take_notice = take_notice,
     .needs_introduction = true,
 };
 
 DIALECT_FORMAT(java, "java", "Java's thread dumps and exceptions", "at ",
-               "nid=", "prio=", "Id=", "t@");
+               "nid=", "prio=", "Id=", "t@", "tid=", "@bci=", "(state = ");

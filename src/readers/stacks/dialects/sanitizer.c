@@ -35,9 +35,8 @@ static void parse_frame(struct span text, struct parsed_frame *frame) {
 /* What ends the program: "SEGV", "heap-use-after-free". Empty for any other line. */
 static struct span fatal_error(struct span line) {
     struct span tool;
-    uint64_t pid = 0;
-    if (span_take(&line, "==") && !(span_take_decimal(&line, &pid) && span_take(&line, "==")))
-        span_split_last(line, "==", NULL, &line);
+    if (span_split(line, "==", NULL, &line)) /* around the process's id */
+        span_split(line, "==", NULL, &line);
     span_take_blanks(&line);
     bool is_error = span_take(&line, "ERROR: ") || span_starts(line, "WARNING: MemorySanitizer");
     if (!is_error || !span_split(line, ": ", &tool, &line))
@@ -64,17 +63,61 @@ static struct span signal_for(struct span error) {
     return error;
 }
 
+/* "T1 (name)". The number is kept apart from those of a debugger that the program runs under. */
+static bool parse_thread(struct span text, struct target_id *thread) {
+    const uint64_t own_numbers = UINT64_C(0xffff) << 32;
+    uint64_t number = 0;
+    if (!span_starts(text, "main thread") &&
+        !(span_take(&text, "T") && span_take_decimal(&text, &number)))
+        return false;
+    thread->number = own_numbers | (uint32_t)number;
+    if (span_take(&text, " '"))
+        span_split(text, "' (", &thread->name, &text);
+    else if (span_take(&text, " (") && !span_starts(text, "tid=") &&
+             !span_starts(text, "mutexes: "))
+        span_split(text, ")", &thread->name, NULL);
+    if (span_take(&text, "tid="))
+        span_take_decimal(&text, &thread->tid);
+    return true;
+}
+
+/* "READ of size 4 at 0x60 thread T1", "freed by thread T1 here:", "Thread T1 created by T0 here:"
+ */
+static bool take_thread(struct reader *reader, struct span line) {
+    struct stack_dump *dump = reader->state;
+    struct target_id created = NO_TARGET_ID;
+    struct target_id thread = NO_TARGET_ID;
+    struct span rest = line;
+    if (!span_ends(line, ":") && !span_starts(line, "READ ") && !span_starts(line, "WRITE "))
+        return false;
+    if (span_split_last(line, " by ", NULL, &rest))
+        span_take(&rest, "thread ");
+    else if (!span_split_last(line, " thread ", NULL, &rest))
+        return false;
+    if (!parse_thread(rest, &thread))
+        return false;
+    dump_introduce_thread(reader, &sanitizer_dialect, &thread);
+    if (span_take(&line, "Thread ") && parse_thread(line, &created))
+        held_learn_thread(&dump->held, reader->batch, &created);
+    return true;
+}
+
 static bool take_notice(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
     struct span error = fatal_error(line);
-    if (error.size) {
+    if (error.size || span_starts(line, "WARNING: ThreadSanitizer: ")) {
+        if (dump->dialect == &sanitizer_dialect)
+            dump_end_session(reader);
         dump_introduce(reader, &sanitizer_dialect);
-        dump_announce_crash(reader, &sanitizer_dialect, signal_for(error));
+        if (error.size)
+            dump_announce_crash(reader, &sanitizer_dialect, signal_for(error));
     } else if (span_is(line, "<empty stack>") || span_is(line, "[failed to restore the stack]")) {
         dump->follows_missing_stack = dump->crash.is_due = false;
         dump_miss_stack(reader);
     } else {
-        return false;
+        return (dump->dialect == &sanitizer_dialect ||
+                dump->introduction.dialect == &sanitizer_dialect) &&
+               take_thread(reader, line);
     }
     return true;
 }
