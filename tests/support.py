@@ -20,6 +20,12 @@ SANITIZED = b"__asan_init" in Path(PROGRAM).read_bytes()
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 
 
+def extended(test):
+    """Marks a test or a class that is slow, or needs more than `tools/bootstrap test` installs."""
+    test.is_extended = True
+    return test
+
+
 def tool(*command, **options):
     """The output of another program, which must succeed."""
     done = subprocess.run(

@@ -1,6 +1,6 @@
 # Installing and packaging. The Makefile includes this.
 
-.PHONY: install uninstall dist
+.PHONY: install uninstall dist deb
 
 INSTALL ?= install
 
@@ -34,6 +34,15 @@ uninstall:
 	rm -f $(foreach file,$(INSTALLED_FILES),'$(DESTDIR)$(call field,3,$(file))') \
 		$(foreach link,$(INSTALLED_LINKS),'$(DESTDIR)$(link)')
 	[ ! -d '$(DESTDIR)$(INCLUDEDIR)/tracemill' ] || rmdir '$(DESTDIR)$(INCLUDEDIR)/tracemill'
+
+MAINTAINER ?= tracemill maintainers <maintainers@tracemill.invalid>
+STAGE = $(abspath $(BUILD))/package/root
+
+deb: all ## a Debian package, in the build folder
+	rm -rf $(BUILD)/package
+	umask 022 && $(MAKE) install PREFIX=/usr DESTDIR='$(STAGE)' \
+		LIBDIR=/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH)
+	tools/debian/build '$(STAGE)' $(BUILD) $(VERSION) '$(MAINTAINER)' $$(cut -d'"' -f2 $(SONAMES))
 
 dist: ## a source archive, in the build folder
 	@mkdir -p $(BUILD)
