@@ -5,7 +5,7 @@
 #include "readers/text/counts.h"
 
 static bool parse_count(struct span text, uint64_t *count) {
-    return count_take(&text, count) && !text.size;
+    return count_take(&text, ",' ", count) && !text.size;
 }
 
 static char separator_of(struct span line) {
@@ -153,6 +153,13 @@ static bool parse_hex(struct span text, uint64_t *value) {
     return span_to_hex(text, value);
 }
 
+bool address_table_is_pair(struct span line) {
+    struct span fields[MOST_TABLE_COLUMNS];
+    uint64_t value = 0;
+    return split_fields(line, separator_of(line), fields) == 2 && parse_hex(fields[0], &value) &&
+           parse_hex(fields[1], &value) && (fields[1].size >= 8 || span_starts(fields[1], "0x"));
+}
+
 /* Where fields are split by semicolons, a comma is the decimal sign. */
 static bool parse_time(struct span text, uint64_t scale, uint64_t *time_ns) {
     enum { LARGEST_EXPONENT = 19 };
@@ -183,7 +190,6 @@ static bool parse_field(const struct address_table *table, enum column column, s
         return parse_time(text, table->time_scale ? table->time_scale : NS_PER_SECOND,
                           &row->time_ns);
     case COLUMN_COUNT:
-        row->count_text = text;
         return parse_count(text, &row->count);
     case COLUMN_LINK:
         return !text.size || parse_hex(text, &row->link);

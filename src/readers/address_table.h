@@ -26,13 +26,16 @@ struct address_table {
 /* What it does not have is UNKNOWN or empty. */
 struct address_row {
     uint64_t pc, time_ns, count, link, cpu;
-    struct span pc_text, count_text, thread;
+    struct span pc_text, thread;
 };
 
 bool address_table_from_heading(struct address_table *table, struct span line);
 
 /* For a list with no heading: an address, alone, after a time or before a count. */
 bool address_table_from_row(struct address_table *table, struct span line);
+
+/* Whether it has two columns, and both are written as addresses are. */
+bool address_table_is_pair(struct span line);
 
 bool address_table_row(const struct address_table *table, struct span line,
                        struct address_row *row);

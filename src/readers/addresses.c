@@ -7,7 +7,7 @@ enum { ROWS_TO_SEE = 200, LINES_BEFORE = 20, ROWS_THAT_WOULD_SHOW_HEX = 20 };
 struct survey {
     struct address_table table;
     size_t rows, lines_before, lines_among;
-    size_t doubtful_counts; /* that are written as addresses are */
+    size_t pairs; /* of addresses, with no heading to say what they are */
     size_t width;           /* of the addresses, or SIZE_MAX if they differ */
     bool shows_hex, has_prefix;
 };
@@ -94,6 +94,7 @@ static struct survey survey_text(struct span text) {
         bool is_first = !has_table && (has_table = find_table(&survey.table, line));
         if (is_comment(line) || (is_first && survey.table.has_heading))
             continue;
+        survey.pairs += !(has_table && survey.table.has_heading) && address_table_is_pair(line);
         if (!has_table || !parse_row(&survey.table, line, &row)) {
             ++*(survey.rows ? &survey.lines_among : &survey.lines_before);
             continue;
@@ -102,8 +103,6 @@ static struct survey survey_text(struct span text) {
             survey.width = row.pc_text.size;
         else if (survey.width != row.pc_text.size && (text.size || !may_be_cut))
             survey.width = SIZE_MAX;
-        survey.doubtful_counts += !survey.table.has_heading && row.count_text.size >= 8 &&
-                                  !span_contains(row.count_text, ",");
         survey.shows_hex |= shows_hex(row.pc_text);
         survey.has_prefix |= span_starts(row.pc_text, "0x");
     }
@@ -112,7 +111,8 @@ static struct survey survey_text(struct span text) {
 }
 
 static bool has_doubtful_column(const struct survey *survey) {
-    return survey->rows && survey->doubtful_counts == survey->rows;
+    return 10 * survey->pairs > 9 * (survey->rows + survey->lines_among) &&
+           2 * survey->pairs > survey->lines_before;
 }
 
 /* "0x8d40 12" is a folded stack too, and means the same. */
@@ -120,10 +120,11 @@ static bool recognise(struct span head) {
     struct survey survey = survey_text(span_first(head, 64 * KIB));
     const struct address_table *table = &survey.table;
     bool is_folded = !table->has_heading && table->count == 2 && table->columns[0] == COLUMN_PC &&
-                     is_blank(table->separator) && survey.has_prefix &&
-                     !has_doubtful_column(&survey);
+                     is_blank(table->separator) && survey.has_prefix ;
     bool has_addresses =
         survey.shows_hex || survey.width == 8 || survey.width == 16 || table->has_heading;
+    if (has_doubtful_column(&survey))
+        return true; /* to say so */
     return survey.rows > survey.lines_before + survey.lines_among &&
            survey.lines_among <= MAX(survey.rows / 10, 2) && has_addresses && !is_folded;
 }

@@ -30,7 +30,7 @@ static bool take_count(struct span *line, struct count *count) {
     struct span stack = span_trim(span_first(*line, at));
     struct span number = span_after(*line, at);
     *count = (struct count){0};
-    if (!stack.size || !is_blank(line->data[at - 1]) || !count_take(&number, &count->whole) ||
+    if (!stack.size || !is_blank(line->data[at - 1]) || !count_take(&number, ",", &count->whole) ||
         (number.size && (!span_take(&number, ".") || !number.size || span_contains(number, ".") ||
                          span_contains(number, ","))))
         return false;

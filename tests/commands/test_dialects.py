@@ -254,6 +254,14 @@ class Decoders(DumpCase):
         self.assert_holds(self.events, [{"name": "LoadProhibited"}, {"crashed": True}])
         self.assertTrue(self.samples[0]["frames"][0]["inlined"])
 
+    def test_arduino_names_the_program_counter_first_and_some_frames_oddly(self):
+        self.check(
+            "PC: 0x400d10a2: f at /a.c line 1\nEXCVADDR: 0x00000000\n\nDecoding stack results\n"
+            "0x400d10a2: f at /a.c line 1\n0x400d1121:  is in g() (/a.ino:2).\n"
+            "0x400d1200: h(void at *)) (/a\n0x400d1300: loop() at /a.ino line 9\n",
+            ["f g() ? loop()"],
+        )
+
     def test_what_esphome_logs(self):
         self.check(f"02:40:18.696abort() was called at PC 0x4\n02:40:18.711{RAW}", ["? ?"])
         self.assertEqual(self.column("crashed"), [True])
@@ -293,6 +301,15 @@ class Layouts(DumpCase):
             self.check(f"{numbered}then\n{numbered}", ["f main f main"] * 2)
             self.assertEqual(self.column("process"), [None, None])
 
+    def test_a_program_that_changed_its_name_and_a_null_address(self):
+        self.check(
+            "mill *:6379(f+0x28)[0x401010]\n/a.so(+0x10)[0x7f10]\nmill *:6379(main+0x4)[0x401200]\n",
+            ["f ? main"],
+        )
+        self.check(
+            "0   ???   000000000000000000 0 + 0\n1   Loom  0x100a12345 main + 5\n", ["? main"]
+        )
+
     def test_a_stack_keeps_the_dialect_that_introduces_it(self):
         self.check("Received signal 6\n#0 0x10 f() [a.cc:1:2]\n#1 0x20 g (int)\n", ["f() g (int)"])
         self.check("Stack trace of thread 7:\n#0 0x10 f (mill)\n", ["f"])
@@ -321,6 +338,7 @@ class LooseFormats(DumpCase):
             "pc,sample_count\n0x8000124,1200\n",
             'PC,Num hits\n0x8000124,"1,200"\n',
             "0x8000124 1,200\n",
+            "PC;Samples\n08000124;1 200\n",
             "08000124\t1,200\n",
         ):
             self.assertEqual(self.folded(text), "0x8000124 1200\n")
@@ -342,6 +360,7 @@ class LooseFormats(DumpCase):
         for text, cause in (
             ("events: Ir\nfn=main\n" + "10 100\n" * 99, "callgrind"),
             ("08000124 20000200\n080001a8 20000300\n", "second column"),
+            ("0x8000124,0x80002a0\n0x80001a8,0x80003b0\n", "second column"),
             ("Process Name, Stack, Address, Count\na.exe, a!f, 0x401a10, 1\n", "xperf"),
             (
                 "Module, Function, Address, Thread ID, Flags, Count\na, f, 0x401a10, 9, r, 1\n",

@@ -2,6 +2,7 @@
  *     0x400d10a2: NAME at FILE:LINE          ESP-IDF's monitor, and addr2line
  *      (inlined by) NAME at FILE:LINE
  *     0x400d10a2: NAME at FILE line LINE     Arduino
+ *     0x400d10a2: is in NAME (FILE:LINE).
  *     0x400d10a2 - NAME                      espflash
  *         at FILE:LINE
  *     #0  0x400d10a2 in NAME at FILE:LINE    PlatformIO
@@ -35,6 +36,11 @@ static bool parse_name_and_position(struct span text, struct frame_text *frame) 
     struct span position;
     if (span_starts(text, "?? ??:"))
         return true;
+    if (span_take(&text, "is in ") && span_take_suffix(&text, ".") &&
+        span_take_last_group(&text, &position)) {
+        frame->function = text;
+        return set_position(frame, position);
+    }
     if (span_take_suffix(&text, " in ROM")) {
         frame->function = text;
         return true;
@@ -68,12 +74,16 @@ enum decoded_kind decoded_line_parse(struct span line, struct frame_text *frame)
         return set_position(frame, line) ? DECODED_POSITION : DECODED_NOTHING;
     if (frame_take_level(&line, &level))
         return parse_numbered(line, frame);
+    bool is_counter = span_take(&line, "PC: ");
     frame->has_address = esp_take_address(&line, &frame->address);
     if (frame->has_address && span_take(&line, " - ")) {
         frame->function = line;
         return span_starts(line, "0x") ? DECODED_NOTHING : DECODED_CALL;
     }
-    return frame->has_address && span_take(&line, ": ") && parse_name_and_position(line, frame)
-               ? DECODED_CALL
-               : DECODED_NOTHING;
+    if (!frame->has_address || !(span_take(&line, ": ") || span_starts(line, " is in ")))
+        return DECODED_NOTHING;
+    if (parse_name_and_position(span_trim(line), frame))
+        return is_counter ? DECODED_COUNTER : DECODED_CALL;
+    *frame = (struct frame_text){.address = frame->address, .has_address = true};
+    return DECODED_ADDRESS;
 }

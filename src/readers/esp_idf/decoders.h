@@ -7,6 +7,8 @@ enum decoded_kind {
     DECODED_NOTHING,
     DECODED_CALL,     /* an address with its name */
     DECODED_NUMBERED, /* the same, in a layout that a debugger has too */
+    DECODED_COUNTER,  /* the same for the program counter, apart from the stack */
+    DECODED_ADDRESS,  /* an address, with words that name nothing */
     DECODED_CALLER,   /* the function that the one before was inlined into; it has no address */
     DECODED_POSITION, /* of the one before */
 };

@@ -12,7 +12,7 @@ struct panic {
 
     /* A monitor may break the raw line, to name the addresses so far. Each is from 1, or 0. */
     size_t open_raw, open_decoded;
-    bool follows_address; /* the line before has one that a monitor would name */
+    struct buffer line_before; /* a monitor names the addresses in it */
 };
 
 static bool take_pair(struct span *text, uint64_t *pc, uint64_t *stack_pointer) {
@@ -140,16 +140,30 @@ static bool suspend(struct reader *reader) {
     return true;
 }
 
+static bool has_address(struct span line, uint64_t address) {
+    for (uint64_t found = 0; span_split(line, "0x", NULL, &line);) {
+        struct span digits = span_first(line, 8);
+        if (span_take_hex(&digits, &found) && found == address)
+            return true;
+    }
+    return false;
+}
+
 static bool take_decoded(struct reader *reader, enum decoded_kind kind, struct frame_text *text) {
     struct panic *panic = reader->state;
     if (kind == DECODED_CALLER || kind == DECODED_POSITION)
         return amend_call(reader, kind, text);
     bool is_held = backtraces_hold(&panic->backtraces, text->address);
-    if (kind == DECODED_NUMBERED && !is_held)
+    if ((kind == DECODED_NUMBERED && !is_held) || (kind == DECODED_ADDRESS && !panic->open_decoded))
         return reader_pass(reader);
+    if (kind == DECODED_COUNTER) {
+        panic->open_decoded = 0;
+        return is_held || add_entry(reader, open_backtrace(reader, BACKTRACE_REGISTERS), text, 0);
+    }
+    bool is_note = has_address(buffer_span(&panic->line_before), text->address);
     if (!panic->open_decoded)
         panic->open_decoded =
-            open_backtrace(reader, panic->follows_address ? BACKTRACE_NAMES : BACKTRACE_DECODED);
+            open_backtrace(reader, is_note ? BACKTRACE_NAMES : BACKTRACE_DECODED);
     return add_entry(reader, panic->open_decoded, text, 0);
 }
 
@@ -169,7 +183,6 @@ static bool take_other_line(struct reader *reader, struct span line) {
     uint64_t level = 0;
     size_t open_raw = panic->open_raw;
     panic->open_raw = panic->open_decoded = 0;
-    panic->follows_address = span_contains(line, "0x4");
     if (parse_stored_frame(line, &level, &pc.address)) {
         panic->open_raw = level && open_raw ? open_raw : open_backtrace(reader, BACKTRACE_RAW);
         if (level && !open_raw && panic->open_raw)
@@ -199,10 +212,10 @@ static bool take_line(struct reader *reader, struct span line) {
     enum decoded_kind kind = decoded_line_parse(line, &frame);
     if (kind != DECODED_NOTHING)
         return take_decoded(reader, kind, &frame);
+    buffer_set(&panic->line_before, span_first(line, KIB));
     if (!continues_raw(panic, line, &frame))
         return take_other_line(reader, line);
     panic->open_decoded = 0;
-    panic->follows_address = true;
     return frame.has_address ? add_entry(reader, panic->open_raw, &frame, 0)
                              : take_pairs(reader, line);
 }
@@ -216,7 +229,8 @@ static enum score score(struct span line) {
         return starts_with_pair(span_trim(line)) ? SCORE_CERTAIN : SCORE_NONE;
     if (parse_registers(line, &pc) || parse_stored_frame(line, &level, &pc))
         return SCORE_EVIDENT;
-    if (decoded_line_parse(line, &frame) != DECODED_CALL)
+    enum decoded_kind kind = decoded_line_parse(line, &frame);
+    if (kind != DECODED_CALL && kind != DECODED_COUNTER)
         return SCORE_NONE;
     bool is_code = frame.address >> 28 == 4; /* on each of these chips */
     return frame.line                                       ? SCORE_EVIDENT
@@ -228,6 +242,7 @@ static void release(void *state) {
     struct panic *panic = state;
     backtraces_free(&panic->backtraces);
     buffer_free(&panic->cause);
+    buffer_free(&panic->line_before);
 }
 
 const struct reader_format esp_idf_reader = {

@@ -3,13 +3,13 @@
 
 #include "base/span.h"
 
-/* Takes "1200" or "1,200". A comma counts only with three digits after it, and no more. */
-static inline bool count_take(struct span *text, uint64_t *count) {
+/* Takes "1200" or "1,200". One of `marks` counts only with three digits after it, and no more. */
+static inline bool count_take(struct span *text, const char *marks, uint64_t *count) {
     enum { GROUP = 3, THOUSAND = 1000 };
     size_t whole = text->size;
     if (!span_take_decimal(text, count))
         return false;
-    for (bool is_group = whole - text->size <= GROUP; is_group && span_starts(*text, ",");) {
+    for (bool is_group = whole - text->size <= GROUP; is_group && text->size && strchr(marks, text->data[0]);) {
         struct span rest = span_after(*text, 1);
         uint64_t group = 0;
         is_group = span_take_decimal(&rest, &group) && rest.size + 1 + GROUP == text->size &&

@@ -10,12 +10,14 @@
 
 static const struct dialect apple_dialect;
 
+#define NULL_ADDRESS "0000000000" /* as printf() writes it, with no "0x" */
+
 /* Its name may have blanks. What a logger puts before the frame has numbers or punctuation too. */
 static bool take_module(struct span *line, struct frame_text *frame) {
     struct span rest = *line;
     size_t length = 0;
     uint64_t number = 0;
-    while (rest.size && (!length || !span_starts(rest, "0x"))) {
+    while (rest.size && (!length || !(span_starts(rest, "0x") || span_starts(rest, NULL_ADDRESS)))) {
         struct span word = span_take_word(&rest);
         if (span_to_decimal(word, &number) || span_starts(word, "0x"))
             return false;
@@ -29,6 +31,13 @@ static bool take_module(struct span *line, struct frame_text *frame) {
     return length;
 }
 
+static bool take_address(struct span *line, struct parsed_frame *frame) {
+    if (!span_starts(*line, NULL_ADDRESS))
+        return frame_take_address(line, frame);
+    frame->address_digits = span_take_word(line).size;
+    return frame->text.has_address = true;
+}
+
 static void parse_line(struct span line, struct parsed_frame *frame) {
     enum { FEWEST_DIGITS = 4 };
     struct frame_text *text = &frame->text;
@@ -36,7 +45,7 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
     uint64_t base = 0;
     uint64_t offset = 0;
     if (!span_take_decimal(&line, &frame->level) || !span_take_blanks(&line) ||
-        !take_module(&line, text) || !frame_take_address(&line, frame) ||
+        !take_module(&line, text) || !take_address(&line, frame) ||
         (frame->address_digits < FEWEST_DIGITS && text->library.size))
         return;
     frame->address_digits = 0; /* newer versions do not pad */

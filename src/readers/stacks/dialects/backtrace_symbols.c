@@ -14,7 +14,7 @@ static bool is_path(struct span text) {
     for (size_t i = 0; i < text.size; i++)
         if (strchr(" \t:[]|<>=\"", text.data[i]))
             return false;
-    return !text.size || !is_digit(text.data[0]);
+    return true;
 }
 
 /* With no name, the offset is in the module. */

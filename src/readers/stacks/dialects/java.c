@@ -193,6 +193,7 @@ static struct span exception_class(struct span line) {
 static bool take_exception(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
     struct target_id thread = NO_TARGET_ID;
+    bool is_nested = span_starts(line, "Caused by: ") || span_starts(line, "Suppressed: ");
     if (span_take(&line, "Exception in thread \"") &&
         span_split(line, "\" ", &thread.name, &line)) {
         dump_introduce_thread(reader, &java_dialect, &thread);
@@ -201,11 +202,10 @@ static bool take_exception(struct reader *reader, struct span line) {
         thread.name = line;
         dump_introduce_thread(reader, &java_dialect, &thread);
         dump_announce_crash(reader, &java_dialect, span_of(""));
-    } else if (span_starts(line, "Caused by: ") || span_starts(line, "Suppressed: ")) {
-        dump_introduce(reader, &java_dialect);
-    } else if (!exception_class(line).size) {
+    } else if (!is_nested && !exception_class(line).size) {
         return false;
-    } else if (dump->stack.frames.count || dump->introduction.dialect != &java_dialect) {
+    } else if (is_nested || dump->stack.frames.count ||
+               dump->introduction.dialect != &java_dialect) {
         dump_introduce(reader, &java_dialect);
     } else if (dump->crash.is_due && !dump->crash.signal.size) {
         dump_announce_crash(reader, &java_dialect, exception_class(line));
