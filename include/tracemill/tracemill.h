@@ -174,8 +174,8 @@ TRACEMILL_API bool tracemill_add_input(tracemill_trace *trace, const char *path,
 /*
  * Sets an option of the command line, by its name there. These take a value: "from", "clock",
  * "value", "thread", "cpu", "since", "until", "function", "exclude", "idle" and "busy". These take
- * NULL: "no-idle", "threads", "guess-callers" and "findings"; and "offsets", with which a table has
- * unnamed code by ranges of addresses, and not by modules.
+ * NULL: "crashed", "no-idle", "threads", "guess-callers" and "findings"; and "offsets", with which
+ * a table has unnamed code by ranges of addresses, and not by modules.
  */
 TRACEMILL_API bool tracemill_set(tracemill_trace *trace, const char *option, const char *value,
                                  tracemill_error *error);

@@ -4,8 +4,9 @@
 struct known_detail {
     uint64_t period_ns;
     uint32_t row;
-    uint16_t measure;
+    uint8_t measure;
     bool is_omitted;
+    bool may_hold, is_crashed; /* each event of these is looked at */
 };
 
 /* For the stack of a call. */
@@ -55,6 +56,27 @@ static text_list import_list(struct tables *tables, text_list list) {
     return copy;
 }
 
+static const struct wait *import_wait(struct call_table *table, const struct wait *wait) {
+    struct wait copy;
+    memset(&copy, 0, sizeof copy); /* it is hashed with its padding */
+    copy.kind = wait->kind;
+    copy.object = tables_import_string(&table->stacks.sites, wait->object);
+    copy.holder = wait->holder;
+    table->part.has_holders |= wait->holder != UNKNOWN;
+    return pool_add(&table->waits, &copy, sizeof copy, 0);
+}
+
+static void set_states(struct call_table *table, const struct batch *batch,
+                       const struct detail *sample, struct row_context *context) {
+    enum idle_verdict verdict = judge_idleness(&table->idleness, batch->tables, sample);
+    context->is_idle = verdict != NOT_IDLE;
+    context->is_idle_unless_holder = verdict == IDLE_UNLESS_HOLDER && !value_count(sample);
+    context->is_waiting = (sample->flags & DETAIL_WAITING) != 0;
+    context->is_running = (sample->flags & DETAIL_RUNNING) != 0;
+    context->is_queued = (sample->flags & DETAIL_QUEUED) != 0;
+    context->wait = detail_wait(sample) ? import_wait(table, detail_wait(sample)) : NULL;
+}
+
 static uint32_t row_for_sample(struct call_table *table, const struct batch *batch,
                                const struct detail *detail) {
     struct row_context context = {0};
@@ -62,12 +84,26 @@ static uint32_t row_for_sample(struct call_table *table, const struct batch *bat
         context.thread = roster_thread(&table->roster, batch, detail->thread);
     if (table->keeps & KEEP_LABELS && detail->labels)
         context.labels = import_list(&table->stacks.sites, detail->labels);
-    if (table->keeps & KEEP_STATES && detail->type == TRACEMILL_SAMPLE) {
-        context.is_idle = sample_is_idle(&table->idleness, batch->tables, detail);
-        context.is_waiting = (detail->flags & DETAIL_WAITING) != 0;
-    }
+    if (table->keeps & KEEP_STATES && detail->type == TRACEMILL_SAMPLE)
+        set_states(table, batch, detail, &context);
     return row_for(table, context, batch->input,
                    stack_table_add(&table->stacks, batch->tables, detail->stack));
+}
+
+uint32_t call_table_move_to_busy(struct call_table *table, const struct slice *samples) {
+    struct row_context context = *row_context(table, samples->row);
+    context.is_idle = context.is_idle_unless_holder = false;
+    uint32_t row =
+        row_for(table, context, context.input - table->first_input, row_stack(table, samples->row));
+    uint64_t *count = MEMO_AT(&table->amounts[MEASURE_SAMPLES], uint64_t, samples->row);
+    uint64_t *time_ns = MEMO_AT(&table->amounts[AMOUNT_SAMPLED_NS], uint64_t, samples->row);
+    if (!row || !count || !time_ns)
+        return samples->row;
+    *count -= samples->amount;
+    *time_ns -= MIN(*time_ns, samples->duration_ns);
+    add_amount(table, row, MEASURE_SAMPLES, samples->amount);
+    add_amount(table, row, AMOUNT_SAMPLED_NS, samples->duration_ns);
+    return row;
 }
 
 /* Off-CPU time is a state, and is worked out from these slices. */
@@ -125,6 +161,22 @@ static bool has_cpu_time(const struct detail *sample) {
     return !is_off_cpu(sample);
 }
 
+/* Samplers of a processor, which have values or no states, never see a wait. */
+static bool may_wait_or_hold(const struct detail *sample) {
+    return sample->thread && sample->thread->tid != UNKNOWN &&
+           (detail_wait(sample) ||
+            (!value_count(sample) && (sample->flags & DETAIL_STATES || !sample->period_ns)));
+}
+
+static void mark_crash(struct call_table *table, const struct batch *batch,
+                       const struct detail *detail, uint32_t stack) {
+    const char *signal = stack ? NULL : tables_import_string(&table->stacks.sites, detail->signal);
+    VECTOR_PUSH(&table->crash_marks,
+                (struct crash_mark){table->first_input + batch->input, stack,
+                                    roster_thread(&table->roster, batch, detail->thread), signal,
+                                    detail->flags & DETAIL_PARTIAL});
+}
+
 /* Takes an event that is not a sample or a step, or else learns where its detail counts. */
 static void take_unknown(struct call_table *table, const struct batch *batch,
                          const struct event *event, struct known_detail *known) {
@@ -138,9 +190,14 @@ static void take_unknown(struct call_table *table, const struct batch *batch,
         *known = (struct known_detail){detail->period_ns, row_for_sample(table, batch, detail),
                                        .measure = detail->type == TRACEMILL_SAMPLE ? MEASURE_SAMPLES
                                                                                    : MEASURE_STEPS};
-        if (known->measure == MEASURE_SAMPLES)
+        if (known->measure == MEASURE_SAMPLES) {
             learn_sample(&table->part, detail);
+            known->may_hold = table->keeps & KEEP_STATES && may_wait_or_hold(detail);
+            known->is_crashed = table->keeps & KEEP_STATES && detail->flags & DETAIL_CRASHED;
+        }
         table->part.has[known->measure] = true;
+    } else if (detail->type == TRACEMILL_SIGNAL && table->keeps & KEEP_STATES) {
+        mark_crash(table, batch, detail, 0);
     } else if (is_context_switch(detail) && detail->thread && event->time_ns != UNKNOWN &&
                table->keeps & KEEP_STATES) {
         VECTOR_PUSH(&table->switches, (struct switch_mark){detail->thread->tid, event->time_ns,
@@ -228,14 +285,19 @@ static bool take_event(struct call_table *table, const struct batch *batch,
         return false;
     bool has_values = known->measure == MEASURE_SAMPLES && value_count(event->detail);
     uint64_t weight = has_values ? add_values(table, batch, event, known->row) : 0;
+    struct slice slice = {known->row,     known->measure,
+                          event->time_ns, saturating_multiply(event->count, known->period_ns),
+                          event->count,   weight};
     if (table->keeps & KEEP_ORDER)
-        call_table_keep_slice(table,
-                              (struct slice){known->row, known->measure, event->time_ns,
-                                             saturating_multiply(event->count, known->period_ns),
-                                             event->count, weight});
-    if (has_values)
+        call_table_keep_slice(table, slice);
+    else if (known->may_hold)
+        call_table_extend_slice(table, slice);
+    if (known->is_crashed)
+        mark_crash(table, batch, event->detail, row_stack(table, known->row));
+    bool is_plain = !has_values && !known->may_hold && !known->is_crashed;
+    if (!is_plain)
         post(table, known, event->count);
-    return !has_values;
+    return is_plain;
 }
 
 /* New details come in runs, and lie in the cache of the core that read them. */
@@ -297,9 +359,12 @@ bool call_table_end_part(struct call_table *table, struct warnings *warnings,
                          tracemill_error *error) {
     post_pending(table);
     calls_finish(&table->calls);
-    table->part.end_row = pair_count(&table->rows) + 1;
+    call_table_close_slices(table);
     table->part.slice_bytes.to = spool_size(&table->slices);
-    return memory_check(error) && part_weigh(table, warnings, error) &&
+    bool is_joined =
+        memory_check(error) && (!table->part.has_holders || call_table_join_holders(table, error));
+    table->part.end_row = pair_count(&table->rows) + 1;
+    return is_joined && part_weigh(table, warnings, error) &&
            call_table_add_off_cpu_time(table, error);
 }
 
@@ -322,6 +387,7 @@ void call_table_end_reading(struct call_table *table) {
     calls_free(&table->calls);
     memo_free(&table->rows_of_calls);
     VECTOR_FREE(&table->switches);
+    memo_free(&table->open_slices);
     buffer_free(&table->slice);
 }
 
@@ -336,5 +402,8 @@ void call_table_free(struct call_table *table) {
     for (size_t id = 1; id <= pool_count(&table->quantities); id++)
         memo_free(&((struct quantity *)pool_at(&table->quantities, id))->sums);
     pool_free(&table->quantities);
+    pool_free(&table->waits);
+    pool_free(&table->holdings);
+    VECTOR_FREE(&table->crash_marks);
     spool_free(&table->slices);
 }

@@ -38,8 +38,11 @@ enum {
 struct row_context {
     const struct thread *thread;
     text_list labels;
+    const struct wait *wait; /* or NULL */
+    uint16_t is_idle, is_idle_unless_holder;
+    uint16_t is_waiting, is_running, is_queued;
+    uint16_t unused;
     uint32_t input;
-    uint16_t is_idle, is_waiting;
 };
 
 /* One of the things that samples measure. */
@@ -64,6 +67,7 @@ struct table_part {
     bool lacks_values;              /* some sample has none */
     bool lacks_state;               /* some sample does not say whether its thread ran */
     bool omits_off_cpu;             /* there were samples that the value "cpu" leaves out */
+    bool has_holders;               /* some wait names one */
     bool has_switches;              /* off-CPU time is known */
     const char *default_value;      /* as the source names it */
     const struct quantity *counted; /* what samples that have values weigh by */
@@ -83,6 +87,24 @@ struct switch_mark {
     bool out;
 };
 
+/* One row's thread waited for another's. */
+struct holding {
+    struct holding_key {
+        uint32_t waiter_row, holder_row;
+    } key;
+    double samples;   /* of the waiter, in the time that they shared */
+    bool is_deadlock; /* it was part of a cycle */
+};
+
+/* A signal, or a sample of a thread that crashed. */
+struct crash_mark {
+    uint32_t input;
+    uint32_t stack; /* 0 for a signal */
+    const struct thread *thread;
+    const char *signal;
+    bool is_partial;
+};
+
 struct call_table {
     unsigned keeps;
     const char *asked_value; /* a quantity, "samples", "time", "cpu", "calls", "steps" or NULL */
@@ -94,6 +116,8 @@ struct call_table {
     struct pair_table rows; /* from 1: a context and a stack */
     struct memo amounts[AMOUNTS];
     struct pool quantities;
+    struct pool waits, holdings;           /* if it keeps states, like the next */
+    VECTOR(struct crash_mark) crash_marks; /* in the order of the trace */
     struct spool slices;
     struct table_part part; /* the last one */
 
@@ -107,6 +131,7 @@ struct call_table {
     struct call_tracker calls;
     struct memo rows_of_calls; /* by stack: the row that it had last */
     VECTOR(struct switch_mark) switches;
+    struct memo open_slices; /* by row */
     struct buffer slice;
     uint64_t slice_clock;
 };
@@ -135,6 +160,11 @@ static inline bool call_table_finish(struct call_table *table, struct warnings *
 }
 
 void call_table_free(struct call_table *table);
+
+struct slice;
+
+/* Moves some samples of an idle row to one that is not. Returns the row that they are then in. */
+uint32_t call_table_move_to_busy(struct call_table *table, const struct slice *samples);
 
 #define EACH_ROW(row, part) for (uint32_t row = (part)->first_row; (row) < (part)->end_row; (row)++)
 
@@ -204,7 +234,7 @@ double part_effective_samples(const struct call_table *table, const struct table
 /* slices.c */
 
 /* Beside those of a measure, there is a slice for each whole call. */
-enum { SLICE_CALL = MEASURES, SLICE_KINDS };
+enum { SLICE_CALL = MEASURES, SLICE_KINDS, ANY_SLICE };
 
 /* A time in which one row's stack was running. */
 struct slice {
@@ -217,9 +247,18 @@ struct slice {
 
 void call_table_keep_slice(struct call_table *table, struct slice slice);
 
+/* The same where order does not matter: samples that go on from their row's last are joined. */
+void call_table_extend_slice(struct call_table *table, struct slice slice);
+void call_table_close_slices(struct call_table *table);
+
 /* Visits a part's slices of one kind, in the order of the trace. */
 bool call_table_replay(struct call_table *table, const struct table_part *part, unsigned kind,
                        void (*visit)(void *context, const struct slice *), void *context,
                        tracemill_error *error);
 
 bool call_table_add_off_cpu_time(struct call_table *table, tracemill_error *error);
+
+/* holders.c */
+
+/* Finds the holdings of the part that is ending. Its holders' samples then are not idle. */
+bool call_table_join_holders(struct call_table *table, tracemill_error *error);

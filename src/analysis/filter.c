@@ -19,11 +19,40 @@ void filter_open(struct filter *filter, const struct filter_options *options) {
     *filter = (struct filter){.options = options};
     filter->active = options->threads.count || options->function || options->since.given ||
                      options->until.given || options->no_idle || options->thread_roots ||
-                     options->excluded.count || options->has_cpu;
+                     options->excluded.count || options->has_cpu || options->crashed;
     stack_matcher_open(&filter->wanted, &options->function, options->function != NULL);
     stack_matcher_open(&filter->excluded, options->excluded.items, options->excluded.count);
     idleness_open(&filter->idleness, &options->idle_rules);
     start_input(filter, 0);
+}
+
+/* False unless the event is a sample, in a thread that has an id. */
+static bool place_sample(struct dump_clock *clock, uint32_t input, const struct event *event,
+                         struct sample_run *run) {
+    const struct detail *detail = event->detail;
+    if (detail->type != TRACEMILL_SAMPLE || !detail->thread || detail->thread->tid == UNKNOWN)
+        return false;
+    *run = dump_clock_place(clock, (struct sample_run){input, detail->thread->tid, event->time_ns,
+                                                       detail->period_ns, event->count});
+    return true;
+}
+
+void filter_survey(struct filter *filter, const struct batch *batch) {
+    if (filter->options->threads.count || filter->options->thread_roots)
+        filter_survey_threads(filter, batch);
+    VECTOR_EACH (event, &batch->events) {
+        const struct wait *wait = detail_wait(event->detail);
+        struct sample_run run;
+        if (place_sample(&filter->survey_clock, batch->input, event, &run) && wait &&
+            wait->holder != UNKNOWN)
+            holds_add(&filter->holds, run, wait->holder);
+    }
+}
+
+static bool crash_is_wanted(struct filter *filter, const struct detail *detail) {
+    filter->tally.has_seen_crash |= (detail->flags & DETAIL_CRASHED) != 0;
+    return !filter->options->crashed || detail->flags & DETAIL_CRASHED ||
+           detail->type == TRACEMILL_SIGNAL;
 }
 
 static bool cpu_is_wanted(struct filter *filter, const struct detail *detail) {
@@ -35,8 +64,10 @@ static bool cpu_is_wanted(struct filter *filter, const struct detail *detail) {
            (!has_cpu && detail->type == TRACEMILL_COUNTER);
 }
 
-static struct idle_tally *idle_tally_for(struct filter_tally *tally, const struct detail *sample) {
-    const char *place = pool_add_text(&tally->idle_names, pool_span(idle_place(sample)));
+static struct idle_tally *idle_tally_for(struct filter *filter, const struct detail *sample) {
+    struct filter_tally *tally = &filter->tally;
+    const char *name = idle_place(&filter->idleness, filter->batch->tables, sample);
+    const char *place = pool_add_text(&tally->idle_names, pool_span(name));
     return POOL_ENTRY(&tally->idle_places, struct idle_tally, place);
 }
 
@@ -51,9 +82,10 @@ static struct filter_verdict judge(struct filter *filter, const struct detail *d
         verdict.matches = has_functions && stack_matcher_finds(&filter->wanted, tables, stack);
     verdict.is_excluded = has_functions && stack_matcher_finds(&filter->excluded, tables, stack);
     if (filter->options->no_idle && detail->type == TRACEMILL_SAMPLE &&
-        sample_is_idle(&filter->idleness, tables, detail))
-        verdict.idle = idle_tally_for(&filter->tally, detail);
-    if (cpu_is_wanted(filter, detail) && filter_wants_thread(filter, detail))
+        judge_idleness(&filter->idleness, tables, detail) != NOT_IDLE)
+        verdict.idle = idle_tally_for(filter, detail);
+    bool is_crash_wanted = crash_is_wanted(filter, detail);
+    if (cpu_is_wanted(filter, detail) && filter_wants_thread(filter, detail) && is_crash_wanted)
         verdict.detail = rooted;
     return verdict;
 }
@@ -109,6 +141,35 @@ static void take_event(struct filter *filter, const struct event *event) {
     batch_add_as(filter->batch, kept.detail, kept);
 }
 
+static const struct detail *as_holder(struct filter *filter, const struct detail *sample) {
+    struct tables *tables = filter->batch->tables;
+    const struct detail **known = CACHED(&filter->as_holder, tables, const struct detail *, sample);
+    if (known && !*known) {
+        struct detail marked = *sample;
+        marked.flags |= DETAIL_HOLDER;
+        *known = tables_detail(tables, &marked);
+    }
+    return known && *known ? *known : sample;
+}
+
+/* A holder's samples are marked, so that they stay known as such if their waiters are dropped. */
+static void take_event_of_holders(struct filter *filter, const struct event *event) {
+    struct sample_run run;
+    if (!place_sample(&filter->clock, filter->input, event, &run)) {
+        take_event(filter, event);
+        return;
+    }
+    while (run.count) {
+        bool is_holder = false;
+        struct event piece = *event;
+        piece.time_ns = event_time_at(event, event->count - run.count);
+        piece.count = holds_split(&filter->holds, run, &is_holder);
+        piece.detail = is_holder ? as_holder(filter, event->detail) : event->detail;
+        take_event(filter, &piece);
+        run_advance(&run, piece.count);
+    }
+}
+
 void filter_apply(struct filter *filter, struct batch *batch, bool ends_file) {
     size_t count = batch->events.count;
     if (!filter->active || !VECTOR_RESERVE(&filter->events, count))
@@ -120,7 +181,10 @@ void filter_apply(struct filter *filter, struct batch *batch, bool ends_file) {
         memcpy(filter->events.items, batch->events.items, count * sizeof(struct event));
     batch->events.count = 0;
     for (size_t i = 0; i < count; i++)
-        take_event(filter, &filter->events.items[i]);
+        if (filter->holds.spans.count)
+            take_event_of_holders(filter, &filter->events.items[i]);
+        else
+            take_event(filter, &filter->events.items[i]);
     filter_findings(filter, batch, ends_file);
 }
 
@@ -144,6 +208,10 @@ void filter_free(struct filter *filter) {
     pool_free(&filter->wanted_programs);
     memo_free(&filter->wanted_threads);
     batch_free(&filter->waiting);
+    holds_free(&filter->holds);
+    dump_clock_free(&filter->survey_clock);
+    dump_clock_free(&filter->clock);
+    cache_free(&filter->as_holder);
     cache_free(&filter->surveyed);
     cache_free(&filter->verdicts);
     stack_matcher_free(&filter->wanted);

@@ -1,6 +1,7 @@
 /* Keeps the part of a trace that the user asked about, and cuts its findings to match. */
 #pragma once
 
+#include "analysis/holds.h"
 #include "analysis/idle.h"
 #include "base/error.h"
 #include "model/batch.h"
@@ -20,6 +21,7 @@ struct filter_options {
     bool has_cpu;
     uint64_t cpu;
     struct time_bound since, until;
+    bool crashed;
     bool no_idle;
     struct idle_rules idle_rules;
     bool thread_roots;
@@ -39,7 +41,7 @@ struct filter_tally {
     uint64_t samples_seen;   /* of the wanted threads and CPU */
     uint64_t samples_judged; /* of those, with the wanted functions */
     uint64_t samples_idle;
-    bool has_seen_cpu, has_seen_wanted_cpu;
+    bool has_seen_cpu, has_seen_wanted_cpu, has_seen_crash;
     struct pool idle_names, idle_places;
 };
 
@@ -52,6 +54,9 @@ struct filter {
     struct pool wanted_programs; /* a member, and a process that it had a wanted name in */
     struct memo wanted_threads;  /* how many each input has, */
     size_t counted_threads;      /* among this many of the roster's keys */
+    struct holds holds;
+    struct dump_clock survey_clock, clock;
+    struct cache as_holder;
 
     /* Of the input being filtered. */
     uint32_t input;
@@ -74,9 +79,13 @@ struct filter {
 
 void filter_open(struct filter *filter, const struct filter_options *options);
 
-/* A thread goes by its last name, so it must see an input once before it filters it. */
-static inline bool filter_needs_survey(const struct filter *filter) {
-    return filter->options->threads.count || filter->options->thread_roots;
+/*
+ * A thread goes by its last name, and is known as a holder from the samples of others. So the
+ * filter may have to see an input once before it filters it.
+ */
+static inline bool filter_needs_survey(const struct filter *filter, bool may_name_holders) {
+    return filter->options->threads.count || filter->options->thread_roots ||
+           (filter->options->no_idle && may_name_holders);
 }
 
 void filter_survey(struct filter *filter, const struct batch *batch);

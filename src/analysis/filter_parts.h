@@ -13,6 +13,8 @@ struct filter_verdict {
 bool filter_wants_thread(struct filter *filter, const struct detail *detail);
 bool filter_wants_member(struct filter *filter, const struct member *member, const char *process);
 
+void filter_survey_threads(struct filter *filter, const struct batch *batch);
+
 /* The detail with its thread as its outermost frame, if that was asked for. */
 const struct detail *filter_add_root(struct filter *filter, const struct detail *detail);
 

@@ -6,7 +6,7 @@
 #include "functions/pattern.h"
 #include "model/label.h"
 
-void filter_survey(struct filter *filter, const struct batch *batch) {
+void filter_survey_threads(struct filter *filter, const struct batch *batch) {
     VECTOR_EACH (event, &batch->events) {
         const struct thread *thread = event->detail->thread;
         bool *seen = thread ? CACHED(&filter->surveyed, batch->tables, bool, thread) : NULL;

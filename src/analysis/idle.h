@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/stack_matcher.h"
+#include "functions/traits.h"
 
 /* The user's corrections: patterns for functions whose stacks are always idle, or never. */
 struct idle_rules {
@@ -17,10 +18,14 @@ struct idleness {
 /* The rules may be NULL. */
 void idleness_open(struct idleness *idleness, const struct idle_rules *rules);
 
-bool sample_is_idle(struct idleness *idleness, const struct tables *tables,
-                    const struct detail *sample);
+/* One sample cannot show that another thread waits for it, unless it has DETAIL_HOLDER. */
+enum idle_verdict { NOT_IDLE, IDLE_UNLESS_HOLDER, IDLE_BY_RULE };
+
+enum idle_verdict judge_idleness(struct idleness *idleness, const struct tables *tables,
+                                 const struct detail *sample);
 
 /* What a user would call an idle sample by: its innermost function that is the program's own. */
-const char *idle_place(const struct detail *sample);
+const char *idle_place(struct idleness *idleness, const struct tables *tables,
+                       const struct detail *sample);
 
 void idleness_free(struct idleness *idleness);

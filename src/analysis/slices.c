@@ -19,6 +19,31 @@ void call_table_keep_slice(struct call_table *table, struct slice slice) {
     spool_add(&table->slices, packed->data, packed->size);
 }
 
+void call_table_extend_slice(struct call_table *table, struct slice slice) {
+    struct slice *open =
+        slice.start_ns == UNKNOWN ? NULL : MEMO_AT(&table->open_slices, struct slice, slice.row);
+    if (!open) {
+        call_table_keep_slice(table, slice);
+    } else if (open->amount && slice.start_ns == open->start_ns + open->duration_ns &&
+               slice.duration_ns / slice.amount == open->duration_ns / open->amount) {
+        open->duration_ns += slice.duration_ns;
+        open->amount += slice.amount;
+    } else {
+        if (open->amount)
+            call_table_keep_slice(table, *open);
+        *open = slice;
+    }
+}
+
+void call_table_close_slices(struct call_table *table) {
+    for (size_t row = 0; row < MEMO_COUNT(&table->open_slices, struct slice); row++) {
+        const struct slice *open = MEMO_AT(&table->open_slices, struct slice, row);
+        if (open && open->amount)
+            call_table_keep_slice(table, *open);
+    }
+    memo_clear(&table->open_slices);
+}
+
 static struct slice take_slice(struct cursor *cursor, enum weighing weighing, uint64_t *clock) {
     uint64_t head = cursor_varint(cursor);
     struct slice slice = {(uint32_t)(head / SLICE_KINDS), .kind = head % SLICE_KINDS};
@@ -48,7 +73,7 @@ bool call_table_replay(struct call_table *table, const struct table_part *part, 
         struct cursor cursor = cursor_over((struct span){piece, size});
         while (cursor.rest.size > spare) {
             struct slice slice = take_slice(&cursor, part->weighing, &clock);
-            if (slice.kind == kind)
+            if (slice.kind == kind || kind == ANY_SLICE)
                 visit(context, &slice);
         }
         left.from += size - cursor.rest.size;

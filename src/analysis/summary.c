@@ -189,6 +189,10 @@ void summary_add(struct summary *summary, const struct batch *batch) {
     }
 }
 
+const struct input_tally *summary_input(const struct summary *summary, uint64_t number) {
+    return pool_find(&summary->inputs, &number, sizeof number);
+}
+
 const char *summary_note(const struct summary *summary, const struct input_tally *input,
                          const char *key) {
     struct input_item item = {input, pool_find(&summary->names.strings, key, strlen(key))};
@@ -202,8 +206,8 @@ const char *summary_note(const struct summary *summary, const struct input_tally
 
 bool summary_label_number(const struct summary *summary, uint32_t input, struct span key,
                           struct span text, int64_t *number, struct span *unit) {
-    uint64_t size = input;
-    const struct input_tally *tally = pool_find(&summary->inputs, &size, sizeof size);
+    uint64_t size = 0;
+    const struct input_tally *tally = summary_input(summary, input);
     bool is_negative = span_take(&text, "-");
     if (!tally || !span_take_decimal(&text, &size) || size > (uint64_t)INT64_MAX + is_negative ||
         (text.size && !span_take(&text, " ")))

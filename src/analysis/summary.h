@@ -73,6 +73,9 @@ struct summary {
 
 void summary_add(struct summary *summary, const struct batch *batch);
 
+/* By its number from 0, or NULL. */
+const struct input_tally *summary_input(const struct summary *summary, uint64_t number);
+
 /* The value of a note, or NULL. With a NULL input, it is that of the last which has one. */
 const char *summary_note(const struct summary *summary, const struct input_tally *input,
                          const char *key);

@@ -97,12 +97,12 @@ static bool choose_cpu(struct table_part *part, const char *choices, tracemill_e
     if (part->counted ? !part->lacks_values : states_tell_cpu_time(part))
         return true;
     const char *cause = part->counted ? "only some samples measure it"
-                        : !part->has[MEASURE_SAMPLES] && !part->omits_off_cpu ? "it has no samples"
+                        : !part->has[MEASURE_SAMPLES] && !part->omits_off_cpu
+                            ? "the trace has no samples"
                         : part->lacks_state ? "not all samples say whether their thread ran"
                                             : "not all samples say how long they stand for";
     return fail(error, TRACEMILL_USAGE,
-                "the trace does not know the time on a processor, since %s; choose from %s", cause,
-                choices);
+                "time on a processor cannot be added up, since %s; choose from %s", cause, choices);
 }
 
 /* What the rows whose stacks read alike have below 0, and have yet to take off those above 0. */

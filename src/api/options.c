@@ -23,6 +23,7 @@ static const struct option {
     OPTION("until", OPTION_TIME, options.filter.until),
     OPTION("function", OPTION_TEXT, options.filter.function),
     OPTION("exclude", OPTION_LIST, options.filter.excluded),
+    OPTION("crashed", OPTION_SWITCH, options.filter.crashed),
     OPTION("no-idle", OPTION_SWITCH, options.filter.no_idle),
     OPTION("idle", OPTION_LIST, options.filter.idle_rules.idle),
     OPTION("busy", OPTION_LIST, options.filter.idle_rules.busy),

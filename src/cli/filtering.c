@@ -37,12 +37,15 @@ static bool say_misses(const struct filter *filter, const char *filtered) {
     if (lacks_cpu)
         say("warning: %s: --cpu %" PRIu64 " matches no event%s", filtered, options->cpu,
             filter->tally.has_seen_cpu ? "" : "; this trace does not say which CPU ran what");
+    bool lacks_crash = options->crashed && !filter->tally.has_seen_crash;
+    if (lacks_crash)
+        say("warning: %s: --crashed matches no thread; nothing says that one crashed", filtered);
     say_unused(&filter->excluded, "--exclude", filtered);
     if (options->no_idle) {
         say_unused(&filter->idleness.idle, "--idle", filtered);
         say_unused(&filter->idleness.busy, "--busy", filtered);
     }
-    return say_unused(&filter->wanted, "--function", filtered) || lacks_cpu ||
+    return say_unused(&filter->wanted, "--function", filtered) || lacks_cpu || lacks_crash ||
            (unmet && unmet == options->threads.count);
 }
 

@@ -1,12 +1,13 @@
 #include "cli/report.h"
 
 const char *const section_names[SECTIONS] = {
-    [SPLIT_THREADS] = "threads",    [SPLIT_PROCESSES] = "processes",
-    [SPLIT_MODULES] = "modules",    [SPLIT_LINES] = "lines",
-    [SPLIT_STACKS] = "stacks",      [SECTION_FUNCTIONS] = "functions",
-    [SECTION_CALLS] = "calls",      [SECTION_TREE] = "tree",
-    [SECTION_PATHS] = "paths",      [SECTION_OFFSETS] = "offsets",
-    [SECTION_COUNTERS] = "counters"};
+    [SPLIT_THREADS] = "threads",     [SPLIT_PROCESSES] = "processes",
+    [SPLIT_MODULES] = "modules",     [SPLIT_LINES] = "lines",
+    [SPLIT_STACKS] = "stacks",       [SECTION_FUNCTIONS] = "functions",
+    [SECTION_CALLS] = "calls",       [SECTION_TREE] = "tree",
+    [SECTION_PATHS] = "paths",       [SECTION_OFFSETS] = "offsets",
+    [SECTION_COUNTERS] = "counters", [SECTION_WAITS] = "waits",
+    [SECTION_CRASHES] = "crashes"};
 
 size_t report_rows(const struct report *report, size_t count, size_t usual) {
     uint64_t top = report->session->options.top;
@@ -63,8 +64,15 @@ static void analyse(struct report *report) {
         paths_build(&report->paths, report->tree, !options->full_names);
     if (report->shows[SECTION_COUNTERS])
         report->counters = readings_rank(&report->totals->readings);
+    waits_build(&report->waits, report->tree);
+    if (report->shows[SECTION_CRASHES])
+        crashes_build(&report->crashes, &report->totals->table, report->summary);
     if (options->callers)
         neighbours_find(&report->neighbours, report->tree, options->callers);
+}
+
+static void warn_of_empty_sections(struct report *report) {
+    const struct options *options = &report->session->options;
     if (options->callers && !report->neighbours.matched.count)
         warn(&report->session->warnings, "--callers '%s' matches no function; * is a wildcard",
              options->callers);
@@ -72,6 +80,11 @@ static void analyse(struct report *report) {
         !report->breakdowns[SPLIT_LINES].ranked.count)
         warn(&report->session->warnings,
              "no sample has a source line; --symbols adds them from a file with DWARF");
+    if (options->show && report->shows[SECTION_WAITS] && !report->waits.ranked.count)
+        warn(&report->session->warnings, "no sample says what its thread waits for; "
+                                         "--show paths has the stacks of those that wait");
+    if (options->show && report->shows[SECTION_CRASHES] && !report->crashes.count)
+        warn(&report->session->warnings, "no thread is known to have crashed");
 }
 
 static bool work_out(struct report *report) {
@@ -87,6 +100,7 @@ static bool work_out(struct report *report) {
     report->summary = &report->totals->summary;
     report->tree = &report->totals->tree;
     analyse(report);
+    warn_of_empty_sections(report);
     return memory_check(&session->error);
 }
 
@@ -105,6 +119,8 @@ static int run(struct session *session) {
     VECTOR_FREE(&report.counters);
     free(report.depths);
     paths_free(&report.paths);
+    waits_free(&report.waits);
+    crashes_free(&report.crashes);
     neighbours_free(&report.neighbours);
     call_tree_free(&report.by_range);
     tracemill_table_free(report.totals);
@@ -117,8 +133,8 @@ const struct command report_command = {
     .operands = "INPUT...",
     .summary = "Say where the time went",
     .details = "Self is the share in a function itself, and total includes what it called.\n"
-               "The sections are paths, functions, calls, offsets, threads, processes, modules,\n"
-               "lines, counters, tree and stacks.\n",
+               "The sections are crashes, waits, paths, functions, calls, offsets, threads,\n"
+               "processes, modules, lines, counters, tree and stacks.\n",
     .example = "tracemill report run.tmill --no-idle --show functions,tree --depth 4",
     .groups = OPTIONS_JSON | OPTIONS_TABLES | OPTIONS_REPORT | OPTIONS_VALUE | OPTIONS_INPUT |
               OPTIONS_SYMBOLS | OPTIONS_FILTER,

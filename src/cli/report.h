@@ -2,8 +2,10 @@
 #pragma once
 
 #include "analysis/breakdown.h"
+#include "analysis/crashes.h"
 #include "analysis/neighbours.h"
 #include "analysis/paths.h"
+#include "analysis/waits.h"
 #include "cli/session.h"
 
 /* The first are those of enum breakdown_kind. Threads by name have no section of their own. */
@@ -14,6 +16,8 @@ enum {
     SECTION_PATHS,
     SECTION_OFFSETS,
     SECTION_COUNTERS,
+    SECTION_WAITS,
+    SECTION_CRASHES,
     SECTIONS
 };
 
@@ -33,6 +37,8 @@ struct report {
     struct breakdown breakdowns[BREAKDOWNS];
     struct paths paths;
     struct neighbours neighbours;
+    struct waits waits;
+    struct crashes crashes;
     size_t spare_frames; /* that the JSON may yet list of deep stacks */
     uint32_t *depths;    /* of the stacks or paths that it is listing */
     struct buffer scratch;
@@ -47,3 +53,7 @@ static inline const struct function *report_function(const struct report *report
 
 void report_print_text(struct report *report);
 bool report_print_json(struct report *report);
+
+/* Items of the JSON, from the files that print their sections. */
+void json_wait_group(struct json *json, struct report *report, const struct wait_group *group);
+void json_crash_group(struct json *json, struct report *report, const struct crash_group *group);

@@ -112,14 +112,18 @@ static void add_counter(struct json *json, const struct report *report,
     json_close_object(json);
 }
 
+/* NULL for the counters, which are ranked in another way. */
+static const id_list *rows_of(const struct report *report, size_t section) {
+    const id_list *lists[SECTIONS] = {
+        [SECTION_FUNCTIONS] = &report->functions, [SECTION_CALLS] = &report->calls,
+        [SECTION_OFFSETS] = &report->offsets,     [SECTION_PATHS] = &report->paths.ranked,
+        [SECTION_WAITS] = &report->waits.ranked,  [SECTION_CRASHES] = &report->crashes.ranked};
+    return section < BREAKDOWNS ? &report->breakdowns[section].ranked : lists[section];
+}
+
 static bool print_list(struct json *json, struct report *report, size_t section) {
     struct session *session = report->session;
-    const id_list *rows = section == SECTION_FUNCTIONS ? &report->functions
-                          : section == SECTION_CALLS   ? &report->calls
-                          : section == SECTION_OFFSETS ? &report->offsets
-                          : section == SECTION_PATHS   ? &report->paths.ranked
-                          : section < BREAKDOWNS       ? &report->breakdowns[section].ranked
-                                                       : NULL;
+    const id_list *rows = rows_of(report, section);
     report->spare_frames =
         MAX_STACK_DEPTH + SPARE_FRAMES_FOR_A_NODE * (size_t)tree_last(&report->tree->nodes.tree);
     if (section == SECTION_PATHS || section == SPLIT_STACKS) {
@@ -142,6 +146,10 @@ static bool print_list(struct json *json, struct report *report, size_t section)
             add_calls(json, report, rows->items[i]);
         else if (section == SECTION_PATHS)
             add_path(json, report, path_ranked(&report->paths, i));
+        else if (section == SECTION_WAITS)
+            json_wait_group(json, report, wait_ranked(&report->waits, i));
+        else if (section == SECTION_CRASHES)
+            json_crash_group(json, report, crash_ranked(&report->crashes, i));
         else
             add_share(json, report, section, rows->items[i], i < ROWS_WITH_SOURCE);
         if (!memory_check(&session->error) || !output_drain(&session->output, &session->error))
@@ -196,6 +204,10 @@ bool report_print_json(struct report *report) {
     json_open_object(&json, NULL);
     json_weights(&json, report->part, report->part->total);
     json_counts(&json, &report->summary->all);
+    if (report->waits.running_weight) {
+        json_number(&json, "running", report->waits.running_weight);
+        json_number(&json, "queued", report->waits.queued_weight);
+    }
     if (report->totals->readings.energy_ns)
         buffer_printf(json_raw(&json, "energy_mj"), "%.15g", report->totals->readings.energy_mj);
     for (unsigned i = 0; report->session->options.callers && i < DIRECTIONS; i++)

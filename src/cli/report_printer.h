@@ -40,6 +40,13 @@ void print_neighbours(struct printer *printer, size_t rows);
 void print_breakdown(struct printer *printer, enum breakdown_kind kind, size_t rows);
 void print_breakdown_briefly(struct printer *printer, enum breakdown_kind kind);
 
+/* report_crashes.c */
+void print_crashes(struct printer *printer, size_t rows);
+
+/* report_waits.c. The second is a line, if enough of the running time was spent queued. */
+void print_waits(struct printer *printer, size_t rows);
+void print_queued(struct printer *printer);
+
 /* report_paths.c. The first returns whether it left any out. */
 bool print_paths(struct printer *printer, size_t rows);
 void print_tree(struct printer *printer, size_t rows);

@@ -192,9 +192,9 @@ void print_breakdown(struct printer *printer, enum breakdown_kind kind, size_t r
     struct report *report = printer->report;
     const struct breakdown *breakdown = &report->breakdowns[kind];
     const id_list *parts = &breakdown->ranked;
-    if (parts->count < (kind == SPLIT_THREAD_NAMES ? 2U : 1U))
-        return;
     rows = report_rows(report, parts->count, rows);
+    if (!rows || (kind == SPLIT_THREAD_NAMES && parts->count < 2))
+        return;
     add_heading(printer, headings[kind]);
     for (size_t i = 0; i < rows && !memory_has_failed(); i++) {
         uint32_t place = parts->items[i];

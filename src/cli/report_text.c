@@ -3,9 +3,11 @@
 #include "cli/display.h"
 #include "cli/report_printer.h"
 
-/* With their headings, the sections before the counters cannot take more than the whole. */
+/* With their headings, the sections up to the paths cannot take more than the whole. */
 enum {
     OVERVIEW_LINES = 60,
+    CRASH_ROWS = 8,
+    WAIT_ROWS = 5,
     PATH_ROWS = 6,
     FUNCTION_ROWS = 10,
     THREAD_ROWS = 4,
@@ -64,6 +66,7 @@ static void print_header(struct printer *printer) {
     }
     if (out->size > printer->line_start)
         end_line(printer);
+    print_queued(printer);
 }
 
 static bool has_stacks(const struct report *report) {
@@ -78,24 +81,33 @@ static size_t rows_left(const struct printer *printer) {
     return OVERVIEW_LINES - MIN(printer->lines + LINES_AROUND_ROWS, OVERVIEW_LINES);
 }
 
+static size_t fitting(const struct printer *printer, size_t rows) {
+    return MIN(rows, rows_left(printer));
+}
+
 /* Sections that would only repeat another are left out. */
 static void print_overview(struct printer *printer) {
     const struct report *report = printer->report;
     const struct options *options = &report->session->options;
     bool is_of_calls = report->part->measure == MEASURE_CALL_TIME;
     bool is_flat = !has_stacks(report);
+    print_crashes(printer, CRASH_ROWS);
+    print_waits(printer, WAIT_ROWS);
     bool has_more_paths = !is_flat && print_paths(printer, PATH_ROWS);
     if (!is_of_calls)
-        print_functions(printer, &report->functions, is_flat ? 2 * FUNCTION_ROWS : FUNCTION_ROWS);
-    print_calls(printer, is_of_calls ? FUNCTION_ROWS : LINE_ROWS);
-    print_breakdown(printer, SPLIT_THREAD_NAMES, THREAD_ROWS);
-    print_breakdown(printer, SPLIT_LINES, LINE_ROWS);
-    if (report->breakdowns[SPLIT_PROCESSES].ranked.count > 1 ||
-        report->breakdowns[SPLIT_MODULES].ranked.count > 1)
+        print_functions(printer, &report->functions,
+                        fitting(printer, is_flat ? 2 * FUNCTION_ROWS : FUNCTION_ROWS));
+    print_calls(printer, fitting(printer, is_of_calls ? FUNCTION_ROWS : LINE_ROWS));
+    print_breakdown(printer, SPLIT_THREAD_NAMES, fitting(printer, THREAD_ROWS));
+    print_breakdown(printer, SPLIT_LINES, fitting(printer, LINE_ROWS));
+    if ((report->breakdowns[SPLIT_PROCESSES].ranked.count > 1 ||
+         report->breakdowns[SPLIT_MODULES].ranked.count > 1) &&
+        (rows_left(printer) || options->top != UNKNOWN)) {
         end_line(printer);
-    print_breakdown_briefly(printer, SPLIT_PROCESSES);
-    print_breakdown_briefly(printer, SPLIT_MODULES);
-    print_counters(printer, MIN(rows_left(printer), COUNTER_ROWS));
+        print_breakdown_briefly(printer, SPLIT_PROCESSES);
+        print_breakdown_briefly(printer, SPLIT_MODULES);
+    }
+    print_counters(printer, fitting(printer, COUNTER_ROWS));
     size_t room = rows_left(printer);
     bool is_asked_for = options->depth != UNKNOWN || (!is_flat && options->top != UNKNOWN);
     if (is_asked_for || (has_more_paths && room > 2))
@@ -104,6 +116,9 @@ static void print_overview(struct printer *printer) {
 
 static void print_asked(struct printer *printer) {
     const struct report *report = printer->report;
+    print_crashes(printer, ASKED_ROWS);
+    if (report->shows[SECTION_WAITS])
+        print_waits(printer, ASKED_ROWS);
     if (report->shows[SECTION_PATHS])
         print_paths(printer, ASKED_ROWS);
     if (report->shows[SECTION_FUNCTIONS])

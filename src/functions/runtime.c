@@ -16,7 +16,10 @@ static bool is_runtime_module(struct span name) {
 }
 
 static bool is_c_library_file(struct span path) {
-    return span_contains(path, "sysdeps/") || span_contains(path, "nptl/");
+    static const char *const starts[] = {"./malloc/malloc.c", "./stdlib/", "./assert/", "./libio/",
+                                         "./stdio-common/",   "../csu/",   NULL};
+    return span_contains(path, "sysdeps/") || span_contains(path, "nptl/") ||
+           span_starts_any(path, starts);
 }
 
 static bool is_runtime_file(struct span path) {
@@ -29,7 +32,8 @@ static bool has_runtime_name(struct span name) {
         "std::",       "core::",    "alloc::",    "<std::",      "<core::",   "<alloc::",
         "__gnu_cxx::", "__gthread", "runtime.",   "runtime/",    "internal/", "syscall.",
         "pthread_",    "__pthread", "___pthread", "__GI_",       "__libc_",   "__futex",
-        "__lll_",      "__rust",    "_IO_",       "__kernel_vs", "__clone",   NULL};
+        "__lll_",      "__rust",    "_IO_",       "__kernel_vs", "__clone",   "sync.",
+        "time.Sleep",  "java.",     "jdk.",       "sun.",        NULL};
     static const char *const names[] = {"_start",
                                         "start_thread",
                                         "clone",

@@ -54,6 +54,7 @@ enum detail_flag {
     DETAIL_CRASHED = 256,   /* its thread took the fatal signal */
     DETAIL_QUEUED = 512,    /* with DETAIL_RUNNING: it is ready to run, but has no processor */
     DETAIL_HAS_WAIT = 1024, /* see detail_set_wait() */
+    DETAIL_HOLDER = 2048,   /* a filter saw another thread wait for this one. It is not stored */
     DETAIL_STATES = DETAIL_RUNNING | DETAIL_WAITING,
 };
 

@@ -116,6 +116,11 @@ struct reader_format {
     bool restarts_tables; /* itself; otherwise they may restart between any two batches */
 };
 
+/* Dumps and stored traces can say who holds a lock. No other binary format does. */
+static inline bool format_may_name_holders(const struct reader_format *format) {
+    return !format->recognise || format->holds_inputs;
+}
+
 /* Adds a finding with a formatted message. */
 void reader_report(struct reader *reader, struct finding finding, const char *format, ...)
     PRINTF_LIKE(3);

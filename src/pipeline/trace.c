@@ -204,22 +204,24 @@ static void announce(struct trace *trace, const struct batch *batch) {
                                          file->file_size);
 }
 
-static bool needs_survey(const struct trace *trace) {
-    return trace->options.symbols || filter_needs_survey(&trace->filter);
+/* The format is NULL while it is not known. */
+static bool needs_survey(const struct trace *trace, const struct reader_format *format) {
+    return trace->options.symbols ||
+           filter_needs_survey(&trace->filter, !format || format_may_name_holders(format));
 }
 
-/* Loads and the last names of threads may come late, so the part is read once beforehand. */
+/* Loads, waiters and threads' last names may come late, so the part is read once beforehand. */
 static bool survey_part(struct trace *trace, tracemill_error *error) {
     bool needs_code = trace->options.symbols && namer_start_survey(&trace->namer);
     trace->hints = (struct read_hints){!needs_code, false, false, ALL_TIME, UNKNOWN};
     if (!open_part(trace, error))
         return false;
-    while (!trace->reader.done) {
+    while (!trace->reader.done && needs_survey(trace, trace->format)) {
         if (!read_part(trace, error))
             return false;
         if (trace->options.symbols)
             namer_survey(&trace->namer, &trace->batch);
-        if (filter_needs_survey(&trace->filter))
+        if (filter_needs_survey(&trace->filter, true))
             filter_survey(&trace->filter, &trace->batch);
         batch_clear(&trace->batch);
         announce(trace, &trace->batch);
@@ -254,7 +256,7 @@ static bool start_part(struct trace *trace, tracemill_error *error) {
         return false;
     trace->part = next;
     trace->is_given_up = false;
-    if (needs_survey(trace) && !survey_part(trace, error))
+    if (needs_survey(trace, NULL) && !survey_part(trace, error))
         return give_up_part(trace, error);
     trace->hints = (struct read_hints){trace->options.counts_only, trace->hints.labels_only,
                                        trace->hints.totals_only, ALL_TIME, UNKNOWN};
@@ -283,7 +285,7 @@ static bool prepare_parts(struct trace *trace, tracemill_error *error) {
         VECTOR_EACH (origin, &trace->part->files) {
             if ((*origin)->failure)
                 *error = *(*origin)->failure;
-            if ((*origin)->failure || (needs_survey(trace) && !origin_keep(*origin, error)))
+            if ((*origin)->failure || (needs_survey(trace, NULL) && !origin_keep(*origin, error)))
                 return false;
         }
     }
