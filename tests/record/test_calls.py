@@ -74,6 +74,23 @@ class Breakpoints(RecorderCase):
             },
         )
 
+    def test_steps_have_vector_and_floating_point_registers_too(self):
+        source = """
+            void mix(void) {
+                __asm__("mov $-2, %rax; movq %rax, %xmm3; fld1; fstp %st(0); xor %eax, %eax; nop");
+            }
+            int main(void) { mix(); }
+        """
+        tool("cc", "-g", "-O1", "-fno-inline", self.write("mix.c", source), "-o", self.program)
+        self.record("--break", "mix", "--steps", 6, "--", self.program)
+        changes = [each["changed"] for each in of_type(self.dump("run.tmill"), "step")]
+        self.assertEqual(changes[0].keys(), {"rax", "rip"})
+        self.assertEqual(changes[0]["rax"], "0xfffffffffffffffe")
+        [vector] = [name for name in changes[1] if name.endswith("mm3")]
+        self.assertIn("0xfffffffffffffffe", changes[1][vector])
+        self.assertEqual(changes[2]["st0"], "0x3fff8000000000000000")
+        self.assertEqual((changes[4]["rax"], list(changes[5])), ("0x0", ["rip"]))
+
 
 class Detours(RecorderCase):
     source = "detours.c", "-O1", "-fno-builtin"

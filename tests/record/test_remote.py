@@ -2,14 +2,20 @@
 
 import socket
 from collections import Counter
+from pathlib import Path
 
-from tests.record.support import RecorderCase, functions
+from tests.record.support import RecorderCase, functions, wait_until
 from tests.support import DATA, of_type, tool
 
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def is_listening(path):
+    rows = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
+    return any(row[-1] == str(path) and row[3] == "00010000" for row in rows)
 
 
 class Programs(RecorderCase):
@@ -31,6 +37,61 @@ class Programs(RecorderCase):
         self.assertEqual(self.totals()["compute"], 0)
         self.assertGreater(self.totals("--symbols", "arm.map")["compute"], 5)
         self.assertIsNone(qemu.poll())
+
+    def test_breakpoints_under_qemu_end_at_a_second_thread_and_do_no_harm(self):
+        program = self.build("workload.c", "-static", compiler="arm-linux-gnueabihf-gcc")
+        remote = "--remote", self.folder / "stub", "--exe", program, "--gdb", "gdb-multiarch"
+        qemu = self.start("qemu-arm", "-g", self.folder / "stub", program, "calls")
+        wait_until(lambda: is_listening(self.folder / "stub"))
+        self.record(*remote, "--break", "make_calls", "--break", "fibonacci", status=1)
+        self.assertIn("the program starts a second thread", self.said)
+        self.assertEqual(self.calls(), [("entry", "make_calls", 0)])
+        self.assertEqual(qemu.wait(60), 0)
+
+    def test_a_risc_v_stack_ends_at_its_first_function(self):
+        target = "--target=riscv64-linux-gnu", "-fuse-ld=lld", "-mno-relax", "-nostdlib", "-static"
+        program = self.build("no_caller.c", *target, "-O1", compiler="clang")
+        port = free_port()
+        self.start("qemu-riscv64", "-g", port, program)
+        remote = "--remote", f"127.0.0.1:{port}", "--exe", program
+        self.record_enough("--gdb", "gdb-multiarch", *remote, samples=10, within="spin")
+        stacks = {tuple(functions(each)) for each in self.samples()}
+        self.assertEqual(stacks - {("start",), ("_start",)}, {("spin", "start")})
+
+
+class DiscardedFunctions(RecorderCase):
+    engine = "--gdb", "gdb-multiarch"
+
+    def remote(self, first_section):
+        """The vector table is in that section, at address 0."""
+        self.write(
+            "link.ld",
+            f"ENTRY(reset) SECTIONS {{ {first_section} 0 : {{ KEEP(*(.vectors)) }}\n"
+            ".text : { *(.text*) } .bss 0x20000000 : { *(.bss*) } }",
+        )
+        flags = "-mcpu=cortex-m3", "-mthumb", "-g", "-O1", "-ffunction-sections", "-nostdlib"
+        linking = "-Tlink.ld", "-Wl,--gc-sections", "-o", "a.elf"
+        tool("arm-none-eabi-gcc", *flags, DATA / "programs/discarded.c", *linking, cwd=self.folder)
+        board = "qemu-system-arm -M mps2-an385 -display none -serial none -monitor none"
+        return "--remote", f"| exec {board} -S -gdb stdio -kernel a.elf", "--exe", "a.elf"
+
+    def test_no_frame_is_of_a_discarded_function(self):
+        for section in ".vectors", ".text":
+            self.record_enough(*self.remote(section), samples=10, within="count_down")
+            stacks = {tuple(functions(each)) for each in self.samples()}
+            self.assertIn(("count_down", "reset"), stacks)
+            self.assertLessEqual(stacks, {("count_down", "reset"), ("filter", "reset"), ("reset",)})
+
+    def test_calls_and_steps_have_their_own_names(self):
+        remote = self.remote(".text")
+        self.record(*remote, "--break", "filter", "--count", 1)
+        entry, end = [each for each in self.dump("run.tmill") if "depth" in each]
+        self.assert_holds(entry, {"function": "filter", "args": ["3000"]})
+        self.assert_holds(end, {"function": "filter", "retval": "3001"})
+        self.record(*remote, "--break", "filter", "--steps", 20, "--until", "count_down")
+        steps = of_type(self.dump("run.tmill"), "step")
+        self.assertEqual([each["function"] for each in steps], ["filter"] * 20)
+        self.assertNotIn("never", str(steps))
 
 
 class Firmware(RecorderCase):

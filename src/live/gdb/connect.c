@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "live/gdb/discarded.h"
 #include "live/gdb/qemu_user.h"
 #include "live/process.h"
 
@@ -90,14 +92,25 @@ static bool start_command(struct target *target) {
     return true;
 }
 
+static bool read_exe(struct target *target) {
+    struct gdb *gdb = &target->gdb;
+    int copy = copy_without_discarded(target->program->exe);
+    gdb_send_quoted(gdb, copy < 0 ? "-file-exec-and-symbols" : "-file-exec-file",
+                    target->program->exe);
+    if (copy < 0)
+        return target_settle(target);
+    VECTOR_PUSH(&gdb->lent_files, copy);
+    if (!target_settle(target))
+        return false;
+    gdb_send(gdb, "-file-symbol-file /proc/%d/fd/%d", getpid(), copy);
+    return target_settle(target);
+}
+
 static bool connect_remote(struct target *target) {
     const struct live_program *program = target->program;
-    if (program->exe) {
-        gdb_send_quoted(&target->gdb, "-file-exec-and-symbols", program->exe);
-        if (!target_settle(target))
-            return fail(target->error, TRACEMILL_IO, "GDB cannot read %s: %s", program->exe,
-                        buffer_text(&target->failure));
-    }
+    if (program->exe && !read_exe(target))
+        return fail(target->error, TRACEMILL_IO, "GDB cannot read %s: %s", program->exe,
+                    buffer_text(&target->failure));
     if (program->remote[0] == '|') /* a pipe loses nothing, but its server may be slow to start */
         gdb_send(&target->gdb, "-gdb-set remotetimeout 30");
     gdb_send(&target->gdb, "-target-select remote %s", program->remote);

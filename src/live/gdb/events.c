@@ -150,6 +150,8 @@ static void relay(const struct target *target, struct span text) {
 }
 
 static void take_record(struct target *target, const struct mi_record *record) {
+    if (record->sigil == '^' && record->has_token)
+        target->answered_token = record->token;
     if (record->sigil == '~')
         take_text(target, record->results->text);
     else if (record->sigil == '@' || (record->sigil == '&' && is_piped_output(target)))

@@ -1,14 +1,6 @@
 /* Whether the file that the user gave is the program that a remote target runs. */
 #include "live/gdb/connect.h"
 
-static const struct known_code *program_code(const struct target *target) {
-    VECTOR_EACH (known, &target->modules.known) {
-        if (span_is(span_base_name(span_of(known->name)), target->session.process))
-            return known;
-    }
-    return NULL;
-}
-
 /* Memory that cannot be read, as where a different program has none, is no match either. */
 static bool has_same_code(struct target *target) {
     struct span verdict = target_console(target, 0, "compare-sections .text");
@@ -17,7 +9,7 @@ static bool has_same_code(struct target *target) {
 
 bool check_exe(struct target *target) {
     const struct live_program *program = target->program;
-    const struct known_code *code = program_code(target);
+    const struct known_code *code = modules_program(target);
     struct build_id id = {{0}};
     build_id_of_file(program->exe, &id);
     bool has_ids = code && id.text[0] && code->build_id.text[0];
@@ -28,6 +20,7 @@ bool check_exe(struct target *target) {
                     "%s is not what the target runs, so its breakpoints would be in the wrong "
                     "places; give the build %s",
                     program->exe, code->build_id.text);
+    target->runs_other_build = true;
     bool keeps_names = program->has_breakpoints && !program->symbols;
     target_warn(target, "%s is not what the target runs: its %s; %s", program->exe,
                 has_ids ? "build ID differs" : "code differs from the target's memory",

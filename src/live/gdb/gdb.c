@@ -156,6 +156,9 @@ void gdb_close(struct gdb *gdb) {
     }
     if (gdb->server_group)
         killpg(gdb->server_group, SIGTERM);
+    VECTOR_EACH (fd, &gdb->lent_files)
+        close(*fd);
+    VECTOR_FREE(&gdb->lent_files);
     buffer_free(&gdb->unsent);
     buffer_free(&gdb->received);
     mi_free(&gdb->record);

@@ -13,6 +13,7 @@ struct gdb {
     uint64_t sent; /* the token of the last command */
     struct buffer unsent, received;
     size_t consumed;
+    VECTOR(int) lent_files; /* descriptors of ours that it reads through /proc, closed with it */
     struct mi_record record;
     struct span line; /* that `record` was parsed from */
 };

@@ -205,6 +205,14 @@ void modules_after_attaching(struct target *target) {
     code_list_free(&present);
 }
 
+const struct known_code *modules_program(const struct target *target) {
+    VECTOR_EACH (known, &target->modules.known) {
+        if (span_is(span_base_name(span_of(known->name)), target->session.process))
+            return known;
+    }
+    return NULL;
+}
+
 static bool is_unread(const struct module_tracker *tracker, const struct frame *frame) {
     VECTOR_EACH (known, &tracker->known) {
         if (known->is_unread && frame->address - known->code.address < known->code.size)

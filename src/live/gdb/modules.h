@@ -31,6 +31,9 @@ void modules_after_attaching(struct target *target);
 /* Adds the loads and unloads since the last call. The program must be stopped. */
 void modules_update(struct target *target);
 
+/* The code of the program itself, or NULL. */
+const struct known_code *modules_program(const struct target *target);
+
 /* Drops the callers of the first frame in code that GDB could not read. False if there is none. */
 bool modules_cut_stack(struct target *target, const struct stack **stack);
 

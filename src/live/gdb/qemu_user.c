@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "io/lines.h"
+#include "live/gdb/target.h"
 #include "live/process.h"
 
 enum { PATH_BYTES = 96 };
@@ -72,4 +73,10 @@ pid_t qemu_user_find(const char *target) {
     buffer_free(&sockets);
     buffer_free(&name);
     return found;
+}
+
+/* Only the emulator of a whole system has physical memory to offer. */
+bool qemu_user_serves(struct target *target) {
+    struct span answer = target_console(target, 0, "maintenance packet qqemu.Supported");
+    return span_contains(answer, "sstepbits") && !span_contains(answer, "PhyMemMode");
 }

@@ -88,6 +88,9 @@ bool target_reap_command(struct target *target) {
 }
 
 bool target_interrupt(struct target *target) {
+    /* QEMU hangs up if the signal comes while it still waits to be told to run. */
+    if (target->qemu && target->running && target->answered_token < target->resume_token)
+        target_answer(target, target->resume_token);
     if (target->running && !target->owes_interrupt && target_is_there(target)) {
         target->owes_interrupt = true;
         if (!target->program->remote)

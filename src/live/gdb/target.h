@@ -51,12 +51,13 @@ struct target {
     VECTOR(struct live_thread) threads;
 
     bool running;
-    uint64_t resume_token;
+    uint64_t resume_token, answered_token;
     struct stop stop;
-    bool owes_interrupt; /* one was sent, and no stop has shown it yet */
-    bool is_suspended;   /* by a SIGSTOP that is not ours, so we keep it stopped until SIGCONT */
-    pid_t qemu;          /* a user-mode QEMU, which only a signal can interrupt */
-    bool is_ours;        /* before a command's exec, and after detaching, events are not */
+    bool owes_interrupt;   /* one was sent, and no stop has shown it yet */
+    bool is_suspended;     /* by a SIGSTOP that is not ours, so we keep it stopped until SIGCONT */
+    pid_t qemu;            /* a user-mode QEMU, which only a signal can interrupt */
+    bool runs_other_build; /* than the file that the user gave */
+    bool is_ours;          /* before a command's exec, and after detaching, events are not */
 
     bool exited;      /* in a way that we know of */
     bool is_gone;     /* GDB no longer has it, whatever the reason */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "live/gdb/qemu_user.h"
 #include "record/gdb/frames.h"
 #include "record/gdb/values.h"
 
@@ -93,6 +94,8 @@ static void list_sites(struct breakpoints *breakpoints, site_list *sites) {
             if (breakpoints->functions.items[i].number == number)
                 site = (struct site){site.address, is_resolver ? SITE_RESOLVER : SITE_ENTRY,
                                      .function = i};
+        if (number == breakpoints->new_thread)
+            site.roles = SITE_NEW_THREAD;
         if (site.roles)
             VECTOR_PUSH(sites, site);
     }
@@ -183,6 +186,8 @@ bool breakpoints_set(struct breakpoints *breakpoints) {
     }
     if (!plan->steps)
         set_helpers(breakpoints);
+    if (plan->program.remote && qemu_user_serves(target))
+        breakpoints->new_thread = break_at_function(target, "pthread_create");
     bool has_loader = !plan->program.remote || target->modules.known.count > 1;
     if (has_loader) {
         target_console(target, 0, "catch load");
@@ -211,6 +216,21 @@ static void follow_resolver(struct breakpoints *breakpoints, struct site resolve
         breakpoints_add_site(breakpoints, site);
 }
 
+/*
+ * A user-mode QEMU stops only the thread at a breakpoint. The others miss calls while GDB steps
+ * over it, and if one stops too, both talk to GDB at once: QEMU then hangs or crashes.
+ */
+static bool must_spare_threads(struct breakpoints *breakpoints, struct site site) {
+    struct target *target = breakpoints->target;
+    if (!breakpoints->new_thread || !(site.roles & SITE_NEW_THREAD || target->threads.count > 1))
+        return false;
+    target_give_up(target,
+                   "the program starts a second thread, and a user-mode QEMU hangs or crashes if "
+                   "two come to breakpoints, so the program runs on without them; gdbserver, on a "
+                   "board or in qemu-system, can record threads");
+    return true;
+}
+
 bool breakpoints_await(struct breakpoints *breakpoints) {
     struct target *target = breakpoints->target;
     while (target_run_until(target, UNKNOWN, true)) {
@@ -219,6 +239,8 @@ bool breakpoints_await(struct breakpoints *breakpoints) {
             refresh(breakpoints, cause == STOPPED_AT_EXEC);
         target_describe(target);
         struct site site = breakpoints_site(breakpoints, target->stop.address);
+        if (must_spare_threads(breakpoints, site))
+            return false;
         if (site.roles & SITE_RESOLVER)
             follow_resolver(breakpoints, site);
         else if (cause != STOPPED_AT_LIBRARY)

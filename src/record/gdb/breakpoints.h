@@ -9,6 +9,7 @@ enum site_role {
     SITE_RESOLVER = 2, /* of one that is an ifunc: this returns the address of its code */
     SITE_JUMP = 4,     /* longjmp */
     SITE_CATCH = 8,    /* called by the function that catches an exception */
+    SITE_NEW_THREAD = 16,
 };
 
 struct site {
@@ -28,6 +29,7 @@ struct breakpoints {
     struct target *target;
     VECTOR(struct wanted_function) functions;
     uint64_t first_jump, first_catch, last_helper; /* numbers of breakpoints */
+    uint64_t new_thread; /* likewise, if the target cannot bear breakpoints with threads; or 0 */
     struct pool sites;
     VECTOR(struct site) own_sites; /* that have a breakpoint by address */
     struct pool holds;

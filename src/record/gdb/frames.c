@@ -71,3 +71,24 @@ uint64_t find_stack_top(struct target *target, uint64_t thread, uint64_t sp) {
         target_register(target, thread, depth - 1, "sp", &top);
     return MAX(top, sp);
 }
+
+/* Start-up code clears the return address, and a Cortex-M comes out of reset with all ones. */
+static bool ends_stack(const struct frame *callee, const struct frame *caller) {
+    return caller->flags & FRAME_HAS_ADDRESS && !(callee->flags & FRAME_INLINED) &&
+           (!caller->address || (caller->address | 1) == UINT32_MAX) &&
+           !span_is(pool_span(callee->function), SIGNAL_FRAME);
+}
+
+const struct stack *without_false_root(struct tables *tables, const struct stack *stack) {
+    const struct stack *root = stack;
+    while (root && root->caller && !ends_stack(root->frame, root->caller->frame))
+        root = root->caller;
+    if (!root || !root->caller)
+        return stack;
+    VECTOR(const struct frame *) kept = {0};
+    for (; stack != root->caller; stack = stack->caller)
+        VECTOR_PUSH(&kept, stack->frame);
+    stack = tables_stack_of(tables, kept.items, kept.count);
+    VECTOR_FREE(&kept);
+    return stack;
+}

@@ -1,4 +1,4 @@
-/* What GDB's unwinder says of the call that a thread has just entered. */
+/* What GDB's unwinder says of a thread's stack, and of the call that it has just entered. */
 #pragma once
 
 #include "live/gdb/target.h"
@@ -14,6 +14,9 @@ bool find_return(struct target *target, uint64_t thread, struct return_point *po
 
 /* The highest stack pointer among its callers that are on the same stack as `sp`. */
 uint64_t find_stack_top(struct target *target, uint64_t thread, uint64_t sp);
+
+/* Drops the caller that GDB makes up from a return address which only marks the stack's end. */
+const struct stack *without_false_root(struct tables *tables, const struct stack *stack);
 
 /* A Cortex-M handler is given such an address, and returning to it ends the exception. */
 static inline bool is_exception_return(uint64_t address) {

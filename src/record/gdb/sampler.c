@@ -2,11 +2,12 @@
 #include <inttypes.h>
 
 #include "live/gdb/connect.h"
+#include "record/gdb/frames.h"
 #include "record/gdb/modes.h"
+#include "record/gdb/own_names.h"
+#include "record/gdb/pacing.h"
 #include "record/gdb/side_effects.h"
 #include "record/schedule.h"
-
-enum { RUNS_PER_PAUSE = 5 };
 
 struct request {
     uint64_t thread, token;
@@ -18,9 +19,12 @@ struct sampler {
     struct schedule schedule;
     struct side_effects effects;
     VECTOR(struct request) requests;
-    uint64_t pauses_ns[3]; /* the latest */
-    uint64_t stopped_ns;   /* when the program last stopped on request */
-    uint64_t held;         /* ticks at which GDB was holding it */
+    struct own_names names;
+    struct pacing pacing;
+    uint64_t longest_period_ns;
+    bool owes_recovery_note;
+    uint64_t stopped_ns; /* when the program last stopped on request */
+    uint64_t held;       /* ticks at which GDB was holding it */
 };
 
 static void add_gap(struct sampler *sampler, uint64_t ticks, uint64_t threads, const char *cause) {
@@ -83,6 +87,8 @@ static uint64_t add_samples(struct sampler *sampler) {
         detail.stack = without_starting_handler(target, request->stack);
         if (modules_cut_stack(target, &detail.stack) || stack_depth(detail.stack) >= DEEPEST_STACK)
             detail.flags |= DETAIL_PARTIAL;
+        detail.stack = without_false_root(&target->writer->tables, detail.stack);
+        detail.stack = own_names_apply(&sampler->names, target, detail.stack);
         detail.thread = target_intern_thread(target, request->thread);
         batch_add(&target->writer->batch, &detail, sampler->schedule.start_ns);
         taken++;
@@ -102,8 +108,10 @@ static void take_sample(struct sampler *sampler) {
     }
     bool has_new_program = target->modules.has_exec;
     target_describe(target);
-    if (has_new_program)
+    if (has_new_program) {
         side_effects_learn(&sampler->effects, target);
+        own_names_free(&sampler->names);
+    }
     side_effects_of_stop(&sampler->effects, target);
     read_stacks(sampler, true);
     sampler->stopped_ns = clock_now();
@@ -111,27 +119,33 @@ static void take_sample(struct sampler *sampler) {
     if (!taken)
         return;
     uint64_t pause_ns = sampler->stopped_ns - start_ns;
-    sampler->pauses_ns[result->ticks_taken++ % COUNT_OF(sampler->pauses_ns)] = pause_ns;
+    pacing_add(&sampler->pacing, pause_ns);
+    result->ticks_taken++;
     result->samples += taken;
     result->paused_ns += pause_ns;
 }
 
-/* It goes by the middle one of three pauses, since a single slow one tells nothing. */
+/* A rate that comes and goes is told of only when it is slower than ever, and once after that. */
 static void keep_pauses_short(struct sampler *sampler) {
-    const uint64_t *pauses = sampler->pauses_ns;
-    uint64_t usual_ns = MAX(MIN(pauses[0], pauses[1]), MIN(MAX(pauses[0], pauses[1]), pauses[2]));
-    const struct record_result *result = recording_of(sampler->target)->result;
-    uint64_t *period_ns = &sampler->schedule.period_ns;
-    if (usual_ns * RUNS_PER_PAUSE <= *period_ns ||
-        result->paused_ns * (RUNS_PER_PAUSE + 1) <= sampler->schedule.start_ns)
+    struct schedule *schedule = &sampler->schedule;
+    uint64_t period_ns = pacing_period(&sampler->pacing, schedule->period_ns, schedule->start_ns);
+    if (period_ns == schedule->period_ns)
         return;
-    while (usual_ns * (RUNS_PER_PAUSE + 1) > *period_ns)
-        *period_ns *= 2;
-    schedule_advance(&sampler->schedule, 0);
-    sampler->target->program->say(
-        "note: a sample pauses the program for %s, so to keep that under a fifth of the time, the "
-        "rate is slowed to %.3g a second; --rate fixes it",
-        say_duration(usual_ns).text, (double)NS_PER_SECOND / (double)*period_ns);
+    schedule->period_ns = period_ns;
+    schedule_advance(schedule, 0);
+    double rate = (double)NS_PER_SECOND / (double)period_ns;
+    if (period_ns > sampler->longest_period_ns) {
+        sampler->longest_period_ns = period_ns;
+        sampler->owes_recovery_note = true;
+        sampler->target->program->say(
+            "note: a sample pauses the program for %s, so to keep that under a fifth of the time, "
+            "the rate is slowed to %.3g a second; --rate fixes it",
+            say_duration(pacing_usual_pause(&sampler->pacing)).text, rate);
+    } else if (sampler->owes_recovery_note && period_ns < sampler->longest_period_ns) {
+        sampler->owes_recovery_note = false;
+        sampler->target->program->say(
+            "note: the pauses are shorter again, so the rate is raised to %.3g a second", rate);
+    }
 }
 
 /* A program that has ended owes no samples, however late GDB is to say so. */
@@ -153,7 +167,7 @@ static bool can_sample(const struct target *target) {
 void record_samples(struct target *target) {
     const struct record_plan *plan = recording_of(target)->plan;
     struct recording *recording = recording_of(target);
-    struct sampler sampler = {.target = target};
+    struct sampler sampler = {.target = target, .pacing.shortest_ns = plan->period_ns};
     struct schedule *schedule = &sampler.schedule;
     if (plan->program.command || plan->program.remote)
         connect_skip_loader(target);
@@ -161,7 +175,9 @@ void record_samples(struct target *target) {
         target_describe(target);
         side_effects_learn(&sampler.effects, target);
         side_effects_of_stop(&sampler.effects, target);
-        read_stacks(&sampler, false); /* the first is slow: GDB reads debug information for it */
+        read_stacks(&sampler, false); /* the first is slow: debug information is read for it */
+        VECTOR_EACH (request, &sampler.requests)
+            own_names_apply(&sampler.names, target, request->stack);
     }
     target_begin(target);
     schedule_start(schedule, plan->period_ns, plan->duration_ns);
@@ -183,5 +199,6 @@ void record_samples(struct target *target) {
     recording_of(target)->result->ticks_asked = schedule->ticks;
     target_run_until(target, UNKNOWN, false);
     side_effects_free(&sampler.effects);
+    own_names_free(&sampler.names);
     VECTOR_FREE(&sampler.requests);
 }

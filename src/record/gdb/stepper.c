@@ -1,10 +1,11 @@
-/* Records instructions one at a time, with the commands that a stepping log is made of. */
+/* Records instructions one at a time, with the registers that each changed. */
 #include <inttypes.h>
 
 #include "live/gdb/end_condition.h"
 #include "live/gdb/registers.h"
 #include "readers/gdb/steps.h"
 #include "record/gdb/modes.h"
+#include "record/gdb/register_listing.h"
 
 /* How long a remote target that may never end is watched after its last step. */
 #define AFTERMATH_NS NS_PER_SECOND
@@ -13,37 +14,28 @@ struct stepper {
     struct target *target;
     struct breakpoints *breakpoints;
     struct end_condition end;
+    struct register_listing registers;
     bool has_injected;
 };
 
-/* GDB shows a vector register as every type that it could hold. The last is the widest. */
-static struct span widest_view(struct span value) {
-    struct span last;
-    return span_starts(value, "{") && span_split_last(value, " = ", NULL, &last) &&
-                   span_take_suffix(&last, "}")
-               ? last
-               : value;
-}
-
-static void list_registers(struct target *target, struct step_tracker *steps, uint64_t thread) {
-    struct span text = target_console(target, thread, "info all-registers");
+static void list_registers(struct stepper *stepper, struct step_tracker *steps, uint64_t thread) {
+    struct target *target = stepper->target;
     const struct thread *owner = target_intern_thread(target, thread);
-    for (struct span line; span_split(text, "\n", &line, &text);) {
-        struct span name;
-        struct span value;
-        if (step_parse_register(line, &name, &value))
-            steps_register(steps, &target->writer->batch, owner, name, widest_view(value));
-    }
+    register_listing_update(&stepper->registers, target, thread);
+    VECTOR_EACH (listed, &stepper->registers.all)
+        steps_register(steps, &target->writer->batch, owner, pool_span(listed->name),
+                       buffer_span(&listed->value));
 }
 
 static bool show_instruction(struct target *target, struct step_tracker *steps, uint64_t thread) {
-    struct span line = target_console(target, thread, "x/i $pc");
-    struct frame_text place;
-    struct span instruction;
-    if (!span_split(line, "\n", &line, NULL) || !step_parse(line, &place, &instruction))
+    gdb_send(&target->gdb, "-data-disassemble --thread %" PRIu64 " -s $pc -e $pc+1 0", thread);
+    const struct mi_value *shown =
+        mi_next(mi_find(target_answer(target, target->gdb.sent), "asm_insns"), NULL);
+    struct frame_text place = {.function = mi_text(shown, "func-name"), .has_address = true};
+    if (!span_to_address(mi_text(shown, "address"), &place.address))
         return false;
     steps_instruction(steps, &target->writer->batch, target_intern_thread(target, thread), &place,
-                      instruction, live_run_time(target->run, clock_now()));
+                      span_trim(mi_text(shown, "inst")), live_run_time(target->run, clock_now()));
     return true;
 }
 
@@ -89,11 +81,15 @@ static void take_steps(struct stepper *stepper) {
     recording_of(target)->is_provisional = false;
     entry_watch_disarm(&stepper->breakpoints->fault);
     gdb_send(&target->gdb, "-break-delete");
+    stepper->breakpoints->new_thread = 0;
     target_describe(target);
+    /* At each step GDB would read the code around it from a remote target, dozens of times. */
+    if (target->program->exe && !target->runs_other_build)
+        gdb_send(&target->gdb, "-gdb-set trust-readonly-sections on");
     bool stopped = true;
     while (stopped && recording_of(target)->result->steps < recording_of(target)->plan->steps &&
            show_instruction(target, &steps, thread)) {
-        list_registers(target, &steps, thread);
+        list_registers(stepper, &steps, thread);
         recording_of(target)->result->steps++;
         stopped = target_step(target, thread);
         if (stopped) {
@@ -102,9 +98,11 @@ static void take_steps(struct stepper *stepper) {
         }
     }
     if (stopped)
-        list_registers(target, &steps, thread);
+        list_registers(stepper, &steps, thread);
     steps_finish(&steps, &target->writer->batch, target_intern_thread(target, thread));
+    gdb_send(&target->gdb, "-gdb-set trust-readonly-sections off");
     steps_free(&steps);
+    register_listing_free(&stepper->registers);
     recording_of(target)->result->paused_ns = clock_now() - start_ns;
 }
 
