@@ -62,32 +62,40 @@ class Programs(RecorderCase):
 class DiscardedFunctions(RecorderCase):
     engine = "--gdb", "gdb-multiarch"
 
-    def remote(self, first_section):
-        """The vector table is in that section, at address 0."""
+    def remote(self, has_own_section):
+        """Starts a board. The vector table is at address 0, in its own section or in the code's."""
+        if has_own_section:
+            code = ".vectors 0 : { KEEP(*(.vectors)) } .text : { *(.text*) }"
+        else:
+            code = ".text 0 : { KEEP(*(.vectors)) *(.text*) }"
         self.write(
-            "link.ld",
-            f"ENTRY(reset) SECTIONS {{ {first_section} 0 : {{ KEEP(*(.vectors)) }}\n"
-            ".text : { *(.text*) } .bss 0x20000000 : { *(.bss*) } }",
+            "link.ld", f"ENTRY(reset) SECTIONS {{ {code} .bss 0x20000000 : {{ *(.bss*) }} }}"
         )
         flags = "-mcpu=cortex-m3", "-mthumb", "-g", "-O1", "-ffunction-sections", "-nostdlib"
         linking = "-Tlink.ld", "-Wl,--gc-sections", "-o", "a.elf"
         tool("arm-none-eabi-gcc", *flags, DATA / "programs/discarded.c", *linking, cwd=self.folder)
-        board = "qemu-system-arm -M mps2-an385 -display none -serial none -monitor none"
-        return "--remote", f"| exec {board} -S -gdb stdio -kernel a.elf", "--exe", "a.elf"
+        stub = self.folder / f"stub{has_own_section:d}"
+        quiet = "-display", "none", "-serial", "none", "-monitor", "none"
+        board = "-M", "mps2-an385", "-kernel", "a.elf"
+        self.start(
+            "qemu-system-arm", *board, *quiet, "-S", "-gdb", f"unix:{stub},server=on,wait=off"
+        )
+        wait_until(lambda: is_listening(stub))
+        return "--remote", stub, "--exe", "a.elf"
 
     def test_no_frame_is_of_a_discarded_function(self):
-        for section in ".vectors", ".text":
-            self.record_enough(*self.remote(section), samples=10, within="count_down")
+        for has_own_section in True, False:
+            self.record_enough(*self.remote(has_own_section), samples=10, within="count_down")
             stacks = {tuple(functions(each)) for each in self.samples()}
             self.assertIn(("count_down", "reset"), stacks)
             self.assertLessEqual(stacks, {("count_down", "reset"), ("filter", "reset"), ("reset",)})
 
     def test_calls_and_steps_have_their_own_names(self):
-        remote = self.remote(".text")
-        self.record(*remote, "--break", "filter", "--count", 1)
+        self.record(*self.remote(has_own_section=False), "--break", "filter", "--count", 1)
         entry, end = [each for each in self.dump("run.tmill") if "depth" in each]
         self.assert_holds(entry, {"function": "filter", "args": ["3000"]})
         self.assert_holds(end, {"function": "filter", "retval": "3001"})
+        remote = self.remote(has_own_section=True)
         self.record(*remote, "--break", "filter", "--steps", 20, "--until", "count_down")
         steps = of_type(self.dump("run.tmill"), "step")
         self.assertEqual([each["function"] for each in steps], ["filter"] * 20)

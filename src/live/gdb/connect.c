@@ -102,6 +102,8 @@ static bool read_exe(struct target *target) {
     VECTOR_PUSH(&gdb->lent_files, copy);
     if (!target_settle(target))
         return false;
+    /* It is no Linux program, of which GDB would assume that no caller has a low address. */
+    gdb_send(gdb, "-gdb-set osabi none");
     gdb_send(gdb, "-file-symbol-file /proc/%d/fd/%d", getpid(), copy);
     return target_settle(target);
 }
