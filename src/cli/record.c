@@ -13,9 +13,10 @@ static const char *problem_with_target(const struct options *options) {
         return "expected one of: -- COMMAND, --pid PID, or --remote TARGET --exe FILE";
     if (options->operands.count && !strcmp(options->output, "-"))
         return "standard output is the command's; give -o a file";
-    bool is_native = span_is(span_of(options->engine), "native");
+    bool is_native =
+        span_is_any(span_of(options->engine), (const char *[]){"native", "ptrace", NULL});
     if (options->engine && !is_native && !span_is(span_of(options->engine), "gdb"))
-        return "--engine must be native or gdb";
+        return "--engine must be native, ptrace or gdb";
     return is_native && needs_gdb(options)
                ? "--gdb, --gdb-command, --remote and --break need the GDB engine"
                : NULL;
@@ -48,22 +49,35 @@ static const char *read_pids(const struct options *options, pid_list *pids) {
     return NULL;
 }
 
+static void say_samples(const struct record_plan *plan, const struct record_result *result,
+                        const char *paused) {
+    struct buffer rest = {0};
+    if (result->missing)
+        buffer_printf(&rest, ", %s missing", say_number(result->missing).text);
+    if (result->engine == ENGINE_NATIVE && !plan->stops_threads)
+        buffer_add_text(&rest, "; the program was never paused");
+    else
+        buffer_printf(&rest, "; %s paused %s of the time, %s a sample",
+                      plan->stops_threads ? "running threads were" : "the program was", paused,
+                      say_duration(result->paused_ns / MAX(result->ticks_taken, 1)).text);
+    say("took %s of %s asked for (%s) in %s, %s in all%s", say_number(result->ticks_taken).text,
+        say_count(result->ticks_asked, "sample").text,
+        say_share(result->ticks_taken, result->ticks_asked).text,
+        say_duration(result->elapsed_ns).text, say_count(result->samples, "stack").text,
+        buffer_text(&rest));
+    buffer_free(&rest);
+}
+
 static void say_result(const struct record_plan *plan, const struct record_result *result) {
     struct phrase paused =
         say_share(MIN(result->paused_ns, result->elapsed_ns), result->elapsed_ns);
-    struct phrase elapsed = say_duration(result->elapsed_ns);
     if (plan->functions.count)
         say("recorded %s in %s; the program was paused %s of the time",
             plan->steps ? say_count(result->steps, "step").text
                         : say_count(result->calls, "call").text,
-            elapsed.text, paused.text);
+            say_duration(result->elapsed_ns).text, paused.text);
     else
-        say("took %s of %s asked for (%s) in %s, %s in all; %s paused %s of the time, %s a sample",
-            say_number(result->ticks_taken).text, say_count(result->ticks_asked, "sample").text,
-            say_share(result->ticks_taken, result->ticks_asked).text, elapsed.text,
-            say_count(result->samples, "stack").text,
-            result->engine == ENGINE_NATIVE ? "running threads were" : "the program was",
-            paused.text, say_duration(result->paused_ns / MAX(result->ticks_taken, 1)).text);
+        say_samples(plan, result, paused.text);
 }
 
 static void relay(struct span text) {
@@ -87,6 +101,8 @@ static struct record_plan plan_for(struct session *session, const pid_list *pids
                     .engine = engine_for(options),
                     .relay = relay},
         .follows_children = !options->no_children,
+        .stops_threads = span_is(span_of(options->engine), "ptrace"),
+        .stores_arguments = options->arguments,
         .period_ns = options->rate == UNKNOWN ? NS_PER_SECOND / USUAL_HZ
                                               : NS_PER_SECOND * NS_PER_SECOND / options->rate,
         .may_slow_down = options->rate == UNKNOWN,

@@ -30,13 +30,14 @@ static struct span read_line(pid_t tid, const char *name, int *kept, char line[L
 }
 
 /* "RUN_NS WAIT_NS TIMESLICES" */
-uint64_t thread_timeslices(struct thread_files *files) {
+struct thread_times thread_times(struct thread_files *files) {
     char line[LINE_BYTES];
     struct span text = read_line(files->tid, "schedstat", &files->schedstat, line);
-    uint64_t timeslices = 0;
-    return span_split_last(text, " ", NULL, &text) && span_to_decimal(text, &timeslices)
-               ? timeslices
-               : 0;
+    struct thread_times times = {0};
+    span_to_decimal(span_take_word(&text), &times.run_ns);
+    span_to_decimal(span_take_word(&text), &times.queued_ns);
+    span_to_decimal(span_take_word(&text), &times.timeslices);
+    return times;
 }
 
 /* "running", "-1 SP PC", or "NUMBER ARGUMENTS... SP PC" */

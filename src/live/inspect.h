@@ -28,8 +28,14 @@ struct thread_files {
 
 struct thread_files thread_files_for(pid_t tid);
 
-/* How often it has been given a processor, or 0 if that is not known. */
-uint64_t thread_timeslices(struct thread_files *files);
+/* The scheduler's account of a thread. A wait in the run queue counts once it is over. */
+struct thread_times {
+    uint64_t run_ns, queued_ns;
+    uint64_t timeslices; /* how often it has been given a processor */
+};
+
+/* Zeros if they are not known. */
+struct thread_times thread_times(struct thread_files *files);
 
 enum activity thread_activity(struct thread_files *files, struct blocked *blocked);
 

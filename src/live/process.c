@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -18,11 +19,10 @@ struct proc_path thread_path(pid_t tid, const char *name) {
     return path;
 }
 
-/* False if it is empty or cannot be read. */
-static bool thread_read(pid_t tid, const char *name, struct buffer *text) {
+bool proc_read(const char *path, struct buffer *text) {
     enum { PIECE = 4 * KIB };
     text->size = 0;
-    int fd = open(thread_path(tid, name).text, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     for (ssize_t size = 1; size > 0 && buffer_reserve(text, PIECE);) {
@@ -31,6 +31,10 @@ static bool thread_read(pid_t tid, const char *name, struct buffer *text) {
     }
     close(fd);
     return text->size;
+}
+
+bool thread_read(pid_t tid, const char *name, struct buffer *text) {
+    return proc_read(thread_path(tid, name).text, text);
 }
 
 uint64_t thread_number(pid_t tid, const char *name, const char *key, int base) {
@@ -57,6 +61,32 @@ char thread_state(pid_t tid) {
         state = rest.data[0];
     buffer_free(&text);
     return state;
+}
+
+uint64_t thread_stat(pid_t tid, enum stat_field field) {
+    enum { FIRST_AFTER_NAME = 3 };
+    struct buffer text = {0};
+    struct span rest = {0};
+    uint64_t number = UINT64_MAX;
+    if (thread_read(tid, "stat", &text) && span_split_last(buffer_span(&text), ") ", NULL, &rest)) {
+        for (unsigned at = FIRST_AFTER_NAME; at < field; at++)
+            span_take_word(&rest);
+        span_take_decimal(&rest, &number);
+    }
+    buffer_free(&text);
+    return number;
+}
+
+/* "NSpid: 4711 1" has its id in each namespace, from ours inwards. */
+pid_t thread_own_id(pid_t tid) {
+    struct buffer text = {0};
+    struct span ids = {0};
+    uint64_t id = thread_read(tid, "status", &text) ? (uint64_t)tid : 0;
+    if (span_split(buffer_span(&text), "\nNSpid:", NULL, &ids))
+        while (span_take_blanks(&ids) && span_take_decimal(&ids, &id))
+            continue;
+    buffer_free(&text);
+    return (pid_t)id;
 }
 
 bool process_thread_name(pid_t tid, struct buffer *name) {
@@ -97,6 +127,21 @@ bool process_has_ended(pid_t pid) {
     char state = thread_state(pid);
     uint64_t threads = state == 'Z' ? thread_number(pid, "status", "Threads", 10) : 0;
     return !state || state == 'X' || threads == 1 || threads == UINT64_MAX;
+}
+
+/* A zombie shows it. Since Linux 6.15, a descriptor keeps it once the parent has taken that. */
+bool process_exit_status(pid_t pid, int pidfd, int *status) {
+    enum { HAS_EXIT_STATUS = 8 };
+    struct process_information {
+        uint64_t mask, cgroup;
+        uint32_t ids[11];
+        int32_t status;
+    } information = {.mask = HAS_EXIT_STATUS};
+    uint64_t shown = process_has_ended(pid) ? thread_stat(pid, STAT_EXIT_STATUS) : UINT64_MAX;
+    bool is_kept = !ioctl(pidfd, _IOWR(0xff, 11, struct process_information), &information) &&
+                   information.mask & HAS_EXIT_STATUS;
+    *status = is_kept ? information.status : (int)shown;
+    return is_kept || shown != UINT64_MAX;
 }
 
 bool process_wait(pid_t pid, uint64_t deadline_ns, int *status) {

@@ -16,6 +16,10 @@ struct proc_path {
 /* Of one of a thread's files, such as "stat". It lives until the end of the calling expression. */
 struct proc_path thread_path(pid_t tid, const char *name);
 
+/* All of a file in /proc, and of one of a thread's. False if it is empty or cannot be read. */
+bool proc_read(const char *path, struct buffer *text);
+bool thread_read(pid_t tid, const char *name, struct buffer *text);
+
 /* A number in a file of "Key: value" lines, or UINT64_MAX. A mask of signals has the base 16. */
 uint64_t thread_number(pid_t tid, const char *name, const char *key, int base);
 
@@ -24,6 +28,15 @@ bool thread_has_signal(pid_t tid, const char *mask, int signal);
 
 /* Its letter, as ps shows it, or 0 if there is no such thread. */
 char thread_state(pid_t tid);
+
+/* Numbers in its stat file, by the place that proc(5) gives them. */
+enum stat_field { STAT_START_TICKS = 22, STAT_PROCESSOR = 39, STAT_EXIT_STATUS = 52 };
+
+/* UINT64_MAX if there is no such thread. */
+uint64_t thread_stat(pid_t tid, enum stat_field field);
+
+/* Its id as it knows it, which in a container is another. 0 if it has ended. */
+pid_t thread_own_id(pid_t tid);
 
 bool process_thread_name(pid_t tid, struct buffer *name);
 
@@ -34,6 +47,9 @@ void process_list_children(pid_t pid, pid_list *children);
 
 /* Also true of a zombie, unless some of its threads go on. */
 bool process_has_ended(pid_t pid);
+
+/* How a process ended that is not our child, as wait() gives it. False if that is not known. */
+bool process_exit_status(pid_t pid, int pidfd, int *status);
 
 /* Waits for a child until the deadline on clock_now(). False if it is still running. */
 bool process_wait(pid_t pid, uint64_t deadline_ns, int *status);

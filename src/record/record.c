@@ -3,6 +3,7 @@
 
 #include <sys/wait.h>
 
+#include "exporters/formats.h"
 #include "live/process.h"
 #include "record/gdb/engine.h"
 #include "record/native/engine.h"
@@ -10,7 +11,7 @@
 enum { SIGNALLED_STATUS = 128 };
 
 static bool run_engine(struct recording *recording) {
-    static const char lack[] = "the native engine records only x86-64 programs";
+    static const char lack[] = "the native and ptrace engines record only x86-64 programs";
     const struct record_plan *plan = recording->plan;
     if (plan->program.engine != ENGINE_GDB && native_can_run(&plan->program)) {
         recording->result->engine = ENGINE_NATIVE;
@@ -41,6 +42,20 @@ static int end_command(struct recording *recording) {
                                          : WEXITSTATUS(launch->status);
 }
 
+/* Java writes its map as it exits, which may be after the recording has ended. */
+static void add_late_names(struct recording *recording) {
+    const struct record_plan *plan = recording->plan;
+    const char *path = plan->sink.output->final_path;
+    pid_t pid = jit_names_find_late(&recording->jit_names);
+    tracemill_error error = {0};
+    if (pid && (!path || plan->format != sink_formats[0]))
+        plan->program.say("warning: process %d named its compiled code too late for this output; "
+                          "record to a .tmill file to have those names",
+                          pid);
+    else if (pid && !jit_names_add_late(&recording->jit_names, path, &error))
+        plan->program.say("warning: compiled code is left without names: %s", error.message);
+}
+
 bool record(const struct record_plan *plan, struct record_result *result, tracemill_error *error) {
     for (size_t i = 0; i < plan->program.pid_count; i++)
         if (process_has_ended(plan->program.pids[i]))
@@ -52,6 +67,8 @@ bool record(const struct record_plan *plan, struct record_result *result, tracem
         output_withdraw(plan->sink.output);
     if (recording.run.launch.pid)
         result->exit_status = end_command(&recording);
+    if (recorded)
+        add_late_names(&recording);
     recording_free(&recording);
     return recorded;
 }

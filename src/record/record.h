@@ -7,6 +7,8 @@
 struct record_plan {
     struct live_program program;
     bool follows_children;
+    bool stops_threads;    /* the ptrace engine: the native one, but with no perf_event_open */
+    bool stores_arguments; /* and not only each process's program */
 
     uint64_t period_ns;
     bool may_slow_down;
@@ -22,7 +24,7 @@ struct record_plan {
 
 struct record_result {
     enum engine engine;
-    uint64_t ticks_asked, ticks_taken, samples, calls, steps;
+    uint64_t ticks_asked, ticks_taken, samples, missing, calls, steps;
     uint64_t elapsed_ns, paused_ns;
     bool was_cut_short;
     int exit_status; /* of a command that ended of itself or by the user's signal; else 0 */

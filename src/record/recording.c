@@ -6,6 +6,7 @@
 void recording_init(struct recording *recording, const struct record_plan *plan,
                     struct record_result *result, tracemill_error *error) {
     *recording = (struct recording){.plan = plan, .result = result, .error = error};
+    recording->jit_names.start = time(NULL);
     live_run_init(&recording->run, plan->duration_ns);
     trace_writer_init(&recording->writer);
     if (plan->program.symbols) {
@@ -17,7 +18,8 @@ void recording_init(struct recording *recording, const struct record_plan *plan,
 bool recording_open(struct recording *recording) {
     const struct record_plan *plan = recording->plan;
     struct buffer text = {0};
-    for (const char *const *word = plan->program.command; word && *word; word++)
+    for (const char *const *word = plan->program.command;
+         word && *word && (plan->stores_arguments || !text.size); word++)
         buffer_printf(&text, "%s%s", text.size ? " " : "", *word);
     if (text.size)
         batch_note(&recording->writer.batch, span_of(NOTE_COMMAND), buffer_span(&text));
@@ -69,6 +71,7 @@ bool recording_finish(struct recording *recording) {
 void recording_free(struct recording *recording) {
     live_run_free(&recording->run);
     trace_writer_free(&recording->writer);
+    jit_names_free(&recording->jit_names);
     namer_free(&recording->namer);
     warnings_free(&recording->warnings);
 }

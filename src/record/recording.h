@@ -3,6 +3,7 @@
 
 #include "live/run.h"
 #include "pipeline/trace_writer.h"
+#include "record/jit_names.h"
 #include "record/record.h"
 
 /* So that a recorder that is killed loses less than a second. */
@@ -18,6 +19,7 @@ struct recording {
     tracemill_error *error;
     struct trace_writer writer;
     struct namer namer;
+    struct jit_names jit_names;
     struct warnings warnings;
     uint64_t saved_ns;
     bool is_provisional; /* it may yet be refused, so it is not to replace an older file */

@@ -20,6 +20,20 @@ struct signal_trampoline {
     uint64_t registers_offset; /* of the interrupted registers, from the stack pointer */
 };
 
+/* How well the instruction before a return address fits a callee. Later ones fit better. */
+enum call_fit { CALL_IS_ABSENT, CALL_IS_OF_ANOTHER, CALL_IS_POSSIBLE, CALL_IS_CERTAIN };
+
+/* From `from` up to, but not including, `to`. */
+struct code_range {
+    uint64_t from, to;
+};
+
+/* How far a function's frame pointer is above its stack pointer. */
+struct frame_shape {
+    uint64_t least, usual;
+    bool varies; /* as with alloca() */
+};
+
 struct architecture {
     uint16_t elf_machine;
     unsigned word_bytes;
@@ -47,6 +61,11 @@ struct architecture {
     /* With that: whether an address can be a return's, which checks an inferred rule. */
     bool (*follows_call)(const struct unwind_source *source, uint64_t address);
 
+    /* Or both NULL. They serve to find a frame whose register is not known. */
+    enum call_fit (*judge_call)(const struct unwind_source *source, uint64_t address,
+                                struct code_range callee);
+    struct frame_shape (*read_prologue)(struct span function, unsigned saved_registers);
+
     /* For code with no rules. A frame record is the caller's frame pointer and the return address.
      */
     bool has_frame_records;
@@ -54,6 +73,8 @@ struct architecture {
     unsigned fp;
     /* Or NULL. Steps out of an interrupted function, if it can tell that that has no record. */
     bool (*step_from_leaf)(const struct unwind_source *source, struct registers *registers);
+    /* Or NULL. Steps out of a function that does nothing after its call but return. */
+    bool (*step_from_wrapper)(const struct unwind_source *source, struct registers *registers);
 
     const struct signal_trampoline *trampolines;
     size_t trampoline_count;

@@ -131,14 +131,18 @@ static int by_start(const void *left, const void *right) {
 
 static void list_functions(struct frame_rules *rules) {
     Elf_Scn *section = elf_section_named(rules->elf, ".symtab");
-    Elf_Data *table =
-        elf_getdata(section ? section : elf_section_named(rules->elf, ".dynsym"), NULL);
+    section = section ? section : elf_section_named(rules->elf, ".dynsym");
+    Elf_Data *table = elf_getdata(section, NULL);
+    GElf_Shdr header = {0};
+    gelf_getshdr(section, &header);
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
         uint64_t mode = symbol.st_value & rules->architecture->mode_bits;
         if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx && symbol.st_size)
-            VECTOR_PUSH(&rules->functions,
-                        (struct function_extent){symbol.st_value - mode, symbol.st_size, mode});
+            VECTOR_PUSH(
+                &rules->functions,
+                (struct function_extent){symbol.st_value - mode, symbol.st_size, mode,
+                                         elf_strptr(rules->elf, header.sh_link, symbol.st_name)});
     }
     VECTOR_SORT(&rules->functions, by_start);
     rules->has_listed_functions = true;
@@ -210,5 +214,8 @@ void frame_rules_free(struct frame_rules *rules) {
     dwarf_end(rules->debug_frame);
     pool_free(&rules->by_address);
     pool_free(&rules->programs);
+    pool_free(&rules->ranges);
+    pool_free(&rules->calls);
+    pool_free(&rules->shapes);
     VECTOR_FREE(&rules->functions);
 }

@@ -13,6 +13,7 @@
 struct function_extent {
     uint64_t start, size;
     uint64_t mode; /* the architecture's `mode_bits` of its symbol */
+    const char *name;
 };
 
 /* Those of one file. Any number of processes may share them, but only one thread. */
@@ -25,6 +26,12 @@ struct frame_rules {
     struct pool by_address, programs;
     bool has_listed_functions;
     VECTOR(struct function_extent) functions; /* sorted by their start */
+
+    /* For calls.c and frame_search.c. */
+    bool has_sought_index;
+    struct span index;
+    uint64_t index_address;
+    struct pool ranges, calls, shapes;
 };
 
 /*
@@ -37,13 +44,13 @@ void frame_rules_free(struct frame_rules *rules);
 /* The bias of a mapping of the file's bytes from `offset` on. False if it has none of its code. */
 bool elf_mapping_bias(Elf *elf, uint64_t address, uint64_t size, uint64_t offset, uint64_t *bias);
 
+/* By the file's own symbols. NULL if none covers the link address. */
+const struct function_extent *frame_rules_function_at(struct frame_rules *rules, uint64_t address);
+
 /* The rest is for the unwinder itself. */
 
 /* From a link address to the end of its segment. */
 struct span elf_bytes_at(Elf *elf, uint64_t address);
-
-/* By the file's own symbols. NULL if none covers the link address. */
-const struct function_extent *frame_rules_function_at(struct frame_rules *rules, uint64_t address);
 
 /* A zeroed rule says that there is none. */
 struct frame_rule {

@@ -21,6 +21,9 @@ struct unwind_source {
     uint64_t signature_bits; /* as the process has them, or 0 for the architecture's */
     /* It knows all the code there is, and a thread's place is no chance of sampling. */
     bool is_dump;
+    bool may_search; /* for a frame whose register is not known. `read_code` must read data too */
+    /* Or NULL. True once the stack may have changed: each return address is then checked. */
+    const bool *has_doubts;
 };
 
 /* The rest is for the unwinder itself. */

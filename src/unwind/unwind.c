@@ -1,6 +1,8 @@
 #include "unwind/unwind.h"
 
 #include "base/limits.h"
+#include "unwind/calls.h"
+#include "unwind/frame_search.h"
 
 enum { LARGEST_FRAME = 16 * MIB };
 
@@ -8,7 +10,8 @@ struct walk {
     const struct unwind_source *source;
     const struct architecture *architecture;
     struct registers registers;
-    uint64_t sp; /* or where that is not known, the least that it can be */
+    uint64_t sp;           /* or where that is not known, the least that it can be */
+    struct callers *trial; /* if the walk is one of a search */
 };
 
 /* For code with no rules: stripped Go, and what a just-in-time compiler makes. */
@@ -68,6 +71,11 @@ static bool step_without_record(struct walk *walk, const struct unwound_frame *f
             architecture->step_from_leaf(walk->source, &walk->registers));
 }
 
+static bool step_from_wrapper(struct walk *walk) {
+    return walk->architecture->step_from_wrapper &&
+           walk->architecture->step_from_wrapper(walk->source, &walk->registers);
+}
+
 static struct frame_rule find_trampoline(const struct unwind_source *source, uint64_t address) {
     char bytes[LONGEST_TRAMPOLINE];
     if (!source_read_code(source, address, bytes, sizeof bytes))
@@ -85,13 +93,19 @@ static enum step step(struct walk *walk, const struct frame_rule *rule,
     const struct architecture *architecture = walk->architecture;
     struct registers *registers = &walk->registers;
     uint64_t least_sp = walk->sp + !was_interrupted; /* vfork() and leaves need no stack */
+    struct registers callee = *registers;
     enum step outcome = STEP_DONE;
     if (rule->keeps_return_address && !was_interrupted) /* it never returns, so has not saved it */
         outcome = STEP_FAILED;
     else if (rule->program || rule->trampoline)
         outcome = step_by_rule(walk, rule);
-    else if (!was_interrupted || !step_without_record(walk, frame))
+    else if (!(was_interrupted && step_without_record(walk, frame)) && !step_from_wrapper(walk))
         outcome = step_by_frame_record(walk);
+    if (outcome == STEP_NEEDS_REGISTERS && walk->source->may_search && !walk->trial &&
+        frame_search(walk->source, frame, rule, &callee)) {
+        *registers = callee;
+        outcome = step_by_rule(walk, rule);
+    }
     if (outcome != STEP_DONE)
         return outcome;
     if (rule->is_inferred && !is_return_address(walk->source, registers->values[architecture->pc]))
@@ -136,30 +150,42 @@ static bool is_entering_handler(const struct walk *walk, const struct frame_rule
            walk->architecture->is_entering_handler(&walk->registers);
 }
 
-struct unwinding unwind(const struct unwind_source *source, const struct registers *registers,
-                        size_t deepest, unwound_stack *stack) {
-    const struct architecture *architecture = source->architecture;
-    struct walk walk = {source, architecture, *registers,
-                        .sp = registers->values[architecture->sp]};
+static bool is_disproved(const struct walk *walk, const struct unwound_frame *frame,
+                         const struct unwound_frame *callee) {
+    const struct unwind_source *source = walk->source;
+    return source->has_doubts && *source->has_doubts && callee && !walk->trial &&
+           frame->kind == UNWOUND_RETURN && frame->code && frame->code->rules &&
+           walk->architecture->judge_call &&
+           call_fit(source, frame->address, callee) < CALL_IS_POSSIBLE;
+}
+
+static struct unwinding walk_up(struct walk *walk, enum unwound_kind kind, size_t deepest,
+                                unwound_stack *stack) {
+    const struct unwind_source *source = walk->source;
     bool enters_handler = false;
     stack->count = 0;
-    for (enum unwound_kind kind = UNWOUND_INTERRUPTED; !memory_has_failed();) {
-        uint64_t sp = walk.sp;
+    while (!memory_has_failed()) {
+        uint64_t sp = walk->sp;
         struct unwound_frame frame = {
-            source_plain_address(source, walk.registers.values[architecture->pc]), .kind = kind};
-        struct frame_rule rule = find_rule(&walk, &frame, !stack->count);
-        bool may_lack_code = !stack->count || (source->is_dump && kind == UNWOUND_INTERRUPTED);
-        if (!frame.code && !rule.trampoline && !may_lack_code)
-            break;
+            source_plain_address(source, walk->registers.values[walk->architecture->pc]),
+            .kind = kind};
+        bool is_first = !stack->count && kind == UNWOUND_INTERRUPTED;
+        struct frame_rule rule = find_rule(walk, &frame, is_first);
+        bool may_lack_code = is_first || (source->is_dump && kind == UNWOUND_INTERRUPTED);
         frame.kind = rule.is_signal_frame ? UNWOUND_SIGNAL_FRAME : kind;
+        if ((!frame.code && !rule.trampoline && !may_lack_code) ||
+            is_disproved(walk, &frame, VECTOR_LAST(stack)))
+            break;
         VECTOR_PUSH(stack, frame);
-        if (is_root(&walk, &rule))
+        if (walk->trial && !memory_has_failed())
+            VECTOR_PUSH(&walk->trial->sps, sp);
+        if (is_root(walk, &rule))
             return (struct unwinding){STACK_IS_WHOLE, sp};
         bool starts_over = enters_handler && rule.is_signal_frame;
-        enters_handler = stack->count == 1 && is_entering_handler(&walk, &rule);
+        enters_handler = stack->count == 1 && is_entering_handler(walk, &rule);
         if (stack->count >= deepest && !enters_handler && !starts_over)
             return (struct unwinding){STACK_IS_TOO_DEEP, sp};
-        enum step outcome = step(&walk, &rule, &frame, kind == UNWOUND_INTERRUPTED);
+        enum step outcome = step(walk, &rule, &frame, kind == UNWOUND_INTERRUPTED);
         if (outcome != STEP_DONE)
             return (struct unwinding){
                 outcome == STEP_FAILED ? STACK_IS_BROKEN : STACK_NEEDS_REGISTERS, sp};
@@ -167,5 +193,20 @@ struct unwinding unwind(const struct unwind_source *source, const struct registe
             stack->count = 0;
         kind = rule.is_signal_frame ? UNWOUND_INTERRUPTED : UNWOUND_RETURN;
     }
-    return (struct unwinding){STACK_IS_BROKEN, walk.sp};
+    return (struct unwinding){STACK_IS_BROKEN, walk->sp};
+}
+
+struct unwinding unwind(const struct unwind_source *source, const struct registers *registers,
+                        size_t deepest, unwound_stack *stack) {
+    struct walk walk = {source, source->architecture, *registers,
+                        .sp = registers->values[source->architecture->sp]};
+    return walk_up(&walk, UNWOUND_INTERRUPTED, deepest, stack);
+}
+
+enum stack_end unwind_callers(const struct unwind_source *source, const struct registers *registers,
+                              size_t deepest, struct callers *callers) {
+    struct walk walk = {source, source->architecture, *registers,
+                        registers->values[source->architecture->sp], callers};
+    callers->sps.count = 0;
+    return walk_up(&walk, UNWOUND_RETURN, deepest, &callers->frames).end;
 }

@@ -1,7 +1,7 @@
 #include <elf.h>
 
 #include "base/memory.h"
-#include "unwind/source.h"
+#include "unwind/calls.h"
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15, RIP };
 
@@ -52,6 +52,21 @@ static bool step_from_leaf(const struct unwind_source *source, struct registers 
     return true;
 }
 
+/* "add $8, %rsp; ret", as in the trampolines that Python makes for each of its functions. */
+static bool step_from_wrapper(const struct unwind_source *source, struct registers *registers) {
+    static const char epilogue[] = {'\x48', '\x83', '\xc4', WORD_BYTES, '\xc3'};
+    char code[sizeof epilogue];
+    uint64_t sp = registers->values[RSP] + WORD_BYTES;
+    uint64_t pc = 0;
+    if (!registers_have(registers, RSP) ||
+        !source_read_code(source, registers->values[RIP], code, sizeof code) ||
+        memcmp(code, epilogue, sizeof code) != 0 || !source_read_word(source, sp, &pc))
+        return false;
+    registers_set(registers, RIP, pc);
+    registers_set(registers, RSP, sp + WORD_BYTES);
+    return true;
+}
+
 static bool is_entering_handler(const struct registers *registers) {
     enum { CONTEXT_BYTES = 304 };
     const uint64_t *values = registers->values;
@@ -73,10 +88,13 @@ const struct architecture architecture_x86_64 = {
     .perf_mask = 0xff0fff,
     .uname = "x86_64",
     .system_call_arguments = {RDI, RSI, RDX, R10, R8, R9},
+    .judge_call = x86_64_judge_call,
+    .read_prologue = x86_64_read_prologue,
     .has_frame_records = true,
     .record_ends_frame = true,
     .fp = RBP,
     .step_from_leaf = step_from_leaf,
+    .step_from_wrapper = step_from_wrapper,
     .trampolines = trampolines,
     .trampoline_count = COUNT_OF(trampolines),
     .signal_slots = signal_slots,

@@ -25,8 +25,10 @@ static void report_code(const struct map_view *view, uint16_t type, const struct
 
 static bool is_still_there(const struct map_view *view, struct region *region) {
     if (region->checked_in != view->map->views && region->header_address) {
-        if (header_hash(view->tid, region->header_address) != region->header_hash ||
-            (region->code->image && !image_is_intact(region->code->image)))
+        if (!view->map->is_told &&
+            header_hash(view->tid, region->header_address) != region->header_hash)
+            return false;
+        if (region->code->image && !image_is_intact(region->code->image))
             return false;
     }
     region->checked_in = view->map->views;
@@ -48,17 +50,19 @@ static struct region *same_region(const struct map_view *view, const struct mapp
                : NULL;
 }
 
-static struct region new_region(const struct map_view *view, const struct mapped_code *row) {
+/* The image is looked for unless it is given. */
+static struct region new_region(const struct map_view *view, const struct mapped_code *row,
+                                struct image *image) {
     struct code_store *store = view->store;
     struct code code = {.address = row->address, .size = row->size, .offset = row->offset};
     struct region region = {row->address, .inode = row->inode, .checked_in = view->map->views};
     if (row->has_file) {
         region.header_address = row->inode ? row->header.from : 0;
-        region.header_hash = header_hash(view->tid, region.header_address);
-        struct build_id id = maps_build_id(view->tid, row);
+        region.header_hash = image ? 0 : header_hash(view->tid, region.header_address);
+        struct build_id id = image ? image->build_id : maps_build_id(view->tid, row);
         code.path = pool_add_text(&store->texts, span_of(row->path));
         code.build_id = pool_add_text(&store->texts, span_of(id.text));
-        code.image = images_find(&store->images, view->tid, row, &id);
+        code.image = image ? image : images_find(&store->images, view->tid, row, &id);
     }
     if (code.image &&
         elf_mapping_bias(code.image->elf, row->address, row->size, row->offset, &code.unwind.bias))
@@ -77,7 +81,7 @@ void code_map_read(const struct map_view *view) {
     maps_read(view->tid, true, &rows);
     VECTOR_EACH (row, &rows.items) {
         const struct region *known = same_region(view, row);
-        struct region region = known ? *known : new_region(view, row);
+        struct region region = known ? *known : new_region(view, row, NULL);
         if (region.code)
             VECTOR_PUSH(&next.regions, region);
     }
@@ -98,13 +102,82 @@ void code_map_read(const struct map_view *view) {
     map->regions = next.regions;
 }
 
+static bool overlaps(const struct region *region, const struct mapped_code *row) {
+    return region->address < row->address + row->size &&
+           row->address < region->address + region->code->size;
+}
+
+bool code_map_replaces(const struct code_map *map, const struct mapped_code *row) {
+    VECTOR_EACH (region, &map->regions) {
+        if (region->code->path && overlaps(region, row))
+            return true;
+    }
+    return false;
+}
+
+/* A compiler may change the protection of its pages all the time, so such code only ever grows. */
+static struct mapped_code joined_with_generated(const struct code_map *map,
+                                                struct mapped_code row) {
+    VECTOR_EACH (region, &map->regions) {
+        if (row.has_file || region->code->path || !overlaps(region, &row))
+            continue;
+        uint64_t end = MAX(row.address + row.size, region->address + region->code->size);
+        row.address = MIN(row.address, region->address);
+        row.size = end - row.address;
+    }
+    return row;
+}
+
+static void put_region(const struct map_view *view, const struct mapped_code *row,
+                       struct region added) {
+    struct code_map *map = view->map;
+    size_t kept = 0;
+    VECTOR_EACH (region, &map->regions) {
+        if (overlaps(region, row))
+            report_code(view, TRACEMILL_UNLOAD, region->code);
+        else
+            map->regions.items[kept++] = *region;
+    }
+    map->regions.count = kept;
+    if (!added.code || !VECTOR_RESERVE(&map->regions, kept + 1))
+        return;
+    size_t at = VECTOR_COUNT_UP_TO(&map->regions, added.address);
+    memmove(map->regions.items + at + 1, map->regions.items + at, (kept - at) * sizeof added);
+    map->regions.items[at] = added;
+    map->regions.count++;
+    report_code(view, TRACEMILL_LOAD, added.code);
+}
+
+/* The process may have ended or moved on since, so its memory is the last place to look. */
+void code_map_add(const struct map_view *view, const struct mapped_code *told) {
+    struct code_store *store = view->store;
+    struct mapped_code row = joined_with_generated(view->map, *told);
+    if (same_region(view, &row))
+        return;
+    bool is_vdso = row.has_file && !row.inode;
+    bool is_64_bit = row.address > UINT32_MAX;
+    struct image *image = row.inode ? images_find_inode(&store->images, view->tid, &row)
+                          : is_vdso && is_64_bit ? store->vdso
+                                                 : NULL;
+    if (row.inode && !image) {
+        code_map_read(view);
+        if (same_region(view, &row))
+            return;
+        row.is_deleted = true;
+    }
+    struct region added = new_region(view, &row, image);
+    if (is_vdso && is_64_bit && added.code)
+        store->vdso = added.code->image;
+    put_region(view, &row, added);
+}
+
 /* A process that has just ended has no memory to check, so what it last had stands. */
 const struct code *code_at(const struct map_view *view, uint64_t address, bool is_certain) {
     struct code_map *map = view->map;
     struct region *region = region_at(map, address);
     if (map->read_in == map->views || (region && is_still_there(view, region)))
         return region ? region->code : NULL;
-    if (!region && !is_certain && clock_now() < map->distrusts_until_ns)
+    if (!region && !is_certain && (map->is_told || clock_now() < map->distrusts_until_ns))
         return NULL;
     code_map_read(view);
     region = region_at(map, address);

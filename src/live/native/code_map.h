@@ -1,6 +1,6 @@
 /*
- * What a process has mapped. Nothing tells us of a change, so a mapping is checked whenever a stack
- * leads into it, and all are read anew if that fails or the stack leads elsewhere.
+ * What a process has mapped. Unless the kernel tells us of each change, a mapping is checked
+ * whenever a stack leads into it, and all are read anew if that fails or the stack leads elsewhere.
  */
 #pragma once
 
@@ -31,6 +31,7 @@ struct code_store {
     void *context;
     struct images images;
     struct pool codes, texts;
+    struct image *vdso; /* as a process that was told of had it, or NULL */
 };
 
 struct region {
@@ -42,6 +43,7 @@ struct region {
 
 struct code_map {
     pid_t pid;
+    bool is_told; /* of all new code, through code_map_add() */
     VECTOR(struct region) regions;
     uint64_t changed_ns; /* on the trace's clock */
     uint64_t views, read_in;
@@ -66,5 +68,9 @@ const struct code *code_at(const struct map_view *view, uint64_t address, bool i
 void code_map_exec(const struct map_view *view);
 void code_map_fork(const struct map_view *child, const struct code_map *parent);
 void code_map_read(const struct map_view *view);
+void code_map_add(const struct map_view *view, const struct mapped_code *row);
+
+/* Whether that would take the place of a file's code. */
+bool code_map_replaces(const struct code_map *map, const struct mapped_code *row);
 
 void code_store_free(struct code_store *store);

@@ -62,7 +62,7 @@ static struct image *try_path(struct images *images, const char *path, pid_t tid
     struct image *image = usable(pool_find(&images->by_key, &key, sizeof key));
     if (!image)
         image = add_image(images, key, open(path, O_RDONLY | O_CLOEXEC), tid);
-    return image && !strcmp(image->build_id.text, id->text) ? image : NULL;
+    return image && (!id || !strcmp(image->build_id.text, id->text)) ? image : NULL;
 }
 
 /* The kernel's link to the mapped file is for root alone; its link to the program is for all. */
@@ -91,6 +91,14 @@ struct image *images_find(struct images *images, pid_t tid, const struct mapped_
                             .header_hash = header_hash(tid, code->header.from)};
     image = usable(pool_find(&images->by_key, &key, sizeof key));
     return image || !key.header_hash ? image : add_image(images, key, image_copy(tid, code), tid);
+}
+
+struct image *images_find_inode(struct images *images, pid_t tid, const struct mapped_code *code) {
+    struct buffer path = {0};
+    struct image *image =
+        try_path(images, maps_path_from_outside(tid, code->path, &path), tid, code, NULL, true);
+    buffer_free(&path);
+    return image ? image : try_path(images, code->path, tid, code, NULL, true);
 }
 
 void images_free(struct images *images) {

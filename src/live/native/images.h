@@ -29,6 +29,9 @@ struct images {
 struct image *images_find(struct images *images, pid_t tid, const struct mapped_code *code,
                           const struct build_id *id);
 
+/* The same by the path and the inode alone, for a process that may be gone. */
+struct image *images_find_inode(struct images *images, pid_t tid, const struct mapped_code *code);
+
 /* Whether its file still has the bytes that were mapped. */
 bool image_is_intact(const struct image *image);
 

@@ -6,29 +6,36 @@
 
 enum { RED_ZONE_BYTES = 128, FIRST_PIECE = 4 * KIB, LARGEST_PIECE = 256 * KIB };
 
-/* It starts a little lower if it can: a function may save registers below the stack pointer. */
-static void fill(struct stack_memory *memory, uint64_t address, size_t size) {
-    struct buffer *bytes = &memory->bytes;
+/*
+ * It starts a little lower if it can: a function may save registers below the stack pointer.
+ * Returns where it started.
+ */
+static uint64_t fill(struct buffer *bytes, pid_t tid, uint64_t address, size_t size) {
     bytes->size = 0;
     if (!buffer_reserve(bytes, size + RED_ZONE_BYTES))
-        return;
-    memory->address = address - RED_ZONE_BYTES;
+        return address;
     bytes->size =
-        thread_read_memory(memory->tid, memory->address, bytes->data, size + RED_ZONE_BYTES);
+        thread_read_memory(tid, address - RED_ZONE_BYTES, bytes->data, size + RED_ZONE_BYTES);
     if (bytes->size)
-        return;
-    memory->address = address;
-    bytes->size = thread_read_memory(memory->tid, address, bytes->data, size);
+        return address - RED_ZONE_BYTES;
+    bytes->size = thread_read_memory(tid, address, bytes->data, size);
+    return address;
+}
+
+void stack_memory_use(struct stack_memory *memory, pid_t tid, uint64_t sp, struct span copy) {
+    *memory = (struct stack_memory){tid, .copy_address = sp, .copy = copy,
+                                    .own_copy = memory->own_copy, .window = memory->window};
+    memory->window.size = 0;
 }
 
 void stack_memory_live(struct stack_memory *memory, pid_t tid) {
-    *memory = (struct stack_memory){.tid = tid, .is_live = true, .bytes = memory->bytes};
-    memory->bytes.size = 0;
+    stack_memory_use(memory, tid, 0, span_of(""));
+    memory->stands_still = true;
 }
 
-void stack_memory_copy(struct stack_memory *memory, pid_t tid, uint64_t sp, uint64_t top) {
-    *memory = (struct stack_memory){.tid = tid, .bytes = memory->bytes};
-    fill(memory, sp, top - sp);
+void stack_memory_copy(struct stack_memory *memory, pid_t tid, uint64_t sp, size_t size) {
+    uint64_t address = fill(&memory->own_copy, tid, sp, size);
+    stack_memory_use(memory, tid, address, buffer_span(&memory->own_copy));
 }
 
 struct live_source {
@@ -36,20 +43,28 @@ struct live_source {
     const struct map_view *view;
 };
 
-static bool holds(const struct stack_memory *memory, uint64_t address, size_t size) {
-    return memory->bytes.size >= size && address - memory->address <= memory->bytes.size - size;
+static bool read_from(struct span bytes, uint64_t offset, void *into, size_t size) {
+    return bytes.size >= size && offset <= bytes.size - size &&
+           memcpy(into, bytes.data + offset, size);
+}
+
+static bool read_window(const struct stack_memory *memory, uint64_t address, void *into,
+                        size_t size) {
+    return read_from(buffer_span(&memory->window), address - memory->window_address, into, size);
 }
 
 static bool read_stack(void *context, uint64_t address, void *into, size_t size) {
     struct stack_memory *memory = ((struct live_source *)context)->memory;
-    if (!holds(memory, address, size) && memory->is_live)
-        fill(memory, address, MIN(MAX(2 * memory->bytes.size, FIRST_PIECE), LARGEST_PIECE));
-    if (!holds(memory, address, size)) {
-        memory->ran_out |= !memory->is_live;
-        return false;
-    }
-    memcpy(into, memory->bytes.data + (address - memory->address), size);
-    return true;
+    if (read_from(memory->copy, address - memory->copy_address, into, size) ||
+        read_window(memory, address, into, size))
+        return true;
+    if (!memory->stands_still && memory->copy_address - address <= RED_ZONE_BYTES)
+        return false; /* that is the first to be overwritten */
+    memory->ran_out = true;
+    memory->has_doubts |= !memory->stands_still;
+    memory->window_address = fill(&memory->window, memory->tid, address,
+                                  MIN(MAX(2 * memory->window.size, FIRST_PIECE), LARGEST_PIECE));
+    return read_window(memory, address, into, size);
 }
 
 static bool read_code(void *context, uint64_t address, void *into, size_t size) {
@@ -67,7 +82,17 @@ struct unwinding stack_memory_unwind(struct stack_memory *memory, const struct m
                                      const struct registers *registers, size_t deepest,
                                      unwound_stack *stack) {
     struct live_source live = {memory, view};
-    struct unwind_source source = {NATIVE_ARCHITECTURE, &live, .read_stack = read_stack,
-                                   .read_code = read_code, .find_code = find_code};
+    struct unwind_source source = {NATIVE_ARCHITECTURE,
+                                   &live,
+                                   read_stack,
+                                   read_code,
+                                   find_code,
+                                   .may_search = true,
+                                   .has_doubts = &memory->has_doubts};
     return unwind(&source, registers, deepest, stack);
+}
+
+void stack_memory_free(struct stack_memory *memory) {
+    buffer_free(&memory->own_copy);
+    buffer_free(&memory->window);
 }

@@ -1,4 +1,4 @@
-/* A thread's stack as the unwinder reads it: from a copy, or piece by piece from the thread. */
+/* A thread's stack as the unwinder reads it: from a copy, and past that from the thread. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,15 +9,21 @@
 
 struct stack_memory {
     pid_t tid;
-    bool is_live; /* the thread stands still, so more may be read */
-    bool ran_out; /* it does not, and more was needed */
-    uint64_t address;
-    struct buffer bytes;
+    bool stands_still; /* the thread does, so what is read from it is as good as the copy */
+    bool has_doubts;   /* what was read may be of another moment than the registers */
+    bool ran_out;      /* more was needed than the copy has */
+    uint64_t copy_address, window_address;
+    struct span copy;
+    struct buffer own_copy, window;
 };
 
+/* Each of these starts anew: with no copy, with one that it makes, or with the caller's. */
 void stack_memory_live(struct stack_memory *memory, pid_t tid);
-void stack_memory_copy(struct stack_memory *memory, pid_t tid, uint64_t sp, uint64_t top);
+void stack_memory_copy(struct stack_memory *memory, pid_t tid, uint64_t sp, size_t size);
+void stack_memory_use(struct stack_memory *memory, pid_t tid, uint64_t sp, struct span copy);
 
 struct unwinding stack_memory_unwind(struct stack_memory *memory, const struct map_view *view,
                                      const struct registers *registers, size_t deepest,
                                      unwound_stack *stack);
+
+void stack_memory_free(struct stack_memory *memory);

@@ -19,6 +19,11 @@ const struct module *jit_module(struct tables *tables, uint64_t pid) {
     return tables_module(tables, span_of(path), span_of(""));
 }
 
+bool is_jit_module(const struct module *module) {
+    return span_starts(pool_span(module->path), MAP_START) &&
+           span_ends(pool_span(module->path), ".map");
+}
+
 /*
  * Anyone may write to /tmp. A recording has no process's user, but only root can record another's;
  * and a process that still runs tells its own.

@@ -10,6 +10,7 @@ struct jit_maps {
 
 /* The module of a process's anonymous code, which is named for its map. */
 const struct module *jit_module(struct tables *tables, uint64_t pid);
+bool is_jit_module(const struct module *module);
 
 /* NULL if there is no such map, or it may be someone else's. The module must outlive the set. */
 struct symbol_table *jit_symbols(struct jit_maps *maps, const struct module *module,

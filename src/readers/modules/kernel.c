@@ -75,6 +75,13 @@ static struct symbol_table *running_symbols(struct kernel_symbols *kernel) {
     return may_load ? load(&kernel->running, RUNNING_SYMBOLS) : NULL;
 }
 
+struct symbol_table *running_kernel_symbols(struct kernel_symbols *kernel) {
+    bool may_load = kernel->running.path ||
+                    (!kernel->has_tried_running && address_of(RUNNING_SYMBOLS, "_stext"));
+    kernel->has_tried_running = true;
+    return may_load ? load(&kernel->running, RUNNING_SYMBOLS) : NULL;
+}
+
 /* The copy may be of another boot, which moves all of the image by one amount. */
 static struct placed_table saved_symbols(struct kernel_symbols *kernel) {
     struct buffer path = {0};

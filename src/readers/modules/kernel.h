@@ -20,4 +20,7 @@ struct kernel_symbols {
 struct placed_table kernel_symbols_for(struct kernel_symbols *kernel,
                                        const struct mapping *mapping);
 
+/* For a recorder, whose kernel is this one. NULL if its addresses are hidden from us. */
+struct symbol_table *running_kernel_symbols(struct kernel_symbols *kernel);
+
 void kernel_symbols_free(struct kernel_symbols *kernel);

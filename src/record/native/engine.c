@@ -1,11 +1,10 @@
 #include "record/native/engine.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "live/watchdog.h"
 #include "record/native/entry_writer.h"
 #include "record/native/sampler.h"
 
@@ -32,7 +31,18 @@ static void run_sampler(struct sampler *sampler, struct entry_writer *writer) {
     pthread_join(thread, NULL);
 }
 
-/* Ctrl-Z stops us only once nothing is traced: a thread would wait for us at its next signal. */
+/* Before any other thread is started. */
+static int catch_own_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGTSTP);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+/* Ctrl-Z stops us only once no timer is running, and no thread may be waiting for us. */
 static void suspend(void) {
     sigset_t stop;
     sigemptyset(&stop);
@@ -49,13 +59,22 @@ static void sum_up(const struct sampler *sampler, struct record_result *result) 
 }
 
 static void sampler_free(struct sampler *sampler) {
-    tracer_close(&sampler->tracer);
+    threads_free(sampler);
+    task_watch_close(sampler);
+    VECTOR_EACH (root, &sampler->roots)
+        close(root->fd);
+    close(sampler->signal_fd);
+    VECTOR_FREE(&sampler->roots);
+    VECTOR_FREE(&sampler->polled);
+    VECTOR_FREE(&sampler->processor_timers);
+    VECTOR_FREE(&sampler->unwound);
     code_store_free(&sampler->store);
     VECTOR_FREE(&sampler->queue.open.entries);
     arena_free(&sampler->queue.open.arena);
-    buffer_free(&sampler->memory.bytes);
+    stack_memory_free(&sampler->memory);
+    buffer_free(&sampler->file_locks.text);
     buffer_free(&sampler->scratch);
-    munmap(sampler->tracer.transfers, sizeof *sampler->tracer.transfers);
+    buffer_free(&sampler->wrapped_record);
 }
 
 static void queue_map_change(void *queue, const struct map_change *change) {
@@ -66,38 +85,39 @@ static void queue_map_change(void *queue, const struct map_change *change) {
     entry_queue_add(queue, entry);
 }
 
-bool native_record(struct recording *recording) {
-    const struct record_plan *plan = recording->plan;
-    if (plan->program.command && !launch_fork(&recording->run.launch, plan->program.command,
-                                              getpid(), false, recording->error))
-        return false;
-    struct sampler sampler = {.recording = recording, .plan = plan, .queue = EMPTY_ENTRY_QUEUE};
-    sampler.tracer =
-        (struct tracer){&sampler_client, &recording->run.launch,
-                        .follows_children = plan->follows_children, .catches_suspension = true};
-    sampler.store = (struct code_store){queue_map_change, .context = &sampler.queue};
-    sampler.tracer.transfers = mmap(NULL, sizeof *sampler.tracer.transfers, PROT_READ | PROT_WRITE,
-                                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (sampler.tracer.transfers == MAP_FAILED)
-        return fail_memory(recording->error);
-    int watchdog = watchdog_start(transfers_rescue, sampler.tracer.transfers);
-    raise_file_limit();
-    tracer_open(&sampler.tracer);
+static bool sample(struct sampler *sampler) {
+    struct recording *recording = sampler->recording;
     struct entry_writer writer = {recording,
                                   .symbolizer = {&recording->writer.tables, &recording->warnings,
-                                                 .library = plan->program.symbols}};
+                                                 .library = sampler->plan->program.symbols}};
     recording->failed = !recording_open(recording);
     while (!recording->failed) {
-        run_sampler(&sampler, &writer);
-        if (!sampler.tracer.is_suspending || sampler.error.status)
+        run_sampler(sampler, &writer);
+        if (!sampler->is_suspending || sampler->error.status)
             break;
         suspend();
     }
-    watchdog_stop(watchdog);
-    sum_up(&sampler, recording->result);
-    if (sampler.error.status && !recording->failed)
-        *recording->error = sampler.error;
+    sum_up(sampler, recording->result);
+    if (sampler->error.status && !recording->failed)
+        *recording->error = sampler->error;
     entry_writer_free(&writer);
+    return !recording->failed && !sampler->error.status;
+}
+
+bool native_record(struct recording *recording) {
+    const struct record_plan *plan = recording->plan;
+    struct sampler sampler = {.recording = recording,
+                              .plan = plan,
+                              .source = plan->stops_threads ? &stacks_by_stop : &stacks_by_timer,
+                              .queue = EMPTY_ENTRY_QUEUE,
+                              .signal_fd = catch_own_signals()};
+    sampler.store = (struct code_store){queue_map_change, .context = &sampler.queue};
+    bool is_ready =
+        (plan->stops_threads || task_watch_open(&sampler, recording->error)) &&
+        (!plan->program.command || launch_fork(&recording->run.launch, plan->program.command,
+                                               getpid(), false, recording->error));
+    raise_file_limit();
+    bool is_recorded = is_ready && sample(&sampler);
     sampler_free(&sampler);
-    return !recording->failed && !sampler.error.status;
+    return is_recorded;
 }

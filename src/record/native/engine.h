@@ -1,5 +1,6 @@
 /*
- * Samples programs on this machine through ptrace and /proc.
+ * Samples programs on this machine. At each tick /proc says which threads wait, and where. The
+ * stack of one that runs comes from perf_event_open, or with the ptrace engine from a short stop.
  *
  * One thread, the sampler, watches them and unwinds their stacks. It hands what it saw to another,
  * the entry writer, which names it and writes it: debug information may take seconds to read.

@@ -5,7 +5,7 @@
 
 enum { MOST_WAITING_BYTES = 32 * MIB };
 
-struct entry_position entry_queue_add(struct entry_queue *queue, struct entry entry) {
+void entry_queue_add(struct entry_queue *queue, struct entry entry) {
     struct entry_page *page = &queue->open;
     if (entry.type == TRACEMILL_SAMPLE) {
         struct span frames = {(const char *)entry.sample.frames,
@@ -13,12 +13,12 @@ struct entry_position entry_queue_add(struct entry_queue *queue, struct entry en
         frames = arena_keep(&page->arena, frames);
         entry.sample.frames = (const void *)frames.data;
         entry.sample.depth = frames.size / sizeof(struct unwound_frame);
-        page->bytes += frames.size;
+        entry.sample.wait.object = arena_keep(&page->arena, entry.sample.wait.object);
+        page->bytes += frames.size + entry.sample.wait.object.size;
     }
     entry.order = (uint32_t)page->entries.count;
     VECTOR_PUSH(&page->entries, entry);
     page->bytes += sizeof entry;
-    return (struct entry_position){queue->pages_flushed + 1, entry.order};
 }
 
 void entry_queue_warn(struct entry_queue *queue, const char *format, ...) {
@@ -31,19 +31,12 @@ void entry_queue_warn(struct entry_queue *queue, const char *format, ...) {
     entry_queue_add(queue, (struct entry){.type = ENTRY_WARNING, .warning = warning});
 }
 
-struct entry *entry_queue_find(struct entry_queue *queue, struct entry_position position) {
-    return position.page == queue->pages_flushed + 1 && position.index < queue->open.entries.count
-               ? &queue->open.entries.items[position.index]
-               : NULL;
-}
-
 enum writer_state entry_queue_flush(struct entry_queue *queue) {
     struct entry_page *page = memory_new(1, sizeof *page);
     if (!page)
         return WRITER_HAS_FAILED;
     *page = queue->open;
     queue->open = (struct entry_page){0};
-    queue->pages_flushed++;
     queue->flushed_ns = clock_now();
     pthread_mutex_lock(&queue->lock);
     *(queue->first ? &queue->last->next : &queue->first) = page;

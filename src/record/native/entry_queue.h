@@ -18,6 +18,12 @@ struct identity {
 /* After the types of events. */
 enum { ENTRY_GAP = EVENT_TYPES, ENTRY_ENDING, ENTRY_WARNING };
 
+struct entry_wait {
+    tracemill_wait_kind kind;
+    pid_t holder; /* or 0 */
+    struct span object;
+};
+
 struct entry {
     uint64_t time_ns;
     uint64_t count; /* of ticks in a row, for a sample or a gap */
@@ -27,14 +33,13 @@ struct entry {
     union {
         struct {
             const struct unwound_frame *frames; /* innermost first */
-            size_t depth;
+            size_t depth;                       /* 0 for some place in the kernel */
+            size_t kernel_frames;
+            struct entry_wait wait;
         } sample;
-        struct {
-            const char *cause;
-            uint64_t threads;
-        } gap;
+        const char *cause; /* of a gap */
         const struct code *code;
-        int number; /* a signal, the parent's pid, or a status from wait() */
+        int number; /* the parent's pid, or a status from wait() */
         const char *warning;
     };
 };
@@ -46,15 +51,8 @@ struct entry_page {
     struct entry_page *next;
 };
 
-/* Where an entry is, for as long as its page is being written. A zeroed position is nowhere. */
-struct entry_position {
-    uint64_t page;
-    size_t index;
-};
-
 struct entry_queue {
-    struct entry_page open; /* the sampler's own, like the next two */
-    uint64_t pages_flushed;
+    struct entry_page open; /* the sampler's own, like the next */
     uint64_t flushed_ns;
 
     pthread_mutex_t lock; /* for all the rest */
@@ -67,12 +65,9 @@ struct entry_queue {
 #define EMPTY_ENTRY_QUEUE                                                                          \
     { .lock = PTHREAD_MUTEX_INITIALIZER, .has_changed = PTHREAD_COND_INITIALIZER }
 
-/* It copies a sample's frames. */
-struct entry_position entry_queue_add(struct entry_queue *queue, struct entry entry);
+/* It copies a sample's frames and its object. */
+void entry_queue_add(struct entry_queue *queue, struct entry entry);
 void entry_queue_warn(struct entry_queue *queue, const char *format, ...) PRINTF_LIKE(2);
-
-/* NULL if its page has been flushed. */
-struct entry *entry_queue_find(struct entry_queue *queue, struct entry_position position);
 
 enum writer_state { WRITER_KEEPS_UP, WRITER_LAGS, WRITER_HAS_FAILED };
 

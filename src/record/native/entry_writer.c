@@ -1,46 +1,97 @@
 #include "record/native/entry_writer.h"
 
 #include "live/process.h"
+#include "readers/modules/jit.h"
+#include "record/native/runtimes.h"
 #include "record/schedule.h"
 
-enum go_boundary { GO_ON, GO_STACK_STARTS, GO_STACK_SWITCHES };
+#define KERNEL_FRAME "[kernel]"
 
-/* Go's rules do not say where its stacks start, or where its runtime moves to another. */
-static enum go_boundary go_boundary_at(const struct frame *frame) {
-    static const char *const starts[] = {"goexit", "mstart", "rt0_go", "mcall", "clone", NULL};
-    static const char *const switches[] = {"systemstack", "morestack", "asmcgocall",
-                                           "nanotime1",   "walltime",  NULL};
-    struct span name = pool_span(frame->function);
-    span_take_suffix(&name, ".abi0");
-    if (span_is(name, "time.now"))
-        return GO_STACK_SWITCHES;
-    return !span_take(&name, "runtime.") ? GO_ON
-           : span_is_any(name, starts)   ? GO_STACK_STARTS
-           : span_is_any(name, switches) ? GO_STACK_SWITCHES
-                                         : GO_ON;
+static const struct frame *kernel_frame(struct entry_writer *writer,
+                                        const struct unwound_frame *unwound) {
+    struct tables *tables = &writer->recording->writer.tables;
+    const struct symbol_table *table = running_kernel_symbols(&writer->kernel);
+    const struct function_range *function =
+        table ? table_find(table, unwound->address - (unwound->kind == UNWOUND_RETURN)) : NULL;
+    struct frame frame = {.address = unwound->address,
+                          .function =
+                              function ? tables_string(tables, span_of(function->name)) : NULL,
+                          .flags = FRAME_HAS_ADDRESS};
+    frame.mapping =
+        tables_unplaced(tables, tables_module(tables, span_of(KERNEL_MODULE), span_of("")));
+    return tables_frame(tables, &frame);
+}
+
+static bool is_generated(const struct unwound_frame *unwound) {
+    const struct code *code = code_of(unwound->code);
+    return code && unwound->kind != UNWOUND_SIGNAL_FRAME &&
+           (!code->path || (!code->image && span_starts(span_of(code->path), "/memfd:")));
+}
+
+static const struct frame *generated_frame(struct entry_writer *writer, pid_t pid,
+                                           const struct unwound_frame *unwound) {
+    struct tables *tables = &writer->recording->writer.tables;
+    const struct code *code = code_of(unwound->code);
+    const char *name = jit_name(&writer->recording->jit_names, pid,
+                                unwound->address - (unwound->kind == UNWOUND_RETURN));
+    struct mapping mapping = {code->address, code->size, 0, jit_module(tables, (uint64_t)pid),
+                              MAPPING_HAS_ADDRESS | MAPPING_HAS_SIZE};
+    return tables_frame(tables, &(struct frame){.address = unwound->address,
+                                                .function = tables_function(tables, span_of(name)),
+                                                .mapping = tables_mapping(tables, mapping),
+                                                .flags = FRAME_HAS_ADDRESS});
+}
+
+static enum go_boundary name_frames(struct entry_writer *writer, const struct entry *entry) {
+    struct tables *tables = &writer->recording->writer.tables;
+    enum go_boundary boundary = GO_ON;
+    writer->frames.count = 0;
+    if (!entry->sample.depth) {
+        struct frame frame = {.function = tables_string(tables, span_of(KERNEL_FRAME))};
+        VECTOR_PUSH(&writer->frames, tables_frame(tables, &frame));
+    }
+    for (size_t i = 0; i < entry->sample.depth && boundary == GO_ON; i++) {
+        const struct unwound_frame *unwound = &entry->sample.frames[i];
+        const struct stack *frames = NULL;
+        if (i < entry->sample.kernel_frames)
+            VECTOR_PUSH(&writer->frames, kernel_frame(writer, unwound));
+        else if (is_generated(unwound))
+            VECTOR_PUSH(&writer->frames, generated_frame(writer, entry->who.pid, unwound));
+        else
+            frames = live_symbolizer_frames(&writer->symbolizer, unwound);
+        for (; frames; frames = frames->caller) {
+            VECTOR_PUSH(&writer->frames, frames->frame);
+            boundary = writer->recording->plan->pc_only ? GO_ON : go_boundary_at(frames->frame);
+        }
+    }
+    return boundary;
+}
+
+static void set_wait(struct entry_writer *writer, struct entry_wait wait, struct detail *sample) {
+    const char *object = NULL;
+    if ((wait.kind == TRACEMILL_WAIT_CONDITION || wait.kind == TRACEMILL_WAIT_OTHER) &&
+        wait.object.size &&
+        waits_for_runtime_lock(writer->frames.items, writer->frames.count, &object)) {
+        wait.kind = TRACEMILL_WAIT_LOCK;
+        wait.object = object ? span_of(object) : wait.object;
+    }
+    detail_set_wait(sample, wait.kind,
+                    tables_string(&writer->recording->writer.tables, wait.object),
+                    wait.holder ? (uint64_t)wait.holder : UNKNOWN);
 }
 
 static void name_sample(struct entry_writer *writer, const struct entry *entry,
                         struct detail *sample) {
-    const struct record_plan *plan = writer->recording->plan;
-    enum go_boundary boundary = GO_ON;
-    writer->frames.count = 0;
-    for (size_t i = 0; i < entry->sample.depth && boundary == GO_ON; i++) {
-        const struct stack *frames =
-            live_symbolizer_frames(&writer->symbolizer, &entry->sample.frames[i]);
-        for (; frames; frames = frames->caller) {
-            VECTOR_PUSH(&writer->frames, frames->frame);
-            boundary = plan->pc_only ? GO_ON : go_boundary_at(frames->frame);
-        }
-    }
-    sample->period_ns = plan->period_ns;
+    enum go_boundary boundary = name_frames(writer, entry);
+    sample->period_ns = writer->recording->plan->period_ns;
     sample->flags = entry->flags;
     if (boundary == GO_STACK_STARTS)
         sample->flags &= (uint16_t)~DETAIL_PARTIAL;
-    if (boundary == GO_STACK_SWITCHES)
+    if (boundary == GO_STACK_SWITCHES || writer->frames.count > MAX_STACK_DEPTH)
         sample->flags |= DETAIL_PARTIAL;
     sample->stack = tables_stack_of(&writer->recording->writer.tables, writer->frames.items,
                                     MIN(writer->frames.count, MAX_STACK_DEPTH));
+    set_wait(writer, entry->sample.wait, sample);
 }
 
 static const struct thread *thread_of(struct tables *tables, const struct identity *who) {
@@ -57,9 +108,6 @@ static void write_event(struct entry_writer *writer, const struct entry *entry) 
     struct detail detail = {.type = entry->type, .thread = thread_of(&trace->tables, &entry->who)};
     if (entry->type == TRACEMILL_SAMPLE) {
         name_sample(writer, entry, &detail);
-    } else if (entry->type == TRACEMILL_SIGNAL) {
-        signal_add_name(&writer->scratch, entry->number);
-        detail.signal = tables_string(&trace->tables, buffer_span(&writer->scratch));
     } else if (entry->type == TRACEMILL_FORK) {
         detail.parent_pid = (uint64_t)entry->number;
     } else if (is_load_or_unload(&detail)) {
@@ -76,9 +124,9 @@ static void write_entry(struct entry_writer *writer, const struct entry *entry) 
     if (entry->type == ENTRY_GAP) {
         struct schedule then = {.period_ns = recording->plan->period_ns,
                                 .start_ns = entry->time_ns};
-        struct finding gap = schedule_gap(&then, entry->count, entry->gap.threads);
+        struct finding gap = schedule_gap(&then, entry->count, 1);
         trace_writer_gap(trace, finding_in_thread(gap, thread_of(&trace->tables, &entry->who)),
-                         entry->gap.cause);
+                         entry->cause);
     } else if (entry->type == ENTRY_ENDING) {
         process_add_ending(&writer->scratch, entry->number);
         batch_note(&trace->batch, span_of(NOTE_ENDED), buffer_span(&writer->scratch));
@@ -97,6 +145,7 @@ static int compare_entries(const void *left, const void *right) {
 
 void entry_writer_write(struct entry_writer *writer, struct entry_page *page) {
     struct recording *recording = writer->recording;
+    jit_names_refresh(&recording->jit_names);
     VECTOR_SORT(&page->entries, compare_entries);
     for (size_t i = 0; i < page->entries.count && !recording->failed; i++) {
         write_entry(writer, &page->entries.items[i]);
@@ -107,6 +156,7 @@ void entry_writer_write(struct entry_writer *writer, struct entry_page *page) {
 
 void entry_writer_free(struct entry_writer *writer) {
     live_symbolizer_free(&writer->symbolizer);
+    kernel_symbols_free(&writer->kernel);
     VECTOR_FREE(&writer->frames);
     buffer_free(&writer->scratch);
 }

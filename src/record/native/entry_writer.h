@@ -2,6 +2,7 @@
 #pragma once
 
 #include "live/native/symbolizer.h"
+#include "readers/modules/kernel.h"
 #include "record/native/entry_queue.h"
 #include "record/recording.h"
 
@@ -9,6 +10,7 @@
 struct entry_writer {
     struct recording *recording;
     struct live_symbolizer symbolizer;
+    struct kernel_symbols kernel;
     VECTOR(const struct frame *) frames;
     struct buffer scratch;
 };

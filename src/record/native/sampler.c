@@ -1,12 +1,14 @@
-/* The thread that samples, from attaching to letting go. */
+/* The thread that samples, from finding the programs to the last tick. */
 #include "record/native/sampler.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "live/process.h"
+#include "record/native/timer_samples.h"
 
 #define LEAVING_NS NS_PER_SECOND
 
@@ -28,41 +30,96 @@ static void ask_for_short_timeslices(void) {
     prctl(PR_SET_TIMERSLACK, 1);
 }
 
+static void store_ending(struct sampler *sampler, int status) {
+    entry_queue_add(&sampler->queue, (struct entry){.type = ENTRY_ENDING, .number = status});
+}
+
+static void end_root(struct sampler *sampler, struct root *root) {
+    int status = 0;
+    root->has_ended = true;
+    if (sampler->roots.count == 1 && process_exit_status(root->pid, root->fd, &status))
+        store_ending(sampler, status);
+}
+
+static void take_signal(struct sampler *sampler) {
+    struct signalfd_siginfo info;
+    if (read(sampler->signal_fd, &info, sizeof info) == sizeof info && info.ssi_signo == SIGTSTP)
+        sampler->is_suspending = true;
+    stops_serve(sampler);
+}
+
+static void poll_also(struct sampler *sampler, int fd) {
+    VECTOR_PUSH(&sampler->polled, (struct pollfd){fd, POLLIN, 0});
+}
+
+/* Waits until a time on clock_now(), or until something happens, and deals with that. */
 static void serve(struct sampler *sampler, uint64_t until_ns) {
+    enum { USER_SIGNALS, OWN_SIGNALS, FIRST_ROOT };
     struct live_run *run = &sampler->recording->run;
-    if (tracer_serve(&sampler->tracer, until_ns, run->signal_fd))
-        live_run_take_signal(run);
-}
-
-static bool start_command(struct sampler *sampler) {
-    struct launch *launch = &sampler->recording->run.launch;
-    if (!tracer_attach(&sampler->tracer, launch->pid, &sampler->error))
-        return false;
-    launch_release(launch);
-    while (!sampler->tracer.has_seen_exec && !launch->has_ended &&
-           sampler->recording->run.end_ns == UNKNOWN)
-        serve(sampler, clock_now() + NS_PER_MS);
-    errno = launch_failure(launch);
-    if (errno)
-        return fail_system(&sampler->error, sampler->plan->program.command[0], "run");
-    return true;
-}
-
-/* What is slow the first time is done before the clock starts. */
-static void warm_up(struct sampler *sampler) {
-    VECTOR_EACH (each, &sampler->tracer.tracees) {
-        struct sampled_thread *thread = sampled_thread_of(*each);
-        struct blocked blocked;
-        if (!thread->tracee.process)
+    sampler->polled.count = 0;
+    poll_also(sampler, run->signal_fd);
+    poll_also(sampler, sampler->signal_fd);
+    VECTOR_EACH (root, &sampler->roots)
+        poll_also(sampler, root->has_ended ? -1 : root->fd);
+    VECTOR_EACH (ring, &sampler->tasks.rings)
+        poll_also(sampler, ring->header ? ring->fd : -1);
+    uint64_t left_ns = clock_left(until_ns);
+    struct timespec timeout = {(time_t)(left_ns / NS_PER_SECOND), (long)(left_ns % NS_PER_SECOND)};
+    ppoll(sampler->polled.items, sampler->polled.count, &timeout, NULL);
+    for (size_t i = 0; i < sampler->polled.count; i++) {
+        if (!sampler->polled.items[i].revents)
             continue;
-        struct map_view view =
-            code_map_view(&sampler->store, &thread->tracee.process->map, thread->who.tid, 0);
-        if (!view.map->read_in)
-            code_map_read(&view);
-        thread_timeslices(&thread->files);
-        if (thread_activity(&thread->files, &blocked) == THREAD_IS_BLOCKED)
-            capture_waiting(sampler, thread, &blocked);
+        if (i == USER_SIGNALS)
+            live_run_take_signal(run);
+        else if (i == OWN_SIGNALS)
+            take_signal(sampler);
+        else if (i - FIRST_ROOT < sampler->roots.count)
+            end_root(sampler, &sampler->roots.items[i - FIRST_ROOT]);
+        else
+            task_watch_take(sampler);
     }
+}
+
+/* Its end of the socket closes when its exec is done. */
+static bool start_command(struct sampler *sampler) {
+    struct live_run *run = &sampler->recording->run;
+    scan_new_process(sampler, run->launch.pid);
+    launch_release(&run->launch);
+    struct pollfd fds[] = {{run->launch.fd, POLLIN, 0}, {run->signal_fd, POLLIN, 0}};
+    TEMP_FAILURE_RETRY(poll(fds, COUNT_OF(fds), -1));
+    errno = launch_failure(&run->launch);
+    return !errno || fail_system(&sampler->error, sampler->plan->program.command[0], "run");
+}
+
+/* It takes the right to attach, though nothing does. Otherwise errno says why not. */
+static bool may_inspect(const struct sampler *sampler, pid_t pid) {
+    pid_list threads = {0};
+    process_list_threads(pid, &threads);
+    enum activity activity = THREAD_HAS_ENDED;
+    VECTOR_EACH (tid, &threads) {
+        struct thread_files files = thread_files_for(*tid);
+        struct blocked blocked;
+        activity = thread_activity(&files, &blocked);
+        thread_files_close(&files);
+        if (activity == THREAD_RUNS || activity == THREAD_IS_BLOCKED)
+            break;
+    }
+    VECTOR_FREE(&threads);
+    errno = EPERM;
+    return activity != THREAD_IS_HIDDEN &&
+           (sampler->source != &stacks_by_stop || !thread_number(pid, "status", "TracerPid", 10));
+}
+
+static bool add_root(struct sampler *sampler, pid_t pid) {
+    uint64_t whole = thread_number(pid, "status", "Tgid", 10);
+    pid = whole == UINT64_MAX ? pid : (pid_t)whole;
+    if (!may_inspect(sampler, pid))
+        return fail_to_attach(&sampler->error, pid, strerror(errno));
+    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    VECTOR_PUSH(&sampler->roots, (struct root){pid, fd, false});
+    if (!process_find(sampler, pid))
+        scan_new_process(sampler, pid);
+    return true;
 }
 
 static bool begin(struct sampler *sampler) {
@@ -70,32 +127,61 @@ static bool begin(struct sampler *sampler) {
     if (plan->program.command && !start_command(sampler))
         return false;
     for (size_t i = 0; i < plan->program.pid_count; i++)
-        if (!tracer_attach(&sampler->tracer, plan->program.pids[i], &sampler->error))
+        if (!add_root(sampler, plan->program.pids[i]))
             return false;
-    warm_up(sampler);
+    task_watch_take(sampler);
+    ticks_warm_up(sampler);
     live_run_begin(&sampler->recording->run);
     schedule_start(&sampler->schedule, plan->period_ns, plan->duration_ns);
     return true;
 }
 
-static void resume_sampling(struct sampler *sampler) {
-    struct schedule *schedule = &sampler->schedule;
-    tick_skip(sampler,
-              schedule_missed(schedule, live_run_time(&sampler->recording->run, clock_now())),
-              "the recorder was suspended");
-    VECTOR_EACH (tracee, &sampler->tracer.tracees)
-        thread_set_interrupted(sampler, sampled_thread_of(*tracee), false);
-    tracer_reattach(&sampler->tracer);
+static bool is_there(struct sampler *sampler) {
+    bool has_root = false;
+    VECTOR_EACH (root, &sampler->roots) {
+        if (!root->has_ended && !process_find(sampler, root->pid))
+            end_root(sampler, root);
+        has_root |= !root->has_ended;
+    }
+    return sampler->plan->program.command ? !sampler->recording->run.launch.has_ended : has_root;
 }
 
-static bool goes_on(const struct sampler *sampler) {
+static bool goes_on(struct sampler *sampler) {
     const struct recording *recording = sampler->recording;
-    bool is_there = sampler->plan->program.command ? !recording->run.launch.has_ended
-                                                   : sampler->tracer.roots > 0;
     bool has_ticks = sampler->schedule.due_ns != UNKNOWN && !recording->run.user_signal;
-    return is_there && (has_ticks || clock_now() < recording->run.end_ns) &&
-           !sampler->tracer.is_suspending && sampler->writer_state != WRITER_HAS_FAILED &&
+    return is_there(sampler) && (has_ticks || clock_now() < recording->run.end_ns) &&
+           !sampler->is_suspending && sampler->writer_state != WRITER_HAS_FAILED &&
            !memory_has_failed();
+}
+
+static void collect_all(struct sampler *sampler) {
+    if (sampler->source->collect_any)
+        sampler->source->collect_any(sampler);
+    task_watch_take(sampler);
+    VECTOR_EACH (thread, &sampler->threads) {
+        if ((*thread)->process && (*thread)->pending.times.count && sampler->source->collect)
+            sampler->source->collect(sampler, *thread);
+    }
+}
+
+static bool has_slept_on_request(const struct sampler *sampler,
+                                 const struct sampled_thread *thread) {
+    return thread->sleep.is_current && thread->pending.times.count &&
+           *VECTOR_LAST(&thread->pending.times) + SAVE_EVERY_NS < sampler->schedule.start_ns;
+}
+
+static void flush(struct sampler *sampler) {
+    collect_all(sampler);
+    VECTOR_EACH (each, &sampler->threads) {
+        struct sampled_thread *thread = *each;
+        if (has_slept_on_request(sampler, thread))
+            pending_give_up(sampler, thread, "the thread went to sleep before its stack was taken");
+        sleep_store(sampler, thread);
+        store_open_gap(sampler, thread);
+    }
+    if (sampler->source->trim)
+        sampler->source->trim(sampler);
+    sampler->writer_state = entry_queue_flush(&sampler->queue);
 }
 
 static void watch(struct sampler *sampler) {
@@ -105,53 +191,60 @@ static void watch(struct sampler *sampler) {
         uint64_t due_ns = saturating_add(recording->run.origin_ns, sampler->schedule.due_ns);
         uint64_t flush_ns = queue->flushed_ns + SAVE_EVERY_NS;
         serve(sampler, MIN(MIN(due_ns, flush_ns), recording->run.end_ns));
-        if (clock_now() >= flush_ns || queue->open.bytes >= LARGEST_PAGE)
-            sampler->writer_state = entry_queue_flush(queue);
         if (clock_now() >= due_ns && goes_on(sampler))
             tick_take(sampler);
+        if (clock_now() >= flush_ns || queue->open.bytes >= LARGEST_PAGE)
+            flush(sampler);
     }
 }
 
-static bool is_unsettled(const struct sampler *sampler) {
-    VECTOR_EACH (tracee, &sampler->tracer.tracees) {
-        const struct sampled_thread *thread = sampled_thread_of(*tracee);
-        if ((thread->is_interrupted && thread->pending.count) || thread->tracee.transfer)
-            return true;
-    }
-    return false;
+static bool awaits_stack(struct sampled_thread *thread) {
+    struct blocked blocked;
+    return thread->process && thread->pending.times.count && !thread->pending.has_stack &&
+           (thread->is_interrupted || thread_activity(&thread->files, &blocked) == THREAD_RUNS) &&
+           !process_has_ended(thread->who.tid);
 }
 
-static void settle(struct sampler *sampler) {
-    uint64_t deadline_ns = clock_now() + LEAVING_NS;
-    while (is_unsettled(sampler) && clock_now() < deadline_ns)
-        serve(sampler, clock_now() + NS_PER_MS);
-}
-
-/* A stop that we have asked for must be answered, and a transfer must end or be ended. */
 static void leave(struct sampler *sampler) {
-    settle(sampler);
-    sampler->tracer.is_leaving = true;
-    VECTOR_EACH (tracee, &sampler->tracer.tracees) {
-        struct sampled_thread *thread = sampled_thread_of(*tracee);
-        if (thread->tracee.transfer)
-            stops_request(sampler, thread);
-        capture_emit_gap(sampler, thread, "the thread would not stop");
+    uint64_t deadline_ns = clock_now() + LEAVING_NS;
+    collect_all(sampler);
+    VECTOR_EACH (thread, &sampler->threads) {
+        if ((*thread)->process)
+            tick_catch_up(sampler, *thread);
     }
-    settle(sampler);
-    sampler->tracer.is_leaving = false;
+    for (size_t i = 0; i < sampler->threads.count; i++) {
+        struct sampled_thread *thread = sampler->threads.items[i];
+        while (awaits_stack(thread) && clock_now() < deadline_ns) {
+            serve(sampler, clock_now() + NS_PER_MS);
+            timer_take_until(sampler, thread, UNKNOWN);
+            if (!thread->is_interrupted && !thread->timer.is_armed)
+                break;
+            collect_all(sampler);
+        }
+    }
+    VECTOR_EACH (thread, &sampler->threads) {
+        if ((*thread)->process)
+            thread_settle(sampler, *thread, "the recording ended before the stack was taken");
+    }
+    VECTOR_EACH (timer, &sampler->processor_timers)
+        timer_close(sampler, timer);
 }
 
+/* When it returns, the kernel lets go of any thread that was asked to stop and has not. */
 void *sampler_run(void *context) {
     struct sampler *sampler = context;
+    struct live_run *run = &sampler->recording->run;
     memory_charge(&sampler->account);
     ask_for_short_timeslices();
-    sampler->tracer.is_suspending = false;
-    if (sampler->recording->run.origin_ns)
-        resume_sampling(sampler);
-    if (sampler->recording->run.origin_ns || begin(sampler)) {
+    sampler->is_suspending = false;
+    if (run->origin_ns)
+        tick_skip(sampler, schedule_missed(&sampler->schedule, live_run_time(run, clock_now())),
+                  "the recorder was suspended");
+    if (run->origin_ns || begin(sampler)) {
         watch(sampler);
-        sampler->recording->result->elapsed_ns =
-            live_run_time(&sampler->recording->run, clock_now());
+        sampler->recording->result->elapsed_ns = live_run_time(run, clock_now());
+        if (run->launch.has_ended)
+            store_ending(sampler, run->launch.status);
         leave(sampler);
         entry_queue_flush(&sampler->queue);
     }

@@ -1,130 +1,259 @@
-/* The state of the thread that watches the programs. No other may use ptrace on them. */
+/* The state of the thread that watches the programs, and the parts that it is made of. */
 #pragma once
 
+#include <poll.h>
+
 #include "live/native/stack_memory.h"
-#include "live/native/tracer.h"
-#include "record/native/entry_queue.h"
+#include "readers/perf_data/order.h"
+#include "record/native/sampled.h"
 #include "record/recording.h"
 #include "record/schedule.h"
 
-struct sampled_process {
-    struct traced_process traced;
-    const char *name;
-    bool is_foreign;
+struct sampler;
+
+/* What a thread has done since the look before. */
+struct look {
+    bool is_runnable;
+    uint64_t elapsed_ns, run_ns, timeslices;
 };
 
-/* A wait whose stack needed the thread's registers, kept in case it comes back there. */
-struct known_wait {
-    struct registers registers;
-    uint64_t stack_hash;
+/* How an engine gets the stacks of threads that run. Any but `request` may be NULL. */
+struct stack_source {
+    /* After each look at a thread that has run. False if its pending ticks can get no stack. */
+    bool (*request)(struct sampler *sampler, struct sampled_thread *thread, struct look look);
+    /* These take the stacks that have come: for any thread, and for one. */
+    void (*collect_any)(struct sampler *sampler);
+    void (*collect)(struct sampler *sampler, struct sampled_thread *thread);
+    /* Takes those up to a time on clock_now(), and lets go of all that the thread has. */
+    void (*release)(struct sampler *sampler, struct sampled_thread *thread, uint64_t until_ns);
+    /* Now and then, lets go of what is not in use. */
+    void (*trim)(struct sampler *sampler);
 };
 
-enum { KNOWN_WAITS = 4 };
+/* A process that the user named. */
+struct root {
+    pid_t pid;
+    int fd;
+    bool has_ended;
+};
 
-struct sampled_thread {
-    struct tracee tracee;
-    struct identity who;
-    struct thread_files files;
-    uint64_t named_ns;
+struct task_watch {
+    VECTOR(struct perf_ring) rings; /* one for each processor; closed if that is offline */
+    VECTOR(int) fds;                /* of the events that write there */
+    struct record_queue queue;
+    bool sees_kernel, sees_all_tasks; /* by our privileges */
+};
 
-    bool is_interrupted, is_suspended; /* by us, and not yet stopped; by SIGSTOP or its like */
-    uint64_t signal_debt_ns;
+struct known_holder {
+    uint64_t tick, place;
+    pid_t pid, holder;
+};
 
-    /* Its latest sample. */
-    unwound_stack frames;
-    uint16_t flags;
-    struct entry_position run;
-    /* Ticks that it has no sample for yet. It runs none of its own code until it has. */
-    VECTOR(uint64_t) pending;
-    uint16_t pending_state;
-    uint64_t interrupted_ns;
-
-    uint64_t timeslices_at_sample; /* if it was waiting then, and otherwise 0 */
-    uint64_t timeslices_at_wait, wait_seen_ns;
-    struct interval stack; /* the addresses that its stack is known to have */
-    unsigned holds;        /* for how many samples more a copy of that is not to be trusted */
-    struct known_wait known_waits[KNOWN_WAITS];
-    size_t waits_met;
+struct file_locks {
+    struct buffer text;
+    uint64_t read_ns, next_ns; /* on clock_now() */
 };
 
 struct sampler {
-    struct tracer tracer;
     struct recording *recording;
     const struct record_plan *plan;
+    const struct stack_source *source;
     struct memory_account account;
     tracemill_error error;
     struct entry_queue queue;
     enum writer_state writer_state;
     struct code_store store;
-    struct schedule schedule;
 
+    struct schedule schedule;
+    struct interval last_tick; /* on clock_now() */
+    const char *skip_cause;    /* of the ticks since that one, or NULL */
+    size_t next_sleeper;
+
+    VECTOR(struct root) roots;
+    VECTOR(struct sampled_process *) processes;
+    VECTOR(struct sampled_thread *) threads;
+    struct pool by_id;
+    bool has_ended_threads;
+
+    int signal_fd;
+    bool is_suspending;
+    VECTOR(struct pollfd) polled;
+
+    struct task_watch tasks;
+    VECTOR(struct sample_timer) processor_timers;
+    size_t open_timers, wake_pages, most_wake_pages;
+
+    size_t interrupted; /* threads that have yet to stop */
+    uint64_t stops, paused_ns, ticks_with_stops, last_tick_with_stops;
+
+    struct known_holder holders[16];
+    struct file_locks file_locks;
     struct stack_memory memory;
-    struct map_view view;      /* that goes with a copy there */
-    size_t interrupted;        /* threads that have yet to stop */
-    bool has_asked_for_stops;  /* in this tick */
-    uint64_t stops, paused_ns; /* of threads that were running */
-    uint64_t ticks_with_stops;
-    struct buffer scratch;
+    unwound_stack unwound;
+    struct buffer scratch, wrapped_record;
 };
 
-/* The time for a change in a process: no later than the first sample that can show it. */
-static inline uint64_t sampler_change_time(const struct sampler *sampler) {
-    uint64_t time_ns = live_run_time(&sampler->recording->run, clock_now());
-    return MIN(time_ns, sampler->schedule.start_ns);
+/* The tick whose period has a time of clock_now(), but no later than the next to be taken. */
+static inline uint64_t sampler_tick_at(const struct sampler *sampler, uint64_t clock_ns) {
+    uint64_t time_ns = live_run_time(&sampler->recording->run, clock_ns);
+    return MIN(time_ns - time_ns % sampler->plan->period_ns, sampler->schedule.start_ns);
 }
 
-static inline void thread_set_interrupted(struct sampler *sampler, struct sampled_thread *thread,
-                                          bool is) {
-    sampler->interrupted += (size_t)is - thread->is_interrupted;
-    thread->is_interrupted = is;
-    thread->interrupted_ns = clock_now();
+/* The end of the period whose tick is being taken. */
+static inline uint64_t sampler_tick_end(const struct sampler *sampler) {
+    return sampler->schedule.start_ns + sampler->plan->period_ns;
 }
 
-static inline struct sampled_thread *sampled_thread_of(struct tracee *tracee) {
-    return (struct sampled_thread *)tracee;
+static inline struct map_view sampler_view(struct sampler *sampler, struct sampled_process *process,
+                                           pid_t tid, uint64_t clock_ns) {
+    return code_map_view(&sampler->store, &process->map, tid, sampler_tick_at(sampler, clock_ns));
 }
-
-static inline struct sampled_process *sampled_process_of(const struct sampled_thread *thread) {
-    return (struct sampled_process *)thread->tracee.process;
-}
-
-/* threads.c: the threads and processes that come and go. */
-
-extern const struct tracer_client sampler_client;
-
-void thread_read_name(struct sampler *sampler, struct sampled_thread *thread);
-
-/* stops.c */
-
-/* Asks a thread to stop. False if it cannot be asked. */
-bool stops_request(struct sampler *sampler, struct sampled_thread *thread);
-
-/* Takes any sample that is pending, and resumes the thread. */
-void stops_answer(struct tracer *tracer, struct ptrace_stop *stop);
-
-/* capture.c: one thread's stack. */
-
-/* These two go before and after a stopped thread is resumed. The first says if the second must. */
-bool capture_before_resuming(struct sampler *sampler, struct sampled_thread *thread,
-                             const struct user_regs_struct *state);
-void capture_after_resuming(struct sampler *sampler, struct sampled_thread *thread,
-                            const struct user_regs_struct *state);
-
-/* False if the stack is partial for want of registers. */
-bool capture_waiting(struct sampler *sampler, struct sampled_thread *thread,
-                     const struct blocked *blocked);
-
-/* Queues its latest stack, in that state, for each tick that is pending. */
-void capture_emit(struct sampler *sampler, struct sampled_thread *thread, uint16_t state);
-
-/* The same for ticks that it will get no sample for. */
-void capture_emit_gap(struct sampler *sampler, struct sampled_thread *thread, const char *cause);
-
-/* ticks.c */
-
-/* Takes the tick that is due, after a gap for any that were missed. */
-void tick_take(struct sampler *sampler);
-void tick_skip(struct sampler *sampler, uint64_t ticks, const char *cause);
 
 /* sampler.c: the body of the thread. It returns early to let the recorder be suspended. */
 void *sampler_run(void *context);
+
+/* threads.c: the threads and processes that are recorded. Times are on clock_now(). */
+
+struct sampled_thread *thread_find(const struct sampler *sampler, pid_t tid);
+struct sampled_process *process_find(const struct sampler *sampler, pid_t pid);
+
+/* NULL if there is no memory. The parent may be NULL. */
+struct sampled_process *process_add(struct sampler *sampler, pid_t pid,
+                                    const struct sampled_process *parent, uint64_t clock_ns);
+struct sampled_thread *thread_add(struct sampler *sampler, struct sampled_process *process,
+                                  pid_t tid, uint64_t clock_ns);
+
+void process_exec(struct sampler *sampler, struct sampled_process *process, uint64_t clock_ns);
+
+/* Reads those of its names that may have changed. */
+void thread_update_names(struct sampler *sampler, struct sampled_thread *thread);
+
+/* Stores all that is known of its ticks so far, and waits for no more. */
+void thread_settle(struct sampler *sampler, struct sampled_thread *thread, const char *cause);
+
+/* It stays in the list, with no process, until the next sweep. */
+void thread_end(struct sampler *sampler, struct sampled_thread *thread);
+void threads_sweep(struct sampler *sampler);
+void threads_free(struct sampler *sampler);
+
+/* scan.c: finding them in /proc. */
+
+/* Adds a process, with its threads and any descendants that are to be recorded. */
+struct sampled_process *scan_new_process(struct sampler *sampler, pid_t pid);
+
+/* For a thread that has run: looks for the threads, children and execs that it may have made. */
+void scan_after(struct sampler *sampler, struct sampled_thread *thread);
+
+/* After the kernel has lost records. */
+void scan_all(struct sampler *sampler);
+
+/* task_watch.c: the kernel's records of new threads, processes, programs, names and code. */
+
+/* Fails, and says what to do, if the kernel refuses perf_event_open. */
+bool task_watch_open(struct sampler *sampler, tracemill_error *error);
+
+/* Has the kernel tell of a thread and all that it starts. False if it will not. */
+bool task_watch_add(struct sampler *sampler, pid_t tid);
+
+void task_watch_take(struct sampler *sampler);
+void task_watch_close(struct sampler *sampler);
+
+/* ticks.c */
+
+/* Takes the tick that is due, and skips any that were missed. */
+void tick_take(struct sampler *sampler);
+void tick_skip(struct sampler *sampler, uint64_t ticks, const char *cause);
+
+/* Does what is slow the first time, before the clock starts. */
+void ticks_warm_up(struct sampler *sampler);
+
+/* Accounts for the ticks that were skipped since a thread's last look. */
+void tick_catch_up(struct sampler *sampler, struct sampled_thread *thread);
+
+/* sleeps.c: threads that wait. */
+
+void sleep_begin(struct sampler *sampler, struct sampled_thread *thread,
+                 const struct blocked *blocked);
+
+/* Adds the current tick, and any that were skipped, for a thread that has not run. */
+void sleep_extend(struct sampler *sampler, struct sampled_thread *thread);
+
+/* The same, but it also looks whether the thread has been woken. */
+void sleep_poll(struct sampler *sampler, struct sampled_thread *thread);
+
+/* For one that has run. The times are its new ones. */
+void sleep_end(struct sampler *sampler, struct sampled_thread *thread, struct thread_times times);
+
+/* Stores its ticks so far. */
+void sleep_store(struct sampler *sampler, struct sampled_thread *thread);
+
+void wake_page_open(struct sampler *sampler, struct sampled_thread *thread);
+void wake_page_close(struct sampler *sampler, struct sampled_thread *thread);
+
+/* False only if it has a wake page, which shows that it has not run since the last call. */
+static inline bool may_have_run(struct sleep *sleep) {
+    if (!sleep->wake_page.header)
+        return true;
+    uint32_t seen = sleep->wakes_seen;
+    sleep->wakes_seen = __atomic_load_n(&sleep->wake_page.header->lock, __ATOMIC_ACQUIRE);
+    return sleep->wakes_seen != seen;
+}
+
+/* wait_reasons.c, futexes.c and file_locks.c: what a thread waits for, and who holds that. */
+
+/* Its stack must have been taken. */
+void wait_reason_read(struct sampler *sampler, struct sampled_thread *thread,
+                      const struct blocked *blocked);
+tracemill_wait_kind futex_describe(struct sampler *sampler, struct sampled_thread *thread,
+                                   const struct blocked *blocked);
+
+/* As it is now, or 0 unless that is certain. */
+pid_t wait_holder(struct sampler *sampler, struct sampled_thread *thread);
+pid_t futex_holder(struct sampler *sampler, struct sampled_thread *thread);
+pid_t file_lock_holder(struct sampler *sampler, struct sampled_thread *thread);
+
+/* pending.c: threads that run, or are ready to. */
+
+/* How some of the oldest pending ticks turned out. */
+struct outcome {
+    size_t ticks;
+    size_t in_kernel;    /* the first of them; the rest get the pending stack */
+    uint64_t stalled_ns; /* off the processor between the request and the stack, or UNKNOWN */
+};
+
+void pending_store(struct sampler *sampler, struct sampled_thread *thread, struct outcome outcome);
+
+/* The time from the thread's request until a time on clock_now(), less our own. */
+uint64_t pending_delay(const struct sampler *sampler, const struct sampled_thread *thread,
+                       uint64_t clock_ns);
+
+/* For when no stack will come. They get the last of this stretch of running, or are a gap. */
+void pending_give_up(struct sampler *sampler, struct sampled_thread *thread, const char *cause);
+
+/* timers.c and stops.c */
+
+extern const struct stack_source stacks_by_timer, stacks_by_stop;
+
+/* Takes the samples of a thread's own timer, up to a time on clock_now(). */
+void timer_take_until(struct sampler *sampler, struct sampled_thread *thread, uint64_t until_ns);
+
+/* Deals with the stops and exits that there are. It does not wait. */
+void stops_serve(struct sampler *sampler);
+
+/* capture.c: one stack, and its way into the queue. */
+
+/* Adds the frames that the registers lead to in the sampler's `memory`. */
+void capture_stack(struct sampler *sampler, struct sampled_thread *thread,
+                   const struct registers *registers, bool is_64_bit, struct taken_stack *stack);
+
+/* The reason may be NULL. */
+void store_samples(struct sampler *sampler, const struct sampled_thread *thread,
+                   struct interval ticks, uint16_t state, const struct taken_stack *stack,
+                   const struct wait_reason *reason);
+
+/* Gaps that follow one another are stored as one, by the next call or by the second function. */
+void store_gap(struct sampler *sampler, struct sampled_thread *thread, struct interval ticks,
+               const char *cause);
+void store_open_gap(struct sampler *sampler, struct sampled_thread *thread);
+
+extern const struct taken_stack stack_in_kernel;

@@ -1,75 +1,84 @@
-/* Answers each stop of a traced thread so that it goes on as if it were not traced. */
-#include "live/signals.h"
+/*
+ * Gets the stack of a running thread by ptrace. The thread is traced only from the tick until it
+ * has stopped, and is let go as it was: no register is changed, and any signal is passed on.
+ */
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "live/native/user_registers.h"
 #include "record/native/sampler.h"
 
 /* A stop that takes longer to come has waited for a processor, as the thread would have anyway. */
 #define LONGEST_STOPPING_NS (200 * UINT64_C(1000))
 
-enum { FIRST_LIBC_SIGNAL = 32, LAST_LIBC_SIGNAL = 33 };
+enum { STACK_GROWTH = 32 * KIB, LARGEST_COPY = 4 * MIB };
 
-bool stops_request(struct sampler *sampler, struct sampled_thread *thread) {
-    if (!thread->is_interrupted && tracee_interrupt(&sampler->tracer, &thread->tracee))
-        thread_set_interrupted(sampler, thread, true);
-    return thread->is_interrupted;
+static void set_interrupted(struct sampler *sampler, struct sampled_thread *thread, bool is) {
+    sampler->interrupted += (size_t)is - thread->is_interrupted;
+    thread->is_interrupted = is;
 }
 
-static void take_signal(struct sampler *sampler, struct sampled_thread *thread, int signal) {
-    uint64_t now_ns = clock_now();
-    if (thread->tracee.detaches || (signal >= FIRST_LIBC_SIGNAL && signal <= LAST_LIBC_SIGNAL))
-        return;
-    entry_queue_add(&sampler->queue,
-                    (struct entry){live_run_time(&sampler->recording->run, now_ns),
-                                   .type = TRACEMILL_SIGNAL, .who = thread->who, .number = signal});
-    /* Each SIGCHLD follows a fork, which costs more. */
-    thread->tracee.detaches = signal != SIGCHLD && signals_are_too_many(&thread->signal_debt_ns);
-    if (!thread->tracee.detaches)
-        return;
-    tracee_rescan(&sampler->tracer, &thread->tracee);
-    entry_queue_warn(
-        &sampler->queue,
-        "%s gets too many signals to stop for each, so not all are in the trace; it is "
-        "sampled as before",
-        thread->who.process);
+static bool request(struct sampler *sampler, struct sampled_thread *thread, struct look look) {
+    if (!look.is_runnable || thread->is_interrupted)
+        return true;
+    if (ptrace(PTRACE_SEIZE, thread->who.tid, 0, 0) ||
+        ptrace(PTRACE_INTERRUPT, thread->who.tid, 0, 0))
+        return false;
+    set_interrupted(sampler, thread, true);
+    thread->pending.requested_ns = clock_now();
+    sampler->ticks_with_stops += sampler->last_tick_with_stops != sampler->schedule.ticks + 1;
+    sampler->last_tick_with_stops = sampler->schedule.ticks + 1;
+    return true;
 }
 
-static void repair_call(struct sampler *sampler, struct sampled_thread *thread, int signal) {
-    uint64_t now_ns = clock_now();
-    uint64_t timeslices = signal ? thread_timeslices(&thread->files) : 0;
-    bool is_same_wait = thread->timeslices_at_wait && timeslices == thread->timeslices_at_wait + 1;
-    if (tracer_repair_call(&sampler->tracer, is_same_wait ? now_ns - thread->wait_seen_ns : 0)) {
-        thread->timeslices_at_wait = timeslices + (timeslices > 0);
-        thread->wait_seen_ns = now_ns;
+static void release(struct sampler *sampler, struct sampled_thread *thread, uint64_t until_ns) {
+    if (until_ns == UNKNOWN) /* otherwise it has called exec, and will still stop */
+        set_interrupted(sampler, thread, false);
+}
+
+/* The status is waitid()'s. Above the signal it has an event, unless the stop is for that signal.
+ */
+static void answer(struct sampler *sampler, pid_t tid, int status) {
+    uint64_t seen_ns = clock_now();
+    struct sampled_thread *thread = thread_find(sampler, tid);
+    struct user_regs_struct state;
+    bool has_state =
+        thread && thread->pending.times.count && !ptrace(PTRACE_GETREGS, tid, 0, &state);
+    if (has_state)
+        stack_memory_copy(&sampler->memory, tid, state.rsp,
+                          MIN(thread->stack_bytes, LARGEST_COPY) + STACK_GROWTH);
+    if (ptrace(PTRACE_DETACH, tid, 0, status >> 8 ? 0L : (long)status)) {
+        /* After an exec, the kernel wants to know that we have seen the thread's new id. */
+        waitpid(tid, NULL, __WALL | WNOHANG | WUNTRACED);
+        ptrace(PTRACE_DETACH, tid, 0, status >> 8 ? 0L : (long)status);
+    }
+    if (thread)
+        set_interrupted(sampler, thread, false);
+    if (!has_state)
+        return;
+    sampler->stops++;
+    sampler->paused_ns +=
+        clock_now() - MAX(thread->pending.requested_ns, seen_ns - LONGEST_STOPPING_NS);
+    struct registers registers = registers_of(&state);
+    capture_stack(sampler, thread, &registers, is_64_bit_code(&state), &thread->pending.stack);
+    pending_store(
+        sampler, thread,
+        (struct outcome){thread->pending.times.count, 0, pending_delay(sampler, thread, seen_ns)});
+}
+
+/* A stop is only looked at: once reaped, its signal would be lost if we were killed. */
+void stops_serve(struct sampler *sampler) {
+    struct launch *launch = &sampler->recording->run.launch;
+    for (siginfo_t info = {0};
+         !waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) && info.si_pid;
+         info.si_pid = 0) {
+        if (info.si_code == CLD_TRAPPED)
+            answer(sampler, info.si_pid, info.si_status);
+        else if (info.si_pid == launch->pid && !launch->has_ended)
+            launch_wait(launch, 0);
+        else
+            waitpid(info.si_pid, NULL, __WALL); /* so that its parent learns of its end */
     }
 }
 
-static void count_pause(struct sampler *sampler, const struct sampled_thread *thread,
-                        uint64_t seen_ns) {
-    if (thread->is_interrupted && thread->pending_state == DETAIL_RUNNING) {
-        sampler->stops++;
-        sampler->paused_ns +=
-            clock_now() - MAX(thread->interrupted_ns, seen_ns - LONGEST_STOPPING_NS);
-    }
-}
-
-void stops_answer(struct tracer *tracer, struct ptrace_stop *stop) {
-    struct sampler *sampler = (struct sampler *)tracer;
-    struct sampled_thread *thread = sampled_thread_of(stop->tracee);
-    if (stop->signal)
-        take_signal(sampler, thread, stop->signal);
-    if (stop_may_cut_call(stop) && is_64_bit_code(&stop->state))
-        repair_call(sampler, thread, stop->signal);
-    /* During a transfer the registers are ours, and the stack is that of its start. */
-    bool captures = stop->has_state && (thread->tracee.transfer ? stop->kind != STOP_SYSTEM_CALL
-                                                                : thread->pending.count > 0);
-    bool has_copy = captures && capture_before_resuming(sampler, thread, &stop->state);
-    tracer_resume(tracer);
-    count_pause(sampler, thread, stop->seen_ns);
-    if (has_copy)
-        capture_after_resuming(sampler, thread, &stop->state);
-    thread->is_suspended = stop->kind == STOP_GROUP;
-    if (stop->has_state)
-        capture_emit(sampler, thread,
-                     thread->is_suspended ? DETAIL_WAITING : thread->pending_state);
-    thread_set_interrupted(sampler, thread, false);
-    thread->timeslices_at_sample = 0;
-}
+const struct stack_source stacks_by_stop = {request, .release = release};

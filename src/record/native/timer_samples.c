@@ -1,0 +1,134 @@
+#include "record/native/timer_samples.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "live/native/user_registers.h"
+
+/* Where the kernel gives no sample, it goes on firing at this interval until the thread is back. */
+#define FIRST_FIRING_NS (200 * UINT64_C(1000))
+#define PRIVILEGED_FIRST_FIRING_NS (100 * UINT64_C(1000))
+
+enum {
+    LARGE_SAMPLE = 64 * KIB, /* the most that a record can be */
+    SMALL_SAMPLE = 16 * KIB,
+    BESIDES_STACK = 2 * KIB,
+    MOST_LARGE_TIMERS = 48, /* so that a hundred more fit an ordinary user's locked memory */
+    SAMPLES_IN_RING = 4,
+};
+
+static struct perf_event layout(void) {
+    return (struct perf_event){.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                                              PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN |
+                                              PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+                               .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID,
+                               .register_mask = NATIVE_ARCHITECTURE->perf_mask};
+}
+
+/* A period a little off the ticks' keeps it out of step with any timer of the program's. */
+static uint64_t period_for(const struct sampler *sampler, bool repeats) {
+    if (repeats)
+        return sampler->plan->period_ns - sampler->plan->period_ns / 61;
+    return sampler->tasks.sees_kernel ? PRIVILEGED_FIRST_FIRING_NS : FIRST_FIRING_NS;
+}
+
+bool timer_open(struct sampler *sampler, struct sample_timer *timer, pid_t tid, int cpu,
+                bool repeats) {
+    bool is_crowded = sampler->open_timers >= MOST_LARGE_TIMERS && !sampler->tasks.sees_all_tasks;
+    uint32_t sample_bytes = is_crowded ? SMALL_SAMPLE : LARGE_SAMPLE;
+    struct perf_event_attr attributes = {
+        .config = tid < 0 ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = period_for(sampler, repeats),
+        .sample_type = layout().sample_type,
+        .read_format = layout().read_format,
+        .sample_regs_user = layout().register_mask,
+        .sample_stack_user = sampler->plan->pc_only ? 0 : sample_bytes - BESIDES_STACK,
+        .disabled = !repeats,
+        .exclude_idle = true,
+        .exclude_kernel = !sampler->tasks.sees_kernel,
+        .exclude_callchain_kernel = !sampler->tasks.sees_kernel,
+        .exclude_callchain_user = true,
+        .watermark = true, /* nobody is to be woken */
+        .wakeup_watermark = UINT32_MAX};
+    *timer = (struct sample_timer){.period_ns = attributes.sample_period, .used_ns = clock_now()};
+    bool is_open = perf_ring_open(&timer->ring, attributes, tid, cpu,
+                                  (size_t)sample_bytes * (repeats ? SAMPLES_IN_RING : 1));
+    sampler->open_timers += is_open;
+    return is_open;
+}
+
+void timer_close(struct sampler *sampler, struct sample_timer *timer) {
+    sampler->open_timers -= timer->ring.header != NULL;
+    perf_ring_close(&timer->ring);
+}
+
+bool timer_arm(const struct sample_timer *timer) {
+    return !ioctl(timer->ring.fd, PERF_EVENT_IOC_REFRESH, 1);
+}
+
+bool timer_next(struct sampler *sampler, struct sample_timer *timer, uint64_t until_ns,
+                struct timer_sample *sample) {
+    struct perf_event event = layout();
+    while (perf_ring_peek(&timer->ring, &sampler->wrapped_record, &sample->record)) {
+        if (sample->record.type != PERF_RECORD_SAMPLE ||
+            !perf_sample_read(&sample->fields, &event, &sample->record)) {
+            timer->has_lost = true; /* its ring was full, or the kernel throttled it */
+            perf_ring_drop(&timer->ring, &sample->record);
+            continue;
+        }
+        if (sample->fields.time_ns > until_ns)
+            return false;
+        uint64_t count_ns = fields_u64(&sample->fields.counts);
+        sample->fields.event = NULL;
+        sample->counted_ns = count_ns - MIN(timer->count_ns, count_ns);
+        sample->follows_loss = timer->has_lost;
+        timer->count_ns = count_ns;
+        timer->has_lost = false;
+        return true;
+    }
+    return false;
+}
+
+/* The count is read first, so that no sample can come between it and the look at the ring. */
+uint64_t timer_silent_firings(struct sample_timer *timer) {
+    struct {
+        uint64_t events, count_ns, id;
+    } reading;
+    if (!timer->ring.header || read(timer->ring.fd, &reading, sizeof reading) != sizeof reading ||
+        perf_ring_room(&timer->ring) < timer->ring.data_bytes)
+        return 0;
+    uint64_t due_ns = timer->count_ns + timer->period_ns / 2; /* one may be firing just now */
+    uint64_t firings = (reading.count_ns - MIN(due_ns, reading.count_ns)) / timer->period_ns;
+    timer->count_ns += firings * timer->period_ns;
+    return firings;
+}
+
+static void add_kernel_frames(const struct sampler *sampler, struct fields chain,
+                              struct taken_stack *stack) {
+    size_t most = sampler->plan->pc_only ? 1 : SIZE_MAX;
+    stack->frames.count = 0;
+    while (fields_left(&chain) && stack->frames.count < most) {
+        struct unwound_frame frame = {fields_u64(&chain), NULL,
+                                      stack->frames.count ? UNWOUND_RETURN : UNWOUND_INTERRUPTED};
+        if (frame.address < PERF_CONTEXT_MAX)
+            VECTOR_PUSH(&stack->frames, frame);
+    }
+    stack->kernel_frames = stack->frames.count;
+}
+
+void timer_capture(struct sampler *sampler, struct sampled_thread *thread,
+                   const struct perf_sample *sample) {
+    struct taken_stack *stack = &thread->pending.stack;
+    add_kernel_frames(sampler, sample->chain, stack);
+    stack->flags = 0;
+    /* In an exec or an exit, its program is gone and the kernel's frames are all that it has. */
+    bool has_program = sample->register_abi && (sample->stack.size || !stack->kernel_frames);
+    if (!has_program)
+        return;
+    struct registers registers =
+        registers_from_perf(NATIVE_ARCHITECTURE, layout().register_mask, sample->registers);
+    stack_memory_use(&sampler->memory, thread->who.tid, registers.values[NATIVE_ARCHITECTURE->sp],
+                     sample->stack);
+    capture_stack(sampler, thread, &registers, sample->register_abi == PERF_SAMPLE_REGS_ABI_64,
+                  stack);
+}
