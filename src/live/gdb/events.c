@@ -78,6 +78,11 @@ static void take_text(struct target *target, struct span text) {
 static void take_stop_signal(struct target *target, struct span name) {
     bool is_plain_halt =
         target->program->remote && (span_is(name, "SIGTRAP") || span_is(name, "0"));
+    /* If our SIGSTOP is still pending, this one is the program's. SIGCONT will discard ours. */
+    if (target->owes_interrupt && !target->program->remote && span_is(name, "SIGSTOP") &&
+        target->is_ours && target->run->origin_ns &&
+        thread_has_signal((pid_t)target->session.pid, "ShdPnd", SIGSTOP))
+        target->owes_interrupt = false;
     if (is_plain_halt || (target->owes_interrupt && span_is(name, interrupt_signal(target))))
         target->owes_interrupt = false;
     else if (span_is(name, "SIGSTOP"))
