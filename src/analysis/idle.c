@@ -126,8 +126,9 @@ static bool waits_for_work(const struct detail *sample, const struct evidence *e
     bool is_near_start = near & SAYS_WORK || (evidence->own_frames <= SHALLOW_STACK &&
                                               !(sample->flags & DETAIL_PARTIAL));
     switch (kind) {
-    case TRACEMILL_WAIT_POLL:
-        return !(near & (SAYS_LOCK | SAYS_DISK | SAYS_WRITE));
+    case TRACEMILL_WAIT_POLL: /* which may stand in for a sleep */
+        return !(near & (SAYS_LOCK | SAYS_DISK | SAYS_WRITE)) &&
+               (is_near_start || !(near & SAYS_SLEEP));
     case TRACEMILL_WAIT_READ:
     case TRACEMILL_WAIT_CHILD:
         return !(near & (SAYS_LOCK | SAYS_DISK));

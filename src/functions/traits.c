@@ -65,7 +65,18 @@ static const char *const event_waits[] = {"poll",
                                           "syscall.EpollWait",
                                           "runtime/internal/syscall.EpollWait",
                                           "internal/runtime/syscall.EpollWait",
+                                          "sun.nio.ch.EPoll.wait",
+                                          "sun.nio.ch.EPollArrayWrapper.epollWait",
+                                          "sun.nio.ch.KQueue.poll",
+                                          "sun.nio.ch.Net.accept",
+                                          "sun.nio.ch.ServerSocketChannelImpl.accept0",
+                                          "java.net.PlainSocketImpl.socketAccept",
+                                          "java.lang.ref.Reference.waitForReferencePendingList",
                                           NULL};
+
+/* PostgreSQL and Java wait for events in these, and not for the locks that their names suggest. */
+static const char *const event_wrappers[] = {"WaitLatch", "sun.nio.ch.SelectorImpl.lockAndDoSelect",
+                                             NULL};
 
 /* These are the starts of names. */
 static const char *const other_waits[] = {"futex_",
@@ -113,6 +124,7 @@ static const struct {
     {SAYS_CONNECTION,
      {"net", "sock", "socket", "vio", "pipe", "tty", "stdin", "getchar", "readline", NULL}},
     {SAYS_WAIT, {"wait", "timedwait", "sleep", NULL}},
+    {SAYS_SLEEP, {"sleep", NULL}},
     {SAYS_THREAD, {"thread", "monitor", "cleaner", NULL}},
 };
 
@@ -150,7 +162,7 @@ static unsigned traits_of_name(struct span name) {
         return AWAITS_ANYTHING | (span_ends(name, "sleep") ? SLEEPS : 0);
     if (span_is(name, "read") || span_is(name, "read_nocancel"))
         return READS;
-    if (span_starts(name, "WaitLatch")) /* PostgreSQL's latch is an event, and no lock */
+    if (span_starts_any(name, event_wrappers))
         return SAYS_WAIT;
     if (span_contains(name, "syscall") || span_contains(name, "Syscall") ||
         span_starts(name, "cp_"))

@@ -32,6 +32,7 @@ enum trait {
     SAYS_CONNECTION = 1 << 19,
     SAYS_THREAD = 1 << 20, /* as in lock_monitor_thread, whose job is locks */
     SAYS_WAIT = 1 << 21,   /* a wrapper, which takes a thread no deeper into its work */
+    SAYS_SLEEP = 1 << 22,
 };
 
 unsigned frame_traits(const struct frame *frame, struct buffer *scratch);

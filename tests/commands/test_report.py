@@ -27,6 +27,7 @@ IDLE = [
     "main.a;main.b;main.c;main.d;main.e;main.f;runtime.chanrecv;runtime.gopark",
     "a::a;a::b;a::c;a::d;a::e;a::f;std::sync::mpsc::Receiver<T>::recv;std::thread::park;"
     "std::sys::futex::futex_wait;syscall",
+    "app.Loop.run;sun.nio.ch.SelectorImpl.lockAndDoSelect;sun.nio.ch.EPoll.wait",
     "prvIdleTask;prvCheckTasksWaitingTermination",
     "z_thread_entry;idle;k_cpu_idle;arch_cpu_idle",
 ]

@@ -136,15 +136,16 @@ class Idle(Case):
         )
         self.assertEqual(self.kept(script), [(1, 0), (2, 0), (3, 0)])
 
-    def test_a_lock_or_a_write_that_is_built_on_poll_is_not_idle(self):
+    def test_a_lock_a_write_or_a_sleep_that_is_built_on_poll_is_not_idle(self):
         stacks = [
             "epoll_wait WaitEventSetWait WaitLatch ProcSleep LockAcquireExtended main",
             "epoll_wait WaitEventSetWait secure_write CopySendEndOfRow main",
+            "epoll_wait WaitLatch pg_sleep evaluate scan execute run query PostgresMain main",
             "epoll_wait WaitEventSetWait WaitLatch WalWriterMain main",
             "epoll_wait WaitEventSetWait secure_read pq_getbyte PostgresMain main",
         ]
         script = "".join(sample(n, stack, "wait=poll") for n, stack in enumerate(stacks))
-        self.assertEqual(self.kept(script), [(0, 0), (1, 0)])
+        self.assertEqual(self.kept(script), [(0, 0), (1, 0), (2, 0)])
 
     def test_guesses_by_name_are_for_the_systems_own_functions(self):
         libc = "#2  0x3 in start_thread () from /lib/libc.so.6\n"
