@@ -14,7 +14,7 @@ struct known_group {
 /* Something that a group's weight is divided by: a holder, or what a holder did. */
 struct part {
     struct part_key {
-        uint64_t group, holder, wait_id;
+        uint64_t group, holder, wait_group, is_queued;
         struct place place;
     } key;
     double weight;
@@ -137,7 +137,8 @@ static void add_holding(struct grouping *grouping, const struct holding *holding
         heaviest_of_row[waiter] = holding->samples;
         *of_row = (struct row_wait){of_row->group, holder, holding->is_deadlock};
     }
-    struct part_key key = {of_row->group, .wait_id = waits_of_row(waits, holder).group,
+    struct part_key key = {of_row->group, .wait_group = waits_of_row(waits, holder).group,
+                           .is_queued = row_context(grouping->table, holder)->is_queued,
                            .place = waits_place(waits, holder)};
     add_to_part(&grouping->activities, key, holder, holding->samples);
 }

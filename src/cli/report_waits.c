@@ -69,15 +69,15 @@ static void add_place(struct printer *printer, uint32_t row) {
 static void add_activity(struct printer *printer, uint32_t row, bool is_plural) {
     const struct row_context *context = context_of(printer->report, row);
     const struct wait *wait = context->wait;
-    if (!context->is_running && !context->is_waiting)
-        buffer_add_text(printer->out, "is");
+    const char *verb = wait && wait->kind == TRACEMILL_WAIT_SLEEP  ? "sleep"
+                       : context->is_waiting || context->is_queued ? "wait"
+                                                                   : "run";
+    if (context->is_running || context->is_waiting)
+        buffer_printf(printer->out, "%s%s", verb, is_plural ? "" : "s");
     else
-        buffer_printf(printer->out, "%s%s",
-                      context->is_running                          ? "run"
-                      : wait && wait->kind == TRACEMILL_WAIT_SLEEP ? "sleep"
-                                                                   : "wait",
-                      is_plural ? "" : "s");
+        buffer_add_text(printer->out, is_plural ? "are" : "is");
     add_place(printer, row);
+    buffer_add_text(printer->out, context->is_queued ? " for a processor" : "");
     if (!wait)
         return;
     buffer_add_text(printer->out, wait->object ? phrases[wait->kind].before_object
@@ -253,6 +253,7 @@ void json_wait_group(struct json *json, struct report *report, const struct wait
                   holder->is_running   ? "running"
                   : holder->is_waiting ? "waiting"
                                        : NULL);
+        json_flag(json, "queued", holder->is_queued);
         if (holder->wait)
             json_wait(json, holder->wait);
         json_close_object(json);

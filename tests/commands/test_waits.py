@@ -231,6 +231,11 @@ class Report(Case):
             lines, ["t2 (2) waits in f for mutex a that t1 (1) holds, which runs in inside"]
         )
 
+    def test_a_holder_that_has_no_processor_is_told(self):
+        script = sample(1, "inside", "running") + sample(1, "inside", "running queued", 1, 3)
+        [line], _ = self.waits(script + sample(2, "f", lock("a", 1), ticks=4))
+        self.assertIn("which for 75% of that time waits in inside for a processor", line)
+
     def test_a_lock_that_changes_hands_is_one_wait_and_no_deadlock(self):
         script = "".join(
             sample(1 + tick % 2, "f", lock("a", 2 - tick % 2), at=tick)
