@@ -44,6 +44,9 @@ static void take_row(struct table_builder *builder, const struct row *row, bool 
     }
     if (span_is(row->type, "Code"))
         symbol.kind = global ? SYMBOL_GLOBAL : SYMBOL_LOCAL;
+    if (span_is(row->type, "Data"))
+        builder_add_variable(
+            builder, (struct variable){row->address, row->size, .is_global = global}, row->name);
     if (span_is(row->type, "Section"))
         builder_add_section(builder, row->address, row->size, false);
     else if (!span_is(row->type, "Number"))

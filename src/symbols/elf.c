@@ -35,16 +35,26 @@ static void add_sections(struct table_builder *builder, Elf *elf) {
 }
 
 /* An image that was copied from a process's memory has no sections, so its segments stand in. */
-static bool find_code(Elf *elf, GElf_Word section, uint64_t address, GElf_Shdr *header) {
+static bool find_section(Elf *elf, GElf_Word section, uint64_t address, GElf_Shdr *header) {
     if (elf_nextscn(elf, NULL))
-        return gelf_getshdr(elf_getscn(elf, section), header) && header->sh_flags & SHF_EXECINSTR;
+        return gelf_getshdr(elf_getscn(elf, section), header) && header->sh_flags & SHF_ALLOC &&
+               !(header->sh_flags & SHF_TLS) && address - header->sh_addr < header->sh_size;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        *header = (GElf_Shdr){.sh_addr = segment.p_vaddr, .sh_size = segment.p_memsz};
+        *header = (GElf_Shdr){.sh_addr = segment.p_vaddr,
+                              .sh_size = segment.p_memsz,
+                              .sh_flags = segment.p_flags & PF_X ? SHF_EXECINSTR : 0};
         if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz)
-            return segment.p_flags & PF_X;
+            return true;
     }
     return false;
+}
+
+/* A version follows as "@@NAME_1.2" or "@NAME_1.2". Go's names may have an "@" of their own. */
+static struct span without_version(struct span name) {
+    if (!span_contains(name, "/"))
+        span_split(name, "@", &name, NULL);
+    return name;
 }
 
 static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int index) {
@@ -52,16 +62,22 @@ static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int i
     GElf_Addr address = 0;
     GElf_Word section = 0;
     Elf *elf = NULL;
-    const char *name =
+    const char *text =
         dwfl_module_getsym_info(module, index, &entry, &address, &section, &elf, NULL);
     GElf_Shdr header;
-    if (!name || !*name || !section || !find_code(elf, section, address, &header))
+    if (!text || !*text || !section || !find_section(elf, section, address, &header))
         return;
     unsigned type = GELF_ST_TYPE(entry.st_info);
     unsigned binding = GELF_ST_BIND(entry.st_info);
-    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
-    if (type == STT_SECTION || address - header.sh_addr >= header.sh_size)
+    bool is_in_code = header.sh_flags & SHF_EXECINSTR;
+    struct span name = without_version(span_of(text));
+    if (type == STT_OBJECT || (type == STT_NOTYPE && !is_in_code))
+        builder_add_variable(
+            builder, (struct variable){address, entry.st_size, .is_global = binding != STB_LOCAL},
+            name);
+    if (type == STT_SECTION || !is_in_code)
         return;
+    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
     struct symbol symbol = {.address = address,
                             .size = entry.st_size,
                             .section_end = header.sh_addr + header.sh_size,
@@ -69,11 +85,7 @@ static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int i
                                     : binding == STB_LOCAL ? SYMBOL_LOCAL
                                     : binding == STB_WEAK  ? SYMBOL_WEAK
                                                            : SYMBOL_GLOBAL};
-    /* A version follows as "@@NAME_1.2" or "@NAME_1.2". Go's names may have an "@" of their own. */
-    struct span unversioned = span_of(name);
-    if (!span_contains(unversioned, "/"))
-        span_split(unversioned, "@", &unversioned, NULL);
-    builder_add(builder, symbol, unversioned);
+    builder_add(builder, symbol, name);
 }
 
 static int compare_sources(const void *a, const void *b) {

@@ -48,8 +48,8 @@ static bool take_entry(struct table_builder *builder, struct span line, struct s
     struct span before;
     struct span after;
     bool is_code = span_split(line, "  Code  ", &before, &after);
-    if (!is_code && !span_split(line, "  Data  ", &before, &after) &&
-        !span_split(line, "  --  ", &before, &after))
+    bool is_data = !is_code && span_split(line, "  Data  ", &before, &after);
+    if (!is_code && !is_data && !span_split(line, "  --  ", &before, &after))
         return false;
     struct symbol symbol = {0};
     if (!take_last_number(&before, &symbol.size))
@@ -58,10 +58,13 @@ static bool take_entry(struct table_builder *builder, struct span line, struct s
         symbol.address = symbol.size;
         symbol.size = 0;
     }
-    symbol.kind = !is_code                              ? SYMBOL_DATA
-                  : span_starts(span_trim(after), "Gb") ? SYMBOL_GLOBAL
-                                                        : SYMBOL_LOCAL;
-    builder_add(builder, symbol, before.size ? before : wrapped_name);
+    bool is_global = span_starts(span_trim(after), "Gb");
+    struct span name = before.size ? before : wrapped_name;
+    symbol.kind = !is_code ? SYMBOL_DATA : is_global ? SYMBOL_GLOBAL : SYMBOL_LOCAL;
+    builder_add(builder, symbol, name);
+    if (is_data)
+        builder_add_variable(
+            builder, (struct variable){symbol.address, symbol.size, .is_global = is_global}, name);
     return true;
 }
 

@@ -49,6 +49,7 @@ static void parse(struct map_parser *parser) {
         else
             take_row(&parser->builder, &section, line, has_lma);
     }
+    sections_drop_tables_of_functions(&parser->builder);
     map_end_table(parser, span_of(""));
 }
 

@@ -34,7 +34,20 @@ static enum symbol_kind kind_of(char type, struct span name) {
     return type == 't' ? SYMBOL_LOCAL : type == 'T' || type == 'i' ? SYMBOL_GLOBAL : SYMBOL_WEAK;
 }
 
+/* Constants have unnamed strings between them, so only a writable one runs to the next symbol. */
+static void add_variable(struct table_builder *builder, struct symbol symbol, char type,
+                         struct span name) {
+    bool runs_to_next = !symbol.size && strchr("BbDdGgSs", type);
+    if (strchr("BbDdGgSsRrVu", type))
+        builder_add_variable(builder,
+                             (struct variable){symbol.address, runs_to_next ? UNKNOWN : symbol.size,
+                                               .is_global = isupper((uint8_t)type),
+                                               .runs_to_next = runs_to_next},
+                             name);
+}
+
 static void parse(struct map_parser *parser) {
+    bool has_sizes = false;
     for (struct span line; lines_next(&parser->lines, &line);) {
         struct symbol symbol;
         char type = 0;
@@ -44,6 +57,12 @@ static void parse(struct map_parser *parser) {
             continue;
         symbol.kind = kind_of(type, name);
         builder_add(&parser->builder, symbol, name);
+        add_variable(&parser->builder, symbol, type, name);
+        has_sizes |= symbol.size != 0;
+    }
+    VECTOR_EACH (variable, &parser->builder.variables) {
+        if (has_sizes && variable->runs_to_next) /* then a row with none is only a label */
+            variable->size = 0;
     }
     map_end_table(parser, span_of(""));
 }

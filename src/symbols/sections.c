@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/pool.h"
+
 static bool ends_any(struct span word, const char *const *suffixes) {
     while (*suffixes && !span_ends(word, *suffixes))
         suffixes++;
@@ -77,7 +79,10 @@ bool section_is_marked_by(struct span symbol) {
     static const char *const starts[] = {"__start_", "__stop_", "__load_", NULL};
     static const char *const endings[] = {"_start", "_end", "_begin", "_base", "_load",
                                           "_lma",   "_vma", "Start",  "End",   NULL};
-    if (span_starts_any(symbol, starts) || span_contains(symbol, "$$"))
+    static const char *const names[] = {"end",   "_end",       "__end", "__end__",
+                                        "edata", "data_start", NULL};
+    if (span_starts_any(symbol, starts) || span_is_any(symbol, names) ||
+        span_contains(symbol, "$$"))
         return true;
     bool is_reserved = span_starts(symbol, "_");
     while (span_take(&symbol, "_") || span_take_suffix(&symbol, "_"))
@@ -103,6 +108,42 @@ static struct span function_in(struct span name) {
     return span_is_any(first, groups) ? rest : name;
 }
 
+/* NAME, from a section such as ".bss.NAME" that -fdata-sections made. */
+static struct span variable_in(struct span name) {
+    static const char *const prefixes[] = {".data.rel.ro.local",
+                                           ".data.rel.ro",
+                                           ".data.rel.local",
+                                           ".data.rel",
+                                           ".data",
+                                           ".bss",
+                                           ".rodata",
+                                           ".sdata",
+                                           ".sbss",
+                                           ".srodata"};
+    static const char *const pools[] = {"cst4", "cst8", "cst16", "cst32", "cst64", NULL};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        struct span rest = name;
+        if (!span_take(&rest, prefixes[i]) || (rest.size && rest.data[0] != '.'))
+            continue;
+        bool has_strings = span_contains(rest, ".str1.") || span_contains(rest, ".str2.") ||
+                           span_contains(rest, ".str4.");
+        rest = span_after(rest, 1);
+        return has_strings || span_is_any(rest, pools) ? span_of("") : rest;
+    }
+    return span_of("");
+}
+
+static void start_data(struct linked_section *section, struct table_builder *builder,
+                       struct span name) {
+    size_t count = builder->variables.count;
+    section->is_common = span_is(name, "COMMON") || span_is(name, ".scommon");
+    if (section->holds_variables && section->to > section->from)
+        builder_add_variable(builder,
+                             (struct variable){section->from, .size = section->to - section->from},
+                             variable_in(name));
+    section->namesake = builder->variables.count > count ? builder->variables.count : 0;
+}
+
 void section_start_output(struct linked_section *section, struct table_builder *builder,
                           struct span name) {
     *section = (struct linked_section){.output_kind = section_kind_of(name)};
@@ -115,12 +156,15 @@ void section_start_input(struct linked_section *section, struct table_builder *b
     if (kind == SECTION_UNKNOWN || section->output_kind == SECTION_NOT_LOADED)
         kind = section->output_kind;
     section->is_code = kind == SECTION_CODE;
+    section->holds_variables = !section->is_code && kind != SECTION_NOT_LOADED &&
+                               !span_starts(name, ".tdata") && !span_starts(name, ".tbss");
     section->from = address;
     section->to = saturating_add(address, size);
     if (kind != SECTION_NOT_LOADED)
         builder_add_section(builder, address, size, section->is_code);
+    start_data(section, builder, name);
     struct span function = function_in(name);
-    if (function.size)
+    if (function.size && section->is_code)
         section_add_symbol(section, builder,
                            (struct symbol){.address = address,
                                            .kind = span_starts(name, ".text.unlikely.")
@@ -129,9 +173,47 @@ void section_start_input(struct linked_section *section, struct table_builder *b
                            function);
 }
 
+void sections_drop_tables_of_functions(struct table_builder *builder) {
+    struct pool functions = {0};
+    for (size_t i = 0; builder->variables.count && i < builder->symbols.count; i++)
+        if (builder->symbols.items[i].kind == SYMBOL_SECTION_NAME)
+            pool_add_text(&functions, span_of(builder->symbols.items[i].name));
+    VECTOR_EACH (variable, &builder->variables) {
+        if (variable->name && !variable->is_global &&
+            pool_find(&functions, variable->name, strlen(variable->name)))
+            variable->name = NULL;
+    }
+    pool_free(&functions);
+}
+
+/*
+ * A GNU map gives no sizes, and hides static variables. So a size is known only in a section that
+ * is named for the variable, and among common symbols, which are all global.
+ */
+static void add_variable(const struct linked_section *section, struct table_builder *builder,
+                         struct symbol symbol, struct span name) {
+    struct variable variable = {symbol.address, symbol.size, .is_global = true};
+    if (section->namesake && !span_starts(name, "$")) {
+        struct variable *namesake = &builder->variables.items[section->namesake - 1];
+        struct span expected = span_of(namesake->name);
+        if (!symbol.size && symbol.address == section->from &&
+            (span_equal(expected, name) || span_starts(expected, "_Z")))
+            variable.size = namesake->size;
+        namesake->name = NULL;
+    }
+    variable.runs_to_next = section->is_common && !variable.size;
+    if (variable.runs_to_next)
+        variable.size = section->to - symbol.address;
+    builder_add_variable(builder, variable, name);
+}
+
 void section_add_symbol(const struct linked_section *section, struct table_builder *builder,
                         struct symbol symbol, struct span name) {
     symbol.section_end = section->to;
-    if (section->is_code && symbol.address >= section->from && symbol.address < section->to)
+    if (symbol.address < section->from || symbol.address >= section->to)
+        return;
+    if (section->is_code)
         builder_add(builder, symbol, name);
+    else if (section->holds_variables)
+        add_variable(section, builder, symbol, name);
 }

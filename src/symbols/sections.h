@@ -13,8 +13,11 @@ bool section_is_marked_by(struct span symbol);
 /* Where a GNU ld or lld map has got to. */
 struct linked_section {
     enum section_kind output_kind;
-    bool is_code; /* the current input section */
+
+    /* The current input section. */
+    bool is_code, holds_variables, is_common;
     uint64_t from, to;
+    size_t namesake; /* from 1, the builder's variable that only the section's name gave */
 };
 
 void section_start_output(struct linked_section *section, struct table_builder *builder,
@@ -22,6 +25,9 @@ void section_start_output(struct linked_section *section, struct table_builder *
 void section_start_input(struct linked_section *section, struct table_builder *builder,
                          struct span name, uint64_t address, uint64_t size);
 
-/* Adds a symbol of the current input section, as a function if that holds code. */
+/* A switch's table is in ".rodata.FUNCTION", which looks like the section of a variable. */
+void sections_drop_tables_of_functions(struct table_builder *builder);
+
+/* Adds a symbol of the current input section, as a function or a variable. */
 void section_add_symbol(const struct linked_section *section, struct table_builder *builder,
                         struct symbol symbol, struct span name);

@@ -61,6 +61,9 @@ static void take_row(struct table_builder *builder, struct block *block, struct 
     if (symbol.kind == SYMBOL_GLOBAL) {
         block->low = block->high ? MIN(block->low, symbol.address) : symbol.address;
         block->high = MAX(block->high, saturating_add(symbol.address, MAX(symbol.size, 1)));
+    } else {
+        builder_add_variable(
+            builder, (struct variable){symbol.address, symbol.size, .is_global = true}, line);
     }
     if (!block->rows++)
         block->is_file_row = !section.size && !span_contains(line, "(") &&
@@ -84,7 +87,8 @@ static void end_block(struct map_parser *parser, struct block *block) {
             table->in_rofs = !table->in_rom;
         }
     }
-    builder->symbols.count = block->rows = block->low = block->high = 0;
+    builder->symbols.count = builder->variables.count = 0;
+    block->rows = block->low = block->high = 0;
 }
 
 static void parse(struct map_parser *parser) {

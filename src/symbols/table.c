@@ -55,6 +55,7 @@ const char *table_source(const struct symbol_table *table, const struct function
 
 void table_free(struct symbol_table *table) {
     VECTOR_FREE(&table->ranges);
+    VECTOR_FREE(&table->variables);
     VECTOR_FREE(&table->code_segments);
     VECTOR_FREE(&table->sources);
     debug_info_free(table->debug_info);
@@ -238,12 +239,16 @@ void builder_finish(struct table_builder *builder, struct symbol_table *table) {
     VECTOR_SORT(&builder->outputs, compare_sections);
     make_ranges(builder, table);
     table_find_bounds(table, builder);
+    table->variables = builder->variables;
+    builder->variables = (variable_list){0};
+    variables_finish(&table->variables);
     builder->symbols.count = builder->sections.count = builder->outputs.count = 0;
     builder->is_arm = builder->has_code_start = builder->has_text_start = false;
 }
 
 void builder_free(struct table_builder *builder) {
     VECTOR_FREE(&builder->symbols);
+    VECTOR_FREE(&builder->variables);
     VECTOR_FREE(&builder->sections);
     VECTOR_FREE(&builder->outputs);
 }

@@ -1,9 +1,10 @@
-/* The functions of one module, by link address. */
+/* The functions and variables of one module, by link address. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/vector.h"
 #include "model/event.h"
+#include "symbols/variables.h"
 
 /* A function, or a part of one that another symbol or a run of data splits off. */
 struct function_range {
@@ -29,6 +30,7 @@ struct symbol_table {
     const char *module;                   /* its base name */
     const char *path;                     /* of the file that the table is from */
     VECTOR(struct function_range) ranges; /* sorted, and disjoint */
+    variable_list variables;
     uint64_t code_start, code_end;
     uint64_t image_end;               /* of the code and the constants right after it */
     uint64_t text_start, image_start; /* of .text and of the first segment, or UNKNOWN */
@@ -68,7 +70,7 @@ enum symbol_kind {
     SYMBOL_LOCAL,
     SYMBOL_SECTION_NAME, /* a function known only from the name of its section */
     SYMBOL_FRAGMENT,     /* likewise, the part of one that the compiler set aside as cold */
-    SYMBOL_DATA,
+    SYMBOL_DATA,         /* only ends the function before it */
 };
 
 struct symbol {
@@ -88,6 +90,7 @@ struct section {
 struct table_builder {
     struct arena *names;
     VECTOR(struct symbol) symbols;
+    variable_list variables;
     VECTOR(struct section) sections;
     VECTOR(struct section) outputs; /* the linker's output sections, less those copied to RAM */
     bool is_arm;
@@ -97,6 +100,12 @@ struct table_builder {
 
 /* Mapping symbols are recognised here. A function with no name only marks out its module. */
 void builder_add(struct table_builder *builder, struct symbol symbol, struct span name);
+
+static inline void builder_add_variable(struct table_builder *builder, struct variable variable,
+                                        struct span name) {
+    variables_add(&builder->variables, builder->names, variable, name);
+}
+
 void builder_add_section(struct table_builder *builder, uint64_t address, uint64_t size,
                          bool is_code);
 
