@@ -38,6 +38,28 @@ TEST(a_name_that_doubles_at_each_step_stays_mangled) {
     buffer_free(&symbol);
 }
 
-RUN_TESTS(cmocka_unit_test(only_symbols_are_demangled),
+TEST(a_long_name_is_demangled_and_a_deep_one_is_safe) {
+    struct buffer symbol = {0};
+    struct buffer expected = {0};
+    buffer_add_text(&symbol, "_Z1f");
+    for (int i = 0; i < 900; i++) {
+        buffer_printf(&symbol, "RK8Type%04d", i);
+        buffer_printf(&expected, "%sType%04d const&", i ? ", " : "f(", i);
+    }
+    buffer_add_byte(&expected, ')');
+    check(buffer_text(&symbol), buffer_text(&expected));
+    static const char *const nestings[] = {"P", "1AI", "F", "Z"};
+    for (size_t i = 0; i < COUNT_OF(nestings); i++) {
+        for (symbol.size = strlen("_Z1f"); symbol.size < 65000;)
+            buffer_add_text(&symbol, nestings[i]);
+        buffer_add_byte(&symbol, 'i');
+        check(buffer_text(&symbol), buffer_text(&symbol));
+    }
+    buffer_free(&symbol);
+    buffer_free(&expected);
+}
+
+RUN_TESTS(cmocka_unit_test(a_long_name_is_demangled_and_a_deep_one_is_safe),
+          cmocka_unit_test(only_symbols_are_demangled),
           cmocka_unit_test(rust_loses_its_hashes_in_both_schemes),
           cmocka_unit_test(a_name_that_doubles_at_each_step_stays_mangled))
