@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "base/shared_name.h"
 #include "base/text.h"
 #include "functions/function.h"
 #include "functions/spelling.h"
@@ -166,6 +167,16 @@ static bool fits_any_spelling(struct function_pattern *pattern, struct name_patt
     return found;
 }
 
+/* Code that several functions share answers to the name of each. */
+static bool fits_any_sharer(struct function_pattern *pattern, struct name_pattern *wanted,
+                            struct span name, bool is_alias) {
+    bool found = fits_any_spelling(pattern, wanted, name, is_alias);
+    bool is_shared = span_contains(name, SHARED_NAME_SEPARATOR);
+    for (struct span function; !found && is_shared && shared_name_take(&name, &function);)
+        found = fits_any_spelling(pattern, wanted, function, is_alias);
+    return found;
+}
+
 static bool is_at_place(struct span place, const struct frame *frame, bool names_module) {
     uint64_t homonym = 0;
     if (span_is(place, UNKNOWN_QUALIFIER))
@@ -202,9 +213,8 @@ static bool matches_named(struct function_pattern *pattern, const struct tables 
     struct verdict *verdict = &known->by_alias[is_alias];
     struct span name = pool_span(frame->function);
     if (!verdict->is_known)
-        *verdict =
-            (struct verdict){true, fits_any_spelling(pattern, &pattern->whole, name, is_alias),
-                             fits_any_spelling(pattern, &pattern->qualified, name, is_alias)};
+        *verdict = (struct verdict){true, fits_any_sharer(pattern, &pattern->whole, name, is_alias),
+                                    fits_any_sharer(pattern, &pattern->qualified, name, is_alias)};
     return verdict->as_whole ||
            (verdict->as_qualified && fits_qualifier(pattern->qualifier, frame));
 }
@@ -227,7 +237,7 @@ bool function_pattern_matches(struct function_pattern *pattern, const struct tab
 }
 
 bool function_pattern_matches_name(struct function_pattern *pattern, struct span name) {
-    return name.size && fits_any_spelling(pattern, &pattern->whole, name, false);
+    return name.size && fits_any_sharer(pattern, &pattern->whole, name, false);
 }
 
 void function_pattern_free(struct function_pattern *pattern) {

@@ -1,8 +1,9 @@
 #include "functions/spelling.h"
 
+#include "base/shared_name.h"
 #include "functions/runtime.h"
 
-enum { NARROWEST_NAME = 24 };
+enum { NARROWEST_NAME = 24, SHARERS_IN_SHORT = 3 };
 
 /* Takes a pair of brackets, with all that is in it. */
 static void take_brackets(struct span *text) {
@@ -68,11 +69,20 @@ bool frame_has_alias(const struct frame *frame) {
            frame_is_in_c_library(frame);
 }
 
-void name_add_short(struct buffer *out, struct span name, bool is_alias) {
+static void add_one_short(struct buffer *out, struct span name, bool is_alias) {
     size_t start = out->size;
     name_add_bare(out, is_alias ? name_without_aliasing(name) : name);
     if (out->size == start)
         buffer_add_span(out, name);
+}
+
+void name_add_short(struct buffer *out, struct span name, bool is_alias) {
+    struct span function;
+    for (size_t i = 0; i < SHARERS_IN_SHORT && shared_name_take(&name, &function); i++) {
+        buffer_add_text(out, i ? SHARED_NAME_SEPARATOR : "");
+        add_one_short(out, function, is_alias);
+    }
+    buffer_add_text(out, name.size ? SHARED_NAME_SEPARATOR ELLIPSIS : "");
 }
 
 /* Marks what is inside each outermost pair of the brackets, "<>" or "()". */
