@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/cursor.h"
 #include "base/text.h"
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
@@ -39,10 +40,26 @@ struct build_id build_id_of_bytes(const void *bytes, ssize_t size) {
     return id;
 }
 
+struct build_id elf_supplement(Elf *elf, const char **name) {
+    enum { NAME_OFFSET = 3 };
+    struct span rest = span_after(elf_section_bytes(elf, ".debug_sup"), NAME_OFFSET);
+    const char *end = memchr(rest.data, 0, rest.size);
+    *name = end && end > rest.data ? rest.data : NULL;
+    struct cursor cursor =
+        cursor_over(span_after(rest, end ? (size_t)(end - rest.data) + 1 : rest.size));
+    struct span checksum = cursor_sized(&cursor);
+    return build_id_of_bytes(checksum.data, (ssize_t)checksum.size);
+}
+
+/* A file of shared DWARF has a checksum in its place. */
 struct build_id build_id_of_elf(Elf *elf) {
     const void *bytes = NULL;
     ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
-    return build_id_of_bytes(bytes, size);
+    if (size > 0 || !elf)
+        return build_id_of_bytes(bytes, size);
+    const char *name = NULL;
+    struct build_id checksum = elf_supplement(elf, &name);
+    return name ? (struct build_id){{0}} : checksum;
 }
 
 bool build_id_of_file(const char *path, struct build_id *id) {
@@ -63,6 +80,16 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name) {
             return section;
     }
     return NULL;
+}
+
+struct span elf_section_bytes(Elf *elf, const char *name) {
+    const Elf_Data *data = elf_getdata(elf_section_named(elf, name), NULL);
+    return data && data->d_buf ? (struct span){data->d_buf, data->d_size} : span_of("");
+}
+
+bool elf_is_big_endian(Elf *elf) {
+    const char *identity = elf_getident(elf, NULL);
+    return identity && identity[EI_DATA] == ELFDATA2MSB;
 }
 
 static bool belongs(Elf *elf, const struct debug_link *link) {
@@ -93,6 +120,16 @@ bool debug_file_is_useful(const char *path) {
     bool result = is_useful(file.elf);
     elf_file_close(file);
     return result;
+}
+
+bool elf_file_has_code(const char *path) {
+    struct elf_file file = elf_file_open(path);
+    GElf_Ehdr header;
+    bool has_code = gelf_getehdr(file.elf, &header) &&
+                    (header.e_type == ET_EXEC || header.e_type == ET_DYN) &&
+                    (!elf_nextscn(file.elf, NULL) || elf_section_named(file.elf, ".text"));
+    elf_file_close(file);
+    return has_code;
 }
 
 static int try_path(const struct debug_link *link, const char *path) {

@@ -27,6 +27,15 @@ bool build_id_of_file(const char *path, struct build_id *id);
 /* The section of that name, if it has contents. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name);
 
+/* Empty if there is no such section. */
+struct span elf_section_bytes(Elf *elf, const char *name);
+
+bool elf_is_big_endian(Elf *elf);
+
+/* From .debug_sup, which names the file of shared DWARF, or in that file only gives its checksum.
+ */
+struct build_id elf_supplement(Elf *elf, const char **name);
+
 /* What one file says of another that it needs. */
 struct debug_link {
     const char *from;   /* the path of the first */
@@ -40,6 +49,9 @@ struct debug_link {
  * system's folder, the places that GDB does, and the finder. Returns -1 if there is none.
  */
 int debug_file_open(const struct debug_link *link, struct build_finder finder, struct buffer *path);
+
+/* Whether it is a linked program or library with its code, from which a stack can be unwound. */
+bool elf_file_has_code(const char *path);
 
 /* Whether it has symbols or DWARF to give to another file. */
 bool debug_file_is_useful(const char *path);

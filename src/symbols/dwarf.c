@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "symbols/debug_file.h"
+#include "symbols/dwarf_entries.h"
 #include "symbols/dwarf_index.h"
 #include "symbols/elf.h"
 
@@ -22,6 +23,7 @@ struct debug_info {
     struct dwarf_index index;
     VECTOR(struct source_position) positions;
     struct arena paths;
+    struct pool callees;
 };
 
 struct debug_info *debug_info_new(Dwfl *session, Dwfl_Module *module,
@@ -44,10 +46,12 @@ static bool open_shared(struct debug_info *info, Dwarf *dwarf) {
     struct debug_link link = {.from = dwarf_path(info)};
     const void *bytes = NULL;
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link.name, &bytes);
-    if (size <= 0 || info->shared_fd >= 0)
-        return size <= 0 || info->shared;
+    link.id =
+        size > 0 ? build_id_of_bytes(bytes, size) : elf_supplement(dwarf_getelf(dwarf), &link.name);
+    if (!link.name || info->shared_fd >= 0)
+        return !link.name || info->shared;
     struct buffer path = {0};
-    info->shared_id = link.id = build_id_of_bytes(bytes, size);
+    info->shared_id = link.id;
     info->shared_fd = debug_file_open(&link, info->file->finder, &path);
     buffer_free(&path);
     info->shared = info->shared_fd >= 0 ? dwarf_begin(info->shared_fd, DWARF_C_READ) : NULL;
@@ -56,10 +60,10 @@ static bool open_shared(struct debug_info *info, Dwarf *dwarf) {
     return info->shared;
 }
 
-static void open_dwarf(struct debug_info *info, const struct function_range *at_zero) {
+static void open_dwarf(struct debug_info *info) {
     Dwarf *dwarf = dwfl_module_getdwarf(info->module, &info->bias);
     info->trouble = dwarf && !open_shared(info, dwarf) ? NO_SHARED_FILE : NO_TROUBLE;
-    dwarf_index_build(&info->index, info->trouble ? NULL : dwarf, at_zero);
+    dwarf_index_build(&info->index, info->trouble ? NULL : dwarf);
     if (!info->index.units.count && debug_file_is_unreadable(dwarf_path(info)))
         info->trouble = UNREADABLE_COMPRESSION;
 }
@@ -82,14 +86,12 @@ static void warn_of_trouble(const struct debug_info *info, struct warnings *warn
              dwarf_path(info), info->shared_id.text);
 }
 
-static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name) {
+static const char *full_path(struct debug_info *info, struct dwarf_unit *unit, uint64_t number) {
     Dwarf_Attribute attribute;
-    Dwarf_Word value = 0;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
-}
-
-static const char *full_path(struct debug_info *info, struct dwarf_unit *unit, const char *file) {
-    Dwarf_Attribute attribute;
+    Dwarf_Files *files = NULL;
+    const char *file = dwarf_getsrcfiles(&unit->die, &files, NULL)
+                           ? NULL
+                           : dwarf_filesrc(files, (size_t)number, NULL, NULL);
     const char *folder = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
     if (!file || !folder || file[0] == '/' || span_starts(span_of(file), folder))
         return file;
@@ -102,70 +104,26 @@ static const char *full_path(struct debug_info *info, struct dwarf_unit *unit, c
 /* The latest position is where `call` was inlined; the next one is inside it. */
 static void enter_inlined(struct debug_info *info, struct dwarf_unit *unit, Dwarf_Die *call) {
     struct source_position *caller = VECTOR_LAST(&info->positions);
-    Dwarf_Files *files = NULL;
-    if (caller && !dwarf_getsrcfiles(&unit->die, &files, NULL)) {
-        size_t file = (size_t)number_attribute(call, DW_AT_call_file);
-        caller->file = full_path(info, unit, dwarf_filesrc(files, file, NULL, NULL));
-        caller->line = (uint32_t)number_attribute(call, DW_AT_call_line);
+    if (caller) {
+        caller->file = dwarf_hasattr(call, DW_AT_call_file)
+                           ? full_path(info, unit, die_number(call, DW_AT_call_file))
+                           : NULL;
+        caller->line = (uint32_t)die_number(call, DW_AT_call_line);
     }
     const char *name = die_name(call);
     VECTOR_PUSH(&info->positions, (struct source_position){.function = name ? name : ""});
 }
 
-/* Returns the innermost function, inlined or not. */
-static Dwarf_Die descend(struct debug_info *info, struct dwarf_unit *unit, Dwarf_Die scope,
-                         uint64_t address) {
-    Dwarf_Die function = scope;
+/* A function that is defined inside another is no part of it, and may have been discarded. */
+static void descend(struct debug_info *info, struct dwarf_unit *unit, Dwarf_Die scope,
+                    uint64_t address) {
     while (!dwarf_child(&scope, &scope)) {
-        while (dwarf_haspc(&scope, address) != 1)
+        while (dwarf_tag(&scope) == DW_TAG_subprogram || dwarf_haspc(&scope, address) != 1)
             if (dwarf_siblingof(&scope, &scope))
-                return function;
-        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
+                return;
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
             enter_inlined(info, unit, &scope);
-            function = scope;
-        }
     }
-    return function;
-}
-
-/* The line where a function starts, if it is in that file, and otherwise 0. */
-static int start_in(Dwarf_Die *function, const char *file) {
-    int line = 0;
-    return span_is(span_of(dwarf_decl_file(function)), file) && !dwarf_decl_line(function, &line)
-               ? line
-               : 0;
-}
-
-static bool is_row_of(struct dwarf_unit *unit, Dwarf_Die *function, Dwarf_Line *row) {
-    const char *file = dwarf_linesrc(row, NULL, NULL);
-    int line = 0;
-    bool ends = false;
-    int start = file ? start_in(function, file) : 0;
-    if (!start || dwarf_lineno(row, &line) || line < start || dwarf_lineendsequence(row, &ends) ||
-        ends)
-        return false;
-    VECTOR_EACH (rival, &unit->discarded) {
-        if (start_in(rival, file) > start && start_in(rival, file) <= line)
-            return false;
-    }
-    return true;
-}
-
-/* libdw sorts all rows by address, so here only their lines tell whose they are. */
-static Dwarf_Line *row_among_discarded(struct dwarf_unit *unit, Dwarf_Die *function,
-                                       struct interval code) {
-    Dwarf_Lines *rows = NULL;
-    size_t count = 0;
-    Dwarf_Line *found = NULL;
-    for (size_t i = dwarf_getsrclines(&unit->die, &rows, &count) ? count : 0; i < count; i++) {
-        Dwarf_Line *row = dwarf_onesrcline(rows, i);
-        Dwarf_Addr address = 0;
-        if (dwarf_lineaddr(row, &address) || address >= code.to)
-            break;
-        if (address >= code.from && is_row_of(unit, function, row))
-            found = row;
-    }
-    return found;
 }
 
 static void reverse(struct source_position *items, size_t count) {
@@ -176,44 +134,132 @@ static void reverse(struct source_position *items, size_t count) {
     }
 }
 
-static void find_positions(struct debug_info *info, struct dwarf_unit *unit,
-                           const struct die_range *function, uint64_t address) {
+static void find_positions(struct debug_info *info, struct dwarf_code code, uint64_t address) {
+    struct line_query query = {address, .starts_at_zero = code.starts_at_zero};
     VECTOR_PUSH(&info->positions, (struct source_position){0});
-    Dwarf_Die innermost = function ? descend(info, unit, function->die, address) : unit->die;
-    reverse(info->positions.items, info->positions.count);
-    Dwarf_Line *row =
-        function && function->from <= unit->discarded_end && unit->discarded.count
-            ? row_among_discarded(unit, &innermost, (struct interval){function->from, address + 1})
-            : dwarf_getsrc_die(&unit->die, address);
-    int line = 0;
-    if (info->positions.count && row && !dwarf_lineno(row, &line)) {
-        info->positions.items[0].file = full_path(info, unit, dwarf_linesrc(row, NULL, NULL));
-        info->positions.items[0].line = (uint32_t)line;
+    if (code.function) {
+        Dwarf_Die function = code.function->die;
+        query.from = code.function->from;
+        query.to = code.function->to;
+        query.line = die_line(&function);
+        descend(info, code.unit, function, address);
+        reverse(info->positions.items, info->positions.count);
     }
+    if (!code.unit->lines.is_read)
+        line_table_read(&code.unit->lines, &code.unit->die);
+    const struct line_row *row = line_table_find(&code.unit->lines, query);
+    if (info->positions.count && row) {
+        info->positions.items[0].file = full_path(info, code.unit, row->file);
+        info->positions.items[0].line = row->line;
+    }
+}
+
+static struct dwarf_index *search(const struct symbol_table *table, uint64_t address,
+                                  bool wants_all) {
+    struct debug_info *info = table->debug_info;
+    if (!info->index.by_address.built)
+        open_dwarf(info);
+    dwarf_index_find(&info->index, table, address, info->bias, wants_all);
+    return &info->index;
+}
+
+static const char *name_of(const struct dwarf_code *code) {
+    Dwarf_Die die = code->function ? code->function->die : (Dwarf_Die){0};
+    return code->function ? die_name(&die) : NULL;
+}
+
+/* An assembler writes an entry for each alias too. */
+static void add_compiled(struct sharers *functions, const struct dwarf_index *index) {
+    VECTOR_EACH (code, &index->found) {
+        const char *name = name_of(code);
+        if (name && dwarf_srclang(&code->unit->die) != DW_LANG_Mips_Assembler)
+            sharers_add(functions, name);
+    }
+}
+
+/* Returns whether DWARF added any to those of the symbols. */
+static bool gather_sharers(struct sharers *all, const struct symbol_table *table,
+                           const struct function_range *function, const struct sharers *in_dwarf) {
+    const struct sharers *known = table_sharers(table, function);
+    size_t known_count = known ? known->symbols.count : 1;
+    for (size_t i = 0; i < known_count; i++)
+        sharers_add(all, known ? known->symbols.items[i] : function->name);
+    VECTOR_EACH (name, &in_dwarf->symbols) {
+        if (known ? !sharers_find(known, *name) : !symbol_is_of(function->name, *name))
+            sharers_add(all, *name);
+    }
+    return all->symbols.count > known_count;
+}
+
+void debug_info_find_sharers(struct symbol_table *table, const struct function_range *function) {
+    if (!table->may_hide_folded || !table->debug_info || function->is_checked)
+        return;
+    struct function_range *range = &table->ranges.items[function - table->ranges.items];
+    struct sharers in_dwarf = {0};
+    struct sharers all = {.start = range->start};
+    const struct dwarf_index *index = search(table, range->from, true);
+    if (index->found.count > 1)
+        add_compiled(&in_dwarf, index);
+    if (in_dwarf.symbols.count > 1 && gather_sharers(&all, table, range, &in_dwarf)) {
+        const char *name = table_add_sharers(table, &all);
+        range->is_shared |= name != NULL;
+        range->name = name ? name : range->name;
+    } else {
+        sharers_free(&all);
+    }
+    sharers_free(&in_dwarf);
+    range->is_checked = !memory_has_failed();
+}
+
+struct source_positions debug_info_find_as(const struct symbol_table *table, uint64_t address,
+                                           const char *symbol, struct warnings *warnings) {
+    struct debug_info *info = table->debug_info;
+    if (!info)
+        return (struct source_positions){0};
+    const struct dwarf_index *index = search(table, address, symbol);
+    warn_of_trouble(info, warnings);
+    info->positions.count = 0;
+    arena_free(&info->paths);
+    VECTOR_EACH (code, &index->found) {
+        if (symbol && !symbol_is_of(symbol, name_of(code)))
+            continue;
+        if (code->unit->lacks_entries)
+            warn(warnings,
+                 "%s: inlined calls are lacking, since its .dwo files are not where the compiler "
+                 "left "
+                 "them, or are of another build",
+                 table->path);
+        find_positions(info, *code, address - info->bias);
+        break;
+    }
+    return (struct source_positions){info->positions.items, info->positions.count};
 }
 
 struct source_positions debug_info_find(const struct symbol_table *table, uint64_t address,
                                         struct warnings *warnings) {
-    struct debug_info *info = table->debug_info;
-    if (!info)
-        return (struct source_positions){0};
-    const struct function_range *at_zero = table->code_start ? NULL : table_find(table, 0);
-    if (!info->index.by_address.built)
-        open_dwarf(info, at_zero);
-    warn_of_trouble(info, warnings);
-    info->positions.count = 0;
-    arena_free(&info->paths);
-    const struct die_range *function = NULL;
-    struct dwarf_unit *unit =
-        dwarf_index_find(&info->index, address - info->bias, at_zero, &function);
-    if (unit && unit->lacks_entries)
-        warn(warnings,
-             "%s: inlined calls are lacking, since its .dwo files are not where the compiler left "
-             "them, or are of another build",
-             table->path);
-    if (unit)
-        find_positions(info, unit, function, address - info->bias);
-    return (struct source_positions){info->positions.items, info->positions.count};
+    const struct function_range *function =
+        pool_count(&table->sharers) ? table_find(table, address) : NULL;
+    return function && function->is_shared ? (struct source_positions){0}
+                                           : debug_info_find_as(table, address, NULL, warnings);
+}
+
+const char *debug_info_callee(const struct symbol_table *table, uint64_t address) {
+    struct known_callee {
+        uint64_t address;
+        const char *name;
+        bool is_known;
+    } *known = table->debug_info
+                   ? POOL_ENTRY(&table->debug_info->callees, struct known_callee, address)
+                   : NULL;
+    if (!known || known->is_known)
+        return known ? known->name : NULL;
+    const struct dwarf_index *index = search(table, address, false);
+    if (index->found.count && index->found.items->function) {
+        Dwarf_Die caller = index->found.items->function->die;
+        known->name = die_callee(&caller, address + 1 - table->debug_info->bias);
+    }
+    known->is_known = !memory_has_failed();
+    return known->name;
 }
 
 void debug_info_free(struct debug_info *info) {
@@ -221,6 +267,7 @@ void debug_info_free(struct debug_info *info) {
         return;
     dwarf_index_free(&info->index);
     VECTOR_FREE(&info->positions);
+    pool_free(&info->callees);
     arena_free(&info->paths);
     dwfl_end(info->session);
     dwarf_end(info->shared);

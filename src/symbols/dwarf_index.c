@@ -2,20 +2,22 @@
 
 #include <dwarf.h>
 
-const char *die_name(Dwarf_Die *die) {
-    static const unsigned attributes[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-    const char *name = NULL;
-    for (size_t i = 0; !name && i < COUNT_OF(attributes); i++) {
-        Dwarf_Attribute attribute;
-        name = dwarf_formstring(dwarf_attr_integrate(die, attributes[i], &attribute));
-    }
-    return name;
-}
+#include "symbols/dwarf_entries.h"
 
+/* A search goes backwards, and the linker keeps the first of several copies. */
 static int compare_ranges(const void *left, const void *right) {
     const struct die_range *a = left;
     const struct die_range *b = right;
-    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(b->unit, a->unit);
+    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(b->order, a->order);
+}
+
+static void add_ranges(struct die_ranges *ranges, Dwarf_Die *die, size_t order) {
+    Dwarf_Addr base = 0;
+    Dwarf_Addr from = 0;
+    Dwarf_Addr to = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &from, &to)) > 0;)
+        if (from < to)
+            VECTOR_PUSH(&ranges->sorted, (struct die_range){from, to, *die, order});
 }
 
 static void finish_ranges(struct die_ranges *ranges) {
@@ -23,46 +25,31 @@ static void finish_ranges(struct die_ranges *ranges) {
     ranges->built = !memory_has_failed();
 }
 
-static const struct die_range *find_range(const struct die_ranges *ranges, uint64_t address) {
-    size_t low = VECTOR_COUNT_UP_TO(&ranges->sorted, address);
-    return low && address < ranges->sorted.items[low - 1].to ? &ranges->sorted.items[low - 1]
-                                                             : NULL;
+/* The last range that starts at or before the address, or NULL. */
+static struct die_range *last_up_to(const struct die_ranges *ranges, uint64_t address) {
+    size_t count = VECTOR_COUNT_UP_TO(&ranges->sorted, address);
+    return count ? &ranges->sorted.items[count - 1] : NULL;
 }
 
-/* A clone's symbol has a suffix, as in "f.constprop.0". */
-static bool is_function(Dwarf_Die *die, const struct function_range *function) {
-    struct span symbol = span_of(function ? function->name : NULL);
-    const char *name = die_name(die);
-    return name && span_take(&symbol, name) && (!symbol.size || symbol.data[0] == '.');
-}
-
-static void add_function(struct dwarf_unit *unit, Dwarf_Die *die,
-                         const struct function_range *at_zero) {
-    Dwarf_Addr base = 0;
-    Dwarf_Addr from = 0;
-    Dwarf_Addr to = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &from, &to)) > 0;) {
-        if (from < to && (from || is_function(die, at_zero))) {
-            VECTOR_PUSH(&unit->functions.sorted, (struct die_range){from, to, *die, 0});
-        } else if (!from && to) {
-            VECTOR_PUSH(&unit->discarded, *die);
-            unit->discarded_end = MAX(unit->discarded_end, to);
-        }
-    }
+/* The one before it, if that has the same start. */
+static struct die_range *next_alike(const struct die_ranges *ranges, struct die_range *range) {
+    return range > ranges->sorted.items && range[-1].from == range->from ? range - 1 : NULL;
 }
 
 /* Functions lie at any depth: in namespaces, in classes, and as lambdas in other functions. */
-static void index_functions(struct dwarf_unit *unit, const struct function_range *at_zero) {
+static const struct die_ranges *functions_of(struct dwarf_unit *unit) {
     VECTOR(Dwarf_Die) pending = {0};
     Dwarf_Die die;
-    unit->functions.sorted.count = unit->discarded.count = 0;
+    if (unit->functions.built)
+        return &unit->functions;
+    unit->functions.sorted.count = 0;
     if (!dwarf_child(&unit->entries, &die))
         VECTOR_PUSH(&pending, die);
     while (pending.count) {
         Dwarf_Die next;
         die = pending.items[--pending.count];
         if (dwarf_tag(&die) == DW_TAG_subprogram)
-            add_function(unit, &die, at_zero);
+            add_ranges(&unit->functions, &die, unit->functions.sorted.count);
         if (!dwarf_siblingof(&die, &next))
             VECTOR_PUSH(&pending, next);
         if (dwarf_tag(&die) != DW_TAG_inlined_subroutine && !dwarf_child(&die, &next))
@@ -70,29 +57,10 @@ static void index_functions(struct dwarf_unit *unit, const struct function_range
     }
     VECTOR_FREE(&pending);
     finish_ranges(&unit->functions);
+    return &unit->functions;
 }
 
-/* Its own ranges cannot tell code at 0 from discarded code, but its functions can. */
-static void add_unit(struct dwarf_index *index, struct dwarf_unit *unit,
-                     const struct function_range *at_zero) {
-    size_t place = (size_t)(unit - index->units.items);
-    Dwarf_Addr base = 0;
-    Dwarf_Addr from = 0;
-    Dwarf_Addr to = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(&unit->die, at, &base, &from, &to)) > 0;) {
-        if (!from && at_zero && !unit->functions.built)
-            index_functions(unit, at_zero);
-        const struct die_range *first = from ? NULL : find_range(&unit->functions, 0);
-        if (from < to && (from || (first && !unit->discarded.count)))
-            VECTOR_PUSH(&index->by_address.sorted, (struct die_range){from, to, unit->die, place});
-        else if (first)
-            VECTOR_PUSH(&index->by_address.sorted,
-                        (struct die_range){0, first->to, unit->die, place});
-    }
-}
-
-void dwarf_index_build(struct dwarf_index *index, Dwarf *dwarf,
-                       const struct function_range *at_zero) {
+void dwarf_index_build(struct dwarf_index *index, Dwarf *dwarf) {
     dwarf_index_free(index);
     struct dwarf_unit unit = {0};
     uint8_t type = 0;
@@ -108,27 +76,77 @@ void dwarf_index_build(struct dwarf_index *index, Dwarf *dwarf,
             unit.entries = unit.die;
         VECTOR_PUSH(&index->units, unit);
     }
-    VECTOR_EACH (each, &index->units)
-        add_unit(index, each, at_zero);
+    for (size_t i = 0; i < index->units.count; i++)
+        add_ranges(&index->by_address, &index->units.items[i].die, i);
     finish_ranges(&index->by_address);
 }
 
-struct dwarf_unit *dwarf_index_find(struct dwarf_index *index, uint64_t address,
-                                    const struct function_range *at_zero,
-                                    const struct die_range **function) {
-    const struct die_range *range = find_range(&index->by_address, address);
-    struct dwarf_unit *unit = range ? &index->units.items[range->unit] : NULL;
-    if (unit && !unit->functions.built)
-        index_functions(unit, at_zero);
-    *function = unit ? find_range(&unit->functions, address) : NULL;
-    return unit;
+static void find_in_unit(struct dwarf_index *index, struct dwarf_unit *unit, uint64_t address) {
+    const struct die_ranges *functions = functions_of(unit);
+    size_t count = index->found.count;
+    for (struct die_range *range = last_up_to(functions, address); range && range->from;
+         range = next_alike(functions, range))
+        if (address < range->to)
+            VECTOR_PUSH(&index->found, (struct dwarf_code){unit, range, false});
+    if (index->found.count == count)
+        VECTOR_PUSH(&index->found, (struct dwarf_code){unit, NULL, false});
+}
+
+/* Whether the entry has the name and the size of the symbol. */
+static bool is_symbol(const struct symbol_table *table, const struct function_range *symbol,
+                      struct die_range *function) {
+    const struct function_range *last = table_find(table, function->to - 1);
+    const struct function_range *after = table_find(table, function->to);
+    const struct sharers *sharers = table_sharers(table, symbol);
+    const char *name = die_name(&function->die);
+    return function->from == symbol->start && last && last->start == symbol->start &&
+           (!after || after->start != symbol->start) && name &&
+           (sharers ? sharers_find(sharers, name) != NULL : symbol_is_of(symbol->name, name));
+}
+
+/* The linker moves all that it discards to 0. Only a symbol shows which code really is there. */
+static void find_among_discarded(struct dwarf_index *index, const struct symbol_table *table,
+                                 uint64_t address) {
+    const struct function_range *symbol = table_find(table, address);
+    const struct dwarf_unit *searched = NULL;
+    for (struct die_range *section = last_up_to(&index->by_address, 0); symbol && section;
+         section = next_alike(&index->by_address, section)) {
+        struct dwarf_unit *unit = &index->units.items[section->order];
+        if (address >= section->to || unit == searched)
+            continue;
+        searched = unit;
+        const struct die_ranges *functions = functions_of(unit);
+        for (struct die_range *range = last_up_to(functions, symbol->start); range;
+             range = next_alike(functions, range))
+            if (is_symbol(table, symbol, range))
+                VECTOR_PUSH(&index->found, (struct dwarf_code){unit, range, true});
+    }
+}
+
+void dwarf_index_find(struct dwarf_index *index, const struct symbol_table *table, uint64_t address,
+                      uint64_t bias, bool wants_all) {
+    const struct dwarf_unit *searched = NULL;
+    index->found.count = 0;
+    address -= bias;
+    for (struct die_range *section = last_up_to(&index->by_address, address);
+         section && section->from && (wants_all || !searched);
+         section = next_alike(&index->by_address, section)) {
+        struct dwarf_unit *unit = &index->units.items[section->order];
+        if (address < section->to && unit != searched) {
+            find_in_unit(index, unit, address);
+            searched = unit;
+        }
+    }
+    if (!searched && !table->code_start && !bias)
+        find_among_discarded(index, table, address);
 }
 
 void dwarf_index_free(struct dwarf_index *index) {
     VECTOR_EACH (unit, &index->units) {
         VECTOR_FREE(&unit->functions.sorted);
-        VECTOR_FREE(&unit->discarded);
+        line_table_free(&unit->lines);
     }
     VECTOR_FREE(&index->units);
     VECTOR_FREE(&index->by_address.sorted);
+    VECTOR_FREE(&index->found);
 }

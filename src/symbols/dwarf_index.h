@@ -1,14 +1,13 @@
 /* Finds the unit and the function at an address. A unit is indexed when one first falls in it. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "symbols/dwarf_lines.h"
 #include "symbols/table.h"
 
 struct die_range {
     uint64_t from, to;
     Dwarf_Die die;
-    size_t unit; /* its place in `units` */
+    size_t order; /* for a unit, its place in `units` */
 };
 
 struct die_ranges {
@@ -21,28 +20,30 @@ struct dwarf_unit {
     Dwarf_Die entries; /* the same, or with -gsplit-dwarf the unit in the .dwo file */
     bool lacks_entries;
     struct die_ranges functions;
+    struct line_table lines;
+};
 
-    /* The linker moves what it discards to 0, where its lines mix with those of any real code. */
-    VECTOR(Dwarf_Die) discarded;
-    uint64_t discarded_end;
+/* What one unit has at an address. */
+struct dwarf_code {
+    struct dwarf_unit *unit;
+    const struct die_range *function; /* NULL if it has no entry for one there */
+    bool starts_at_zero;              /* its section does */
 };
 
 /* A zeroed index is empty. */
 struct dwarf_index {
     struct die_ranges by_address; /* clang writes no .debug_aranges, so this is our own */
     VECTOR(struct dwarf_unit) units;
+    VECTOR(struct dwarf_code) found;
 };
 
-/* `at_zero` is the function that really is at address 0, or NULL. */
-void dwarf_index_build(struct dwarf_index *index, Dwarf *dwarf,
-                       const struct function_range *at_zero);
+void dwarf_index_build(struct dwarf_index *index, Dwarf *dwarf);
 
-/* NULL if no unit covers the address. `function` is NULL if none of its functions does. */
-struct dwarf_unit *dwarf_index_find(struct dwarf_index *index, uint64_t address,
-                                    const struct function_range *at_zero,
-                                    const struct die_range **function);
-
-/* The name that its symbol has, if it says, and otherwise the one in the source; or NULL. */
-const char *die_name(Dwarf_Die *die);
+/*
+ * Fills `found` with the code at an address of the table. If it `wants_all`, that includes what the
+ * linker folded into it, and other units' copies of an inline function.
+ */
+void dwarf_index_find(struct dwarf_index *index, const struct symbol_table *table, uint64_t address,
+                      uint64_t bias, bool wants_all);
 
 void dwarf_index_free(struct dwarf_index *index);

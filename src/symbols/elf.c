@@ -110,6 +110,8 @@ static void add_sources(struct symbol_table *table, Dwfl_Module *module) {
 
 static void add_segments(struct symbol_table *table, Elf *elf) {
     GElf_Phdr header;
+    GElf_Ehdr file;
+    table->is_position_independent = gelf_getehdr(elf, &file) && file.e_type == ET_DYN;
     table->has_true_offsets = true;
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
         if (header.p_type != PT_LOAD)
@@ -150,6 +152,19 @@ static int find_debug_file(Dwfl_Module *module, void **file, const char *module_
     return fd;
 }
 
+static bool is_from_gold(Elf *elf) {
+    return elf_section_named(elf, ".note.gnu.gold-version");
+}
+
+/* GNU ld folds no code. The others sign their work. */
+static enum folding folding_of(Elf *elf) {
+    struct span comment = elf_section_bytes(elf, ".comment");
+    return is_from_gold(elf) || span_contains(comment, "Linker: ") ||
+                   span_contains(comment, "mold ")
+               ? FOLDING_BY_LINKER
+               : FOLDING_BY_COMPILER;
+}
+
 static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *module, Elf *elf) {
     void **user_data = NULL;
     dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
@@ -157,13 +172,16 @@ static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *m
     add_sections(&parser->builder, elf);
     for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++)
         add_symbol(&parser->builder, module, i);
-    if (parser->builder.symbols.count) /* or a stripped file would pass for one with names */
-        elf_add_plt(&parser->builder, elf);
+    bool has_only_stubs = !parser->builder.symbols.count;
+    elf_add_plt(&parser->builder, elf);
+    parser->builder.folding = folding_of(elf);
     struct symbol_table *table = map_end_table(parser, span_of(""));
     if (table) {
         struct build_id id = build_id_of_elf(elf);
         table->build_id = id.text[0] ? arena_copy(&parser->file->names, span_of(id.text)) : NULL;
         table->has_dwarf = has_dwarf(elf, module);
+        table->may_hide_folded = table->has_dwarf && is_from_gold(elf);
+        table->has_only_stubs = has_only_stubs;
         add_segments(table, elf);
         add_sources(table, module);
         table->debug_info = debug_info_new(session, module, parser->file);

@@ -7,7 +7,7 @@
 /* Reads the parser's input, which must be a plain file. Finds a separate debug file too. */
 bool elf_parse(struct map_parser *parser, tracemill_error *error);
 
-/* In plt.c: adds a function "NAME@plt" for each stub of x86-64 or aarch64. */
+/* In plt.c: adds a function "NAME@plt" for each stub of x86, ARM or RISC-V. */
 struct Elf;
 void elf_add_plt(struct table_builder *builder, struct Elf *elf);
 
@@ -28,8 +28,19 @@ struct Dwfl_Module;
 struct debug_info *debug_info_new(struct Dwfl *session, struct Dwfl_Module *module,
                                   const struct symbol_file *file);
 
-/* Innermost first, and valid until the next call. Empty if DWARF does not cover the address. */
+/* Adds the functions that only DWARF shows to share the range, to it and to its name. */
+void debug_info_find_sharers(struct symbol_table *table, const struct function_range *function);
+
+/* Innermost first, and valid until the next call. Empty if DWARF does not cover the address, and
+ * in shared code, whose lines would be those of just one of its functions. */
 struct source_positions debug_info_find(const struct symbol_table *table, uint64_t address,
                                         struct warnings *warnings);
+
+/* The same in shared code, for the function of one symbol. */
+struct source_positions debug_info_find_as(const struct symbol_table *table, uint64_t address,
+                                           const char *symbol, struct warnings *warnings);
+
+/* What the call that ends at the address calls, by its name in DWARF; or NULL. */
+const char *debug_info_callee(const struct symbol_table *table, uint64_t address);
 
 void debug_info_free(struct debug_info *info);

@@ -66,7 +66,7 @@ static const struct map_format *detect(struct lines *lines) {
 
 static bool has_functions(const struct symbol_file *file) {
     VECTOR_EACH (table, &file->tables) {
-        if (table->ranges.count)
+        if (table->ranges.count && !table->has_only_stubs)
             return true;
     }
     return false;

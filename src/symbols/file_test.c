@@ -126,6 +126,31 @@ TEST(nm) {
           "outer@1000-1008 inner@1008-100c outer@100c-1020 odd@1041-1050 ");
 }
 
+TEST(a_weak_alias_does_not_win) {
+    check("Linker script and memory map\n"
+          ".text           0x00001000      0x100\n"
+          " .text.unhandled 0x00001000       0x2 a.o\n"
+          "                0x00001000                HardFault_Handler\n"
+          "                0x00001000                unhandled\n"
+          " .text          0x00001002        0x2 b.o\n"
+          "                0x00001002                NMI_Handler\n"
+          "                0x00001002                Default_Handler\n"
+          " .text.spin     0x00001004        0x2 c.o\n"
+          "                0x00001004                TIM1_IRQ\n"
+          "                0x00001004                TIM2_IRQ\n",
+          "unhandled@1000-1002 Default_Handler@1002-1004 TIM1_IRQ or TIM2_IRQ or spin@1004-1006 ");
+    check(
+        "1000 02 W HardFault_Handler\n1000 02 t spin\n1010 02 W accept\n1010 02 t __libc_accept\n",
+        "spin@1000-1002 accept@1010-1012 ");
+}
+
+TEST(different_functions_at_one_address_are_all_named) {
+    check("1000 10 T never\n1000 10 T busy\n1000 10 t busy.localalias\n1000 10 T __busy\n"
+          "1010 10 W _ZN1AC1Ei\n1010 10 W _ZN1AC2Ei\n"
+          "1020 10 W _Z1fIiEvv\n1020 10 T _Z1gv\n",
+          "busy or never@1000-1010 _ZN1AC1Ei@1010-1020 g() or void f<int>()@1020-1030 ");
+}
+
 TEST(symbian_rom_and_rofs) {
     check("From    \\epoc32\\release\\euser.dll\r\r\n\r\r\n"
           "80000001    0010    Log(char const*, ...) euser.o(.text)\r\r\n"
@@ -143,5 +168,7 @@ TEST(symbian_rom_and_rofs) {
           "Entry()@0-10 ");
 }
 
-RUN_TESTS(cmocka_unit_test(gnu_ld), cmocka_unit_test(armlink), cmocka_unit_test(lld),
+RUN_TESTS(cmocka_unit_test(a_weak_alias_does_not_win),
+          cmocka_unit_test(different_functions_at_one_address_are_all_named),
+          cmocka_unit_test(gnu_ld), cmocka_unit_test(armlink), cmocka_unit_test(lld),
           cmocka_unit_test(iar), cmocka_unit_test(nm), cmocka_unit_test(symbian_rom_and_rofs))

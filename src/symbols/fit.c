@@ -43,6 +43,19 @@ struct location fit_locate(struct placed_table placed, uint64_t address) {
     return location;
 }
 
+struct variable_location fit_locate_variable(struct placed_table placed, uint64_t address) {
+    uint64_t link_address = link_address_of(placed, address);
+    const struct variable *variable = variable_at(&placed.table->variables, link_address);
+    /* Only a loader that maps an ELF image is known to move the variables along with the code. */
+    bool is_placed =
+        !placed.bias || placed.only_stored_moves ||
+        (link_address >= placed.table->stored.from && link_address < placed.table->stored.to) ||
+        placed.table->is_position_independent;
+    return variable && is_placed ? (struct variable_location){placed.table, variable,
+                                                              link_address - variable->address}
+                                 : (struct variable_location){0};
+}
+
 /* The link address that offsets in a module count from. */
 static uint64_t image_base(const struct symbol_table *table) {
     if (table->image_start != UNKNOWN)

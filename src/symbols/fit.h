@@ -14,6 +14,13 @@ struct location {
     struct symbol_table *table;            /* NULL if the module has no symbols */
     const struct function_range *function; /* NULL if none covers the address */
     uint64_t link_address;
+    const char *called_as; /* see location_callee() */
+};
+
+struct variable_location {
+    const struct symbol_table *table;
+    const struct variable *variable; /* NULL if none covers the address */
+    uint64_t offset;
 };
 
 /* Whether a table's code is about as large as a mapping says. True if that has no size. */
@@ -28,6 +35,8 @@ struct placed_table fit_at(struct symbol_library *library, struct symbol_table *
 
 /* What is at a run-time address. */
 struct location fit_locate(struct placed_table placed, uint64_t address);
+
+struct variable_location fit_locate_variable(struct placed_table placed, uint64_t address);
 
 /* The link address of a frame that has only an offset, or UNKNOWN. */
 uint64_t fit_offset(const struct symbol_table *table, const struct mapping *mapping,

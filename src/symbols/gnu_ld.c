@@ -140,6 +140,7 @@ static void parse(struct map_parser *parser) {
             take_line(&map, line);
     buffer_free(&map.name);
     sections_drop_tables_of_functions(&parser->builder);
+    parser->builder.folding = FOLDING_UNKNOWN;
     parser->builder.is_arm = false; /* these maps give Thumb functions their even address */
     struct symbol_table *table = map_end_table(parser, span_of(""));
     if (table)

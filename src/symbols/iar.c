@@ -60,7 +60,10 @@ static bool take_entry(struct table_builder *builder, struct span line, struct s
     }
     bool is_global = span_starts(span_trim(after), "Gb");
     struct span name = before.size ? before : wrapped_name;
-    symbol.kind = !is_code ? SYMBOL_DATA : is_global ? SYMBOL_GLOBAL : SYMBOL_LOCAL;
+    symbol.kind = !is_code                              ? SYMBOL_DATA
+                  : is_global                           ? SYMBOL_GLOBAL
+                  : span_starts(span_trim(after), "Wk") ? SYMBOL_WEAK
+                                                        : SYMBOL_LOCAL;
     builder_add(builder, symbol, name);
     if (is_data)
         builder_add_variable(
@@ -87,6 +90,7 @@ static void parse(struct map_parser *parser) {
                                       : line);
     }
     buffer_free(&previous);
+    parser->builder.folding = FOLDING_BY_LINKER;
     map_end_table(parser, span_of(""));
 }
 

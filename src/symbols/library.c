@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "symbols/code_match.h"
+#include "symbols/debug_file.h"
 
 void library_init(struct symbol_library *library) {
     *library = (struct symbol_library){.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -237,6 +238,21 @@ static bool add_e32(struct symbol_library *library, const char *path, tracemill_
                           path, span_base_name(span_of(path)).data);
 }
 
+/* A core or a perf.data is unwound with the program's own tables, which stripping leaves. */
+static bool add_stripped(struct symbol_library *library, const char *path, tracemill_error *error) {
+    char *target = realpath(path, NULL);
+    add_found(library, path);
+    if (target && !span_equal(span_base_name(span_of(target)), span_base_name(span_of(path))))
+        add_found(library, target);
+    free(target);
+    warn(library->warnings,
+         "%s: this ELF file has no functions, so it serves only to unwind a core or a perf.data; "
+         "add its debug file for names",
+         path);
+    library->stripped_count++;
+    return memory_check(error);
+}
+
 bool library_add(struct symbol_library *library, const char *path, struct placement placement,
                  tracemill_error *error) {
     struct stat status;
@@ -248,9 +264,15 @@ bool library_add(struct symbol_library *library, const char *path, struct placem
                    ? add_folder(library, path, error)
                    : fail(error, TRACEMILL_USAGE, "%s: an address places one file, not a folder",
                           path);
-    const struct symbol_file *file = load(library, path, error);
-    if (!file)
+    tracemill_error failure = {0};
+    const struct symbol_file *file = load(library, path, &failure);
+    if (!file && failure.status == TRACEMILL_FOREIGN && placement.of == PLACE_AS_LINKED &&
+        elf_file_has_code(path))
+        return add_stripped(library, path, error);
+    if (!file) {
+        *error = failure;
         return false;
+    }
     if (placement.of != PLACE_AS_LINKED && file->tables.count > 1)
         return fail(error, TRACEMILL_USAGE,
                     "%s: an address places one module, and this file has %zu", path,

@@ -50,6 +50,7 @@ struct symbol_library {
 
     VECTOR(struct symbol_file *) files;
     VECTOR(struct candidate *) direct;
+    size_t stripped_count;  /* of files that were named directly, and have no functions */
     struct pool modules;    /* their names, in lower case */
     struct memo candidates; /* a chain for each of those */
     executable_list executables;

@@ -50,6 +50,7 @@ static void parse(struct map_parser *parser) {
             take_row(&parser->builder, &section, line, has_lma);
     }
     sections_drop_tables_of_functions(&parser->builder);
+    parser->builder.folding = FOLDING_BY_LINKER;
     map_end_table(parser, span_of(""));
 }
 

@@ -45,13 +45,13 @@ static bool may_name(struct loose_tables *loose, struct symbol_library *library,
 }
 
 /* One file may have a name mangled, and another spell its parameters its own way. */
-static bool have_one_name(struct location a, struct location b) {
-    if (!strcmp(a.function->name, b.function->name))
+static bool are_one_name(const char *a, const char *b) {
+    if (!strcmp(a, b))
         return true;
     struct buffer names[2] = {{0}};
     struct span heads[2];
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        demangle(&names[i], span_of((i ? b : a).function->name));
+        demangle(&names[i], span_of(i ? b : a));
         heads[i] = buffer_span(&names[i]);
         span_split(heads[i], "(", &heads[i], NULL);
     }
@@ -59,6 +59,10 @@ static bool have_one_name(struct location a, struct location b) {
     buffer_free(&names[0]);
     buffer_free(&names[1]);
     return are_equal;
+}
+
+static bool have_one_name(struct location a, struct location b) {
+    return are_one_name(a.function->name, b.function->name);
 }
 
 static uint64_t offset_of(struct location location) {
@@ -114,6 +118,19 @@ struct location loose_find(struct loose_tables *loose, struct symbol_library *li
             found = location;
             found_place = place;
         }
+    }
+    return found;
+}
+
+struct variable_location loose_find_variable(const struct loose_tables *loose, uint64_t address) {
+    struct variable_location found = {0};
+    VECTOR_EACH (each, loose) {
+        struct variable_location other = fit_locate_variable(each->placed, address);
+        if (found.variable && other.variable &&
+            (found.offset != other.offset ||
+             !are_one_name(found.variable->name, other.variable->name)))
+            return (struct variable_location){0};
+        found = found.variable ? found : other;
     }
     return found;
 }

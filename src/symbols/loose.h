@@ -23,4 +23,7 @@ void loose_add(struct loose_tables *loose, struct placed_table placed);
 struct location loose_find(struct loose_tables *loose, struct symbol_library *library,
                            uint64_t address, const struct module *module);
 
+/* None, too, if two tables disagree. */
+struct variable_location loose_find_variable(const struct loose_tables *loose, uint64_t address);
+
 void loose_free(struct loose_tables *loose);

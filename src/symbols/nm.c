@@ -64,6 +64,7 @@ static void parse(struct map_parser *parser) {
         if (has_sizes && variable->runs_to_next) /* then a row with none is only a label */
             variable->size = 0;
     }
+    parser->builder.folding = has_sizes ? FOLDING_BY_LINKER : FOLDING_UNKNOWN;
     map_end_table(parser, span_of(""));
 }
 

@@ -1,6 +1,7 @@
 #include "symbols/resolver.h"
 
 #include "symbols/choice.h"
+#include "symbols/elf.h"
 
 enum { LARGEST_EXECUTABLE = 64 * MIB };
 
@@ -154,7 +155,15 @@ struct location resolver_find(struct resolver *resolver, struct query query,
     struct location location = query.is_offset ? find_offset(resolver, query.address, mapping)
                                                : find_address(resolver, query.address, mapping);
     location.mapping = mapping;
+    if (location.function)
+        debug_info_find_sharers(location.table, location.function);
     return location;
+}
+
+struct variable_location resolver_find_variable(struct resolver *resolver, uint64_t address) {
+    struct symbol_table *rom = library_rom_table(resolver->library, address);
+    return rom ? fit_locate_variable((struct placed_table){.table = rom}, address)
+               : loose_find_variable(&resolver->loose, address);
 }
 
 struct location resolver_find_code(struct resolver *resolver, const struct detail *sample) {

@@ -39,6 +39,9 @@ void resolver_settle(struct resolver *resolver);
 struct location resolver_find(struct resolver *resolver, struct query query,
                               struct interval *valid);
 
+/* In the files that apply without a trace. No sample is ever named by this. */
+struct variable_location resolver_find_variable(struct resolver *resolver, uint64_t address);
+
 /* For a sample that carries its code. The table is NULL if no executable has that code there. */
 struct location resolver_find_code(struct resolver *resolver, const struct detail *sample);
 

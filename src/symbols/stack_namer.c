@@ -8,7 +8,7 @@ struct named_frame {
         const struct stack *frames; /* any inlined ones, and the frame itself at the root */
         struct interval valid;
         uint64_t pid;
-        bool found, has_symbols;
+        bool found, has_symbols, is_shared;
     } as[2];
 };
 
@@ -31,12 +31,29 @@ static const struct mapping *mapping_for(struct tables *tables, const struct fra
                            tables_module(tables, span_of(location.table->module), span_of("")));
 }
 
+const char *location_callee(struct location caller) {
+    if (!caller.function)
+        return NULL;
+    debug_info_find_sharers(caller.table, caller.function);
+    return caller.function->is_shared ? NULL : debug_info_callee(caller.table, caller.link_address);
+}
+
+/* The symbol of the one function that ran, of several that share the code; or NULL. */
+static const char *settled_symbol(struct location location) {
+    const struct sharers *sharers = table_sharers(location.table, location.function);
+    return sharers && location.called_as ? sharers_find(sharers, location.called_as) : NULL;
+}
+
 const struct stack *name_at(struct tables *tables, struct frame frame, struct location location,
                             struct warnings *warnings) {
     struct source_positions positions = {0};
     if (location.function) {
-        frame.function = tables_function(tables, span_of(location.function->name));
-        frame.homonym = table_homonym(location.table, location.function);
+        debug_info_find_sharers(location.table, location.function);
+        const char *settled = settled_symbol(location);
+        frame.function =
+            tables_function(tables, span_of(settled ? settled : location.function->name));
+        frame.homonym =
+            location.function->is_shared ? 0 : table_homonym(location.table, location.function);
         if (frame.flags & FRAME_RESOLVED) {
             frame.file = NULL;
             frame.line = 0;
@@ -45,7 +62,9 @@ const struct stack *name_at(struct tables *tables, struct frame frame, struct lo
             frame.file =
                 tables_string(tables, span_of(table_source(location.table, location.function)));
         frame.flags |= FRAME_RESOLVED;
-        positions = debug_info_find(location.table, location.link_address, warnings);
+        if (settled || !location.function->is_shared)
+            positions =
+                debug_info_find_as(location.table, location.link_address, settled, warnings);
     }
     const struct stack *frames = positions.count ? NULL : tables_push(tables, &frame, NULL);
     for (size_t i = positions.count; i--;) {
@@ -68,7 +87,8 @@ static struct naming name_frame(struct stack_namer *namer, const struct frame *o
     frame.mapping = mapping_for(namer->tables, original, location);
     return (struct naming){.frames = name_at(namer->tables, frame, location, namer->warnings),
                            .found = location.function,
-                           .has_symbols = location.table};
+                           .has_symbols = location.table,
+                           .is_shared = location.function && location.function->is_shared};
 }
 
 static struct query query_of(const struct frame *frame, const struct event *event) {
@@ -93,6 +113,27 @@ static struct naming resolve_frame(struct stack_namer *namer, const struct frame
     naming.pid = query.pid;
     if (known)
         known->as[is_return] = naming;
+    return naming;
+}
+
+/* Of the functions that share a frame's code, its caller may have called just one. */
+static struct naming settle_by_caller(struct stack_namer *namer, const struct stack *stack,
+                                      bool is_return, const struct event *event,
+                                      struct naming naming) {
+    const struct stack *caller = stack->caller;
+    while (caller && caller->frame->flags & FRAME_INLINED)
+        caller = caller->caller;
+    if (!caller || !(caller->frame->flags & (FRAME_HAS_ADDRESS | FRAME_HAS_OFFSET)) ||
+        caller->frame->flags & FRAME_GUESSED)
+        return naming;
+    struct query call = query_of(caller->frame, event);
+    struct query query = query_of(stack->frame, event);
+    call.address--;
+    query.address -= is_return;
+    struct location location = resolver_find(namer->resolver, query, &naming.valid);
+    location.called_as = location_callee(resolver_find(namer->resolver, call, &naming.valid));
+    if (location.function && location.called_as)
+        naming.frames = name_frame(namer, stack->frame, location).frames;
     return naming;
 }
 
@@ -160,6 +201,8 @@ static struct named_stack resolve_stack(struct stack_namer *namer, const struct 
             bool is_return = was_call && !(frame->flags & FRAME_GUESSED);
             struct naming naming = callee ? resolve_frame(namer, frame, is_return, event)
                                           : resolve_innermost(namer, frame, event);
+            if (naming.is_shared)
+                naming = settle_by_caller(namer, stack, is_return, event, naming);
             named.has_symbols |= !callee && naming.has_symbols;
             narrow(&namer->parts.items[namer->parts.count - 1].valid, naming.valid);
             if (naming.found)

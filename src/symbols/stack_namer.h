@@ -41,3 +41,9 @@ void stack_namer_free(struct stack_namer *namer);
 /* The frame under the name of its location, at the root, and on it those that are inlined there. */
 const struct stack *name_at(struct tables *tables, struct frame frame, struct location location,
                             struct warnings *warnings);
+
+/*
+ * The name of the function that is called where a return address was located, or NULL. As the
+ * callee's `called_as`, it settles which of the functions that share its code ran.
+ */
+const char *location_callee(struct location caller);

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/vector.h"
 #include "model/event.h"
+#include "symbols/sharers.h"
 #include "symbols/variables.h"
 
 /* A function, or a part of one that another symbol or a run of data splits off. */
@@ -13,6 +14,8 @@ struct function_range {
     const char *name; /* as the file has it, which may be mangled */
     uint16_t homonym; /* see table_homonym() */
     bool is_fragment; /* of a function that starts elsewhere */
+    bool is_shared;   /* by several functions, and named for them all */
+    bool is_checked;  /* for those of them that only DWARF tells of */
 };
 
 /* A part of an ELF file that a loader maps. */
@@ -30,6 +33,8 @@ struct symbol_table {
     const char *module;                   /* its base name */
     const char *path;                     /* of the file that the table is from */
     VECTOR(struct function_range) ranges; /* sorted, and disjoint */
+    struct pool sharers;                  /* by their start */
+    struct arena shared_names;
     variable_list variables;
     uint64_t code_start, code_end;
     uint64_t image_end;               /* of the code and the constants right after it */
@@ -48,6 +53,8 @@ struct symbol_table {
     VECTOR(struct load_segment) code_segments;
     bool has_true_offsets; /* a debug file has lost them */
     bool has_dwarf;
+    bool may_hide_folded; /* gold drops the symbol of a static function that it folds */
+    bool has_only_stubs, is_position_independent;
     VECTOR(struct function_source) sources; /* sorted */
     struct debug_info *debug_info;
 };
@@ -59,6 +66,14 @@ uint16_t table_homonym(struct symbol_table *table, const struct function_range *
 
 /* The file that a static function is from, or NULL. */
 const char *table_source(const struct symbol_table *table, const struct function_range *function);
+
+/* Takes them over, in place of any at their start. Returns their name; NULL if there is no memory.
+ */
+const char *table_add_sharers(struct symbol_table *table, struct sharers *sharers);
+
+/* NULL unless the range is shared. */
+const struct sharers *table_sharers(const struct symbol_table *table,
+                                    const struct function_range *function);
 
 void table_free(struct symbol_table *table);
 
@@ -86,6 +101,14 @@ struct section {
     bool is_code;
 };
 
+/* What may have put different functions at one address. */
+enum folding {
+    FOLDING_NONE,
+    FOLDING_BY_COMPILER, /* which must keep the addresses of C's global functions apart */
+    FOLDING_BY_LINKER,
+    FOLDING_UNKNOWN, /* and there may be no sizes, to tell functions from labels */
+};
+
 /* Gathers what a parser finds, and applies the rules of formats/symbol-files.md to it. */
 struct table_builder {
     struct arena *names;
@@ -93,6 +116,7 @@ struct table_builder {
     variable_list variables;
     VECTOR(struct section) sections;
     VECTOR(struct section) outputs; /* the linker's output sections, less those copied to RAM */
+    enum folding folding;
     bool is_arm;
     uint64_t code_start, text_start; /* set them where the sections do not tell */
     bool has_code_start, has_text_start;

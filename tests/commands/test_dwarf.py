@@ -83,14 +83,28 @@ class Lines(DwarfCase):
 
     def test_what_dwz_moved_is_found_by_its_build_id(self):
         expected = self.chain(3)
-        tool("cp", "program", "twin", cwd=self.folder)
-        tool("dwz", "-m", "shared", "-M", "/nowhere/shared", "program", "twin", cwd=self.folder)
-        self.assertEqual(self.positions(), [])
-        self.assertIn("shared debug file", self.said)
-        (self.folder / "package/.dwz").mkdir(parents=True)
-        (self.folder / "shared").rename(self.folder / "package/.dwz/shared.debug")
-        text = self.text("resolve", "-s", "program", "-s", "package", "--lines", hex(self.address))
-        self.assertEqual(re.findall(r"^\t(\w+)\t.*/(.*)", text, re.M), expected)
+        for flags in [], ["-5"]:
+            self.chain(3)
+            tool("cp", "program", "twin", cwd=self.folder)
+            tool(
+                "dwz",
+                *flags,
+                "-m",
+                "shared",
+                "-M",
+                "/nowhere/shared",
+                "program",
+                "twin",
+                cwd=self.folder,
+            )
+            self.assertEqual(self.positions(), [])
+            self.assertIn("shared debug file", self.said)
+            (self.folder / "package/.dwz").mkdir(parents=True, exist_ok=True)
+            (self.folder / "shared").rename(self.folder / "package/.dwz/shared.debug")
+            text = self.text(
+                "resolve", "-s", "program", "-s", "package", "--lines", hex(self.address)
+            )
+            self.assertEqual(re.findall(r"^\t(\w+)\t.*/(.*)", text, re.M), expected)
 
     def test_static_functions_of_one_name_stay_two(self):
         body = "static void step(void) {} void %s(void) { step(); }\n"
