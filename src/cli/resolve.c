@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/session.h"
+#include "cli/annotate.h"
 
 static void add_field(struct buffer *out, const char *text, char end) {
     text_add_printable(out, span_of(text ? text : "??"));
@@ -94,22 +94,36 @@ static bool resolve_input(struct session *session) {
     return read;
 }
 
+static bool annotate(struct session *session) {
+    VECTOR_EACH (path, &session->options.operands) {
+        if (!annotate_file(session, *path))
+            return false;
+    }
+    return session->options.operands.count || annotate_file(session, "-");
+}
+
 static int run(struct session *session) {
     if (!session->options.symbols.count) {
         error_set(&session->error, TRACEMILL_USAGE, "expected --symbols PATH");
         return EXIT_NOT_DONE;
     }
-    bool resolved =
-        session->options.operands.count ? resolve_operands(session) : resolve_input(session);
+    if (session->symbols->library.stripped_count == session->options.symbols.count) {
+        error_set(&session->error, TRACEMILL_FOREIGN, "no file of --symbols has functions");
+        return EXIT_NOT_DONE;
+    }
+    bool resolved = session->options.annotate         ? annotate(session)
+                    : session->options.operands.count ? resolve_operands(session)
+                                                      : resolve_input(session);
     return resolved ? session_finish(session, EXIT_DONE) : EXIT_NOT_DONE;
 }
 
 const struct command resolve_command = {
     .name = "resolve",
-    .operands = "--symbols PATH [ADDRESS...]",
+    .operands = "--symbols PATH [ADDRESS... | --annotate [FILE...]]",
     .summary = "Name addresses",
     .details = "Prints address, function, offset and module, with tabs between them and ?? for\n"
-               "what is unknown. With no ADDRESS, they are read from standard input.\n",
+               "what is unknown. --annotate names variables too. With no ADDRESS or FILE, it\n"
+               "reads standard input.\n",
     .example = "tracemill resolve --symbols firmware.map 0x8d40",
     .groups = OPTIONS_SYMBOLS | OPTIONS_RESOLVE,
     .most_operands = SIZE_MAX,
