@@ -55,8 +55,13 @@ static struct symbol *find_functions(struct sharers *functions, enum folding fol
     struct symbol *first = NULL;
     bool has_strong = false;
     bool has_global = false;
-    for (size_t i = 0; i < count; i++)
+    bool is_of_library = false; /* which also makes some of its aliases local */
+    for (size_t i = 0; i < count; i++) {
         has_strong |= symbols[i].kind != SYMBOL_WEAK;
+        is_of_library |= is_reserved(&symbols[i]);
+    }
+    if (is_of_library && folding == FOLDING_BY_COMPILER && !is_mangled(symbols))
+        return NULL;
     for (struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
         bool is_global = symbol->kind != SYMBOL_LOCAL && !is_mangled(symbol);
         if (is_reserved(symbol) || is_weak_alias(symbol, has_strong) ||

@@ -7,13 +7,13 @@
 /* A large C++ program folds thousands of empty functions into one. */
 enum { LONGEST_LIST = 4 * KIB };
 
-/* A clone's symbol has a suffix, as in "f.constprop.0". Rust has ".." inside its names. */
+/* A clone's symbol has a suffix, as in "f.part.0" or "f() (.cold)". Rust and C's "..." have dots of
+ * their own. */
 static void add_spelling(struct buffer *out, const char *symbol) {
-    static const char *const suffixes[] = {".constprop.", ".isra.",   ".part.", ".lto_priv.",
-                                           ".llvm.",      ".__uniq.", ".cold",  ".localalias"};
     struct span name = span_of(symbol);
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        span_split(name, suffixes[i], &name, NULL);
+    if (!span_split(name, " (.", &name, NULL) && !span_split(name, " [clone .", &name, NULL) &&
+        !span_contains(name, "..") && !span_starts(name, "."))
+        span_split(name, ".", &name, NULL);
     demangle(out, name);
 }
 

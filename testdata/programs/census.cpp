@@ -33,6 +33,13 @@ void count_words(span text) {
 }
 } // namespace
 
+#define EIGHT(step) step step step step step step step step
+
+// The linker discards it, but its lines stay: from address 0 to beyond all the real code.
+void never_called() {
+    EIGHT(EIGHT(asm volatile(".skip 1024"); counts.size() ? std::puts("") : 0;))
+}
+
 int main(int count, char **words) {
     for (int i = 1; i < count; i++)
         count_words({words[i], std::char_traits<char>::length(words[i])});
