@@ -5,13 +5,16 @@
 /* A block ends early once it brings this much that is new, to stay far below MAX_BLOCK_BYTES. */
 enum { BLOCK_WEIGHT = 6 * MIB };
 
-/* All that the loop over events needs of a detail, so that it touches no other memory. */
+/* All that the loop over events needs of a detail. It is small, so that many stay in the cache. */
 struct known_detail {
-    uint64_t period_ns;
-    uint32_t id;
-    uint8_t clock;
-    bool is_sample, is_plain; /* a plain one is a sample with no values */
+    uint32_t is_steady : 1; /* a plain sample, at the segment's pace */
+    uint32_t id : 31;       /* see as_stored() */
 };
+
+/* A sample with no values. */
+static bool is_plain(const struct detail *detail) {
+    return detail->type == TRACEMILL_SAMPLE && !detail->quantities;
+}
 
 /* A sparse column holds only the rows that differ from the usual. Another says which they are. */
 static void add_skip(struct buffer *skips, size_t *next_row, size_t row) {
@@ -26,12 +29,22 @@ static void add_count(struct encoder *encoder, size_t row, uint64_t count) {
     buffer_add_varint(&encoder->columns[COLUMN_COUNT], count);
 }
 
+/* A detail's number as the three bytes of its varint, which keeps the order of the numbers. */
+static uint32_t as_stored(uint32_t number) {
+    return (number & 0x7f) | (uint32_t)(number >= 1 << 7) << 7 | (number >> 7 & 0x7f) << 8 |
+           (uint32_t)(number >= 1 << 14) << 15 | (number >> 14 & 0xff) << 16;
+}
+
 static struct known_detail learn_detail(struct encoder *encoder, const struct detail *detail) {
     encoder->tables.columns = encoder->columns;
     encoder->range.only_timed_samples &= detail->type == TRACEMILL_SAMPLE;
-    return (struct known_detail){detail->period_ns, table_encoder_add(&encoder->tables, detail),
-                                 clock_of(detail), detail->type == TRACEMILL_SAMPLE,
-                                 detail->type == TRACEMILL_SAMPLE && !detail->quantities};
+    struct pace *pace = &encoder->pace;
+    if (!pace->is_set && is_plain(detail))
+        *pace = (struct pace){detail->period_ns, clock_of(detail), true};
+    return (struct known_detail){
+        .id = as_stored(table_encoder_add(&encoder->tables, detail)) & INT32_MAX,
+        .is_steady = is_plain(detail) && detail->period_ns == pace->period_ns &&
+                     clock_of(detail) == pace->clock};
 }
 
 static bool tables_fill_block(const struct encoder *encoder) {
@@ -53,13 +66,11 @@ static void add_references(struct buffer columns[3], const uint32_t *references,
     char *high = columns[2].data + columns[2].size;
     for (size_t i = 0; i < count; i++) {
         uint32_t reference = references[i];
-        unsigned has_middle = reference >= 1 << 7;
-        unsigned has_high = reference >= 1 << 14;
-        low[i] = (char)((reference & 0x7f) | has_middle << 7);
-        *middle = (char)((reference >> 7 & 0x7f) | has_high << 7);
-        *high = (char)(reference >> 14);
-        middle += has_middle;
-        high += has_high;
+        low[i] = (char)reference;
+        *middle = (char)(reference >> 8);
+        *high = (char)(reference >> 16);
+        middle += reference >> 7 & 1;
+        high += reference >> 15 & 1;
     }
     columns[0].size += count;
     columns[1].size = (size_t)(middle - columns[1].data);
@@ -87,64 +98,83 @@ static void add_values(struct encoder *encoder, const struct batch *batch,
 }
 
 /* Details are numbered in order of first use, so that use needs no number. */
-static uint32_t reference_to(uint32_t id, uint32_t *details_used) {
-    uint32_t is_first_use = id > *details_used;
-    *details_used += is_first_use;
-    return id & (is_first_use - 1);
+static uint32_t reference_to(uint32_t id, uint32_t *last_new) {
+    uint32_t reference = id & -(uint32_t)(id <= *last_new);
+    *last_new = MAX(*last_new, id);
+    return reference;
 }
 
-/* Takes any event. Returns whether it made a row, whose reference is then set. */
-static bool take_event(struct encoder *encoder, const struct batch *batch,
-                       const struct event *event, const struct known_detail *known,
-                       uint32_t *reference) {
-    uint64_t *clock = &encoder->clocks[known->clock];
+/* The references of the rows that one call adds. */
+struct references {
+    uint32_t items[BATCH_ITEMS];
+    size_t count;
+};
+
+/* Takes any event. */
+static void take_event(struct encoder *encoder, const struct batch *batch,
+                       const struct event *event, uint32_t id, struct references *references) {
+    const struct detail *detail = event->detail;
+    uint64_t *clock = &encoder->clocks[clock_of(detail)];
     uint64_t lateness = event->time_ns - *clock;
     if (lateness || !*clock)
         break_clock(encoder, *clock, event->time_ns);
-    *clock = time_after(event->time_ns, event->count, known->period_ns);
-    encoder->samples += known->is_sample ? event->count : 0;
-    if (known->id == encoder->last_detail && !lateness && known->is_plain) {
+    *clock = time_after(event->time_ns, event->count, detail->period_ns);
+    encoder->samples += detail->type == TRACEMILL_SAMPLE ? event->count : 0;
+    if (id == encoder->last_detail && !lateness && is_plain(detail)) {
         encoder->last_count += event->count;
-        return false;
+        return;
     }
     add_count(encoder, encoder->rows - 1, encoder->last_count);
     if (lateness) {
         add_skip(&encoder->columns[COLUMN_TIME_SKIP], &encoder->next_timed_row, encoder->rows);
         buffer_add_centesimal(&encoder->columns[COLUMN_TIME], (int64_t)lateness);
     }
-    if (!known->is_plain)
+    if (!is_plain(detail))
         add_values(encoder, batch, event);
-    *reference = reference_to(known->id, &encoder->details_used);
-    encoder->last_detail = known->id;
+    references->items[references->count++] = reference_to(id, &encoder->last_new_detail);
+    encoder->last_detail = id;
     encoder->last_count = event->count;
     encoder->rows++;
-    return true;
 }
 
-/* The hot path: single samples that go on at the `pace` of the last. Each makes a row. */
-static size_t take_steady_samples(struct encoder *encoder, const struct event *events, size_t count,
-                                  const struct known_detail *all_known, struct known_detail pace,
-                                  uint32_t *restrict references) {
-    uint64_t clock = encoder->clocks[pace.clock];
-    uint64_t step = clock == UNKNOWN ? 0 : pace.period_ns;
+/* The hot path: steady samples that come on time. Returns the first event that is none. */
+static const struct event *take_steady_samples(struct encoder *encoder, const struct event *event,
+                                               const struct event *end,
+                                               const struct known_detail *all_known,
+                                               struct references *references) {
+    uint64_t clock = encoder->clocks[encoder->pace.clock];
+    uint64_t step = clock == UNKNOWN ? 0 : encoder->pace.period_ns;
+    uint64_t last_count = encoder->last_count;
+    uint64_t samples = 0;
     uint32_t last = encoder->last_detail;
-    uint32_t used = encoder->details_used;
-    size_t taken = 0;
-    if (encoder->last_count != 1)
-        return 0;
-    for (; taken < count; taken++, clock += step) {
-        const struct known_detail *known = &all_known[events[taken].detail_id];
-        if (events[taken].time_ns != clock || events[taken].count != 1 || !known->is_plain ||
-            known->period_ns != pace.period_ns || known->clock != pace.clock || known->id == last)
+    uint32_t last_new = encoder->last_new_detail;
+    size_t added = references->count;
+    size_t first_row = encoder->rows - added;
+    if (!clock)
+        return event;
+    for (; event < end; event++) {
+        struct known_detail known = all_known[event->detail_id];
+        if (!known.is_steady || event->time_ns != clock)
             break;
-        references[taken] = reference_to(last = known->id, &used);
+        clock += event->count * step;
+        samples += event->count;
+        if (known.id == last) {
+            last_count += event->count;
+            continue;
+        }
+        if (last_count > 1)
+            add_count(encoder, first_row + added - 1, last_count);
+        references->items[added++] = reference_to(last = known.id, &last_new);
+        last_count = event->count;
     }
-    encoder->clocks[pace.clock] = clock;
+    encoder->clocks[encoder->pace.clock] = clock;
+    encoder->last_count = last_count;
+    encoder->samples += samples;
     encoder->last_detail = last;
-    encoder->details_used = used;
-    encoder->rows += taken;
-    encoder->samples += taken;
-    return taken;
+    encoder->last_new_detail = last_new;
+    encoder->rows = first_row + added;
+    references->count = added;
+    return event;
 }
 
 /*
@@ -158,6 +188,11 @@ static size_t learn_details(struct encoder *encoder, const struct event *events,
     for (size_t i = 0; i < count; i++) {
         unknown[unknown_count] = (uint16_t)i;
         unknown_count += !all_known[events[i].detail_id].id;
+    }
+    for (size_t i = 0; i < unknown_count; i++) {
+        const struct stack *stack = events[unknown[i]].detail->stack;
+        __builtin_prefetch(stack);
+        __builtin_prefetch(events[unknown[i]].detail->sample.code + CODE_BYTES - 1);
     }
     for (size_t i = 0; i < unknown_count; i++) {
         const struct stack *stack = events[unknown[i]].detail->stack;
@@ -186,22 +221,18 @@ size_t encoder_add(struct encoder *encoder, const struct batch *batch, size_t fi
 
     available =
         tables_fill_block(encoder) ? 0 : learn_details(encoder, events, available, all_known);
-    uint32_t references[BATCH_ITEMS];
-    size_t added = 0;
-    size_t taken = 0;
-    while (taken < available) {
-        const struct known_detail *known = &all_known[events[taken].detail_id];
-        added += take_event(encoder, batch, &events[taken++], known, &references[added]);
-        size_t steady = take_steady_samples(encoder, &events[taken], available - taken, all_known,
-                                            *known, &references[added]);
-        taken += steady;
-        added += steady;
+    struct references references;
+    references.count = 0;
+    const struct event *end = events + available;
+    while ((events = take_steady_samples(encoder, events, end, all_known, &references)) < end) {
+        take_event(encoder, batch, events, all_known[events->detail_id].id, &references);
+        events++;
     }
-    add_references(&encoder->columns[COLUMN_EVENT_LOW], references, added);
+    add_references(&encoder->columns[COLUMN_EVENT_LOW], references.items, references.count);
     for (size_t i = 0; i < CLOCKS; i++)
         if (encoder->clocks[i] != UNKNOWN)
             encoder->range.latest = MAX(encoder->range.latest, encoder->clocks[i]);
-    return taken;
+    return available;
 }
 
 void encoder_end_block(struct encoder *encoder) {
@@ -220,8 +251,9 @@ void encoder_restart(struct encoder *encoder) {
     table_encoder_restart(&encoder->tables);
     cache_clear(&encoder->known);
     memo_clear(&encoder->last_values);
+    encoder->pace = (struct pace){0};
     memset(encoder->clocks, 0, sizeof encoder->clocks);
-    encoder->segment_rows = encoder->weight_before = encoder->details_used = 0;
+    encoder->segment_rows = encoder->weight_before = encoder->last_new_detail = 0;
 }
 
 void encoder_free(struct encoder *encoder) {

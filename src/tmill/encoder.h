@@ -6,14 +6,22 @@
 #include "tmill/block.h"
 #include "tmill/table_encoder.h"
 
+/* The period and the clock of a segment's first sample, which most of the others share. */
+struct pace {
+    uint64_t period_ns;
+    uint8_t clock;
+    bool is_set;
+};
+
 /* A zeroed encoder is at the start of a segment. */
 struct encoder {
     struct table_encoder tables;
     struct cache known;      /* for each detail of the source */
     struct memo last_values; /* by the name of their quantity */
     uint64_t clocks[CLOCKS];
+    struct pace pace;
     size_t segment_rows;
-    uint32_t details_used;
+    uint32_t last_new_detail;
     struct segment_range range;
 
     /* Of the block being built. */

@@ -1,8 +1,8 @@
 /* Decides where blocks and segments end, and closes the file with its index and footer. */
 #include "tmill/tmill.h"
 
+#include "tmill/background_packer.h"
 #include "tmill/encoder.h"
-#include "tmill/packer.h"
 #include "tmill/records.h"
 
 enum { SIDE_BLOCK_BYTES = 512 * KIB };
@@ -10,6 +10,7 @@ enum { SIDE_BLOCK_BYTES = 512 * KIB };
 struct writer {
     struct encoder encoder;
     struct packer packer;
+    struct background_packer background;
     struct buffer findings, attachments, notes;
     VECTOR(struct segment_range) index;
     uint64_t samples;
@@ -21,13 +22,12 @@ static void start_block(struct writer *writer, enum block_type type) {
         buffer_add_varint(&writer->packer.raw, writer->input);
 }
 
-static bool end_block(struct sink *sink, enum block_type type, unsigned flags) {
-    struct writer *writer = sink->state;
-    struct block_header header = {.type = (uint8_t)type,
-                                  .flags = (uint8_t)flags,
-                                  .codec = type >= BLOCK_TYPE_INDEX ? CODEC_NONE : CODEC_ZSTD,
-                                  .samples_before = writer->samples};
-    return packer_write(&writer->packer, header, &sink->failure);
+static struct block_header header_for(const struct writer *writer, enum block_type type,
+                                      unsigned flags) {
+    return (struct block_header){.type = (uint8_t)type,
+                                 .flags = (uint8_t)flags,
+                                 .codec = type >= BLOCK_TYPE_INDEX ? CODEC_NONE : CODEC_ZSTD,
+                                 .samples_before = writer->samples};
 }
 
 /* Writes and empties the rows, if they fill at least `least` bytes. */
@@ -35,11 +35,14 @@ static bool write_rows(struct sink *sink, enum block_type type, struct buffer *r
     struct writer *writer = sink->state;
     if (rows->size < least)
         return true;
+    if (!background_packer_wait(&writer->background, &sink->failure))
+        return false;
     bool skippable = type == BLOCK_TYPE_NOTES || type == BLOCK_TYPE_INDEX;
     start_block(writer, type);
     buffer_add_span(&writer->packer.raw, buffer_span(rows));
     rows->size = 0;
-    return end_block(sink, type, skippable ? 0 : BLOCK_REQUIRED);
+    return packer_write(&writer->packer, header_for(writer, type, skippable ? 0 : BLOCK_REQUIRED),
+                        &sink->failure);
 }
 
 static bool write_side_blocks(struct sink *sink, size_t least) {
@@ -50,10 +53,11 @@ static bool write_side_blocks(struct sink *sink, size_t least) {
 }
 
 /* Findings go first, so that a file cut after these events still tells of their gaps. */
-static bool write_pending(struct sink *sink) {
+static bool write_pending(struct sink *sink, bool in_background) {
     struct writer *writer = sink->state;
     struct encoder *encoder = &writer->encoder;
-    if (!write_side_blocks(sink, 1) || !memory_check(&sink->failure))
+    if (!background_packer_wait(&writer->background, &sink->failure) ||
+        !write_side_blocks(sink, 1) || !memory_check(&sink->failure))
         return false;
     if (!encoder->rows)
         return true;
@@ -67,16 +71,19 @@ static bool write_pending(struct sink *sink) {
     if (starts)
         encoder->range.offset = writer->packer.offset;
     VECTOR_PUSH(&writer->index, encoder->range);
-    uint64_t samples = encoder->samples;
+    struct block_header header = header_for(writer, BLOCK_TYPE_EVENTS,
+                                            BLOCK_REQUIRED | (starts ? BLOCK_STARTS_SEGMENT : 0U));
+    writer->samples += encoder->samples;
     encoder_end_block(encoder);
-    start_block(writer, BLOCK_TYPE_EVENTS);
-    packer_add_columns(&writer->packer, encoder->columns);
     if (encoder_segment_is_full(encoder))
         encoder_restart(encoder);
-    bool written =
-        end_block(sink, BLOCK_TYPE_EVENTS, BLOCK_REQUIRED | (starts ? BLOCK_STARTS_SEGMENT : 0U));
-    writer->samples += samples;
-    return written;
+    start_block(writer, BLOCK_TYPE_EVENTS);
+    if (in_background) {
+        background_packer_start(&writer->background, &writer->packer, header, encoder->columns);
+        return true;
+    }
+    packer_add_columns(&writer->packer, encoder->columns);
+    return packer_write(&writer->packer, header, &sink->failure);
 }
 
 static bool begin(struct sink *sink) {
@@ -88,7 +95,8 @@ static bool write_batch(struct sink *sink, const struct batch *batch) {
     struct writer *writer = sink->state;
     if (batch->input != writer->input ||
         (batch->events.count && !encoder_can_take(&writer->encoder, batch))) {
-        if ((batch->input != writer->input || writer->encoder.rows) && !write_pending(sink))
+        if ((batch->input != writer->input || writer->encoder.rows) &&
+            !write_pending(sink, writer->encoder.rows > BATCH_ITEMS))
             return false;
         encoder_restart(&writer->encoder);
         writer->input = batch->input;
@@ -104,15 +112,19 @@ static bool write_batch(struct sink *sink, const struct batch *batch) {
     for (size_t done = 0; done < batch->events.count;) {
         size_t taken = encoder_add(&writer->encoder, batch, done);
         done += taken;
-        if (!taken && !write_pending(sink))
+        if (!taken && !write_pending(sink, true))
             return false;
     }
     return memory_check(&sink->failure);
 }
 
+static bool checkpoint(struct sink *sink) {
+    return write_pending(sink, false);
+}
+
 static bool finish(struct sink *sink) {
     struct writer *writer = sink->state;
-    if (!write_pending(sink))
+    if (!checkpoint(sink))
         return false;
     uint64_t index_offset = writer->packer.offset;
     struct buffer rows = {0};
@@ -127,6 +139,7 @@ static bool finish(struct sink *sink) {
 
 static void release(void *state) {
     struct writer *writer = state;
+    background_packer_free(&writer->background);
     packer_close(&writer->packer);
     encoder_free(&writer->encoder);
     buffer_free(&writer->findings);
@@ -143,8 +156,7 @@ const struct sink_format tmill_sink = {
     .state_size = sizeof(struct writer),
     .begin = begin,
     .write = write_batch,
-    .checkpoint = write_pending,
-    .may_trail = true,
+    .checkpoint = checkpoint,
     .finish = finish,
     .release = release,
 };

@@ -22,7 +22,7 @@ def itt(bench: Bench) -> None:
         f"tracemill convert {trace} -o 10m.tmill",
         "`zstd -3 -T1`",
         f"zstd -3 -T1 -q -f {trace}",
-        6,
+        10,
         outputs=f"10m.tmill {trace}.zst",
     )
     bench.race(
@@ -67,7 +67,7 @@ def long_tail(bench: Bench) -> None:
         f"tracemill convert {trace} -o tail.tmill",
         "`zstd -3 -T1`",
         f"zstd -3 -T1 -q -f {trace}",
-        3,
+        5,
         outputs=f"tail.tmill {trace}.zst",
     )
     bench.scale(

@@ -3,14 +3,13 @@
 #include "base/cursor.h"
 
 enum {
-    SAMPLE_BYTES = 28,
+    SAMPLE_BYTES = ITT_SAMPLE_BYTES,
     TICK_AT = 16,
     CHECKSUM_AT = 20,
     PC_AT = 24,
     REPEAT_BYTES = 8,
     RECORDS_TO_RECOGNISE = 256,
     SLOTS_PER_SITE = 3,
-    EVENTS_AHEAD = 32,
     FIRST_SLOTS = 8 * BATCH_ITEMS,
 };
 
@@ -54,14 +53,19 @@ static inline struct itt_site site_of(const char *record) {
     return site;
 }
 
-static void remember(struct itt_samples *itt, const char *record) {
-    for (size_t i = 0; i < CODE_BYTES; i += 4) { /* the words are big-endian */
+/* Its words are big-endian. */
+static void copy_code(uint8_t code[static CODE_BYTES], const char *record) {
+    for (size_t i = 0; i < CODE_BYTES; i += 4) {
         uint32_t word = htole32(load_be32(record + i));
-        memcpy(itt->code + i, &word, sizeof word);
+        memcpy(code + i, &word, sizeof word);
     }
+}
+
+static void remember(struct itt_samples *itt, const char *record) {
+    copy_code(itt->code, record);
     itt->checksum = load_be32(record + CHECKSUM_AT);
     itt->pc = load_le32(record + PC_AT);
-    itt->latest = site_of(record);
+    memcpy(itt->latest, record, SAMPLE_BYTES);
 }
 
 static struct neighbour latest(const struct itt_samples *itt) {
@@ -115,19 +119,20 @@ void itt_samples_next(struct itt_samples *itt, struct run *run) {
     memcpy(run->code, itt->code, CODE_BYTES);
 }
 
-static const struct detail *new_detail(const struct itt_samples *itt) {
-    struct detail detail = {
-        .period_ns = NS_PER_MS, .flags = DETAIL_HAS_CODE, .sample.checksum = itt->checksum};
-    memcpy(detail.sample.code, itt->code, CODE_BYTES);
-    struct tables *tables = itt->stream->reader->tables;
-    struct frame frame = {.address = itt->pc, .flags = FRAME_HAS_ADDRESS};
+static const struct detail *new_detail(struct tables *tables, const char *record) {
+    struct detail detail = {.period_ns = NS_PER_MS,
+                            .flags = DETAIL_HAS_CODE,
+                            .sample.checksum = load_be32(record + CHECKSUM_AT)};
+    copy_code(detail.sample.code, record);
+    struct frame frame = {.address = load_le32(record + PC_AT), .flags = FRAME_HAS_ADDRESS};
     detail.stack = tables_new_stack(tables, tables_new_frame(tables, &frame), NULL);
     return tables_new_detail(tables, &detail);
 }
 
-static inline size_t hash_of(struct itt_site site) {
-    uint64_t mixed = site.checksum_and_pc ^ site.code[0] * 31 ^ site.code[1];
-    return (size_t)((mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15U >> 40);
+/* The highest bits of a product depend on all the others. */
+static inline uint32_t first_slot(struct itt_site site, size_t slot_count) {
+    uint64_t mixed = ((site.checksum_and_pc + site.code[0]) ^ site.code[1]) * 0x9e3779b97f4a7c15U;
+    return (uint32_t)(mixed >> (64 - __builtin_ctzll(slot_count)));
 }
 
 static inline bool same_site(const struct itt_site *a, struct itt_site b) {
@@ -136,19 +141,18 @@ static inline bool same_site(const struct itt_site *a, struct itt_site b) {
 }
 
 static uint32_t *probe(const struct itt_samples *itt, struct itt_site key) {
-    for (size_t at = hash_of(key);; at++) {
+    for (size_t at = first_slot(key, itt->slot_count);; at++) {
         uint32_t *slot = &itt->slots[at & (itt->slot_count - 1)];
         if (!*slot || same_site(&itt->sites.items[*slot], key))
             return slot;
     }
 }
 
-/* For the latest record. */
-static const struct itt_site *find_or_add(struct itt_samples *itt) {
-    uint32_t *slot = probe(itt, itt->latest);
+static const struct itt_site *find_or_add(struct itt_samples *itt, const char *record) {
+    struct itt_site site = site_of(record);
+    uint32_t *slot = probe(itt, site);
     if (!*slot) {
-        struct itt_site site = itt->latest;
-        site.detail = new_detail(itt);
+        site.detail = new_detail(itt->stream->reader->tables, record);
         site.detail_id = pool_id(site.detail);
         *slot = (uint32_t)itt->sites.count;
         itt->sites.items[itt->sites.count++] = site;
@@ -180,48 +184,49 @@ static bool prepare_sites(struct itt_samples *itt) {
     return VECTOR_RESERVE(&itt->sites, most);
 }
 
+/* The sample records of one batch. */
+struct sample_records {
+    const char *bytes[BATCH_ITEMS];
+    uint32_t guesses[BATCH_ITEMS]; /* for each, its first slot, and then the site in that */
+};
+
 /* In sweeps, so that the cache misses of each overlap in place of following one another. */
-static void look_up_sites(struct itt_samples *itt, const char *const *records, struct event *events,
-                          size_t count) {
+static void look_up_sites(struct itt_samples *itt, struct sample_records *records,
+                          struct event *events, size_t count) {
     const struct itt_site *sites = itt->sites.items;
     const uint32_t *slots = itt->slots;
-    size_t mask = itt->slot_count - 1;
-    uint32_t guesses[BATCH_ITEMS];
     for (size_t i = 0; i < count; i++) {
-        guesses[i] = (uint32_t)(hash_of(site_of(records[i])) & mask);
-        __builtin_prefetch(&slots[guesses[i]]);
+        const struct itt_site *site = &sites[records->guesses[i] = slots[records->guesses[i]]];
+        __builtin_prefetch(site);
+        __builtin_prefetch(&site->detail_id); /* half of them span two cache lines */
     }
     for (size_t i = 0; i < count; i++) {
-        guesses[i] = slots[guesses[i]];
-        __builtin_prefetch(&sites[guesses[i]]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const struct itt_site *site = &sites[guesses[i]];
-        if (!guesses[i] || !same_site(site, site_of(records[i]))) {
-            remember(itt, records[i]);
-            site = find_or_add(itt);
-        }
+        const struct itt_site *site = &sites[records->guesses[i]];
+        if (site == sites || !same_site(site, site_of(records->bytes[i])))
+            site = find_or_add(itt, records->bytes[i]);
         events[i].detail = site->detail;
         events[i].detail_id = site->detail_id;
     }
 }
 
-/* Takes the records up to the next fault. With no `events` it only counts their samples. */
-static inline size_t take_sound_records(struct itt_samples *itt, size_t most,
+/* Takes the records up to the next fault. Without events it only counts their samples. */
+ALWAYS_INLINE size_t take_sound_records(struct itt_samples *itt, size_t most, bool has_events,
                                         struct event *events) {
     struct span window = input_peek(itt->stream->input, most * SAMPLE_BYTES);
     const char *at = window.data;
-    const char *end = window.data + window.size;
     const char *last = NULL;
+    const char *end = window.data + window.size - MIN(window.size, SAMPLE_BYTES - 1);
+    const uint32_t *slots = itt->slots;
+    size_t slot_count = itt->slot_count;
     uint64_t tick = itt->tick;
-    const char *records[BATCH_ITEMS];
+    struct sample_records records;
     size_t taken = 0;
-    while (end - at >= SAMPLE_BYTES) {
+    while (at < end) {
         uint32_t count = 0;
         if (is_repeat(at, &count)) {
             if (!last)
                 break;
-            if (events)
+            if (has_events)
                 events[taken - 1].count += count;
             tick += count;
             at += REPEAT_BYTES;
@@ -230,16 +235,16 @@ static inline size_t take_sound_records(struct itt_samples *itt, size_t most,
         if (load_le32(at + TICK_AT) != (uint32_t)(tick + 1))
             break;
         tick++;
-        if (events) {
-            __builtin_prefetch(&events[MIN(taken + EVENTS_AHEAD, most)],
-                               1); /* from the sink's core */
-            records[taken] = at;
+        if (has_events) {
+            records.bytes[taken] = at;
+            records.guesses[taken] = first_slot(site_of(at), slot_count);
+            __builtin_prefetch(&slots[records.guesses[taken]]);
             events[taken++] = (struct event){.time_ns = tick * NS_PER_MS, .count = 1};
         }
         last = at;
         at += SAMPLE_BYTES;
     }
-    look_up_sites(itt, records, events, taken);
+    look_up_sites(itt, &records, events, taken);
     if (last)
         remember(itt, last);
     itt->tick = tick;
@@ -261,11 +266,12 @@ void itt_samples_read(struct itt_samples *itt) {
         struct run run;
         itt_samples_next(itt, &run);
         if (run.count && counts_only) {
-            take_sound_records(itt, BATCH_ITEMS, NULL);
+            take_sound_records(itt, BATCH_ITEMS, false, NULL);
             batch_add_event(batch, plain, run.tick * NS_PER_MS, itt->tick + 1 - run.tick);
         } else if (run.count) {
-            batch_add_event(batch, find_or_add(itt)->detail, run.tick * NS_PER_MS, run.count);
-            batch->events.count += take_sound_records(itt, BATCH_ITEMS - batch->events.count,
+            batch_add_event(batch, find_or_add(itt, itt->latest)->detail, run.tick * NS_PER_MS,
+                            run.count);
+            batch->events.count += take_sound_records(itt, BATCH_ITEMS - batch->events.count, true,
                                                       batch->events.items + batch->events.count);
         }
     }

@@ -4,6 +4,8 @@
 #include "model/cache.h"
 #include "readers/pi/stream.h"
 
+enum { ITT_SAMPLE_BYTES = 28 };
+
 /* A sample record, less its tick. */
 struct itt_site {
     uint64_t code[2], checksum_and_pc;
@@ -17,7 +19,7 @@ struct itt_samples {
     uint64_t tick; /* of the latest sample */
     uint32_t pc, checksum;
     uint8_t code[CODE_BYTES];
-    struct itt_site latest;
+    char latest[ITT_SAMPLE_BYTES]; /* the record that has those */
 
     /* A cache from a record's bytes to its detail. Hot sites come early, so they lie together. */
     VECTOR(struct itt_site) sites;
