@@ -7,6 +7,7 @@
 #include "tmill/decoder.h"
 #include "tmill/index.h"
 #include "tmill/records.h"
+#include "tmill/writer_lock.h"
 
 enum segment_state { SEGMENT_BROKEN, SEGMENT_READING, SEGMENT_SKIPPING };
 
@@ -17,7 +18,8 @@ struct tmill {
     struct cursor rows; /* what is left of a block of rows, which may fill several batches */
     uint32_t input;     /* that the latest block is of */
     struct block_header header;
-    uint64_t offset; /* of that header */
+    uint64_t offset;       /* of that header */
+    bool is_being_written; /* when it was opened, since its writer may finish at any time */
     enum segment_state segment;
     uint32_t next_number, link;
     uint64_t samples; /* read, skipped, or already reported as lost */
@@ -48,8 +50,14 @@ static void report_damage(struct tmill *file, struct reader *reader, uint64_t sa
 
 static void report_early_end(struct tmill *file, struct reader *reader, uint64_t offset) {
     report_damage(file, reader, MAX(file->samples, file->header.samples_before));
-    reader_report(reader, at_offset(FINDING_TRUNCATED, offset),
-                  "the .tmill file ends without its footer; what came after this is lost");
+    bool is_between_blocks = offset == input_offset(reader->input) &&
+                             !input_peek(reader->input, 1).size && offset >= FILE_HEADER_BYTES;
+    reader_report(reader, at_offset(FINDING_TRUNCATED, offset), "the .tmill file is %s",
+                  file->is_being_written
+                      ? "unfinished: it is still being written; all so far is read"
+                  : is_between_blocks ? "unfinished: it has no footer, so its writer was stopped "
+                                        "or it was copied too early; all of it is read"
+                                      : "cut short, inside a block; what came after this is lost");
     reader->done = true;
 }
 
@@ -60,6 +68,7 @@ bool tmill_recognise(struct span head) {
 }
 
 static bool open_file(struct tmill *file, struct reader *reader) {
+    file->is_being_written = writer_lock_is_held(reader->input->fd);
     struct span head = input_peek(reader->input, FILE_HEADER_BYTES + BLOCK_HEADER_BYTES);
     uint32_t version = 0;
     if (!tmill_recognise(head))

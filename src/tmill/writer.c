@@ -4,6 +4,7 @@
 #include "tmill/background_packer.h"
 #include "tmill/encoder.h"
 #include "tmill/records.h"
+#include "tmill/writer_lock.h"
 
 enum { SIDE_BLOCK_BYTES = 512 * KIB };
 
@@ -87,6 +88,7 @@ static bool write_pending(struct sink *sink, bool in_background) {
 }
 
 static bool begin(struct sink *sink) {
+    writer_lock_take(sink->output->fd);
     packer_open(&((struct writer *)sink->state)->packer, sink->output);
     return true;
 }
