@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support import Case, address_of, tool
+from tests.support import Case, address_of, of_type, tool
 
 ARM = "arm-linux-gnueabihf-gcc"
 FIRMWARE = """\
@@ -177,3 +177,24 @@ class Firmware(DwarfCase):
             "resolve", "-s", "fw", "-s", f"fw@base={slot:#x}", *map(hex, addresses[:3])
         )
         self.assertEqual(re.findall(r"\t([a-z_]+)\t0x", both), ["reset", "erase_page", "reset"])
+
+
+class Stripped(DwarfCase):
+    def test_a_file_with_no_functions_still_unwinds_a_core(self):
+        source = "volatile int *volatile p; __attribute__((noinline)) void f(void) { *p = 1; }\n"
+        source += (
+            "__attribute__((noinline)) void g(void) { f(); *p = 2; } int main() { g(); *p = 3; }"
+        )
+        program = self.compile({"a.c": source}, "-O2", "-s", "-Wl,--build-id")
+        tool("gdb", "-nx", "-batch", "-ex", "run", "-ex", "gcore core", program, cwd=self.folder)
+
+        def depth(*options):
+            events = self.dump("core", *options, status=(0, 1))
+            return len(of_type(events, "sample")[0]["frames"])
+
+        whole = depth()
+        program.rename(self.folder / "moved")
+        self.assertLess(depth(), whole)
+        self.assertEqual(depth("-s", "moved"), whole)
+        self.assertIn("serves only to unwind", self.said)
+        self.refused("resolve", "-s", "moved", "0x1000", saying="has no functions")
