@@ -170,7 +170,7 @@ const struct line_row *line_table_find(const struct line_table *table, struct li
     size_t end = VECTOR_COUNT_UP_TO(&table->sequences, query.starts_at_zero ? 0 : query.address);
     uint64_t from = end ? table->sequences.items[end - 1].from : 0;
     const struct line_sequence *best = NULL;
-    if (!from && !query.starts_at_zero)
+    if (!table->rows.items || (!from && !query.starts_at_zero))
         return NULL;
     for (size_t i = end; i && table->sequences.items[i - 1].from == from; i--) {
         const struct line_sequence *sequence = &table->sequences.items[i - 1];
