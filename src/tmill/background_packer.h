@@ -1,6 +1,6 @@
 /*
  * Packs and writes one block of events on a second thread, while the first encodes the next. Only
- * finished columns change cores: to hand over the events themselves costs more than encoding them.
+ * finished columns change cores, and they are a small part of the size of the events.
  */
 #pragma once
 

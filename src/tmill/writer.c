@@ -159,6 +159,7 @@ const struct sink_format tmill_sink = {
     .begin = begin,
     .write = write_batch,
     .checkpoint = checkpoint,
+    .may_trail = true,
     .finish = finish,
     .release = release,
 };
