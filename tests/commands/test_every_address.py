@@ -1,16 +1,21 @@
-"""Every address of real programs, against llvm-symbolizer, nm and objdump."""
+"""Every address of real programs, against llvm-symbolizer, nm and objdump.
+
+Near address 0, llvm-symbolizer gives real code the lines of code that the linker discarded. So it
+is asked about a copy that was linked from the same objects at a high address, and must then agree.
+"""
 
 import itertools
 import os
 import re
 from collections import Counter, defaultdict
 
-from tests.support import DATA, ROOT, Case, tool
+from tests.support import DATA, ROOT, Case, address_of, tool
 
 LINKERS = "bfd", "gold", "lld"
 SOURCES = [DATA / "programs/census.cpp"] + [
     ROOT / f"src/base/{name}.c" for name in ("span", "text", "buffer", "memory", "error")
 ]
+ELSEWHERE = 0x8000000
 SECTIONS = "-ffunction-sections", "-fdata-sections"
 FIRMWARE_LAYOUT = """
 ENTRY(reset)
@@ -81,7 +86,7 @@ class Comparison(Case):
 
 
 class Programs(Comparison):
-    def compare(self, program):
+    def compare(self, program, moved):
         """Counts the addresses that agree, and each kind of difference. Any other kind fails."""
         addresses = code_of(program)
         functions = symbols_of(program, "TtWw")
@@ -90,9 +95,11 @@ class Programs(Comparison):
         labels = {(int(start, 16), name) for start, name in starts} | set(
             self.stubs_of(program).items()
         )
+        shift = address_of(moved, "main") - address_of(program, "main")
+        by_them = by_llvm(moved, [address + shift for address in addresses])
         seen = Counter()
         for address, (name, offset, *lines), theirs in zip(
-            addresses, self.resolve(program, addresses), by_llvm(program, addresses), strict=True
+            addresses, self.resolve(program, addresses), by_them, strict=True
         ):
             where = f"{address:#x} in {name}"
             if address in cover:
@@ -139,16 +146,11 @@ class Programs(Comparison):
         objects = [source.with_suffix(".o").name for source in SOURCES]
         for linker in LINKERS:
             with self.subTest(linker=linker):
-                tool(
-                    cplus,
-                    *objects,
-                    f"-fuse-ld={linker}",
-                    "-Wl,--gc-sections",
-                    "-o",
-                    linker,
-                    cwd=self.folder,
-                )
-                seen = self.compare(self.folder / linker)
+                base = "--image-base" if linker == "lld" else "-Ttext-segment"
+                link = cplus, *objects, f"-fuse-ld={linker}", "-Wl,--gc-sections"
+                tool(*link, "-o", linker, cwd=self.folder)
+                tool(*link, f"-Wl,{base}={ELSEWHERE:#x}", "-o", "moved", cwd=self.folder)
+                seen = self.compare(self.folder / linker, self.folder / "moved")
                 self.assertGreater(min(seen["inlined"], seen["line"]), 1000, seen)
                 self.compare_variables(self.folder / linker)
 
@@ -166,10 +168,7 @@ class Programs(Comparison):
 
 
 class Firmware(Comparison):
-    """llvm-symbolizer takes discarded code for real at address 0, so it judges a copy elsewhere."""
-
     COMPILERS = ["arm-none-eabi-gcc"], ["clang", "--target=arm-none-eabi"]
-    ELSEWHERE = 0x8000000
 
     def link(self, linker, base, start):
         self.write("layout.ld", FIRMWARE_LAYOUT % (base, start))
@@ -179,7 +178,7 @@ class Firmware(Comparison):
         return self.folder / f"at-{base}"
 
     def compare(self, linker, start):
-        moved = self.link(linker, self.ELSEWHERE, start)
+        moved = self.link(linker, ELSEWHERE, start)
         functions = symbols_of(moved, "Tt")
         names = {
             (first & ~1) + at: name
@@ -187,7 +186,7 @@ class Firmware(Comparison):
             for at in range(0, size, 2)
             if name != "vectors"
         }
-        ours = self.resolve(self.link(linker, 0, start), [at - self.ELSEWHERE for at in names])
+        ours = self.resolve(self.link(linker, 0, start), [at - ELSEWHERE for at in names])
         for address, (name, _, *lines), theirs in zip(
             names, ours, by_llvm(moved, names), strict=True
         ):
