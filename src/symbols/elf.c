@@ -35,16 +35,26 @@ static void add_sections(struct table_builder *builder, Elf *elf) {
 }
 
 /* An image that was copied from a process's memory has no sections, so its segments stand in. */
-static bool find_code(Elf *elf, GElf_Word section, uint64_t address, GElf_Shdr *header) {
+static bool find_section(Elf *elf, GElf_Word section, uint64_t address, GElf_Shdr *header) {
     if (elf_nextscn(elf, NULL))
-        return gelf_getshdr(elf_getscn(elf, section), header) && header->sh_flags & SHF_EXECINSTR;
+        return gelf_getshdr(elf_getscn(elf, section), header) && header->sh_flags & SHF_ALLOC &&
+               !(header->sh_flags & SHF_TLS) && address - header->sh_addr < header->sh_size;
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
-        *header = (GElf_Shdr){.sh_addr = segment.p_vaddr, .sh_size = segment.p_memsz};
+        *header = (GElf_Shdr){.sh_addr = segment.p_vaddr,
+                              .sh_size = segment.p_memsz,
+                              .sh_flags = segment.p_flags & PF_X ? SHF_EXECINSTR : 0};
         if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz)
-            return segment.p_flags & PF_X;
+            return true;
     }
     return false;
+}
+
+/* A version follows as "@@NAME_1.2" or "@NAME_1.2". Go's names may have an "@" of their own. */
+static struct span without_version(struct span name) {
+    if (!span_contains(name, "/"))
+        span_split(name, "@", &name, NULL);
+    return name;
 }
 
 static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int index) {
@@ -52,16 +62,22 @@ static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int i
     GElf_Addr address = 0;
     GElf_Word section = 0;
     Elf *elf = NULL;
-    const char *name =
+    const char *text =
         dwfl_module_getsym_info(module, index, &entry, &address, &section, &elf, NULL);
     GElf_Shdr header;
-    if (!name || !*name || !section || !find_code(elf, section, address, &header))
+    if (!text || !*text || !section || !find_section(elf, section, address, &header))
         return;
     unsigned type = GELF_ST_TYPE(entry.st_info);
     unsigned binding = GELF_ST_BIND(entry.st_info);
-    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
-    if (type == STT_SECTION || address - header.sh_addr >= header.sh_size)
+    bool is_in_code = header.sh_flags & SHF_EXECINSTR;
+    struct span name = without_version(span_of(text));
+    if (type == STT_OBJECT || (type == STT_NOTYPE && !is_in_code))
+        builder_add_variable(
+            builder, (struct variable){address, entry.st_size, .is_global = binding != STB_LOCAL},
+            name);
+    if (type == STT_SECTION || !is_in_code)
         return;
+    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
     struct symbol symbol = {.address = address,
                             .size = entry.st_size,
                             .section_end = header.sh_addr + header.sh_size,
@@ -69,11 +85,7 @@ static void add_symbol(struct table_builder *builder, Dwfl_Module *module, int i
                                     : binding == STB_LOCAL ? SYMBOL_LOCAL
                                     : binding == STB_WEAK  ? SYMBOL_WEAK
                                                            : SYMBOL_GLOBAL};
-    /* A version follows as "@@NAME_1.2" or "@NAME_1.2". Go's names may have an "@" of their own. */
-    struct span unversioned = span_of(name);
-    if (!span_contains(unversioned, "/"))
-        span_split(unversioned, "@", &unversioned, NULL);
-    builder_add(builder, symbol, unversioned);
+    builder_add(builder, symbol, name);
 }
 
 static int compare_sources(const void *a, const void *b) {
@@ -98,6 +110,8 @@ static void add_sources(struct symbol_table *table, Dwfl_Module *module) {
 
 static void add_segments(struct symbol_table *table, Elf *elf) {
     GElf_Phdr header;
+    GElf_Ehdr file;
+    table->is_position_independent = gelf_getehdr(elf, &file) && file.e_type == ET_DYN;
     table->has_true_offsets = true;
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
         if (header.p_type != PT_LOAD)
@@ -138,6 +152,19 @@ static int find_debug_file(Dwfl_Module *module, void **file, const char *module_
     return fd;
 }
 
+static bool is_from_gold(Elf *elf) {
+    return elf_section_named(elf, ".note.gnu.gold-version");
+}
+
+/* GNU ld folds no code. The others sign their work. */
+static enum folding folding_of(Elf *elf) {
+    struct span comment = elf_section_bytes(elf, ".comment");
+    return is_from_gold(elf) || span_contains(comment, "Linker: ") ||
+                   span_contains(comment, "mold ")
+               ? FOLDING_BY_LINKER
+               : FOLDING_BY_COMPILER;
+}
+
 static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *module, Elf *elf) {
     void **user_data = NULL;
     dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
@@ -145,13 +172,16 @@ static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *m
     add_sections(&parser->builder, elf);
     for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++)
         add_symbol(&parser->builder, module, i);
-    if (parser->builder.symbols.count) /* or a stripped file would pass for one with names */
-        elf_add_plt(&parser->builder, elf);
+    bool has_only_stubs = !parser->builder.symbols.count;
+    elf_add_plt(&parser->builder, elf);
+    parser->builder.folding = folding_of(elf);
     struct symbol_table *table = map_end_table(parser, span_of(""));
     if (table) {
         struct build_id id = build_id_of_elf(elf);
         table->build_id = id.text[0] ? arena_copy(&parser->file->names, span_of(id.text)) : NULL;
         table->has_dwarf = has_dwarf(elf, module);
+        table->may_hide_folded = table->has_dwarf && is_from_gold(elf);
+        table->has_only_stubs = has_only_stubs;
         add_segments(table, elf);
         add_sources(table, module);
         table->debug_info = debug_info_new(session, module, parser->file);

@@ -49,6 +49,8 @@ static void parse(struct map_parser *parser) {
         else
             take_row(&parser->builder, &section, line, has_lma);
     }
+    sections_drop_tables_of_functions(&parser->builder);
+    parser->builder.folding = FOLDING_BY_LINKER;
     map_end_table(parser, span_of(""));
 }
 

@@ -1,9 +1,11 @@
-/* The functions of one module, by link address. */
+/* The functions and variables of one module, by link address. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/vector.h"
 #include "model/event.h"
+#include "symbols/sharers.h"
+#include "symbols/variables.h"
 
 /* A function, or a part of one that another symbol or a run of data splits off. */
 struct function_range {
@@ -12,6 +14,8 @@ struct function_range {
     const char *name; /* as the file has it, which may be mangled */
     uint16_t homonym; /* see table_homonym() */
     bool is_fragment; /* of a function that starts elsewhere */
+    bool is_shared;   /* by several functions, and named for them all */
+    bool is_checked;  /* for those of them that only DWARF tells of */
 };
 
 /* A part of an ELF file that a loader maps. */
@@ -29,6 +33,9 @@ struct symbol_table {
     const char *module;                   /* its base name */
     const char *path;                     /* of the file that the table is from */
     VECTOR(struct function_range) ranges; /* sorted, and disjoint */
+    struct pool sharers;                  /* by their start */
+    struct arena shared_names;
+    variable_list variables;
     uint64_t code_start, code_end;
     uint64_t image_end;               /* of the code and the constants right after it */
     uint64_t text_start, image_start; /* of .text and of the first segment, or UNKNOWN */
@@ -46,6 +53,8 @@ struct symbol_table {
     VECTOR(struct load_segment) code_segments;
     bool has_true_offsets; /* a debug file has lost them */
     bool has_dwarf;
+    bool may_hide_folded; /* gold drops the symbol of a static function that it folds */
+    bool has_only_stubs, is_position_independent;
     VECTOR(struct function_source) sources; /* sorted */
     struct debug_info *debug_info;
 };
@@ -58,6 +67,14 @@ uint16_t table_homonym(struct symbol_table *table, const struct function_range *
 /* The file that a static function is from, or NULL. */
 const char *table_source(const struct symbol_table *table, const struct function_range *function);
 
+/* Takes them over, in place of any at their start. Returns their name; NULL if there is no memory.
+ */
+const char *table_add_sharers(struct symbol_table *table, struct sharers *sharers);
+
+/* NULL unless the range is shared. */
+const struct sharers *table_sharers(const struct symbol_table *table,
+                                    const struct function_range *function);
+
 void table_free(struct symbol_table *table);
 
 enum symbol_kind {
@@ -68,7 +85,7 @@ enum symbol_kind {
     SYMBOL_LOCAL,
     SYMBOL_SECTION_NAME, /* a function known only from the name of its section */
     SYMBOL_FRAGMENT,     /* likewise, the part of one that the compiler set aside as cold */
-    SYMBOL_DATA,
+    SYMBOL_DATA,         /* only ends the function before it */
 };
 
 struct symbol {
@@ -84,12 +101,22 @@ struct section {
     bool is_code;
 };
 
+/* What may have put different functions at one address. */
+enum folding {
+    FOLDING_NONE,
+    FOLDING_BY_COMPILER, /* which must keep the addresses of C's global functions apart */
+    FOLDING_BY_LINKER,
+    FOLDING_UNKNOWN, /* and there may be no sizes, to tell functions from labels */
+};
+
 /* Gathers what a parser finds, and applies the rules of formats/symbol-files.md to it. */
 struct table_builder {
     struct arena *names;
     VECTOR(struct symbol) symbols;
+    variable_list variables;
     VECTOR(struct section) sections;
     VECTOR(struct section) outputs; /* the linker's output sections, less those copied to RAM */
+    enum folding folding;
     bool is_arm;
     uint64_t code_start, text_start; /* set them where the sections do not tell */
     bool has_code_start, has_text_start;
@@ -97,6 +124,12 @@ struct table_builder {
 
 /* Mapping symbols are recognised here. A function with no name only marks out its module. */
 void builder_add(struct table_builder *builder, struct symbol symbol, struct span name);
+
+static inline void builder_add_variable(struct table_builder *builder, struct variable variable,
+                                        struct span name) {
+    variables_add(&builder->variables, builder->names, variable, name);
+}
+
 void builder_add_section(struct table_builder *builder, uint64_t address, uint64_t size,
                          bool is_code);
 
