@@ -72,8 +72,8 @@ $(BUILD)/objects/%.o: %.c | $(SONAMES)
 # The page's template, style and script, and the database's schema, are ordinary files, embedded as
 # lists of bytes. The script's modules are joined into one, each after those that it imports.
 PAGE := src/exporters/html/page
-PAGE_MODULES := dom trace words names state totals changes palette plots tracks lanes timeline layout \
-	graph search table details findings header main
+PAGE_MODULES := dom trace words names state totals changes palette plots counters tracks waits lanes \
+	range timeline layout graph search table details findings header main
 AS_BYTES := od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'
 
 vpath page.% $(PAGE)

@@ -4,9 +4,13 @@
 
 #include "model/label.h"
 
-static bool is_quantity(const struct reading_key *key, const char *name, const char *unit) {
-    return span_is(pool_span(key->name), name) && span_is(pool_span(key->unit), unit) &&
-           !key->subject;
+static bool is_quantity(const struct detail *counter, const char *name, const char *unit) {
+    return span_is(pool_span(value_name(counter, 0)), name) &&
+           span_is(pool_span(value_unit(counter, 0)), unit) && !counter->subject;
+}
+
+bool reading_looks_back(const struct detail *counter) {
+    return is_quantity(counter, "voltage", "mV") || is_quantity(counter, "current", "mA");
 }
 
 static void use_energy(struct readings *readings, double milliwatts, uint64_t duration_ns) {
@@ -53,9 +57,9 @@ static void take_reading(struct readings *readings, const struct batch *batch,
     totals->greatest = totals->count ? MAX(totals->greatest, value) : value;
     totals->count += event->count;
     totals->sum += (double)value * (double)event->count;
-    if (is_quantity(&totals->key, "voltage", "mV"))
+    if (is_quantity(event->detail, "voltage", "mV"))
         readings->voltage = value;
-    else if (is_quantity(&totals->key, "current", "mA") && event->time_ns != UNKNOWN)
+    else if (is_quantity(event->detail, "current", "mA") && event->time_ns != UNKNOWN)
         take_current(readings, event->time_ns, value);
 }
 

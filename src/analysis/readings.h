@@ -32,6 +32,9 @@ struct readings {
     double first_mw;
 };
 
+/* Whether a reading is the mean since the one before. Any other holds until the next. */
+bool reading_looks_back(const struct detail *counter);
+
 void readings_add(struct readings *readings, const struct batch *batch);
 
 /* Those of the whole system first; then by subject, and then by thread, the greatest first. */

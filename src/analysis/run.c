@@ -1,5 +1,24 @@
 #include "analysis/run.h"
 
+static void extend(struct extent *extent, uint64_t from_ns, uint64_t length_ns) {
+    extent->time.from = extent->time.to ? MIN(extent->time.from, from_ns) : from_ns;
+    extent->time.to = MAX(extent->time.to, saturating_add(from_ns, length_ns));
+}
+
+void extent_add(struct extent *extent, const struct batch *batch) {
+    VECTOR_EACH (event, &batch->events) {
+        const struct detail *detail = event->detail;
+        if (detail->type != TRACEMILL_SAMPLE || event->time_ns == UNKNOWN)
+            continue;
+        extend(extent, event->time_ns, saturating_multiply(event->count, detail->period_ns));
+        extent->period_ns = MAX(extent->period_ns, detail->period_ns);
+    }
+    VECTOR_EACH (finding, &batch->findings) {
+        if (finding_lost_samples(finding) && finding_has_extent(finding))
+            extend(extent, finding->time_ns, finding->duration_ns);
+    }
+}
+
 void runs_open(struct runs *runs, const char *value, const struct idle_rules *rules) {
     *runs = (struct runs){0};
     call_table_open(&runs->table, PRECISION_FUNCTION, KEEP_THREADS | KEEP_STATES | KEEP_ORDER,
@@ -9,35 +28,50 @@ void runs_open(struct runs *runs, const char *value, const struct idle_rules *ru
 void runs_take(struct runs *runs, enum side side, const struct batch *batch) {
     summary_add(&runs->summary, batch);
     call_table_add(&runs->table, batch);
+    extent_add(&runs->open.extent, batch);
+    VECTOR_EACH (event, &batch->events)
+        runs->open.samples_queued += event->detail->flags & DETAIL_QUEUED ? event->count : 0;
     if (!runs->sides[side].count)
         sequence_add(&runs->sequences[side], batch);
 }
 
-static struct run summarise(struct runs *runs, uint64_t dropped) {
+static struct run summarise(struct runs *runs, uint64_t samples_seen) {
     const struct summary *summary = &runs->summary;
     const uint64_t *events = summary->all.events;
-    struct run run = {.counts = summary->all,
-                      .inputs = pool_count(&summary->inputs),
-                      .threads = pool_count(&summary->threads),
-                      .ordered_events = events[TRACEMILL_ENTRY] + events[TRACEMILL_EXIT] +
-                                        events[TRACEMILL_STEP]};
-    double taken = (double)events[TRACEMILL_SAMPLE] + (double)dropped;
+    struct run run = runs->open;
+    run.counts = summary->all;
+    run.inputs = pool_count(&summary->inputs);
+    run.threads = pool_count(&summary->threads);
+    run.ordered_events = events[TRACEMILL_ENTRY] + events[TRACEMILL_EXIT] + events[TRACEMILL_STEP];
+    run.samples_taken = MAX(samples_seen, events[TRACEMILL_SAMPLE]);
+    double taken = (double)run.samples_taken;
     run.coverage = taken > 0 ? taken / (taken + (double)run.counts.findings.missing) : 1;
     struct buffer scratch = {0};
     const char *ending = summary_ending(summary, &scratch);
-    run.ending = ending ? arena_copy(&runs->endings, span_of(ending)) : NULL;
+    run.ending = ending ? pool_add_text(&runs->texts, span_of(ending)) : NULL;
     run.was_cut =
         !ending && span_is(span_of(summary_note(summary, NULL, NOTE_SOURCE_FORMAT)), "record");
     buffer_free(&scratch);
     return run;
 }
 
-bool runs_end_run(struct runs *runs, enum side side, uint64_t dropped, struct warnings *warnings,
-                  tracemill_error *error) {
-    struct run run = summarise(runs, dropped);
+bool runs_end_run(struct runs *runs, enum side side, const char *name, uint64_t samples_seen,
+                  struct warnings *warnings, tracemill_error *error) {
+    struct run run = summarise(runs, samples_seen);
+    run.name = pool_add_text(&runs->texts, span_of(name));
     summary_free(&runs->summary);
     runs->summary = (struct summary){0};
-    if (!call_table_end_part(&runs->table, warnings, error))
+    runs->open = (struct run){0};
+    const char *value = runs->table.asked_value;
+    bool asks_cpu = runs->table.asks_cpu;
+    if (run_is_blank(&run)) { /* it has no values, and that is no fault of the user's */
+        runs->table.asked_value = NULL;
+        runs->table.asks_cpu = false;
+    }
+    bool is_weighed = call_table_end_part(&runs->table, warnings, error);
+    runs->table.asked_value = value;
+    runs->table.asks_cpu = asks_cpu;
+    if (!is_weighed)
         return false;
     run.part = runs->table.part;
     call_table_start_part(&runs->table);
@@ -48,6 +82,25 @@ bool runs_end_run(struct runs *runs, enum side side, uint64_t dropped, struct wa
     return memory_check(error);
 }
 
+/* A number after the last dot is part of the name, as in "run.1". */
+static struct span without_extension(const char *name) {
+    struct span stem;
+    struct span extension;
+    bool has_one = span_split_last(span_of(name), ".", &stem, &extension) && extension.size &&
+                   is_letter(extension.data[0]) && !span_contains(extension, "/");
+    return has_one ? stem : span_of(name);
+}
+
+struct design runs_design(const struct runs *runs) {
+    const run_list *sides = runs->sides;
+    struct design design = {{sides[BEFORE].count, sides[AFTER].count},
+                            sides[BEFORE].count == sides[AFTER].count && sides[BEFORE].count > 1};
+    for (size_t i = 0; design.is_paired && i < sides[BEFORE].count; i++)
+        design.is_paired = span_equal(without_extension(sides[BEFORE].items[i].name),
+                                      without_extension(sides[AFTER].items[i].name));
+    return design;
+}
+
 void runs_free(struct runs *runs) {
     call_table_free(&runs->table);
     for (size_t side = 0; side < SIDES; side++) {
@@ -55,11 +108,16 @@ void runs_free(struct runs *runs) {
         sequence_free(&runs->sequences[side]);
     }
     summary_free(&runs->summary);
-    arena_free(&runs->endings);
+    pool_free(&runs->texts);
 }
 
 bool run_is_whole(const struct run *run) {
     return run->ending || (run->part.measure == MEASURE_CALL_TIME && !run->was_cut);
+}
+
+bool run_is_blank(const struct run *run) {
+    return !run->counts.events[TRACEMILL_SAMPLE] && !run->ordered_events &&
+           (run->samples_taken || run->ending);
 }
 
 static uint64_t sample_period(const struct table_part *part) {

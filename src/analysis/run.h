@@ -2,17 +2,27 @@
 #pragma once
 
 #include "analysis/call_table.h"
-#include "analysis/sequence.h"
+#include "analysis/growth.h"
 #include "analysis/summary.h"
 
+/* From the start of a run's first sample, taken or lost, to the end of its last. */
+struct extent {
+    struct interval time;
+    uint64_t period_ns; /* the longest */
+};
+
 struct run {
+    const char *name; /* within its folder */
     struct table_part part;
     struct counts counts;
+    struct extent extent;
     size_t inputs, threads;
     uint64_t ordered_events; /* entries, exits and steps */
-    const char *ending;      /* NULL if its trace does not say */
-    bool was_cut;            /* the recorder stopped while the program went on */
-    double coverage;         /* the part of its samples that were not lost */
+    uint64_t samples_taken;  /* with those that a filter dropped for their stacks */
+    uint64_t samples_queued;
+    const char *ending; /* one of the runs' `texts`, or NULL if its trace does not say */
+    bool was_cut;       /* the recorder stopped while the program went on */
+    double coverage;    /* the part of its samples that were not lost */
 };
 
 typedef VECTOR(struct run) run_list;
@@ -22,27 +32,43 @@ struct runs {
     run_list sides[SIDES];
     struct counts counts[SIDES];      /* of all runs together */
     struct sequence sequences[SIDES]; /* of each side's first run */
-    struct summary summary;           /* of the run being read */
-    struct arena endings;
+    struct pool texts;
+
+    /* Of the run being read. */
+    struct run open;
+    struct summary summary;
 };
+
+/* A zeroed extent is empty. */
+void extent_add(struct extent *extent, const struct batch *batch);
 
 /* The value and the rules may be NULL. Open runs must not move. */
 void runs_open(struct runs *runs, const char *value, const struct idle_rules *rules);
 
-/* All runs of the first side come first. */
+/* All runs of the first side come first, in order of name. */
 void runs_take(struct runs *runs, enum side side, const struct batch *batch);
 
-/* Ends a run. `dropped` counts the samples that a filter took out for their stacks. */
-bool runs_end_run(struct runs *runs, enum side side, uint64_t dropped, struct warnings *warnings,
-                  tracemill_error *error);
+/* `samples_seen` counts those that a filter then dropped for their stacks too, or is 0. */
+bool runs_end_run(struct runs *runs, enum side side, const char *name, uint64_t samples_seen,
+                  struct warnings *warnings, tracemill_error *error);
+
+/* Runs are paired if both sides have several, of the same names but for their extensions. */
+struct design runs_design(const struct runs *runs);
 
 void runs_free(struct runs *runs);
 
 /* Whether it is known to cover all that the program did. */
 bool run_is_whole(const struct run *run);
 
+/* Whether it has nothing to weigh, since a filter dropped all or it ended before any sample. */
+bool run_is_blank(const struct run *run);
+
 /* Whether its amounts are nanoseconds. */
 bool run_has_time(const struct run *run);
 
 /* What a weight amounts to in time, or else in its own unit, with lost samples made up for. */
 double run_amount(const struct run *run, uint64_t weight);
+
+static inline uint64_t run_elapsed_ns(const struct run *run) {
+    return run->extent.time.to - run->extent.time.from;
+}

@@ -4,8 +4,8 @@
 
 #include "analysis/noise.h"
 
-/* The chance that two runs of one program are said to differ anywhere at all. */
-#define FALSE_ALARM_RATE 0.01
+/* A change of time needs less to be real if the share really moved with it, which no load does. */
+#define CHANCE_AFTER_SHARE 0.05
 
 /* A function in the run that is being added. */
 struct tally {
@@ -27,6 +27,7 @@ struct tallying {
     struct subtree used;
 
     const struct run *run;
+    struct run_pair pair;
     double samples; /* effective ones, or 0 if it is of calls */
     struct noise noise;
     VECTOR(struct run_node) nodes;
@@ -106,7 +107,16 @@ static void add_series(struct tallying *tallying) {
     free(weights);
 }
 
-/* Nothing is known of the machine's noise in a run's whole time, so that is taken as exact. */
+/*
+ * As a part of its square. One run shows nothing of the machine's noise. But if only some of its
+ * samples count, their number is itself a matter of chance.
+ */
+static double variance_of_whole(const struct tallying *tallying) {
+    const struct run *run = tallying->run;
+    double counted = (double)run->part.events[MEASURE_SAMPLES] / (double)MAX(run->samples_taken, 1);
+    return tallying->samples > 0 ? fmax(1 - counted, 0) / tallying->samples : 0;
+}
+
 static void add_to_change(struct change *change, enum side side, const struct tallying *tallying,
                           uint64_t weight, const struct block_series *series) {
     const struct run *run = tallying->run;
@@ -115,9 +125,26 @@ static void add_to_change(struct change *change, enum side side, const struct ta
     double whole = run_amount(run, run->part.total);
     double samples = tallying->samples;
     double of_sampling = samples > 0 ? fmax(share * (1 - share), 1 / samples) / samples : 0;
+    double of_amount = fmax(variance, of_sampling) + share * share * variance_of_whole(tallying);
     change->weights[side] = saturating_add(change->weights[side], weight);
     series_add(&change->shares[side], share, variance);
-    series_add(&change->amounts[side], share * whole, fmax(variance, of_sampling) * whole * whole);
+    growth_add(&change->growth, side, &tallying->pair, share * whole, of_amount * whole * whole);
+}
+
+static double whole_amount(const struct run *run) {
+    return run_amount(run, run->part.total);
+}
+
+static double elapsed_amount(const struct run *run) {
+    return (double)run_elapsed_ns(run);
+}
+
+static struct run_pair pair_of(const struct runs *runs, const struct design *design, size_t place,
+                               double (*amount)(const struct run *)) {
+    return design->is_paired ? (struct run_pair){(uint32_t)place + 1,
+                                                 {amount(&runs->sides[BEFORE].items[place]),
+                                                  amount(&runs->sides[AFTER].items[place])}}
+                             : (struct run_pair){0};
 }
 
 static bool add_run(struct tallying *tallying, const struct run *run, enum side side,
@@ -159,9 +186,20 @@ static bool add_runs(struct share_comparison *comparison, const struct runs *run
     comparison->changes = memory_new(functions, sizeof *comparison->changes);
     bool added = (tallying.number_of_node && tallying.tally_of_function && comparison->changes) ||
                  fail_memory(error);
-    for (enum side side = 0; side < SIDES; side++)
-        for (size_t i = 0; added && i < runs->sides[side].count; i++)
-            added = add_run(&tallying, &runs->sides[side].items[i], side, error);
+    const struct design *design = &comparison->design;
+    for (size_t i = 0; added && i < MAX(design->runs[BEFORE], design->runs[AFTER]); i++) {
+        struct run_pair elapsed = pair_of(runs, design, i, elapsed_amount);
+        tallying.pair = pair_of(runs, design, i, whole_amount);
+        for (enum side side = 0; added && side < SIDES; side++) {
+            if (i >= design->runs[side])
+                continue;
+            const struct run *run = &runs->sides[side].items[i];
+            double period = (double)run->extent.period_ns;
+            growth_add(&comparison->elapsed.growth, side, &elapsed, elapsed_amount(run),
+                       period * period);
+            added = add_run(&tallying, run, side, error);
+        }
+    }
     free(tallying.number_of_node);
     free(tallying.tally_of_function);
     subtree_free(&tallying.used);
@@ -171,29 +209,53 @@ static bool add_runs(struct share_comparison *comparison, const struct runs *run
     return added;
 }
 
-struct test {
-    size_t runs[SIDES];
-    double samples[SIDES];
-    bool of_samples;
-    double limit;
-};
+static bool is_testable(const struct share_comparison *comparison) {
+    return comparison->of_samples ||
+           comparison->design.runs[BEFORE] + comparison->design.runs[AFTER] > SIDES;
+}
 
-static void test_change(struct change *change, const struct change *whole,
-                        const struct test *test) {
-    double shares[SIDES];
-    for (size_t side = 0; side < SIDES; side++) {
-        shares[side] = (double)change->weights[side] / (double)MAX(whole->weights[side], 1);
-        change->means[side] = change->amounts[side].sum / (double)test->runs[side];
-    }
+static void test_growth(struct change *change, const struct change *whole, double chance,
+                        const struct share_comparison *comparison) {
+    growth_end(&change->growth, &whole->growth, &comparison->design);
+    struct estimate estimate =
+        growth_estimate(&change->growth, &whole->growth, &comparison->design);
+    bool follows_share = change->is_real && change->points * change->growth.percent > 0;
+    change->growth_chance = follows_share ? CHANCE_AFTER_SHARE : chance;
+    change->growth_is_real = is_testable(comparison) &&
+                             estimate.difference * change->growth.percent > 0 &&
+                             estimate_chance(estimate) < change->growth_chance;
+}
+
+static double share_on(const struct change *change, const struct change *whole, size_t side) {
+    return (double)change->weights[side] / (double)MAX(whole->weights[side], 1);
+}
+
+/*
+ * The tests of time share out the chance of a false alarm by the functions' shares. So many small
+ * functions do not weaken the test of the few that could make the program slower.
+ */
+static void test_change(struct change *change, const struct share_comparison *comparison) {
+    const struct change *whole = &comparison->whole;
+    double shares[SIDES] = {share_on(change, whole, BEFORE), share_on(change, whole, AFTER)};
+    double limit = comparison->share_chance;
     change->points = 100 * (shares[AFTER] - shares[BEFORE]);
-    change->growth =
-        100 * (change->means[AFTER] - change->means[BEFORE]) / fmax(whole->means[BEFORE], 1);
-    bool is_testable = test->of_samples ? whole->weights[BEFORE] && whole->weights[AFTER]
-                                        : test->runs[BEFORE] + test->runs[AFTER] > SIDES;
-    change->is_real = is_testable && chance_of_means(change->shares, test->runs) < test->limit &&
-                      (!test->of_samples || chance_of_shares(shares, test->samples) < test->limit);
-    change->growth_is_real =
-        is_testable && chance_of_means(change->amounts, test->runs) < test->limit;
+    change->is_real =
+        is_testable(comparison) && whole->weights[BEFORE] && whole->weights[AFTER] &&
+        chance_of_mean_shares(change->shares, comparison->design.runs) < limit &&
+        (!comparison->of_samples || chance_of_shares(shares, comparison->samples) < limit);
+    test_growth(change, whole, FALSE_ALARM_RATE * (shares[BEFORE] + shares[AFTER]) / 2, comparison);
+}
+
+size_t share_runs_needed(const struct share_comparison *comparison, const struct change *change) {
+    const size_t *runs = comparison->design.runs;
+    struct estimate estimate = estimate_of_sides(change->shares, runs);
+    double of_sampling = 0;
+    for (size_t side = 0; comparison->of_samples && side < SIDES; side++) {
+        double share = share_on(change, &comparison->whole, side);
+        of_sampling += share * (1 - share) / fmax(comparison->samples[side], 1);
+    }
+    estimate.within = fmax(estimate.within, of_sampling);
+    return estimate_runs_needed(estimate, MAX(runs[BEFORE], runs[AFTER]), comparison->share_chance);
 }
 
 int share_change_compare_names(const struct share_change *a, const struct share_change *b) {
@@ -221,28 +283,27 @@ static int most_changed_first(const void *left, const void *right) {
 
 bool shares_compare(struct share_comparison *comparison, struct runs *runs,
                     tracemill_error *error) {
-    struct test test = {.runs = {runs->sides[BEFORE].count, runs->sides[AFTER].count},
-                        .of_samples = true,
-                        .limit = FALSE_ALARM_RATE};
-    comparison->has_time = true;
+    comparison->design = runs_design(runs);
+    comparison->has_time = comparison->of_samples = true;
     for (size_t side = 0; side < SIDES; side++) {
         VECTOR_EACH (run, &runs->sides[side]) {
-            test.samples[side] += part_effective_samples(&runs->table, &run->part);
-            test.of_samples &= run->part.measure == MEASURE_SAMPLES;
-            comparison->has_time &= run_has_time(run);
+            comparison->samples[side] += part_effective_samples(&runs->table, &run->part);
+            comparison->of_samples &= run->part.measure == MEASURE_SAMPLES;
+            comparison->has_time &= run_has_time(run) || run_is_blank(run);
         }
     }
     if (!shared_tree_build(&comparison->tree, runs))
         return fail_memory(error);
     if (!add_runs(comparison, runs, error))
         return false;
-    test_change(&comparison->whole, &comparison->whole, &test);
+    test_growth(&comparison->whole, &comparison->whole, FALSE_ALARM_RATE, comparison);
+    test_growth(&comparison->elapsed, &comparison->elapsed, FALSE_ALARM_RATE, comparison);
     /* Bonferroni's correction, for two tests of each function. */
-    test.limit /= (double)MAX(2 * comparison->ranked.count, 1);
+    comparison->share_chance = FALSE_ALARM_RATE / (double)MAX(2 * comparison->ranked.count, 1);
     VECTOR_EACH (each, &comparison->ranked) {
         struct share_change *change = (struct share_change *)*each;
-        test_change(&change->self, &comparison->whole, &test);
-        test_change(&change->total, &comparison->whole, &test);
+        test_change(&change->self, comparison);
+        test_change(&change->total, comparison);
     }
     VECTOR_SORT(&comparison->ranked, most_changed_first);
     return memory_check(error);

@@ -56,8 +56,25 @@ static void add_change(struct json *json, const char *key, const struct change *
     buffer_printf(json_raw(json, "points"), "%.4f", change->points);
     json_bool(json, "real", change->is_real);
     for (size_t side = 0; has_time && side < SIDES; side++)
-        buffer_printf(json_raw(json, side ? "after_ns" : "before_ns"), "%.0f", change->means[side]);
+        buffer_printf(json_raw(json, side ? "after_ns" : "before_ns"), "%.0f",
+                      change->growth.means[side]);
+    if (has_time)
+        json_bool(json, "time_real", change->growth_is_real);
     json_close_object(json);
+}
+
+static void add_endings(struct json *json, const run_list *runs) {
+    struct pool tallies = endings_tally(runs);
+    json_open_list(json, "endings");
+    for (size_t id = 1; id <= pool_count(&tallies); id++) {
+        const struct ending_tally *tally = pool_at(&tallies, id);
+        json_open_object(json, NULL);
+        json_text(json, NOTE_ENDED, tally->ending);
+        json_number(json, "runs", tally->runs);
+        json_close_object(json);
+    }
+    json_close_list(json);
+    pool_free(&tallies);
 }
 
 static void add_side(struct json *json, const struct diff *diff, enum side side) {
@@ -68,12 +85,17 @@ static void add_side(struct json *json, const struct diff *diff, enum side side)
         total = saturating_add(total, run->part.total);
     json_break_line(json);
     json_open_object(json, side_names[side]);
-    json_weights(json, &runs->items[0].part, total);
+    json_weights(json, &comparison_typical_run(comparison, side)->part, total);
     json_counts(json, &comparison->runs.counts[side]);
     json_number(json, "runs", runs->count);
     if (comparison->shares.has_time)
-        buffer_printf(json_raw(json, "time_ns"), "%.0f", comparison->shares.whole.means[side]);
+        buffer_printf(json_raw(json, "time_ns"), "%.0f",
+                      comparison->shares.whole.growth.means[side]);
+    if (comparison->judges_elapsed)
+        buffer_printf(json_raw(json, "elapsed_ns"), "%.0f",
+                      comparison->shares.elapsed.growth.means[side]);
     json_text(json, NOTE_ENDED, runs->items[0].ending);
+    add_endings(json, runs);
     json_close_object(json);
 }
 
@@ -81,9 +103,14 @@ void diff_print_json(const struct diff *diff) {
     const struct comparison *comparison = &diff->comparison;
     struct json json = json_start(&diff->output->pending);
     json_open_object(&json, NULL);
-    json_bool(&json, "different", comparison->different);
+    json_text(&json, "verdict", verdict_names[comparison->verdict]);
+    json_bool(&json, "different", comparison->verdict == VERDICT_FAIL);
     if (comparison->criteria.slower >= 0)
-        json_bool(&json, "slower", comparison->is_slower_in_all || comparison->slower);
+        json_bool(&json, "slower", comparison_is_slower(comparison));
+    if (comparison->verdict == VERDICT_UNDECIDED)
+        json_number(&json, "runs_to_decide", comparison->runs_to_decide);
+    json_bool(&json, "paired", runs_design(&comparison->runs).is_paired);
+    json_bool(&json, "ended_differently", comparison->endings.found);
     add_side(&json, diff, BEFORE);
     add_side(&json, diff, AFTER);
     if (comparison->divergence.found)
@@ -97,7 +124,8 @@ void diff_print_json(const struct diff *diff) {
         json_function(&json, change->function);
         add_change(&json, "self", &change->self, comparison->shares.has_time);
         add_change(&json, "total", &change->total, comparison->shares.has_time);
-        json_bool(&json, "fails", change->fails);
+        json_bool(&json, "fails", share_change_verdict(change) == VERDICT_FAIL);
+        json_text(&json, "verdict", verdict_names[share_change_verdict(change)]);
         json_close_object(&json);
     }
     json_close_list(&json);

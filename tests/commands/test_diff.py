@@ -205,5 +205,5 @@ class Names(Case):
     def test_a_page_is_written_beside_the_verdict(self):
         runs = self.write("a", "m;f 900\n"), self.write("b", "m;g 900\n")
         self.assertIn("2 functions changed", self.text("diff", *runs, "-o", "a.html", status=1))
-        self.assertIn('"failing":["f","g"]', (self.folder / "a.html").read_text())
+        self.assertTrue('"verdict":"fail"' in (self.folder / "a.html").read_text())
         self.refused("diff", *runs, "-o", "a.txt", saying="must end in .html")

@@ -1,4 +1,5 @@
 // Makes pages and works them as a user would. $TRACEMILL names the program, and $BROWSER the browser.
+import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,6 +8,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { launch } from "./browser.mjs";
 
 export const isFirefox = process.env.BROWSER === "firefox";
+export const upTo = (count) => [...Array(count).keys()];
 export const fixture = (name) => fileURLToPath(new URL(`../../testdata/${name}`, import.meta.url));
 export const folder = mkdtempSync(join(tmpdir(), "page-"));
 export const surprises = [];
@@ -26,7 +28,7 @@ export async function close() {
 
 export function tracemill(words, input) {
   const done = spawnSync(process.env.TRACEMILL, words, { input, cwd: folder, maxBuffer: 1e9 });
-  if (done.status !== 0 && done.status !== 1) throw new Error(String(done.stderr));
+  if (![0, 1, 3].includes(done.status)) throw new Error(String(done.stderr));
   return done.stdout;
 }
 
@@ -70,6 +72,36 @@ export async function clickOn(selector, text) {
   const index = (await textsOf(selector)).findIndex((each) => each.startsWith(text));
   await (await page.$$(selector))[index].click();
   await settle();
+}
+
+export async function press(...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+  await settle();
+}
+
+export async function goBack() {
+  await page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        addEventListener("popstate", () => resolve(), { once: true });
+        history.back();
+      }),
+  );
+  await settle();
+}
+
+/** Whether nothing hides an element's middle, and it needs no scrolling. */
+export const isInSight = (selector) =>
+  page.$eval(selector, (found) => {
+    const { x, y, width, height } = found.getBoundingClientRect();
+    return found.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+  });
+
+/** A picture of a bit of an element, at a fraction of its width. */
+export async function lookAt(selector, fraction) {
+  const { x, y, width } = await boxOf(selector);
+  const clip = { x: Math.round(x + fraction * width), y: Math.round(y + 6), width: 12, height: 8 };
+  return page.screenshot({ clip, encoding: "base64", captureBeyondViewport: false });
 }
 
 /** From and to are fractions of the first lane. */
@@ -118,3 +150,22 @@ export const readTable = () =>
     table.dispatchEvent(new Event("scroll"));
     return [...rows.values()];
   });
+
+/** Runs `report` with the options that the page gives for its selection. */
+export async function reportOnSelection(words) {
+  const [options = ""] = await textsOf("#selection code");
+  return JSON.parse(
+    tracemill(["report", "--json", ...words, ...options.split(" ").filter(Boolean)]),
+  );
+}
+
+export async function assertTotalsAgree(words) {
+  const ours = (await readTable()).map((cells) =>
+    [cells[4], cells[1], cells[3]].join(" ").replace(/(?<=\d),(?=\d{3})/g, ""),
+  );
+  const theirs = (await reportOnSelection(words)).functions.map(
+    (row) => `${row.label ?? row.function} ${row.self} ${row.total}`,
+  );
+  assert.ok(theirs.length);
+  assert.deepEqual(ours.sort(), theirs.sort());
+}

@@ -1,9 +1,11 @@
-// The page in a real browser. The traces that are made here are synthetic.
+// The page in a real browser, which the tests that this imports share.
+// The traces that are made here are synthetic.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import {
+  assertTotalsAgree,
   boxOf,
   clickOn,
   close,
@@ -13,21 +15,27 @@ import {
   folder,
   frameAt,
   isFirefox,
+  isInSight,
+  lookAt,
   open,
   page,
+  press,
   readTable,
+  reportOnSelection,
   settle,
   surprises,
   textOf,
   textsOf,
   tracemill,
+  upTo,
   visit,
   writeTrace,
 } from "./page-driver.mjs";
+import "./timeline.test.mjs";
+import "./comparison.test.mjs";
 
 const capture = [fixture("pi/itt-2.01.dat"), "--symbols", fixture("pi/symbols")];
 const openText = (input, options) => open(["-"], { input, ...options });
-const upTo = (count) => [...Array(count).keys()];
 const dumpOf = (threads) =>
   upTo(threads)
     .map((n) => `Thread ${n + 1} (LWP ${n + 1}):\n#0  wait${n} ()\n#1  0x1 in main ()\n`)
@@ -38,25 +46,6 @@ after(async () => {
   await close();
   assert.deepEqual(surprises, []);
 });
-
-/** Runs `report` with the options that the page gives for its selection. */
-async function reportOnSelection(words) {
-  const [options = ""] = await textsOf("#selection code");
-  return JSON.parse(
-    tracemill(["report", "--json", ...words, ...options.split(" ").filter(Boolean)]),
-  );
-}
-
-async function assertTotalsAgree(words) {
-  const ours = (await readTable()).map((cells) =>
-    [cells[4], cells[1], cells[3]].join(" ").replace(/(?<=\d),(?=\d{3})/g, ""),
-  );
-  const theirs = (await reportOnSelection(words)).functions.map(
-    (row) => `${row.label ?? row.function} ${row.self} ${row.total}`,
-  );
-  assert.ok(theirs.length);
-  assert.deepEqual(ours.sort(), theirs.sort());
-}
 
 test("totals equal report's under each selection", async () => {
   await open([fixture("gdb/wcGDBLog.txt")]);
@@ -190,11 +179,11 @@ test("each input and each finding shows, and a finding leads to its moment", asy
     "cut-short.itt: 39 samples",
   ]);
   assert.deepEqual(
-    (await textsOf("#findings li")).map((text) => text.split(": ")[2]),
-    ["gap", "gap", "gap", "truncated"],
+    (await textsOf("#findings li")).map((text) => text.split(": ").slice(2, -1).join()),
+    ["gap", "gap", "gap", "offset 1109,truncated"],
   );
   assert.equal((await colourAt(".findings canvas", 109.5 / 906, 0.5))[3], 255);
-  await clickOn("#findings button", "gaps.itt: offset 2825");
+  await clickOn("#findings button", "gaps.itt: 108 ms to 109 ms: gap");
   assert.match(await textOf("#selection"), /from 98 ms to 119 ms/);
   const loads = await Promise.all([0.4, 0.5].map((x) => colourAt("#lanes canvas", x, 0.8)));
   assert.deepEqual(
@@ -247,6 +236,81 @@ test("a search leads to a match that is tiny, or outside the zoom", async () => 
   assert.equal(await textOf("#matches"), "<0.1% in 1 frame, 1 outside the zoom");
   await page.keyboard.press("Enter");
   assert.equal(await frameAt(0.5, 3), "needle");
+});
+
+test("Enter selects each match and brings it into view", async () => {
+  const deep = upTo(60).map((n) => `f${n}`);
+  await openText(`main;other 900\nmain;${deep.join(";")};needle 60\nmain;needle_too 40\n`);
+  await page.setViewport({ width: 1200, height: 400 });
+  await page.click("#rows .name");
+  await page.type("#search", "needle");
+  for (const [name, depth] of [
+    ["needle", 62],
+    ["needle_too", 2],
+    ["needle", 62],
+  ]) {
+    await press("Enter");
+    assert.equal(await chosenFunction(), name);
+    const scrolled = await page.$eval("#graph", (graph) => graph.scrollTop);
+    const fraction = await page.$eval(
+      "#frames",
+      (canvas, top) => {
+        const { data } = canvas.getContext("2d").getImageData(0, top + 5, canvas.width, 1);
+        return (
+          data.findIndex((_, i) => i % 4 === 0 && data[i] - data[i + 1] > 50) / 4 / canvas.width
+        );
+      },
+      depth * 20 - scrolled,
+    );
+    assert.equal(await frameAt(fraction + 0.02, depth - scrolled / 20), name);
+  }
+});
+
+test("a new order, and Reset, show the top row", async () => {
+  await openText(
+    upTo(200)
+      .map((n) => `n${1000 + n} ${n + 1}\n`)
+      .join(""),
+  );
+  for (const [selector, text, top] of [
+    ["#columns button", "Function", "n1000"],
+    ["#reset", "", "n1199"],
+    ["#reset", "", "n1199"],
+  ]) {
+    await page.$eval("#functions", (table) => (table.scrollTop = 2000));
+    await settle();
+    await clickOn(selector, text);
+    assert.equal(await textOf("#rows .name"), top);
+    assert.ok(await isInSight("#rows .name"));
+  }
+});
+
+test("frames too narrow to draw are shown as such, at every depth", async () => {
+  const narrow = upTo(4000).map((n) => `main;f${n};leaf ${n === 7 ? 2 : 1}\n`);
+  await openText(`main;wide 5999\n${narrow.join("")}`);
+  for (const depth of [2, 3]) assert.equal(await frameAt(0.8, depth), "4,000 narrow frames");
+  assert.match(await textOf("#tip"), /40\.0% together/);
+  assert.equal((await colourAt("#frames", 0.9, 0.6))[3], 255);
+  await frameAt(0.8, 2);
+  await page.mouse.down();
+  await page.mouse.up();
+  assert.equal(await frameAt(0.2, 2), "f7");
+});
+
+test("a long source line can be read whole", async () => {
+  const text = `total = ${upTo(30)
+    .map((n) => `term_${n}`)
+    .join(" + ")};`;
+  writeFileSync(join(folder, "long.c"), `${text}\n`);
+  const words = [writeTrace(["sample frame function=sum file=long.c line=1"])];
+  for (const width of [1200, 390]) {
+    await open(words, { width });
+    await clickOn("#rows .name", "sum");
+    assert.equal(await textOf("#lines code"), text);
+    const [line, list] = [await boxOf("#lines code"), await boxOf("#lines")];
+    assert.ok(line.x + line.width <= list.x + list.width);
+    assert.ok(line.y + line.height <= list.y + list.height);
+  }
 });
 
 test("the keyboard alone reaches a range, frames and rows", async () => {
@@ -322,12 +386,7 @@ test("a trace too large to keep exactly is small, has few elements, and still ag
 test("a range stands out on a busy lane, and dark mode repaints it", async () => {
   await open([writeTrace(["sample time=0 period=1000 count=1000 tid=1 frame function=f"])]);
   await drag(0.25, 0.5);
-  const { x, y, width } = await boxOf("#lanes .plot");
-  const look = (at) =>
-    page.screenshot({
-      clip: { x: x + at * width, y: y + 8, width: 4, height: 4 },
-      encoding: "base64",
-    });
+  const look = (at) => lookAt("#lanes .plot", at);
   assert.notEqual(await look(0.4), await look(0.8));
   assert.equal(await look(0.1), await look(0.8));
   const colours = () =>
@@ -376,16 +435,6 @@ test("the URL keeps the selection", async () => {
   const before = [await textOf("#selection"), await chosenFunction()];
   await visit(await page.evaluate(() => location.href));
   assert.deepEqual([await textOf("#selection"), await chosenFunction()], before);
-});
-
-test("a comparison is coloured by change", async () => {
-  writeFileSync(join(folder, "a"), "main;grows 2000\nmain;shrinks 8000\n");
-  writeFileSync(join(folder, "b"), "main;grows.isra.0 5000\nmain;shrinks 5000\n");
-  await open(["a", "b"], { command: "diff" });
-  assert.match(await textOf("#facts"), /The comparison fails/);
-  assert.deepEqual((await readTable())[0], ["+30.0", "+30.0", "20.0%", "50.0%", "fails", "grows"]);
-  const [shrunk, grown] = await Promise.all([0.4, 0.9].map((x) => colourAt("#frames", x, 0.85)));
-  assert.ok(shrunk[2] > shrunk[0] && grown[0] > grown[2]);
 });
 
 test("markup and direction overrides in a name stay text", async () => {

@@ -16,7 +16,17 @@ struct survey {
 
 uint64_t axis_time(struct axis *axis, uint32_t input, uint64_t time_ns) {
     const uint64_t *origin = MEMO_AT(&axis->origins, uint64_t, input);
+    time_ns = saturating_add(time_ns, axis->lead);
     return origin && time_ns > *origin ? time_ns - *origin : 0;
+}
+
+void axis_add(struct axis *axis, const struct batch *batch) {
+    uint64_t *first = MEMO_AT(&axis->first_events, uint64_t, batch->input);
+    for (size_t i = 0; first && !*first && i < batch->events.count; i++) {
+        const struct event *event = &batch->events.items[i];
+        if (event->time_ns != UNKNOWN && !is_process_change(event->detail))
+            *first = event->time_ns + 1;
+    }
 }
 
 void axis_rewind(struct axis *axis) {
@@ -51,17 +61,24 @@ static void survey_slice(void *context, const struct slice *slice) {
     axis->period = MAX(axis->period, placing.step);
 }
 
-/* Inputs may have different clocks, so if any starts late, each is shown from its own start. */
+/*
+ * Inputs may have different clocks, so if any starts late, each is shown from its own start. They
+ * are lined up as a filter would, by the event that comes first, which need not be the earliest.
+ */
 static void find_origins(struct axis *axis, const struct summary *summary) {
     for (size_t id = 1; id <= pool_count(&summary->inputs); id++) {
         const struct input_tally *input = pool_at(&summary->inputs, id);
         axis->is_relative |= input->counts.first_ns > counts_duration(&input->counts) / 10;
     }
+    axis->has_several_origins = axis->is_relative && pool_count(&summary->inputs) > 1;
     for (size_t id = 1; axis->is_relative && id <= pool_count(&summary->inputs); id++) {
         const struct input_tally *input = pool_at(&summary->inputs, id);
+        uint64_t first = MEMO_GET(&axis->first_events, uint64_t, (size_t)input->number);
         uint64_t *origin = MEMO_AT(&axis->origins, uint64_t, (size_t)input->number);
-        if (origin)
-            *origin = input->counts.first_ns;
+        if (!origin)
+            return;
+        *origin = axis->has_several_origins && first ? first - 1 : input->counts.first_ns;
+        axis->lead = MAX(axis->lead, *origin - MIN(*origin, input->counts.first_ns));
     }
 }
 
@@ -92,8 +109,6 @@ bool axis_find(struct axis *axis, struct call_table *table, const struct summary
 
 void json_axis(struct json *json, struct axis *axis, const struct table_part *part) {
     static const char *const kinds[] = {"none", "order", "time"};
-    bool has_one_origin = MEMO_COUNT(&axis->origins, uint64_t) <= 1;
-    const uint64_t *origin = MEMO_AT(&axis->origins, uint64_t, 0);
     json_open_object(json, "axis");
     json_text(json, "kind", kinds[axis->kind]);
     json_number(json, "end", axis->end);
@@ -103,12 +118,18 @@ void json_axis(struct json *json, struct axis *axis, const struct table_part *pa
                 part_weighs_time(part)       ? axis->kind == AXIS_TIME
                 : part->weighing == BY_COUNT ? axis->period
                                              : 0);
-    if (has_one_origin && origin) /* as text, since it may not fit in a double */
-        buffer_printf(json_raw(json, "origin"), "\"%" PRIu64 "\"", *origin);
+    uint64_t origin = 0;
+    for (size_t input = 0; input < MEMO_COUNT(&axis->origins, uint64_t); input++)
+        origin = MAX(origin, MEMO_GET(&axis->origins, uint64_t, input));
+    if (axis->has_several_origins)
+        json_number(json, "lead", axis->lead);
+    else /* as text, since it may not fit in a double */
+        buffer_printf(json_raw(json, "origin"), "\"%" PRIu64 "\"", origin);
     json_close_object(json);
 }
 
 void axis_free(struct axis *axis) {
+    memo_free(&axis->first_events);
     memo_free(&axis->origins);
     pool_free(&axis->last_rounds);
 }

@@ -11,8 +11,10 @@ enum axis_kind { AXIS_NONE, AXIS_ORDER, AXIS_TIME };
 struct axis {
     enum axis_kind kind;
     uint64_t end, period;
-    struct memo origins; /* for each input; all are 0 unless a clock starts late */
-    bool is_relative;
+    struct memo first_events; /* of each input, as a filter's "+" counts from them; plus 1 */
+    struct memo origins;      /* for each input; all are 0 unless a clock starts late */
+    uint64_t lead;            /* where on the axis those are */
+    bool is_relative, has_several_origins;
 
     /* While slices are placed in turn. */
     uint64_t round;
@@ -23,6 +25,9 @@ struct axis {
 struct placing {
     uint64_t start, step;
 };
+
+/* For each batch, before the axis is found. */
+void axis_add(struct axis *axis, const struct batch *batch);
 
 bool axis_find(struct axis *axis, struct call_table *table, const struct summary *summary,
                tracemill_error *error);

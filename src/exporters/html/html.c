@@ -21,6 +21,7 @@ static bool begin(struct sink *sink) {
 static bool write_batch(struct sink *sink, const struct batch *batch) {
     struct page *page = sink->state;
     tracks_add(&page->document.tracks, batch);
+    axis_add(&page->document.axis, batch);
     summary_add(&page->summary, batch);
     return totals_write(sink, batch);
 }

@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-enum { MOST_COLUMNS = 5 };
+enum { MOST_COLUMNS = 7 };
 
 /* A zeroed table is empty. */
 struct packed_table {

@@ -11,8 +11,8 @@ enum {
     MOST_LANES = 4000,
     MOST_LINES = 1500,
     MOST_NAME_BYTES = 1600 * KIB,
+    MOST_SOURCE_BYTES = 256 * KIB,
     LONGEST_LABEL = 80,
-    LONGEST_SOURCE = 120,
 };
 
 struct line {
@@ -122,6 +122,15 @@ static bool is_idle(const struct page_rows *page, uint32_t row) {
     return !page->first_row_after && row_context(page->tree->table, row)->is_idle;
 }
 
+static enum row_state state_of(const struct page_rows *page, uint32_t row) {
+    const struct row_context *context = row_context(page->tree->table, row);
+    if (page->first_row_after)
+        return ROW_RUNNING_OR_UNKNOWN;
+    return context->is_waiting  ? ROW_WAITING
+           : context->is_queued ? ROW_QUEUED
+                                : ROW_RUNNING_OR_UNKNOWN;
+}
+
 static struct line *line_of(struct page_rows *page, uint32_t row) {
     const struct call_table *table = page->tree->table;
     const struct frame *frame =
@@ -178,7 +187,9 @@ static void assign_rows(struct page_rows *page) {
         struct page_row key = {.lane = lane->place,
                                .node = places[node],
                                .is_lumped = !node_place(page, node),
-                               .is_idle = is_idle(page, row)};
+                               .is_idle = is_idle(page, row),
+                               .state = (uint16_t)state_of(page, row),
+                               .wait = (uint16_t)page_wait_place(&page->waits, row)};
         const struct line *line = key.is_lumped ? NULL : line_of(page, row);
         key.line = line ? line->place : 0;
         *row_of = pool_id(POOL_ENTRY(&page->rows, struct page_row, key));
@@ -189,24 +200,28 @@ static void assign_rows(struct page_rows *page) {
 void page_rows_build(struct page_rows *page) {
     choose_nodes(page);
     choose_lanes_and_lines(page);
-    for (assign_rows(page); pool_count(&page->rows) > MOST_ROWS; assign_rows(page))
-        page->nodes.count = page->nodes.count * 2 / 3;
+    if (!page->first_row_after)
+        page_waits_choose(&page->waits, page->tree);
+    for (assign_rows(page); pool_count(&page->rows) > MOST_ROWS; assign_rows(page)) {
+        size_t *count = page->nodes.count > page->waits.kept.count ? &page->nodes.count
+                                                                   : &page->waits.kept.count;
+        *count = *count * 2 / 3;
+    }
 }
 
 /* The page numbers functions from 1, as its nodes lead to them. */
 static void add_tree(struct json *json, struct page_rows *page, struct buffer *scratch) {
-    struct pair_table functions = {0};
+    struct pair_table *functions = &page->functions;
     struct packed_table nodes = {0};
     VECTOR_EACH (node, &page->nodes)
         PACKED_ADD(&nodes, node_place(page, tree_parent(&page->tree->nodes.tree, *node)),
-                   pair_add(&functions, 0, node_function_id(page->tree, *node)));
+                   pair_add(functions, 0, node_function_id(page->tree, *node)));
     json_packed(json, "nodes", "parent func", &nodes);
     json_open_list(json, "functions");
-    for (uint32_t id = 1; id <= pair_count(&functions); id++)
-        add_function(json, function_at(&page->tree->functions.list, pair_at(&functions, id).item),
+    for (uint32_t id = 1; id <= pair_count(functions); id++)
+        add_function(json, function_at(&page->tree->functions.list, pair_at(functions, id).item),
                      scratch);
     json_close_list(json);
-    pair_table_free(&functions);
 }
 
 static void add_lanes(struct json *json, const struct page_rows *page, struct buffer *scratch) {
@@ -228,14 +243,15 @@ static void add_lanes(struct json *json, const struct page_rows *page, struct bu
 }
 
 static void add_lines(struct json *json, const struct page_rows *page, struct buffer *scratch) {
+    size_t start = json->out->size;
     json_open_list(json, "lines");
     VECTOR_EACH (each, &page->lines) {
         const struct frame *frame = ((const struct line *)*each)->frame;
         json_open_object(json, NULL);
         json_span(json, "file", span_first(span_base_name(pool_span(frame->file)), LONGEST_LABEL));
         json_number(json, "line", frame->line);
-        if (source_line_text(frame, scratch))
-            json_span(json, "text", span_first(buffer_span(scratch), LONGEST_SOURCE));
+        if (json->out->size - start < MOST_SOURCE_BYTES && source_line_text(frame, scratch))
+            json_span(json, "text", buffer_span(scratch));
         json_close_object(json);
     }
     json_close_list(json);
@@ -247,11 +263,13 @@ void json_page_rows(struct json *json, struct page_rows *page) {
     add_tree(json, page, &scratch);
     add_lanes(json, page, &scratch);
     add_lines(json, page, &scratch);
+    json_page_waits(json, &page->waits, page);
     for (size_t id = 1; id <= pool_count(&page->rows); id++) {
         const struct page_row *row = pool_at(&page->rows, id);
-        PACKED_ADD(&rows, row->lane, row->node, row->line, row->is_lumped, row->is_idle);
+        PACKED_ADD(&rows, row->lane, row->node, row->line, row->is_lumped, row->is_idle, row->state,
+                   row->wait);
     }
-    json_packed(json, "rows", "lane node line lumped idle", &rows);
+    json_packed(json, "rows", "lane node line lumped idle state wait", &rows);
     buffer_free(&scratch);
 }
 
@@ -264,4 +282,6 @@ void page_rows_free(struct page_rows *page) {
     VECTOR_FREE(&page->lines);
     memo_free(&page->node_places);
     memo_free(&page->row_of);
+    pair_table_free(&page->functions);
+    page_waits_free(&page->waits);
 }

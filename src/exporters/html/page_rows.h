@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "exporters/html/page_waits.h"
 
 /* One thread of one input; in a comparison, one side. */
 struct lane {
@@ -16,12 +16,16 @@ struct lane {
     uint32_t place;
 };
 
+enum row_state { ROW_RUNNING_OR_UNKNOWN, ROW_QUEUED, ROW_WAITING };
+
 /* Its number, from 0, is its pool_id() less 1. */
 struct page_row {
     uint32_t lane;
     uint32_t node, line; /* places from 1, or 0 for the root and for none */
     uint16_t is_lumped;  /* it stands for calls from that node that were too light to keep */
     uint16_t is_idle;
+    uint16_t state;
+    uint16_t wait; /* its place from 1, or 0 */
 };
 
 /* Zeroed, they are empty. */
@@ -31,7 +35,10 @@ struct page_rows {
     struct pool lane_set, line_set, rows;
     struct ranking lanes, lines; /* those that are kept */
     id_list nodes;               /* likewise. A parent is before its children */
+    struct page_waits waits;
     struct memo node_places, row_of;
+    struct pair_table
+        functions; /* of the tree, as the page numbers them; set by json_page_rows() */
 };
 
 /* The first two members must be set. */

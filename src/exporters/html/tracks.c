@@ -15,7 +15,7 @@ enum {
     LONGEST_MESSAGE = 300,
 };
 
-/* Some readings of a counter in a row. */
+/* Some readings of a counter in a row, at the time of the last if they look back. */
 struct point {
     uint64_t time_ns;
     int64_t least, greatest;
@@ -29,15 +29,25 @@ struct counter {
     VECTOR(struct point) points;
     uint64_t readings;
     unsigned halvings; /* each point stands for 2 to this power of them */
+    bool looks_back;
 };
 
 static void add_gap(struct tracks *tracks, struct track_gap gap) {
     struct track_gap *last = VECTOR_LAST(&tracks->gaps);
-    if (last && last->input == gap.input && gap.time.from >= last->time.from &&
+    if (last && last->input == gap.input && last->tid == gap.tid &&
+        gap.time.from >= last->time.from &&
         gap.time.from <= saturating_add(last->time.to, tracks->gap_slack))
         last->time.to = MAX(last->time.to, gap.time.to);
     else if (tracks->gaps.count < MOST_GAPS)
         VECTOR_PUSH(&tracks->gaps, gap);
+}
+
+static int compare_gaps(const void *left, const void *right) {
+    const struct track_gap *a = left;
+    const struct track_gap *b = right;
+    if (a->input != b->input)
+        return COMPARE(a->input, b->input);
+    return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->time.from, b->time.from);
 }
 
 static void take_finding(struct tracks *tracks, uint32_t input, const struct finding *finding) {
@@ -48,13 +58,15 @@ static void take_finding(struct tracks *tracks, uint32_t input, const struct fin
         return;
     while (tracks->gaps.count == MOST_GAPS && tracks->gap_slack != UNKNOWN) {
         tracks->gap_slack = saturating_add(saturating_multiply(tracks->gap_slack, 2), NS_PER_MS);
+        VECTOR_SORT(&tracks->gaps, compare_gaps);
         tracks->gaps.count = 0;
         for (size_t i = 0; i < MOST_GAPS; i++)
             add_gap(tracks, tracks->gaps.items[i]);
     }
-    add_gap(tracks,
-            (struct track_gap){
-                input, {finding->time_ns, saturating_add(finding->time_ns, finding->duration_ns)}});
+    add_gap(tracks, (struct track_gap){input,
+                                       finding->has_thread ? finding->tid : UNKNOWN,
+                                       {finding->time_ns,
+                                        saturating_add(finding->time_ns, finding->duration_ns)}});
 }
 
 static void take_mark(struct tracks *tracks, uint32_t input, const struct event *event) {
@@ -69,21 +81,21 @@ static void take_mark(struct tracks *tracks, uint32_t input, const struct event 
                                     arena_keep(&tracks->arena, span_first(name, LONGEST_LABEL))});
 }
 
-static struct point joined(struct point first, struct point second) {
-    return (struct point){first.time_ns, MIN(first.least, second.least),
-                          MAX(first.greatest, second.greatest)};
+static struct point joined(const struct counter *counter, struct point first, struct point second) {
+    return (struct point){counter->looks_back ? second.time_ns : first.time_ns,
+                          MIN(first.least, second.least), MAX(first.greatest, second.greatest)};
 }
 
 static void add_reading(struct counter *counter, struct point reading) {
     struct point *last = VECTOR_LAST(&counter->points);
     if (counter->readings++ % (UINT64_C(1) << counter->halvings) && last) {
-        *last = joined(*last, reading);
+        *last = joined(counter, *last, reading);
         return;
     }
     if (counter->points.count == MOST_POINTS) {
         for (size_t i = 0; i < MOST_POINTS; i += 2)
             counter->points.items[i / 2] =
-                joined(counter->points.items[i], counter->points.items[i + 1]);
+                joined(counter, counter->points.items[i], counter->points.items[i + 1]);
         counter->points.count /= 2;
         counter->halvings++;
     }
@@ -105,8 +117,10 @@ static void take_counter(struct tracks *tracks, const struct batch *batch,
     key.unit = pool_add_text(&tracks->counter_names, span_of(value_unit(detail, 0)));
     struct counter *counter = POOL_ENTRY(&tracks->counters, struct counter, key);
     int64_t value = batch_value(batch, event, 0);
-    if (counter && pool_id(counter) <= MOST_COUNTERS)
-        add_reading(counter, (struct point){event->time_ns, value, value});
+    if (!counter || pool_id(counter) > MOST_COUNTERS)
+        return;
+    counter->looks_back = reading_looks_back(detail);
+    add_reading(counter, (struct point){event->time_ns, value, value});
 }
 
 void tracks_add(struct tracks *tracks, const struct batch *batch) {
@@ -129,22 +143,32 @@ void tracks_add(struct tracks *tracks, const struct batch *batch) {
     }
 }
 
+/* A gap that has a time is not at any place in a file that a reader would want to look at. */
+static void add_finding(struct json *json, const struct noted_finding *noted, struct axis *axis,
+                        struct buffer *scratch) {
+    struct finding finding = noted->finding;
+    bool is_on_axis = finding.has_time && axis->kind == AXIS_TIME;
+    json_open_object(json, NULL);
+    json_span(json, "file", span_first(span_base_name(finding.input), LONGEST_LABEL));
+    json_number(json, "input", noted->input);
+    json_number(json, "tid", finding.has_thread ? finding.tid : UNKNOWN);
+    if (is_on_axis) {
+        json_number(json, "time", axis_time(axis, noted->input, finding.time_ns));
+        json_number(json, "length", finding_has_extent(&finding) ? finding.duration_ns : 0);
+        finding.unit = finding.kind == FINDING_GAP ? PLACE_NONE : finding.unit;
+        finding.has_time = false;
+    }
+    finding.input = (struct span){0};
+    scratch->size = 0;
+    finding_describe(scratch, &finding);
+    json_span(json, "text", span_first(buffer_span(scratch), LONGEST_MESSAGE));
+    json_close_object(json);
+}
+
 static void add_findings(struct json *json, struct tracks *tracks, struct axis *axis) {
     json_open_list(json, "findings");
-    VECTOR_EACH (noted, &tracks->findings) {
-        struct finding finding = noted->finding;
-        finding.input = span_base_name(finding.input);
-        tracks->scratch.size = 0;
-        finding_describe(&tracks->scratch, &finding);
-        json_open_object(json, NULL);
-        json_span(json, "text", span_first(buffer_span(&tracks->scratch), LONGEST_MESSAGE));
-        json_number(json, "input", noted->input);
-        if (finding.has_time && axis->kind == AXIS_TIME) {
-            json_number(json, "time", axis_time(axis, noted->input, finding.time_ns));
-            json_number(json, "length", finding_has_extent(&finding) ? finding.duration_ns : 0);
-        }
-        json_close_object(json);
-    }
+    VECTOR_EACH (noted, &tracks->findings)
+        add_finding(json, noted, axis, &tracks->scratch);
     json_close_list(json);
     json_open_list(json, "remarks");
     VECTOR_EACH (remark, &tracks->remarks)
@@ -153,10 +177,10 @@ static void add_findings(struct json *json, struct tracks *tracks, struct axis *
     struct packed_table gaps = {0};
     for (size_t i = 0; axis->kind == AXIS_TIME && i < tracks->gaps.count; i++) {
         const struct track_gap *gap = &tracks->gaps.items[i];
-        PACKED_ADD(&gaps, gap->input, axis_time(axis, gap->input, gap->time.from),
+        PACKED_ADD(&gaps, gap->input, gap->tid, axis_time(axis, gap->input, gap->time.from),
                    gap->time.to - gap->time.from);
     }
-    json_packed(json, "gaps", "input time length", &gaps);
+    json_packed(json, "gaps", "input tid time length", &gaps);
 }
 
 static void add_marks(struct json *json, const struct tracks *tracks, struct axis *axis) {
@@ -187,6 +211,7 @@ static void add_counters(struct json *json, const struct tracks *tracks, struct 
         json_open_object(json, NULL);
         json_span(json, "name", span_first(pool_span(counter->key.name), LONGEST_LABEL));
         json_span(json, "unit", span_first(pool_span(counter->key.unit), LONGEST_LABEL));
+        json_flag(json, "looksBack", counter->looks_back);
         json_packed(json, "points", "time least greatest", &points);
         json_close_object(json);
     }

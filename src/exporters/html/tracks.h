@@ -10,6 +10,7 @@ struct noted_finding {
 
 struct track_gap {
     uint32_t input;
+    uint64_t tid; /* UNKNOWN if it is of all threads */
     struct interval time;
 };
 

@@ -1,29 +1,66 @@
-// How a comparison's sides differ: in time if the runs went to their end, and otherwise in share.
+// How a comparison's sides differ. The figures and their verdicts are those that `diff` worked out.
 import { sides } from "./totals.js";
 import { data } from "./trace.js";
-import { sayDuration, sayShare } from "./words.js";
+import { sayDuration, sayNumber, sayShare } from "./words.js";
 
-/** Before and after, for a list of the totals such as "self", at a place in it. */
-export function amountsOf(list, index) {
-  const scale = (side) => (data.diff.byTime ? data.diff.sides[side].time : 1);
-  return sides.map((side, i) => (side[list][index] / (side.whole || 1)) * scale(i));
-}
+const signed = (change, size) =>
+  Number.parseFloat(size) ? `${change > 0 ? "+" : "−"}${size}` : "0";
 
-export function changeOf(list, index) {
-  const [before, after] = amountsOf(list, index);
+/** `of` gives before and after, for "self" or "total" and a function. The function 0 is the whole. */
+const shareFigure = {
+  noun: "share",
+  of: (list, func) =>
+    ["before", "after"].map(
+      (side) => (data.diff[list][side][func] ?? 0) / (data.diff.total[side][0] || 1),
+    ),
+  isReal: (list, func) => data.diff[list].real[func],
+  say: (share) => sayShare(share, 1),
+  sayChange: (change) => signed(change, (100 * Math.abs(change)).toFixed(1)),
+};
+
+export const amountFigure = {
+  noun: data.diff?.hasTime ? "time" : "amount",
+  of: (list, func) =>
+    ["amountBefore", "amountAfter"].map((side) => data.diff[list][side][func] ?? 0),
+  isReal: (list, func) => data.diff[list].amountReal[func],
+  say: (amount) => (data.diff.hasTime ? sayDuration(amount) : sayNumber(Math.round(amount))),
+  sayChange: (change) => signed(change, amountFigure.say(Math.abs(change))),
+};
+
+/** Those that the verdict is of. The graph shows the first. */
+export const judgedFigures = [
+  data.diff?.judgesAmounts && amountFigure,
+  data.diff?.judgesShares && shareFigure,
+].filter(Boolean);
+export const [mainFigure] = judgedFigures;
+export const shownFigures = [
+  ...new Set([...judgedFigures, shareFigure, ...(data.diff?.showsAmounts ? [amountFigure] : [])]),
+];
+
+export function changeOf(figure, list, func) {
+  const [before, after] = figure.of(list, func);
   return after - before;
 }
 
-export const sayAmount = (amount) =>
-  data.diff.byTime ? sayDuration(amount, 3) : sayShare(amount, 1);
+/** A star marks a change that noise does not explain, as on the command line. */
+export const sayMarkedChange = (figure, list, func) =>
+  figure.sayChange(changeOf(figure, list, func)) + (figure.isReal(list, func) ? "*" : "");
 
-export function sayChange(change) {
-  const size = data.diff.byTime
-    ? sayDuration(Math.abs(change), 3)
-    : (100 * Math.abs(change)).toFixed(1);
-  return Number.parseFloat(size) ? `${change > 0 ? "+" : "−"}${size}` : "0";
+export function sayPartOfWhole(change) {
+  const [whole] = amountFigure.of("total", 0);
+  return whole ? `${signed(change, ((100 * Math.abs(change)) / whole).toFixed(1))}%` : "";
 }
 
-const failing = new Set(data.diff?.failing);
-const real = new Set(data.diff?.real);
-export const verdictOn = (name) => (failing.has(name) ? "fails" : real.has(name) ? "real" : "");
+/** The main figure, before and after, for a weight on each side. */
+export function figureOfWeights(weights) {
+  const wholes = mainFigure.of("total", 0);
+  return weights.map((weight, side) => (weight / (sides[side].whole || 1)) * wholes[side]);
+}
+
+export const figureOfNode = (node) => figureOfWeights(sides.map((side) => side.ofNode[node]));
+
+export const verdictOf = (func) => data.diff.total.verdict[func] ?? 0;
+export const sayVerdict = (verdict) => ["", "undecided", "fails"][verdict];
+
+export const hasChanged = (func) =>
+  verdictOf(func) || mainFigure.isReal("self", func) || mainFigure.isReal("total", func);

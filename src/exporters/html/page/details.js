@@ -1,32 +1,77 @@
 // One function: its whole name, its callers and callees, and its source lines.
+import {
+  amountFigure,
+  changeOf,
+  figureOfWeights,
+  mainFigure,
+  sayMarkedChange,
+  sayPartOfWhole,
+  sayVerdict,
+  shownFigures,
+  verdictOf,
+} from "./changes.js";
 import { button, byId, element } from "./dom.js";
 import { choose, state, watch } from "./state.js";
-import { calleesOf, callersOf, linesOf, SELECTION, totals } from "./totals.js";
+import { calleesOf, callersOf, linesOf, SELECTION, sides, totals } from "./totals.js";
 import { functions } from "./trace.js";
 import { sayCount, sayDuration, sayNumber, sayShare, sayWeight } from "./words.js";
 
 const MOST_LISTED = 100;
 
+const cell = (style, text) => element("span", style, text);
+
+function weightCells(weight) {
+  const share = cell("share", sayShare(weight, totals.whole));
+  share.style.setProperty("--share", `${(100 * weight) / totals.total[state.func]}%`);
+  return [share, cell("amount quiet wide", sayWeight(weight))];
+}
+
+const changeCells = ([before, after]) => [
+  ...[before, after].map((value) => cell("amount quiet wide", mainFigure.say(value))),
+  cell("amount", mainFigure.sayChange(after - before)),
+];
+
 function makeList(id, title, pairs, makeName) {
   if (!pairs.length) return [];
   const list = element("div", "list");
   list.id = id;
-  for (const [item, weight] of pairs.slice(0, MOST_LISTED)) {
-    const share = element("span", "share", sayShare(weight, totals.whole));
-    share.style.setProperty("--share", `${(100 * weight) / totals.total[state.func]}%`);
+  for (const [item, figure] of pairs.slice(0, MOST_LISTED))
     list.append(
-      element(
-        "div",
-        "row",
-        share,
-        element("span", "amount quiet wide", sayWeight(weight)),
-        makeName(item),
-      ),
+      element("div", "row", ...(sides ? changeCells : weightCells)(figure), makeName(item)),
     );
-  }
   if (pairs.length > MOST_LISTED)
     list.append(element("p", "quiet", `and ${sayNumber(pairs.length - MOST_LISTED)} more`));
   return [element("h3", "", title), list];
+}
+
+/** Pairs of a function and its figures before and after, the most changed first. */
+function compareNeighbours(neighboursOf, func) {
+  const weights = sides.map((side) => new Map(neighboursOf(func, side)));
+  const size = ([, [before, after]]) => Math.abs(after - before);
+  return [...new Set(weights.flatMap((side) => [...side.keys()]))]
+    .map((other) => [other, figureOfWeights(weights.map((side) => side.get(other) ?? 0))])
+    .sort((a, b) => size(b) - size(a));
+}
+
+function makeChanges(func) {
+  const row = (tag, ...cells) => element("tr", "", ...cells.map((text) => element(tag, "", text)));
+  const table = element("table", "", row("th", "", "Before", "After", "Change", ""));
+  table.id = "changes";
+  for (const figure of shownFigures) {
+    for (const [list, title] of Object.entries({ self: "Self", total: "Total" })) {
+      const part = figure === amountFigure && sayPartOfWhole(changeOf(figure, list, func));
+      table.append(
+        row(
+          "td",
+          `${title} ${figure.noun}`,
+          ...figure.of(list, func).map((value) => figure.say(value)),
+          sayMarkedChange(figure, list, func),
+          figure === amountFigure ? part && `${part} of the whole` : "points",
+        ),
+      );
+    }
+  }
+  return table;
 }
 
 function makeLink(func) {
@@ -39,7 +84,7 @@ function makeLink(func) {
 }
 
 const makeLine = ({ file, line, text = "" }) =>
-  element("span", "name", `${file}:${line}`, element("code", "", text));
+  element("span", "name source", `${file}:${line}`, element("code", "", text));
 
 function summarise(func) {
   const part = (title, weight) =>
@@ -68,11 +113,20 @@ function makeCopier(heading) {
 
 function describeFunction() {
   const { func } = state;
-  if (!func)
-    return [
-      element("p", "quiet", "Choose a function to see its callers, callees and source lines."),
-    ];
+  const contents = sides ? "changes, callers and callees" : "callers, callees and source lines";
+  if (!func) return [element("p", "quiet", `Choose a function to see its ${contents}.`)];
   const heading = element("h2", "", functions[func].name);
+  if (sides) {
+    const facts = [`Verdict: ${sayVerdict(verdictOf(func)) || "passes"}`, functions[func].module];
+    const title = (name) => `${name}: ${mainFigure.noun} before, after and change`;
+    return [
+      heading,
+      element("p", "quiet", `${facts.filter(Boolean).join(", in ")} `, makeCopier(heading)),
+      makeChanges(func),
+      ...makeList("callers", title("Callers"), compareNeighbours(callersOf, func), makeLink),
+      ...makeList("callees", title("Callees"), compareNeighbours(calleesOf, func), makeLink),
+    ];
+  }
   return [
     heading,
     element("p", "quiet", `${summarise(func)} `, makeCopier(heading)),

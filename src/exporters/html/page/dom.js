@@ -40,6 +40,11 @@ export function addTip(target, describe) {
   });
 }
 
+/** Scrolls the window just far enough to show what is that far below its top. */
+export function revealInWindow(top, height) {
+  scrollBy(0, Math.min(top, Math.max(0, top + height - innerHeight)));
+}
+
 /** Scrolls just far enough to show a part of a box's content. */
 export function reveal(box, top, height) {
   box.scrollTop = Math.min(top, Math.max(box.scrollTop, top + height - box.clientHeight));

@@ -1,15 +1,16 @@
 // What is missing from the trace or doubtful in it. A finding with a time leads to that moment.
 import { button, byId, element } from "./dom.js";
 import { choose, snapRange } from "./state.js";
-import { axis, data } from "./trace.js";
-import { sayCount, sayNumber } from "./words.js";
+import { axis, data, lanesOf } from "./trace.js";
+import { sayCount, sayFinding, sayNumber } from "./words.js";
 
 const SHOWN_AT_ONCE = 6;
 
-function jumpTo({ time, length }) {
+function jumpTo({ time, length, input, tid }) {
   const margin = Math.max(2 * length, 10 * axis.period, axis.end / 1000);
   const around = snapRange(time - margin, time + length + margin);
-  choose({ view: around, range: around });
+  const own = tid === undefined ? [] : lanesOf(input, tid);
+  choose({ view: around, range: around, ...(own.length && { lanes: own }) });
   byId("timeline").scrollIntoView({ block: "nearest" });
 }
 
@@ -17,7 +18,9 @@ export function showFindings() {
   const faults = data.facts?.faults ?? 0;
   const items = [
     ...data.findings.map((finding) =>
-      "time" in finding ? button("plain", finding.text, () => jumpTo(finding)) : finding.text,
+      "time" in finding
+        ? button("plain", sayFinding(finding), () => jumpTo(finding))
+        : sayFinding(finding),
     ),
     ...data.remarks.map((remark) => `note: ${remark}`),
   ];

@@ -1,13 +1,12 @@
 // The flame graph and the chart in time order, on one canvas that shows the levels in sight.
-import { amountsOf, sayAmount } from "./changes.js";
-import { addTip, button, byId, freshContext, reveal } from "./dom.js";
-import { laneName } from "./lanes.js";
+import { figureOfNode, mainFigure } from "./changes.js";
+import { addTip, button, byId, freshContext, reveal, revealInWindow } from "./dom.js";
 import { chartedLane, layOutFlame, layOutInTime } from "./layout.js";
 import { colourOf, palette } from "./palette.js";
 import { choose, shownPart, snapRange, state, watch } from "./state.js";
-import { marked, SELECTION, totals } from "./totals.js";
+import { marked, SELECTION, shownZoom, totals } from "./totals.js";
 import { axis, data, functions, isWithin, tree } from "./trace.js";
-import { sayShare, sayWeightInFull } from "./words.js";
+import { laneName, sayCount, sayShare, sayWeightInFull } from "./words.js";
 
 const LEVEL_HEIGHT = 20;
 const graph = byId("graph");
@@ -17,39 +16,65 @@ let cursor = null; // the box that the keyboard is on
 
 const isInTimeOrder = () => state.chart === "time" && axis.kind !== "none";
 
+function paintLabel(context, name, box, top) {
+  const width = box.right - box.left;
+  if (width < 24) return;
+  const fitting = Math.floor(((width - 12) / context.measureText(name).width) * name.length);
+  const text = fitting >= name.length ? name : `${name.slice(0, Math.max(fitting - 1, 1))}…`;
+  context.fillText(text, box.left + 5, top + LEVEL_HEIGHT / 2, width - 8);
+}
+
+function paintOutline(context, box, top) {
+  context.strokeStyle = box === cursor ? palette.text : palette.match;
+  context.lineWidth = 2;
+  context.strokeRect(box.left + 1, top + 1, box.right - box.left - 3, LEVEL_HEIGHT - 3);
+}
+
+const hasFocus = (box) => box === cursor && graph.matches(":focus-visible");
+
+/** Stripes tell them from one wide frame. */
+function paintNarrowFrames(context, box, top) {
+  const name = sayCount(box.count, "narrow frame");
+  const room = context.measureText(name).width + 14;
+  const isNamed = room <= box.right - box.left;
+  context.fillStyle = palette.idle;
+  context.fillRect(box.left, top, box.right - box.left, LEVEL_HEIGHT - 1);
+  context.fillStyle = palette.quiet;
+  context.globalAlpha = 0.45;
+  for (let x = 3 * Math.ceil((box.left + (isNamed ? room : 0)) / 3); x < box.right - 1; x += 3)
+    context.fillRect(x, top, 1, LEVEL_HEIGHT - 1);
+  context.globalAlpha = 1;
+  if (isNamed) paintLabel(context, name, box, top);
+  if (hasFocus(box)) paintOutline(context, box, top);
+}
+
 function paintBox(context, box, top) {
   const func = tree.func[box.node];
   const width = box.right - box.left;
   const isMatch = state.search && marked.functions[func];
-  context.globalAlpha = isInTimeOrder() || isWithin(box.node, state.zoom) ? 1 : 0.55;
+  context.globalAlpha = isInTimeOrder() || isWithin(box.node, shownZoom()) ? 1 : 0.55;
   context.fillStyle = isMatch ? palette.match : state.search ? palette.idle : colourOf(box.node);
   context.fillRect(box.left, top, width > 3 ? width - 1 : width, LEVEL_HEIGHT - 1);
   context.globalAlpha = 1;
-  if ((func && func === state.func) || (box === cursor && graph.matches(":focus-visible"))) {
-    context.strokeStyle = box === cursor ? palette.text : palette.match;
-    context.lineWidth = 2;
-    context.strokeRect(box.left + 1, top + 1, width - 3, LEVEL_HEIGHT - 3);
-  }
-  if (width < 24) return;
-  const name = functions[func].shortName;
-  const fitting = Math.floor(((width - 12) / context.measureText(name).width) * name.length);
+  if ((func && func === state.func) || hasFocus(box)) paintOutline(context, box, top);
   context.fillStyle = isMatch ? "#fff" : palette.text;
-  const text = fitting >= name.length ? name : `${name.slice(0, Math.max(fitting - 1, 1))}…`;
-  context.fillText(text, box.left + 5, top + LEVEL_HEIGHT / 2, width - 8);
+  paintLabel(context, functions[func].shortName, box, top);
 }
 
 function paintFrames() {
   const { context, height } = freshContext(frames);
   const top = graph.scrollTop;
   for (let depth = Math.floor(top / LEVEL_HEIGHT); depth * LEVEL_HEIGHT < top + height; depth++) {
-    for (const box of levels[depth] ?? []) paintBox(context, box, depth * LEVEL_HEIGHT - top);
+    const y = depth * LEVEL_HEIGHT - top;
+    for (const box of levels[depth] ?? []) if (box.count) paintNarrowFrames(context, box, y);
+    for (const box of levels[depth] ?? []) if (!box.count) paintBox(context, box, y);
   }
 }
 
 function hintAtGraph() {
-  if (!totals.ofNode[isInTimeOrder() ? 0 : state.zoom]) return "Nothing here is in the selection.";
+  if (!totals.whole) return "Nothing here is in the selection.";
   if (data.diff)
-    return `Red has grown, and blue has shrunk, in ${data.diff.byTime ? "time" : "share"}.`;
+    return `Red has grown, and blue has shrunk, in ${mainFigure.noun}. Pale may be noise.`;
   if (!isInTimeOrder()) return "Click a frame to zoom. Callers are above.";
   return `${laneName(chartedLane())}. Click a frame to select its time.`;
 }
@@ -66,30 +91,35 @@ function layOut() {
   cursor =
     (cursor && levels[tree.depth[cursor.node]]?.find((box) => box.node === cursor.node)) ?? null;
   byId("graph-hint").textContent = hintAtGraph();
-  byId("unzoom").hidden = !state.zoom || isInTimeOrder();
+  byId("unzoom").hidden = !shownZoom() || isInTimeOrder();
   paintFrames();
 }
 
-function describeBox({ node }) {
+function describeBox({ node, count, weight: narrowWeight }) {
   const { name, module } = functions[tree.func[node]];
+  if (count > 1)
+    return `${sayCount(count, "narrow frame")}\n${sayShare(narrowWeight, totals.whole)} together. The widest is ${name}`;
   const weight = totals.ofNode[node];
   const amount = data.diff
-    ? amountsOf("ofNode", node).map(sayAmount).join(" before, ") + " after"
+    ? figureOfNode(node).map(mainFigure.say).join(" before, ") + " after"
     : `${sayWeightInFull(weight)}, ${sayShare(weight, totals.whole)} of the selection`;
   return `${name}\n${amount}${module && `, in ${module}`}`;
 }
 
 function boxUnder(event) {
   const level = levels[Math.floor((event.offsetY + graph.scrollTop) / LEVEL_HEIGHT)];
-  return level?.find(
+  const near = level?.filter(
     ({ left, right }) => event.offsetX >= left - 0.5 && event.offsetX < right + 0.5,
   );
+  return near?.find((box) => !box.count) ?? near?.[0];
 }
 
 function moveCursor(box) {
   cursor = box;
   byId("frame").textContent = describeBox(box).replace("\n", ": ");
-  reveal(graph, tree.depth[box.node] * LEVEL_HEIGHT, LEVEL_HEIGHT);
+  const top = tree.depth[box.node] * LEVEL_HEIGHT;
+  reveal(graph, top, LEVEL_HEIGHT);
+  revealInWindow(graph.getBoundingClientRect().top + top - graph.scrollTop, LEVEL_HEIGHT);
   paintFrames();
 }
 
@@ -105,12 +135,13 @@ function enterBox(box) {
   });
 }
 
-/** Zooms so that a node is wide enough to read, among its neighbours if it can be. */
-export function showNode(node) {
+/** Selects a node, and zooms so that it is wide enough to read, among its neighbours if it can be. */
+export function showNode(node, gesture) {
   let zoom = node;
   while (zoom && totals.ofNode[tree.parent[zoom]] <= 10 * totals.ofNode[node])
     zoom = tree.parent[zoom];
-  choose({ zoom, chart: isInTimeOrder() ? "flame" : state.chart });
+  choose({ zoom, func: tree.func[node], chart: isInTimeOrder() ? "flame" : state.chart }, gesture);
+  reveal(graph, tree.depth[node] * LEVEL_HEIGHT, 3 * LEVEL_HEIGHT);
   moveCursor(levels[tree.depth[node]].find((box) => box.node === node));
 }
 
@@ -124,7 +155,7 @@ function neighbourOf(box, key) {
 
 function takeKey(event) {
   const box = cursor ?? levels[0]?.[0];
-  if (!box || !(event.key === "Enter" || event.key.startsWith("Arrow"))) return;
+  if (!box || event.altKey || !(event.key === "Enter" || event.key.startsWith("Arrow"))) return;
   event.preventDefault();
   if (event.key === "Enter") enterBox(box);
   else moveCursor(neighbourOf(box, event.key) ?? box);
@@ -150,5 +181,6 @@ export function showGraph() {
   byId("unzoom").addEventListener("click", () => choose({ zoom: 0 }));
   watch([...SELECTION, "view", "chart", "zoom", "search", "look"], layOut);
   watch(["func"], paintFrames);
-  watch([...SELECTION, "chart"], () => (byId("frame").textContent = ""));
+  watch(["reset"], () => ([graph.scrollTop, cursor] = [0, null]));
+  watch([...SELECTION, "chart", "reset"], () => (byId("frame").textContent = ""));
 }

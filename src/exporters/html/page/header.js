@@ -1,4 +1,5 @@
 // What the trace is, what it lacks, and the switches for the whole page.
+import { amountFigure } from "./changes.js";
 import { byId, element } from "./dom.js";
 import { switchTheme } from "./palette.js";
 import { choose, chooseNothing, state, watch } from "./state.js";
@@ -25,13 +26,26 @@ function describeTrace({ threads, duration_ns, period_ns, ended, missing, ...cou
     if (counts[kind]) addFact(`${sayNumber(counts[kind])} ${kind}`);
 }
 
-function describeComparison({ different, byTime }) {
-  data.diff.sides.forEach(({ name, runs, time, missing }, side) => {
-    const amount = byTime ? sayDuration(time) : sayWeightInFull(sides[side].whole);
-    addFact(`${side ? "After" : "Before"}: ${name}, ${runs > 1 ? `${runs} runs, ` : ""}${amount}`);
+function describeComparison({ verdict, reasons, showsAmounts }) {
+  data.diff.sides.forEach(({ name, runs, missing, elapsed, endings }, side) => {
+    const parts = [
+      `${side ? "After" : "Before"}: ${name}`,
+      runs > 1 && `${runs} runs`,
+      showsAmounts
+        ? amountFigure.say(amountFigure.of("total", 0)[side]) + (runs > 1 ? " a run" : "")
+        : sayWeightInFull(sides[side].whole),
+      elapsed && `${sayDuration(elapsed)} elapsed`,
+      endings,
+    ];
+    addFact(parts.filter(Boolean).join(", "));
     if (missing) addFact(`${sayCount(missing, "sample")} missing`, "fault");
   });
-  addFact(different ? "The comparison fails." : "The comparison passes.", different ? "fault" : "");
+  const box = byId("verdict");
+  box.append(
+    ...reasons.map((line) => element("p", line.startsWith("Verdict") ? "strong" : "", line)),
+  );
+  box.dataset.verdict = verdict;
+  box.hidden = byId("stars").hidden = false;
 }
 
 export function showHeader() {

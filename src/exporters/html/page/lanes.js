@@ -1,13 +1,35 @@
 // A lane for each thread, under its process and its input. A click on a name selects it.
-import { button, byId, element } from "./dom.js";
+import { button, byId, element, reveal } from "./dom.js";
 import { palette } from "./palette.js";
 import { makeTrack } from "./plots.js";
 import { choose, state, watch } from "./state.js";
 import { isRowShown, marked } from "./totals.js";
-import { axis, data, functions, gaps, lanes, rows, spans, tree } from "./trace.js";
-import { sayCount, sayNumber, sayWeightInFull } from "./words.js";
+import { axis, data, gaps, lanes, rows, spans } from "./trace.js";
+import {
+  laneName,
+  pathOf,
+  sayCount,
+  sayNumber,
+  sayPlace,
+  sayStretch,
+  sayWeightInFull,
+} from "./words.js";
+import { describeState } from "./waits.js";
 
-const LAYERS = ["match", "busy", "idle"];
+const LAYERS = ["match", "busy", "queued", "blocked", "idle"];
+
+function layerOf(row) {
+  if (marked.nodes[rows.node[row]]) return 0;
+  return rows.idle[row] ? LAYERS.length - 1 : 1 + rows.state[row];
+}
+
+/** Each gap of that thread, or of all in its input, as its time and its length. */
+function* gapsOf(lane) {
+  for (let i = 0; i < gaps.size; i++) {
+    if (gaps.input[i] === lane.input && (gaps.tid[i] < 0 || gaps.tid[i] === lane.tid))
+      yield [gaps.time[i], gaps.length[i]];
+  }
+}
 
 /** The weight in each column of pixels, for each layer. */
 function measureLoad(lane, { width, from, to, scale }) {
@@ -17,7 +39,7 @@ function measureLoad(lane, { width, from, to, scale }) {
     const left = (spans.start[i] - from) * scale;
     const right = left + spans.length[i] * scale;
     if (right <= 0 || !isRowShown(row)) continue;
-    const load = loads[marked.nodes[rows.node[row]] ? 0 : 1 + rows.idle[row]];
+    const load = loads[layerOf(row)];
     const density = (spans.count[i] * spans.weight[i]) / (right - left);
     for (let x = Math.max(Math.floor(left), 0); x < right && x < width; x++) {
       load[x] += density * (Math.min(x + 1, right) - Math.max(x, left));
@@ -29,7 +51,9 @@ function measureLoad(lane, { width, from, to, scale }) {
 function paintLane(lane, plot) {
   const { context, width, height, scale } = plot;
   const loads = measureLoad(lane, plot);
-  const tallest = Math.max(...loads[0].map((load, x) => load + loads[1][x] + loads[2][x]));
+  const tallest = Math.max(
+    ...loads[0].map((_, x) => loads.reduce((sum, load) => sum + load[x], 0)),
+  );
   const full = axis.weightSpan ? 1 / scale / axis.weightSpan : tallest;
   const bottoms = new Float64Array(width).fill(height);
   LAYERS.forEach((layer, index) => {
@@ -40,13 +64,29 @@ function paintLane(lane, plot) {
     }
   });
   context.fillStyle = palette.fault;
-  for (let i = 0; i < gaps.size; i++) {
-    if (gaps.input[i] !== lane.input) continue;
-    context.fillRect(plot.x(gaps.time[i]), 0, Math.max(gaps.length[i] * scale, 2), 4);
-  }
+  for (const [time, length] of gapsOf(lane))
+    context.fillRect(plot.x(time), 0, Math.max(length * scale, 2), 4);
 }
 
-/** With no axis, a lane says where its thread mostly is, by the program's own functions. */
+function describePlace(lane, place, slack) {
+  let span = -1;
+  for (let i = lane.first; i < lane.last && spans.start[i] <= place; i++) {
+    const isThere = place < spans.start[i] + spans.length[i] && isRowShown(spans.row[i]);
+    if (isThere && (span < 0 || spans.weight[i] > spans.weight[span])) span = i;
+  }
+  for (const [time, length] of gapsOf(lane)) {
+    if (place > time - slack && place < time + length + slack)
+      return `${laneName(lane)}: samples missing from ${sayStretch(time, length)}`;
+  }
+  if (span < 0) return "";
+  const row = spans.row[span];
+  const time = sayPlace(Math.max(spans.start[span], place - (place % (axis.period || 1))));
+  return [`${laneName(lane)} at ${time}`, describeState(row), pathOf(rows.node[row])]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** With no axis, a lane says where its thread mostly is. */
 function describeLane(lane) {
   let [heaviest, whole] = [lane.first, 0];
   for (let i = lane.first; i < lane.last; i++) {
@@ -54,15 +94,8 @@ function describeLane(lane) {
     if (spans.weight[i] > spans.weight[heaviest]) heaviest = i;
   }
   const row = spans.row[heaviest];
-  const names = [];
-  for (let node = rows.node[row]; node && names.length < 8; node = tree.parent[node]) {
-    const { shortName, isRuntime } = functions[tree.func[node]];
-    const isCalledByProgram = !functions[tree.func[tree.parent[node]]].isRuntime;
-    if (!isRuntime || (!names.length && isCalledByProgram)) names.push(shortName);
-  }
-  if (!names.length) names.push(functions[tree.func[rows.node[row]]].name);
   const amount = whole === 1 ? "" : `${sayWeightInFull(whole)}, most in `;
-  return element("span", `plain ${rows.idle[row] ? "quiet" : ""}`, amount + names.join(" < "));
+  return element("span", `plain ${rows.idle[row] ? "quiet" : ""}`, amount + pathOf(rows.node[row]));
 }
 
 const selectors = [];
@@ -88,15 +121,16 @@ function inputName(number) {
   return `${input.name || `Input ${number + 1}`}: ${sayCount(input.samples, "sample")}${missing}`;
 }
 
-export const laneName = (lane) => lane.name ?? "all samples";
-
 function addLane(number) {
   const lane = lanes[number];
   const name = makeSelector(laneName(lane), [number]);
   byId("lanes").append(
     axis.kind === "none"
       ? element("div", "track lane", name, describeLane(lane))
-      : makeTrack("lane", name, (plot) => paintLane(lane, plot)),
+      : makeTrack("lane", name, {
+          paint: (plot) => paintLane(lane, plot),
+          describe: (place, slack) => describePlace(lane, place, slack),
+        }),
   );
 }
 
@@ -109,6 +143,18 @@ function addGroups(numbers, key, nameOf, addMembers) {
       byId("lanes").append(element("div", "track group", makeSelector(nameOf(value), members)));
     addMembers(members);
   }
+}
+
+/** Unless one of the chosen lanes is in sight already. */
+function revealChosenLane() {
+  const list = byId("lanes");
+  const chosen = [...list.querySelectorAll(".lane > [aria-pressed=true]")];
+  const tracks = chosen.map((name) => name.parentNode);
+  const isInSight = ({ offsetTop, offsetHeight }) =>
+    offsetTop + offsetHeight / 2 >= list.scrollTop &&
+    offsetTop + offsetHeight <= list.scrollTop + list.clientHeight;
+  if (tracks.length && !tracks.some(isInSight))
+    reveal(list, tracks[0].offsetTop, tracks[0].offsetHeight);
 }
 
 export function showLanes() {
@@ -129,5 +175,7 @@ export function showLanes() {
         chosen.size > 0 && !numbers.some((number) => chosen.has(number)),
       );
     }
+    revealChosenLane();
   });
+  watch(["reset"], () => state.lanes || (byId("lanes").scrollTop = 0));
 }

@@ -1,9 +1,9 @@
 // Where frames go. Each layout gives a list of boxes for each depth, from left to right.
 import { shownPart, state } from "./state.js";
-import { childrenOf, isRowShown, marked, totals } from "./totals.js";
+import { isRowShown, marked, shownZoom, totals } from "./totals.js";
 import { data, isWithin, lanes, rows, spans, tree } from "./trace.js";
 
-const NARROWEST = 0.5;
+const NARROWEST = 1;
 
 function addBox(levels, node, left, right) {
   const box = { node, left, right };
@@ -11,27 +11,45 @@ function addBox(levels, node, left, right) {
   return box;
 }
 
+/** Neighbours too narrow to draw share a box, whose node is the widest of them. */
+function addNarrowFrame(levels, runs, node, left, right) {
+  const depth = tree.depth[node];
+  if (!runs[depth] || left - runs[depth].right >= NARROWEST / 2)
+    runs[depth] = Object.assign(addBox(levels, node, left, right), { count: 0, weight: 0 });
+  const run = runs[depth];
+  if (totals.ofNode[node] > totals.ofNode[run.node]) run.node = node;
+  run.right = right;
+  run.count++;
+  run.weight += totals.ofNode[node];
+}
+
 /** A match that is too narrow to draw is drawn all the same. */
 export function layOutFlame(width) {
+  const zoom = shownZoom();
+  const scale = width / totals.ofNode[zoom];
   const levels = [];
-  const scale = width / totals.ofNode[state.zoom];
   if (!Number.isFinite(scale)) return levels;
-  for (let node = state.zoom; node;) addBox(levels, (node = tree.parent[node]), 0, width);
-  const pending = [[state.zoom, 0]];
-  while (pending.length) {
-    const [node, left] = pending.pop();
-    const right = left + totals.ofNode[node] * scale;
+  for (let node = zoom; node;) addBox(levels, (node = tree.parent[node]), 0, width);
+  const [edges, runs, matchEdges] = [[], [], []]; // for each depth
+  for (
+    let node = zoom;
+    node < tree.end[zoom];
+    node = totals.ofNode[node] ? node + 1 : tree.end[node]
+  ) {
+    if (!totals.ofNode[node]) continue;
+    const depth = tree.depth[node];
+    const left = (edges[depth + 1] = edges[depth] ?? 0);
+    const right = (edges[depth] = left + totals.ofNode[node] * scale);
     const isMatch = state.search && marked.functions[tree.func[node]];
-    const isFree = left >= (levels[tree.depth[node]]?.at(-1).right ?? 0) - NARROWEST;
-    if (right - left >= NARROWEST || (isMatch && isFree))
-      addBox(levels, node, left, Math.max(right, left + (isMatch ? 2 : 0)));
-    if (right - left < NARROWEST && !state.search) continue;
-    const children = childrenOf(node).filter((child) => totals.ofNode[child]);
-    let edge = children.reduce((sum, child) => sum + totals.ofNode[child] * scale, left);
-    for (const child of children.reverse())
-      pending.push([child, (edge -= totals.ofNode[child] * scale)]);
+    if (right - left >= NARROWEST || (isMatch && left >= (matchEdges[depth] ?? 0))) {
+      const box = addBox(levels, node, left, Math.max(right, left + (isMatch ? 2 : 0)));
+      if (isMatch) box.left = Math.min(left, width - 2);
+      matchEdges[depth] = box.right - NARROWEST / 2;
+    } else addNarrowFrame(levels, runs, node, left, right);
   }
-  return levels;
+  const isVisible = (box) => !box.count || box.right - box.left >= NARROWEST / 2;
+  const visible = Array.from(levels, (level = []) => level.filter(isVisible));
+  return visible.slice(0, visible.findLastIndex((level) => level.length) + 1);
 }
 
 /** The lane that has most of the selection. */

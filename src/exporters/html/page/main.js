@@ -8,10 +8,12 @@ import { showSearch } from "./search.js";
 import { announce, chooseNothing } from "./state.js";
 import { showTable } from "./table.js";
 import { showTimeline } from "./timeline.js";
+import { showWaits } from "./waits.js";
 
 showHeader();
 showFindings();
 showTimeline();
+showWaits();
 showGraph();
 showSearch();
 showTable();
@@ -24,7 +26,8 @@ new ResizeObserver(() => {
 }).observe(document.body);
 
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape") chooseNothing();
+  const isInField = event.target.matches?.("#search, #from, #to");
+  if (event.key === "Escape" && !isInField) chooseNothing();
   if (event.key !== "/" || event.target === byId("search")) return;
   event.preventDefault();
   byId("search").focus();

@@ -1,5 +1,5 @@
 // Colours for the canvases, which cannot follow the style sheet by themselves.
-import { amountsOf } from "./changes.js";
+import { figureOfNode, hasChanged } from "./changes.js";
 import { announce } from "./state.js";
 import { data, functions, tree } from "./trace.js";
 
@@ -8,7 +8,9 @@ export const palette = {};
 function setTheme(theme) {
   document.documentElement.dataset.theme = theme;
   const style = getComputedStyle(document.documentElement);
-  for (const name of "text quiet busy idle match fault mark frame-light".split(" ")) {
+  for (const name of "text quiet busy queued blocked idle match fault mark frame-light".split(
+    " ",
+  )) {
     palette[name] = style.getPropertyValue(`--${name}`);
   }
   announce(["look"]);
@@ -29,13 +31,17 @@ function hueOf(text) {
   return 12 + (hash % 38);
 }
 
-/** The program's own code is warm, and its runtime's is cool. In a comparison, red has grown. */
+/**
+ * The program's own code is warm, and its runtime's is cool. In a comparison, red has grown,
+ * and a change that noise could explain is pale.
+ */
 export function colourOf(node) {
   const light = palette["frame-light"];
   if (data.diff) {
-    const [before, after] = amountsOf("ofNode", node);
+    const [before, after] = figureOfNode(node);
     const strength = Math.min(1, (2 * Math.abs(after - before)) / (Math.max(before, after) || 1));
-    return `hsl(${after > before ? 4 : 215} ${90 * strength}% ${light})`;
+    const saturation = hasChanged(tree.func[node]) ? 30 + 60 * strength : 25 * strength;
+    return `hsl(${after > before ? 4 : 215} ${after === before ? 0 : saturation}% ${light})`;
   }
   const { name, isRuntime } = functions[tree.func[node]];
   return isRuntime ? `hsl(215 22% ${light})` : `hsl(${hueOf(name)} 78% ${light})`;

@@ -1,4 +1,5 @@
-// What the user has chosen. It is kept in the URL, so a link or a reload comes back to it.
+// What the user has chosen. It is kept in the URL, so a link or a reload comes back to it, and
+// Back undoes a step.
 import { axis, data, functions, lanes, tree } from "./trace.js";
 
 const DEFAULTS = {
@@ -28,27 +29,58 @@ export function announce(changed) {
   for (const { keys, react } of watchers) if (keys.some((key) => changed.includes(key))) react();
 }
 
+/** Returns whether anything changed. */
 function adopt(changes) {
-  const changed = Object.keys(changes).filter((key) => String(changes[key]) !== String(state[key]));
+  const differs = (key) => JSON.stringify(changes[key]) !== JSON.stringify(state[key]);
+  const changed = Object.keys(changes).filter(differs);
   Object.assign(state, changes);
   announce(changed);
+  return changed.length > 0;
 }
 
-/** Browsers limit how often the URL may change, so a drag is written once it pauses. */
-let pendingUrl;
-
-function writeUrl() {
+function urlOfState() {
   const chosen = Object.entries(state).filter(([key, value]) => value !== DEFAULTS[key]);
-  history.replaceState(null, "", `#${new URLSearchParams(chosen)}`.replaceAll("%2C", ","));
+  return `#${new URLSearchParams(chosen)}`.replaceAll("%2C", ",");
 }
 
-export function choose(changes) {
-  adopt(changes);
-  clearTimeout(pendingUrl);
-  pendingUrl = setTimeout(writeUrl, 100);
+let lastGesture = null;
+let pendingUrl = null; // browsers limit how often the URL may change, so a drag waits for a pause
+
+function writePendingUrl() {
+  if (pendingUrl) history.replaceState(null, "", pendingUrl.url);
+  forgetPendingUrl();
 }
 
-export const chooseNothing = () => choose(DEFAULTS);
+function forgetPendingUrl() {
+  clearTimeout(pendingUrl?.timer);
+  pendingUrl = null;
+}
+
+/** Choices in a row that have one `gesture`, such as a drag, are one step of the history. */
+export function choose(changes, gesture = {}) {
+  if (!adopt(changes)) return;
+  if (gesture === lastGesture) {
+    forgetPendingUrl();
+    pendingUrl = { url: urlOfState(), timer: setTimeout(writePendingUrl, 100) };
+    return;
+  }
+  writePendingUrl();
+  lastGesture = gesture;
+  history.pushState(null, "", urlOfState());
+}
+
+export function chooseNothing() {
+  choose(DEFAULTS);
+  announce(["reset"]);
+}
+
+/** Also moves a view that does not have all of it. */
+export function chooseRange(range, gesture) {
+  const [from, to] = shownPart();
+  if (!range || (range[0] >= from && range[1] <= to)) return choose({ range }, gesture);
+  const margin = Math.max(range[1] - range[0], to - from - (range[1] - range[0])) / 2;
+  choose({ range, view: snapRange(range[0] - margin, range[1] + margin) }, gesture);
+}
 
 /** Widens a range to what the data can answer exactly. An empty one is none. */
 export function snapRange(from, to) {
@@ -61,6 +93,8 @@ export function snapRange(from, to) {
 }
 
 function readUrl() {
+  forgetPendingUrl();
+  lastGesture = null;
   const given = new URLSearchParams(location.hash.slice(1));
   const numbers = (key) => given.get(key)?.split(",").map(Number) ?? [];
   const indexes = (key, count) =>
@@ -80,4 +114,4 @@ function readUrl() {
 }
 
 readUrl();
-addEventListener("hashchange", readUrl);
+addEventListener("popstate", readUrl);

@@ -1,5 +1,13 @@
 // The table of functions. Only the rows in sight exist, so its length costs nothing.
-import { amountsOf, changeOf, sayAmount, sayChange, verdictOn } from "./changes.js";
+import {
+  changeOf,
+  judgedFigures,
+  mainFigure,
+  sayMarkedChange,
+  sayVerdict,
+  shownFigures,
+  verdictOf,
+} from "./changes.js";
 import { button, byId, element, reveal } from "./dom.js";
 import { choose, state, watch } from "./state.js";
 import { marked, SELECTION, sides, totals } from "./totals.js";
@@ -9,7 +17,7 @@ import { sayDuration, sayNumber, sayShare, sayWeight } from "./words.js";
 const ROW_HEIGHT = 22;
 const ROWS_IN_SIGHT = 24;
 
-// A column has a `key` to sort by, its `value` for a function, and how to `say` that.
+// A column has a `key` to sort by, its `value` for a function, and how to `say` that of it.
 const weightColumns = (key, title) => [
   {
     key,
@@ -47,35 +55,32 @@ const traceColumns = () => [
     : []),
 ];
 
+const changeColumn = (figure, list, style) => ({
+  key: `${list} ${figure.noun}`,
+  title: `${list === "self" ? "Self" : "Total"} ${figure.noun} ±`,
+  style: `amount change ${style}`,
+  value: (func) => changeOf(figure, list, func),
+  say: (_, func) => sayMarkedChange(figure, list, func),
+});
+
+/** The verdict follows the figures that it is of. */
 const diffColumns = () => [
-  {
-    key: "self",
-    title: "Self ±",
-    style: "amount",
-    value: (func) => changeOf("self", func),
-    say: sayChange,
-  },
-  {
-    key: "total",
-    title: "Total ±",
-    style: "amount",
-    value: (func) => changeOf("total", func),
-    say: sayChange,
-  },
+  ...judgedFigures.flatMap((figure) =>
+    ["self", "total"].map((list) =>
+      changeColumn(figure, list, figure === mainFigure ? "" : "wide"),
+    ),
+  ),
   ...["Before", "After"].map((title, side) => ({
     key: title,
     title,
     style: "amount quiet wide",
-    value: (func) => amountsOf("total", func)[side],
-    say: sayAmount,
+    value: (func) => mainFigure.of("total", func)[side],
+    say: (value) => mainFigure.say(value),
   })),
-  {
-    key: "verdict",
-    title: "Verdict",
-    style: "amount fault",
-    value: (func) => verdictOn(functions[func].name),
-    say: String,
-  },
+  { key: "verdict", title: "Verdict", style: "amount verdict", value: verdictOf, say: sayVerdict },
+  ...shownFigures
+    .filter((figure) => !judgedFigures.includes(figure) && figure.noun !== "share")
+    .map((figure) => changeColumn(figure, "total", "quiet wide")),
 ];
 
 const columns = [
@@ -87,7 +92,7 @@ const columns = [
     value: (func) => functions[func].name,
     say: String,
   },
-  ...(functions.some(({ module }) => module)
+  ...(!data.diff && functions.some(({ module }) => module)
     ? [
         {
           key: "module",
@@ -127,7 +132,8 @@ function listFunctions() {
 function makeRow(func, index) {
   const row = element("div", "row");
   for (const { style, value, say } of columns) {
-    const cell = row.appendChild(element("span", style, say(value(func))));
+    const cell = row.appendChild(element("span", style, say(value(func), func)));
+    if (style === "amount verdict") cell.dataset.verdict = cell.textContent;
     if (style === "share")
       cell.style.setProperty("--share", `${(100 * value(func)) / totals.whole}%`);
   }
@@ -166,8 +172,14 @@ function moveInTable(event) {
   if (!step || !listed.length) return;
   event.preventDefault();
   const index = Math.min(Math.max(listed.indexOf(state.func) + step, 0), listed.length - 1);
-  reveal(byId("functions"), index * ROW_HEIGHT, ROW_HEIGHT);
-  choose({ func: listed[index] });
+  choose({ func: listed[index] }, "rows");
+  revealChosenRow();
+}
+
+function revealChosenRow() {
+  const index = listed.indexOf(state.func);
+  if (index >= 0) reveal(byId("functions"), index * ROW_HEIGHT, ROW_HEIGHT);
+  markChosenRow();
 }
 
 function addColumnHeading({ key, title, style }) {
@@ -183,5 +195,6 @@ export function showTable() {
   byId("functions").addEventListener("scroll", makeRows);
   byId("functions").addEventListener("keydown", moveInTable);
   watch([...SELECTION, "chart", "search", "sort"], listFunctions);
-  watch(["func"], markChosenRow);
+  watch(["search", "sort", "reset"], () => (byId("functions").scrollTop = 0));
+  watch(["func"], revealChosenRow);
 }

@@ -1,90 +1,46 @@
-// The timeline as a whole, and choosing a range on it by pointer or by keyboard.
+// The timeline as a whole, and what is selected on it.
+import { forgetReading } from "./counters.js";
 import { byId, element } from "./dom.js";
 import { showLanes } from "./lanes.js";
-import { placeUnder } from "./plots.js";
-import { choose, shownPart, snapRange, state, watch } from "./state.js";
+import { allowPointing } from "./plots.js";
+import { showRange } from "./range.js";
+import { choose, state, watch } from "./state.js";
 import { SELECTION, totals } from "./totals.js";
-import { axis, data, gaps, lanes, rows } from "./trace.js";
+import { axis, data, gaps, lanes, QUEUED, rows, WAITING } from "./trace.js";
 import { showTracks } from "./tracks.js";
-import { sayCount, sayPlace, sayWeightInFull, timeUnit } from "./words.js";
+import { sayCount, sayPlace, sayWeightInFull } from "./words.js";
 
-const SHORTEST_DRAG = 4;
-const [inputScale, inputUnit] = axis.kind === "time" ? timeUnit(axis.end / 10) : [1, ""];
-
-/** To about a pixel, so that the ends of a range are round numbers. */
-function rounded(place, canvas) {
-  const [from, to] = shownPart();
-  const step = 10 ** Math.max(0, Math.floor(Math.log10((to - from) / canvas.clientWidth)));
-  return Math.round(place / step) * step;
+/** With no origin, each input counts from its own first event, which is at the axis's lead. */
+function rangeOptions([from, to]) {
+  const lead = axis.lead ?? 0;
+  if (axis.kind !== "time" || to <= lead || (from && from < lead)) return null;
+  const time = (place) =>
+    (axis.origin ? `${BigInt(axis.origin) + BigInt(place)}ns` : `+${place - lead}ns`).replace(
+      /000000ns$/,
+      "ms",
+    );
+  return [...(from || axis.origin ? [`--since ${time(from)}`] : []), `--until ${time(to)}`];
 }
 
-/** A browser that takes a touch for scrolling cancels it, and the range then stays as it was. */
-function allowDragging() {
-  const timeline = byId("timeline");
-  let drag = null;
-  timeline.addEventListener("pointerdown", (event) => {
-    const canvas = event.target;
-    if (event.button || !canvas.matches(".plot")) return;
-    drag = {
-      canvas,
-      x: event.clientX,
-      start: rounded(placeUnder(event), canvas),
-      range: state.range,
-    };
-  });
-  addEventListener("pointermove", (event) => {
-    if (!drag || (!drag.hasMoved && Math.abs(event.clientX - drag.x) < SHORTEST_DRAG)) return;
-    const ends = [drag.start, rounded(placeUnder(event, drag.canvas), drag.canvas)];
-    drag.hasMoved = true;
-    choose({ range: snapRange(Math.min(...ends), Math.max(...ends)) });
-  });
-  addEventListener("pointerup", () => (drag = null));
-  addEventListener("pointercancel", () => {
-    if (drag) choose({ range: drag.range });
-    drag = null;
-  });
-}
-
-function allowTyping() {
-  const placeIn = (id, usual) => (byId(id).value ? Math.round(byId(id).value * inputScale) : usual);
-  const take = () => choose({ range: snapRange(placeIn("from", 0), placeIn("to", axis.end)) });
-  byId("from").addEventListener("change", take);
-  byId("to").addEventListener("change", take);
-  byId("range-unit").textContent = inputUnit;
-  watch(["range"], () => {
-    const [from, to] = state.range ?? [0, axis.end];
-    byId("from").value = from / inputScale;
-    byId("to").value = to / inputScale;
-  });
-}
-
-function placeShade() {
-  const plot = byId("tracks").querySelector(".plot").getBoundingClientRect();
-  const left = plot.left - byId("timeline").getBoundingClientRect().left;
-  Object.assign(byId("overlay").style, { left: `${left}px`, width: `${plot.width}px` });
-  const [from, to] = shownPart();
-  const percent = (place) => (100 * (Math.min(Math.max(place, from), to) - from)) / (to - from);
-  const [start, end] = (state.range ?? [from, to]).map(percent);
-  Object.assign(byId("range").style, { left: `${start}%`, width: `${end - start}%` });
-  byId("range").hidden = !state.range;
+/** An id also selects the threads that have it in other inputs. */
+function threadOptions(chosen) {
+  const tids = new Set(chosen.map((number) => lanes[number].tid));
+  const isExact =
+    lanes.filter(({ tid }) => tids.has(tid)).length === chosen.length &&
+    !(data.otherLanes && data.inputs.length > 1);
+  return isExact && !tids.has(undefined) && tids.size <= 8
+    ? [...tids].map((tid) => `--thread ${tid}`)
+    : null;
 }
 
 /** The options that select the same on the command line, if there are any. */
 function sameOptions() {
-  const tids = state.lanes?.map((number) => lanes[number].tid) ?? [];
-  const isAmbiguous =
-    tids.includes(undefined) || tids.length > 8 || (tids.length && data.inputs.length > 1);
-  if (isAmbiguous || (state.range && axis.kind !== "time")) return "";
-  const time = (place) =>
-    (axis.origin ? `${BigInt(axis.origin) + BigInt(place)}ns` : `+${place}ns`).replace(
-      /000000ns$/,
-      "ms",
-    );
-  return [
-    ...(state.range ? [`--since ${time(state.range[0])} --until ${time(state.range[1])}`] : []),
-    ...tids.map((tid) => `--thread ${tid}`),
-    ...(state.idle ? [] : ["--no-idle"]),
-  ].join(" ");
+  const parts = [
+    state.range ? rangeOptions(state.range) : [],
+    state.lanes ? threadOptions(state.lanes) : [],
+    state.idle ? [] : ["--no-idle"],
+  ];
+  return parts.includes(null) ? "" : parts.flat().join(" ");
 }
 
 function describeSelection() {
@@ -106,13 +62,17 @@ function showLegend() {
     swatch.style.background = `var(--${colour})`;
     byId("legend").append(element("span", "", colour ? swatch : "", text));
   };
-  add("busy or blocked", "busy");
+  add(rows.state.some(Boolean) ? "running" : "busy or blocked", "busy");
+  if (rows.state.includes(QUEUED)) add("waiting for a processor", "queued");
+  if (rows.state.some((each, row) => each === WAITING && !rows.idle[row]))
+    add("blocked", "blocked");
   if (rows.idle.includes(1)) add("idle", "idle");
   add("in the chosen function", "match");
   if (gaps.size) add("missing", "fault");
   if (data.grain > 1)
     add(`Times are kept to ${sayPlace(data.grain)}, so that the page stays small.`);
   if (data.otherMarks) add(`Not drawn: ${sayCount(data.otherMarks, "mark")}.`);
+  if (data.otherWaits) add(`Not described: ${sayCount(data.otherWaits, "minor wait")}.`);
   if (data.otherCounters) add(`Not drawn: ${sayCount(data.otherCounters, "counter")}.`);
 }
 
@@ -146,7 +106,7 @@ export function showTimeline() {
   if (!hasAxis) return;
   showTracks();
   showLegend();
-  allowDragging();
-  allowTyping();
-  watch(["range", "view", "look"], placeShade);
+  showRange();
+  allowPointing();
+  watch(["reset"], forgetReading);
 }

@@ -82,28 +82,31 @@ if (sides) {
 }
 
 /** Pairs of a function and its weight, heaviest first. A stack counts once for each. */
-function sumBy(nodes, functionOf) {
+function sumBy(nodes, functionOf, side) {
   const groups = Map.groupBy(
     nodes.sort((a, b) => a - b),
     functionOf,
   );
   groups.delete(0);
-  const weightOf = (group) => outermost(group).reduce((sum, node) => sum + totals.ofNode[node], 0);
+  const weightOf = (group) => outermost(group).reduce((sum, node) => sum + side.ofNode[node], 0);
   return heaviestFirst([...groups].map(([func, group]) => [func, weightOf(group)]));
 }
 
 const heaviestFirst = (pairs) => pairs.filter(([, weight]) => weight).sort((a, b) => b[1] - a[1]);
 
-export function childrenOf(node) {
+function childrenOf(node) {
   const children = [];
   for (let child = node + 1; child < tree.end[node]; child = tree.end[child]) children.push(child);
   return children;
 }
 
-export const callersOf = (func) =>
-  sumBy([...nodesOfFunction[func]], (node) => tree.func[tree.parent[node]]);
-export const calleesOf = (func) =>
-  sumBy(nodesOfFunction[func].flatMap(childrenOf), (node) => tree.func[node]);
+export const callersOf = (func, side = totals) =>
+  sumBy([...nodesOfFunction[func]], (node) => tree.func[tree.parent[node]], side);
+export const calleesOf = (func, side = totals) =>
+  sumBy(nodesOfFunction[func].flatMap(childrenOf), (node) => tree.func[node], side);
+
+/** The zoom is kept for a later selection, but does not apply to one that lacks its frame. */
+export const shownZoom = () => (totals.ofNode[state.zoom] ? state.zoom : 0);
 
 /** Pairs of a source line and the function's own weight on it. */
 export function linesOf(func) {

@@ -39,6 +39,7 @@ for (let i = 0; i < data.functions.length; i += 5) addFunction(...data.functions
 export const LUMPED = addFunction("[smaller stacks]");
 
 export const rows = await unpack(data.rows);
+export const [QUEUED, WAITING] = [1, 2]; // a row's state, unless it runs or does not say
 
 /** Numbers the nodes so that those below `node` run up to `end[node]`, and points the rows at them. */
 function buildTree(packed) {
@@ -106,9 +107,17 @@ for (let i = 1; calls?.start && i < calls.size; i++) calls.start[i] += calls.sta
 
 export const gaps = await unpack(data.gaps);
 for (const counter of data.counters) counter.points = await unpack(counter.points);
+for (const list of data.diff ? ["self", "total"] : [])
+  data.diff[list] = await unpack(data.diff[list]);
+
+/** The numbers of the lanes of a thread. It has several if it ran one program after another. */
+export const lanesOf = (input, tid) =>
+  [...lanes.keys()].filter((lane) => lanes[lane].input === input && lanes[lane].tid === tid);
 
 export const axis = data.axis;
 for (const { last } of lanes) {
   if (last) axis.end = Math.max(axis.end, spans.start[last - 1] + spans.length[last - 1]);
 }
 for (const { time = 0, length = 0 } of data.findings) axis.end = Math.max(axis.end, time + length);
+for (const { points } of axis.kind === "time" ? data.counters : [])
+  axis.end = Math.max(axis.end, ...points.time);

@@ -1,21 +1,16 @@
 // The strips above the threads: the axis, findings, marks and counters.
-import { addTip, byId, element } from "./dom.js";
+import { makeCounterTrack } from "./counters.js";
+import { byId, element } from "./dom.js";
 import { palette } from "./palette.js";
-import { makeTrack, placeUnder } from "./plots.js";
-import { shownPart } from "./state.js";
+import { makeTrack } from "./plots.js";
 import { axis, data } from "./trace.js";
-import { sayNumber, sayPlace } from "./words.js";
+import { sayFinding, sayPlace } from "./words.js";
 
 const TICK_SPACING = 100;
 const MARKER_WIDTH = 4;
 
-function addTrack(className, name, painter, describe) {
-  const label = element("span", "plain quiet", name);
-  const track = makeTrack(className, label, painter);
-  label.title = name;
-  if (describe) addTip(track.lastChild, describe);
-  byId("tracks").append(track);
-}
+const addTrack = (className, name, plot) =>
+  byId("tracks").append(makeTrack(className, element("span", "plain quiet", name), plot));
 
 function paintAxis({ context, height, from, to, scale, x }) {
   const least = Math.max(TICK_SPACING / scale, 1);
@@ -30,7 +25,7 @@ function paintAxis({ context, height, from, to, scale, x }) {
 
 /** Each has a `time`, a `text`, and perhaps a `length`. None is ever too narrow to see. */
 function addMarkers(className, name, markers, colourFor) {
-  const painter = ({ context, height, scale, x }) => {
+  const paint = ({ context, height, scale, x }) => {
     for (const marker of markers) {
       const width = Math.max((marker.length ?? 0) * scale, MARKER_WIDTH);
       const left = Math.min(x(marker.time), Math.max(x(axis.end) - MARKER_WIDTH, 0));
@@ -38,45 +33,22 @@ function addMarkers(className, name, markers, colourFor) {
       context.fillRect(left, 5, width, height - 10);
     }
   };
-  const describe = (event) => {
-    const [from, to] = shownPart();
-    const slack = ((to - from) / event.target.clientWidth) * MARKER_WIDTH;
-    const place = placeUnder(event);
+  const describe = (place, slack) => {
     const near = markers.filter(
       ({ time, length = 0 }) => place > time - slack && place < time + length + slack,
     );
     const texts = near.slice(0, 8).map(({ text }) => text);
     return [...texts, ...(near.length > 8 ? [`and ${near.length - 8} more`] : [])].join("\n");
   };
-  if (markers.length) addTrack(className, name, painter, describe);
-}
-
-function addCounter({ name, unit, points }) {
-  const [least, greatest] = [Math.min(0, ...points.least), Math.max(...points.greatest)];
-  const painter = ({ context, height, x }) => {
-    const y = (value) => height - 1 - ((value - least) / (greatest - least || 1)) * (height - 2);
-    context.fillStyle = palette.mark;
-    points.time.forEach((time, i) => {
-      const width = Math.max(x(points.time[i + 1] ?? axis.end) - x(time), 1);
-      const top = y(points.greatest[i]);
-      context.globalAlpha = 0.25;
-      context.fillRect(x(time), top, width, height);
-      context.globalAlpha = 1;
-      context.fillRect(x(time), top, width, y(points.least[i]) - top + 1);
-    });
-  };
-  const describe = (event) => {
-    const i = points.time.findLastIndex((time) => time <= placeUnder(event));
-    const values = new Set([points.least[i], points.greatest[i]]);
-    return i < 0 ? "" : `${name}: ${[...values].map(sayNumber).join(" to ")} ${unit}`;
-  };
-  addTrack("counter", `${name}, up to ${sayNumber(greatest)} ${unit}`, painter, describe);
+  if (markers.length) addTrack(className, name, { paint, describe });
 }
 
 export function showTracks() {
-  addTrack("axis", axis.kind === "time" ? "Time" : "Sample order", paintAxis);
+  addTrack("axis", axis.kind === "time" ? "Time" : "Sample order", { paint: paintAxis });
   if (axis.kind !== "time") return;
-  const findings = data.findings.filter((finding) => "time" in finding);
+  const findings = data.findings
+    .filter((finding) => "time" in finding)
+    .map((finding) => ({ ...finding, text: sayFinding(finding) }));
   addMarkers("findings", "Findings", findings, () => "fault");
   const marks = data.marks.map((mark) => ({
     ...mark,
@@ -88,5 +60,5 @@ export function showTracks() {
     marks,
     ({ type }) => ({ signal: "fault", mark: "mark" })[type] ?? "quiet",
   );
-  data.counters.forEach(addCounter);
+  byId("tracks").append(...data.counters.map(makeCounterTrack));
 }
