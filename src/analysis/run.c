@@ -1,21 +1,21 @@
 #include "analysis/run.h"
 
-static void extend(struct extent *extent, uint64_t from_ns, uint64_t length_ns) {
+static void extend(struct extent *extent, uint64_t from_ns, uint64_t length_ns,
+                   uint64_t period_ns) {
     extent->time.from = extent->time.to ? MIN(extent->time.from, from_ns) : from_ns;
     extent->time.to = MAX(extent->time.to, saturating_add(from_ns, length_ns));
+    extent->period_ns = MAX(extent->period_ns, period_ns);
 }
 
 void extent_add(struct extent *extent, const struct batch *batch) {
     VECTOR_EACH (event, &batch->events) {
-        const struct detail *detail = event->detail;
-        if (detail->type != TRACEMILL_SAMPLE || event->time_ns == UNKNOWN)
-            continue;
-        extend(extent, event->time_ns, saturating_multiply(event->count, detail->period_ns));
-        extent->period_ns = MAX(extent->period_ns, detail->period_ns);
+        uint64_t period_ns = event->detail->period_ns;
+        if (event->detail->type == TRACEMILL_SAMPLE && event->time_ns != UNKNOWN)
+            extend(extent, event->time_ns, saturating_multiply(event->count, period_ns), period_ns);
     }
-    VECTOR_EACH (finding, &batch->findings) {
-        if (finding_lost_samples(finding) && finding_has_extent(finding))
-            extend(extent, finding->time_ns, finding->duration_ns);
+    VECTOR_EACH (gap, &batch->findings) {
+        if (finding_lost_samples(gap) && finding_has_extent(gap))
+            extend(extent, gap->time_ns, gap->duration_ns, gap->period_ns);
     }
 }
 

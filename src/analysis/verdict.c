@@ -214,7 +214,7 @@ bool comparison_judge(struct comparison *comparison, struct warnings *warnings,
              (struct sequence *[]){&runs->sequences[BEFORE], &runs->sequences[AFTER]},
              comparison->criteria.ignore_values, &comparison->divergence, error)))
         return false;
-    if (has_shares && !is_other_work)
+    if (comparison_judges_figures(comparison))
         comparison->verdict = judge_changes(comparison);
     if (comparison->divergence.found || comparison->endings.found)
         comparison->verdict = VERDICT_FAIL;

@@ -45,6 +45,11 @@ static inline bool comparison_is_by_time(const struct comparison *comparison) {
            (comparison->are_whole && comparison->shares.has_time);
 }
 
+/* Samples of runs that ended differently are not of the same work, so they are only shown. */
+static inline bool comparison_judges_figures(const struct comparison *comparison) {
+    return comparison->shares.changes && !(comparison->of_samples && comparison->endings.found);
+}
+
 /* Whether it fails by time. */
 static inline bool comparison_is_slower(const struct comparison *comparison) {
     return MAX(comparison->of_whole, comparison->of_elapsed) == VERDICT_FAIL ||

@@ -153,10 +153,10 @@ static void advise_on_noise(struct buffer *out, const struct comparison *compari
 
 void comparison_explain(struct buffer *out, const struct comparison *comparison) {
     const struct design *design = &comparison->shares.design;
-    bool has_figures = comparison->shares.changes;
+    bool has_figures = comparison_judges_figures(comparison);
     if (comparison->endings.found)
         explain_endings(out, comparison);
-    if (has_figures && !(comparison->endings.found && comparison->of_samples)) {
+    if (has_figures) {
         if (comparison_is_by_time(comparison) && MIN(design->runs[BEFORE], design->runs[AFTER]) > 1)
             buffer_add_text(out, design->is_paired
                                      ? "Runs of the same name are compared in pairs.\n"

@@ -125,7 +125,8 @@ void diff_print_json(const struct diff *diff) {
         add_change(&json, "self", &change->self, comparison->shares.has_time);
         add_change(&json, "total", &change->total, comparison->shares.has_time);
         json_bool(&json, "fails", share_change_verdict(change) == VERDICT_FAIL);
-        json_text(&json, "verdict", verdict_names[share_change_verdict(change)]);
+        if (comparison_judges_figures(comparison))
+            json_text(&json, "verdict", verdict_names[share_change_verdict(change)]);
         json_close_object(&json);
     }
     json_close_list(&json);

@@ -4,7 +4,8 @@ import gzip
 import random
 import re
 
-from tests.support import DATA, Case
+from tests.ci_job import run_job
+from tests.support import DATA, PROGRAM, Case
 
 RECIPE = "--slower", 10, "--no-idle"
 PASS, FAIL, UNDECIDED = 0, 1, 3
@@ -126,7 +127,9 @@ class Noise(Gate):
             for name, work in ("main", 1), ("1", 1), ("2", 2):
                 for number, load in enumerate(loads):
                     speed = load * draw.lognormvariate(0, 0.07)
-                    counts = [round(draw.gauss(n * speed, n**0.5)) for n in (300 * work, 500, 200)]
+                    counts = [
+                        round(draw.gauss(n * speed, n**0.5)) for n in (300 * work, 500, 200)
+                    ]
                     self.write(f"{name}/{number}", "m;f {}\nm;g {}\nm;h {}\n".format(*counts))
             for work, found in statuses.items():
                 arguments = "--json", "main", work, "--slower", 10
@@ -208,6 +211,30 @@ class Elapsed(Gate):
         text = self.judge("main", "busy", *RECIPE, "--value", "cpu", status=PASS)
         self.assertIn("The whole processor time changed by +0.0%.", text)
         self.judge("busy", self.side("more", parse=700), *RECIPE, "--value", "cpu", status=FAIL)
+
+
+class Job(Gate):
+    """So that the noise is known, `record` here only copies the run that a benchmark names."""
+
+    def run_with(self, loads):
+        self.side("main", [1] * 20, parse=200)
+        self.side("branch", loads, parse=200)
+        self.write(
+            "bin/tracemill",
+            f'#!/bin/sh\n[ "$1" = record ] || exec "{PROGRAM}" "$@"\n'
+            f'cp "{self.folder}/$("$5")/$(basename "$3")" "$3"\n',
+        ).chmod(0o755)
+        done = run_job(self.folder, "echo main", "echo branch", self.folder / "bin")
+        return done.returncode, re.findall(r"Verdict: (\w+)", done.stdout)
+
+    def test_it_stops_at_a_pass(self):
+        self.assertEqual(self.run_with([1] * 5), (PASS, ["pass"]))
+
+    def test_it_records_more_while_the_verdict_is_undecided(self):
+        self.assertEqual(self.run_with([1.9] + [1] * 9), (PASS, ["undecided", "pass"]))
+
+    def test_it_does_not_pass_what_stays_undecided(self):
+        self.assertEqual(self.run_with([4] + [1] * 19), (UNDECIDED, ["undecided"] * 3))
 
 
 class Notes(Gate):

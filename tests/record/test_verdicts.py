@@ -3,6 +3,7 @@
 import subprocess
 import time
 
+from tests.ci_job import run_job
 from tests.record.support import RecorderCase, functions
 from tests.support import DATA, tool
 
@@ -19,6 +20,32 @@ class Verdicts(RecorderCase):
         self.run_program("record", "-o", "a", "--break", "rest", self.program, "alternate", 0, 0.1)
         self.run_program("record", "-o", "b", "--break", "rest", "--count", 3, self.program)
         self.assertEqual(self.json("diff", "a", "b", status=1)["divergence"]["cause"], "length")
+
+    def test_the_manuals_job_fails_a_branch_that_crashes(self):
+        done = run_job(self.folder, "sleep 0.05", "ulimit -c 0; kill -SEGV $$")
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertIn("1.tmill has exit 0 before, and signal SIGSEGV after", done.stdout)
+
+    def test_another_exit_status_is_other_work(self):
+        for name, status in ("a", 0), ("b", 3):
+            self.run_program("record", "-o", name, "sh", "-c", f"exit {status}", status=status)
+        self.assertIn("exit 0 before, and exit 3 after", self.text("diff", "a", "b", status=1))
+
+    def test_a_longer_sleep_fails_although_it_is_idle(self):
+        """The second sleep goes by how long the first run took, however the machine stalled."""
+        start = time.monotonic()
+        self.run_program("record", "-o", "a", "sleep", 0.3)
+        self.run_program("record", "-o", "b", "sleep", 2 * (time.monotonic() - start) + 0.5)
+        self.assertRegex(
+            self.text("diff", "a", "b", "--slower", 10, "--no-idle", status=1),
+            r"Elapsed time changed by \+\S+, which is over the limit of 10%\.",
+        )
+
+    def test_a_run_that_had_not_ended_is_not_as_fast_as_one_that_had(self):
+        self.run_program("record", "-o", "a", "sleep", 0.3)
+        self.record_enough("--pid", self.start("sleep", 600).pid, samples=5)
+        text = self.text("diff", "a", "run.tmill", "--slower", 10, status=1)
+        self.assertIn("exit 0 before, and no recorded end after", text)
 
     def test_both_engines_name_functions_alike(self):
         self.build("nest.cpp", "-O2", compiler="c++")

@@ -54,6 +54,7 @@ static void add_verdict(struct json *json, const struct comparison *comparison,
     struct buffer reasons = {0};
     json_open_object(json, "diff");
     json_text(json, "verdict", verdict_names[comparison->verdict]);
+    json_bool(json, "isJudged", comparison_judges_figures(comparison));
     json_bool(json, "judgesShares", criteria->slower < 0 || criteria->threshold >= 0);
     json_bool(json, "judgesAmounts", criteria->slower >= 0);
     json_bool(json, "showsAmounts", comparison_is_by_time(comparison));

@@ -64,3 +64,11 @@ export const sayVerdict = (verdict) => ["", "undecided", "fails"][verdict];
 
 export const hasChanged = (func) =>
   verdictOf(func) || mainFigure.isReal("self", func) || mainFigure.isReal("total", func);
+
+/** By verdict, then what is real, and then by size, with a function before its callers. */
+export function importanceOf(func) {
+  const [self, total] = ["self", "total"].map((list) => changeOf(mainFigure, list, func));
+  const size = Math.abs(self) + Math.abs(total) / 10 + self / 1000;
+  const whole = Math.max(...mainFigure.of("total", 0)) || 1;
+  return 4 * verdictOf(func) + (hasChanged(func) ? 2 : 0) + size / whole;
+}

@@ -13,7 +13,7 @@ import {
 import { button, byId, element } from "./dom.js";
 import { choose, state, watch } from "./state.js";
 import { calleesOf, callersOf, linesOf, SELECTION, sides, totals } from "./totals.js";
-import { functions } from "./trace.js";
+import { data, functions } from "./trace.js";
 import { sayCount, sayDuration, sayNumber, sayShare, sayWeight } from "./words.js";
 
 const MOST_LISTED = 100;
@@ -27,7 +27,7 @@ function weightCells(weight) {
 }
 
 const changeCells = ([before, after]) => [
-  ...[before, after].map((value) => cell("amount quiet wide", mainFigure.say(value))),
+  ...[before, after].map((value) => cell("amount quiet", mainFigure.say(value))),
   cell("amount", mainFigure.sayChange(after - before)),
 ];
 
@@ -117,7 +117,8 @@ function describeFunction() {
   if (!func) return [element("p", "quiet", `Choose a function to see its ${contents}.`)];
   const heading = element("h2", "", functions[func].name);
   if (sides) {
-    const facts = [`Verdict: ${sayVerdict(verdictOf(func)) || "passes"}`, functions[func].module];
+    const verdict = data.diff.isJudged ? sayVerdict(verdictOf(func)) || "passes" : "not judged";
+    const facts = [`Verdict: ${verdict}`, functions[func].module];
     const title = (name) => `${name}: ${mainFigure.noun} before, after and change`;
     return [
       heading,

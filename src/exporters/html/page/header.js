@@ -37,8 +37,10 @@ function describeComparison({ verdict, reasons, showsAmounts }) {
       elapsed && `${sayDuration(elapsed)} elapsed`,
       endings,
     ];
-    addFact(parts.filter(Boolean).join(", "));
-    if (missing) addFact(`${sayCount(missing, "sample")} missing`, "fault");
+    const loss = missing
+      ? [", ", element("b", "fault", `${sayCount(missing, "sample")} missing`)]
+      : [];
+    byId("facts").append(element("div", "quiet", parts.filter(Boolean).join(", "), ...loss));
   });
   const box = byId("verdict");
   box.append(

@@ -1,6 +1,7 @@
 // The table of functions. Only the rows in sight exist, so its length costs nothing.
 import {
   changeOf,
+  importanceOf,
   judgedFigures,
   mainFigure,
   sayMarkedChange,
@@ -77,7 +78,13 @@ const diffColumns = () => [
     value: (func) => mainFigure.of("total", func)[side],
     say: (value) => mainFigure.say(value),
   })),
-  { key: "verdict", title: "Verdict", style: "amount verdict", value: verdictOf, say: sayVerdict },
+  {
+    key: "verdict",
+    title: "Verdict",
+    style: "amount verdict",
+    value: importanceOf,
+    say: (_, func) => sayVerdict(verdictOf(func)),
+  },
   ...shownFigures
     .filter((figure) => !judgedFigures.includes(figure) && figure.noun !== "share")
     .map((figure) => changeColumn(figure, "total", "quiet wide")),
@@ -109,7 +116,8 @@ let listed = [];
 
 /** A "-" before the key turns the order round. */
 function sortOrder() {
-  const column = columns.find(({ key }) => key === state.sort.replace("-", "")) ?? columns[0];
+  const named = (name) => columns.find(({ key }) => key === name);
+  const column = named(state.sort.replace("-", "")) ?? named(data.diff ? "verdict" : "self");
   return { column, isReversed: state.sort.startsWith("-") };
 }
 
