@@ -41,9 +41,11 @@ static const char *amount_noun(const struct comparison *comparison) {
 static void add_percent(struct buffer *out, double percent, double limit) {
     enum { MOST_DECIMALS = 6 };
     int decimals = 1;
-    for (double unit = 10; decimals < MOST_DECIMALS && limit > 0; decimals++, unit *= 10)
+    for (; decimals < MOST_DECIMALS && limit > 0; decimals++) {
+        double unit = pow(10, decimals);
         if (is_over_limit(round(percent * unit) / unit, limit) == is_over_limit(percent, limit))
             break;
+    }
     buffer_printf(out, "%+.*f%%", decimals, percent);
 }
 

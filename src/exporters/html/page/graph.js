@@ -34,8 +34,8 @@ const hasFocus = (box) => box === cursor && graph.matches(":focus-visible");
 
 /** Stripes tell them from one wide frame. */
 function paintNarrowFrames(context, box, top) {
-  const name = sayCount(box.count, "narrow frame");
-  const room = context.measureText(name).width + 14;
+  const name = box.right - box.left > 80 ? sayCount(box.count, "narrow frame") : "";
+  const room = name ? context.measureText(name).width + 14 : Infinity;
   const isNamed = room <= box.right - box.left;
   context.fillStyle = palette.idle;
   context.fillRect(box.left, top, box.right - box.left, LEVEL_HEIGHT - 1);

@@ -6,7 +6,7 @@ import { data, isWithin, lanes, rows, spans, tree } from "./trace.js";
 const NARROWEST = 1;
 
 function addBox(levels, node, left, right) {
-  const box = { node, left, right };
+  const box = { node, left, right, count: 0, weight: 0 }; // the last two are of narrow frames
   (levels[tree.depth[node]] ??= []).push(box);
   return box;
 }
@@ -15,7 +15,7 @@ function addBox(levels, node, left, right) {
 function addNarrowFrame(levels, runs, node, left, right) {
   const depth = tree.depth[node];
   if (!runs[depth] || left - runs[depth].right >= NARROWEST / 2)
-    runs[depth] = Object.assign(addBox(levels, node, left, right), { count: 0, weight: 0 });
+    runs[depth] = addBox(levels, node, left, right);
   const run = runs[depth];
   if (totals.ofNode[node] > totals.ofNode[run.node]) run.node = node;
   run.right = right;
