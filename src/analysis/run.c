@@ -1,24 +1,5 @@
 #include "analysis/run.h"
 
-static void extend(struct extent *extent, uint64_t from_ns, uint64_t length_ns,
-                   uint64_t period_ns) {
-    extent->time.from = extent->time.to ? MIN(extent->time.from, from_ns) : from_ns;
-    extent->time.to = MAX(extent->time.to, saturating_add(from_ns, length_ns));
-    extent->period_ns = MAX(extent->period_ns, period_ns);
-}
-
-void extent_add(struct extent *extent, const struct batch *batch) {
-    VECTOR_EACH (event, &batch->events) {
-        uint64_t period_ns = event->detail->period_ns;
-        if (event->detail->type == TRACEMILL_SAMPLE && event->time_ns != UNKNOWN)
-            extend(extent, event->time_ns, saturating_multiply(event->count, period_ns), period_ns);
-    }
-    VECTOR_EACH (gap, &batch->findings) {
-        if (finding_lost_samples(gap) && finding_has_extent(gap))
-            extend(extent, gap->time_ns, gap->duration_ns, gap->period_ns);
-    }
-}
-
 void runs_open(struct runs *runs, const char *value, const struct idle_rules *rules) {
     *runs = (struct runs){0};
     call_table_open(&runs->table, PRECISION_FUNCTION, KEEP_THREADS | KEEP_STATES | KEEP_ORDER,
@@ -28,9 +9,9 @@ void runs_open(struct runs *runs, const char *value, const struct idle_rules *ru
 void runs_take(struct runs *runs, enum side side, const struct batch *batch) {
     summary_add(&runs->summary, batch);
     call_table_add(&runs->table, batch);
-    extent_add(&runs->open.extent, batch);
+    coverage_add(&runs->coverage, batch);
     VECTOR_EACH (event, &batch->events)
-        runs->open.samples_queued += event->detail->flags & DETAIL_QUEUED ? event->count : 0;
+        runs->samples_queued += event->detail->flags & DETAIL_QUEUED ? event->count : 0;
     if (!runs->sides[side].count)
         sequence_add(&runs->sequences[side], batch);
 }
@@ -38,14 +19,11 @@ void runs_take(struct runs *runs, enum side side, const struct batch *batch) {
 static struct run summarise(struct runs *runs, uint64_t samples_seen) {
     const struct summary *summary = &runs->summary;
     const uint64_t *events = summary->all.events;
-    struct run run = runs->open;
-    run.counts = summary->all;
+    struct run run = {.counts = summary->all, .samples_queued = runs->samples_queued};
     run.inputs = pool_count(&summary->inputs);
     run.threads = pool_count(&summary->threads);
     run.ordered_events = events[TRACEMILL_ENTRY] + events[TRACEMILL_EXIT] + events[TRACEMILL_STEP];
     run.samples_taken = MAX(samples_seen, events[TRACEMILL_SAMPLE]);
-    double taken = (double)run.samples_taken;
-    run.coverage = taken > 0 ? taken / (taken + (double)run.counts.findings.missing) : 1;
     struct buffer scratch = {0};
     const char *ending = summary_ending(summary, &scratch);
     run.ending = ending ? pool_add_text(&runs->texts, span_of(ending)) : NULL;
@@ -55,13 +33,20 @@ static struct run summarise(struct runs *runs, uint64_t samples_seen) {
     return run;
 }
 
+void run_set_coverage(struct run *run, const struct call_table *table,
+                      const struct coverage *coverage) {
+    run->extent = coverage->extent;
+    run->has_thread_gaps = coverage->has_thread_gaps;
+    run->loss_factor = coverage_factor(coverage, table, &run->part);
+}
+
 bool runs_end_run(struct runs *runs, enum side side, const char *name, uint64_t samples_seen,
                   struct warnings *warnings, tracemill_error *error) {
     struct run run = summarise(runs, samples_seen);
     run.name = pool_add_text(&runs->texts, span_of(name));
     summary_free(&runs->summary);
     runs->summary = (struct summary){0};
-    runs->open = (struct run){0};
+    runs->samples_queued = 0;
     const char *value = runs->table.asked_value;
     bool asks_cpu = runs->table.asks_cpu;
     if (run_is_blank(&run)) { /* it has no values, and that is no fault of the user's */
@@ -74,6 +59,8 @@ bool runs_end_run(struct runs *runs, enum side side, const char *name, uint64_t 
     if (!is_weighed)
         return false;
     run.part = runs->table.part;
+    run_set_coverage(&run, &runs->table, &runs->coverage);
+    coverage_free(&runs->coverage);
     call_table_start_part(&runs->table);
     if (!runs->sides[side].count)
         runs->sequences[side].was_cut = run.was_cut;
@@ -108,6 +95,7 @@ void runs_free(struct runs *runs) {
         sequence_free(&runs->sequences[side]);
     }
     summary_free(&runs->summary);
+    coverage_free(&runs->coverage);
     pool_free(&runs->texts);
 }
 
@@ -131,5 +119,5 @@ bool run_has_time(const struct run *run) {
 
 double run_amount(const struct run *run, uint64_t weight) {
     uint64_t period_ns = sample_period(&run->part);
-    return (double)weight * (double)MAX(period_ns, 1) / run->coverage;
+    return (double)weight * (double)MAX(period_ns, 1) * run->loss_factor;
 }

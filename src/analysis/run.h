@@ -1,15 +1,9 @@
 /* The runs of a comparison. All are in one call table, of which each is a part. */
 #pragma once
 
-#include "analysis/call_table.h"
+#include "analysis/coverage.h"
 #include "analysis/growth.h"
 #include "analysis/summary.h"
-
-/* From the start of a run's first sample, taken or lost, to the end of its last. */
-struct extent {
-    struct interval time;
-    uint64_t period_ns; /* the longest */
-};
 
 struct run {
     const char *name; /* within its folder */
@@ -22,7 +16,8 @@ struct run {
     uint64_t samples_queued;
     const char *ending; /* one of the runs' `texts`, or NULL if its trace does not say */
     bool was_cut;       /* the recorder stopped while the program went on */
-    double coverage;    /* the part of its samples that were not lost */
+    bool has_thread_gaps;
+    double loss_factor; /* see coverage_factor() */
 };
 
 typedef VECTOR(struct run) run_list;
@@ -35,12 +30,10 @@ struct runs {
     struct pool texts;
 
     /* Of the run being read. */
-    struct run open;
+    struct coverage coverage;
+    uint64_t samples_queued;
     struct summary summary;
 };
-
-/* A zeroed extent is empty. */
-void extent_add(struct extent *extent, const struct batch *batch);
 
 /* The value and the rules may be NULL. Open runs must not move. */
 void runs_open(struct runs *runs, const char *value, const struct idle_rules *rules);
@@ -51,6 +44,10 @@ void runs_take(struct runs *runs, enum side side, const struct batch *batch);
 /* `samples_seen` counts those that a filter then dropped for their stacks too, or is 0. */
 bool runs_end_run(struct runs *runs, enum side side, const char *name, uint64_t samples_seen,
                   struct warnings *warnings, tracemill_error *error);
+
+/* For a run whose samples a filter has thinned, `coverage` may be of them all. */
+void run_set_coverage(struct run *run, const struct call_table *table,
+                      const struct coverage *coverage);
 
 /* Runs are paired if both sides have several, of the same names but for their extensions. */
 struct design runs_design(const struct runs *runs);

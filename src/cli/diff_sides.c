@@ -81,33 +81,48 @@ static bool read_runs(struct side_reader *reader) {
     return !session->error.status && end_run(reader);
 }
 
-/* Idle time elapses too, so a run is read again without the filter, which has kept any pipe. */
-static bool measure_extent(struct session *session, const struct listed_input *input,
-                           struct extent *extent) {
+/* Samples that a filter drops for their stacks also took time, and are of a thread that lost some.
+ */
+static bool recount_run(struct diff *diff, const struct listed_input *input, struct run *run) {
+    struct session *session = diff->session;
     const struct trace_options *given = &session->trace->options;
     struct trace_options options = {given->format, given->symbols, given->clock_hz,
-                                    .counts_only = true};
+                                    .counts_only = true, .filter = given->filter};
+    options.filter.function = NULL;
+    options.filter.excluded.count = 0;
+    options.filter.no_idle = false;
     struct trace *trace = trace_open_inputs(input, 1, &options, &session->error);
-    *extent = (struct extent){0};
+    struct coverage coverage = {0};
     for (const struct batch *batch; trace && (batch = trace_read(trace, &session->error));)
-        extent_add(extent, batch);
+        coverage_add(&coverage, batch);
+    run_set_coverage(run, &diff->comparison.runs.table, &coverage);
+    coverage_free(&coverage);
     trace_close(trace);
     return !session->error.status;
 }
 
+static bool needs_recount(const struct comparison *comparison, const struct run *run) {
+    return run->samples_taken > run->counts.events[TRACEMILL_SAMPLE] &&
+           (run->has_thread_gaps || (run->ending && comparison_wants_elapsed(comparison)));
+}
+
 static bool read_open_side(struct side_reader *reader) {
-    struct session *session = reader->diff->session;
-    tracemill_trace *trace = session->trace;
-    struct comparison *comparison = &reader->diff->comparison;
-    bool reads_twice = trace->options.filter.no_idle && comparison_wants_elapsed(comparison);
+    struct diff *diff = reader->diff;
+    tracemill_trace *trace = diff->session->trace;
+    const struct filter_options *filter = &trace->options.filter;
+    bool may_recount = filter->no_idle || filter->function || filter->excluded.count;
     trace->options.observer.on_remark = ignore_remark;
     reader->input = trace->inputs;
+    VECTOR_EACH (origin, &trace->list.origins) {
+        if (may_recount && !origin_keep(*origin, &diff->session->error))
+            return false;
+    }
     if (!read_runs(reader))
         return false;
     say_remarks(reader);
-    for (size_t i = 0; reads_twice && i < trace->input_count; i++) {
-        struct run *run = &comparison->runs.sides[reader->side].items[i];
-        if (run->ending && !measure_extent(session, &trace->inputs[i], &run->extent))
+    for (size_t i = 0; may_recount && i < trace->input_count; i++) {
+        struct run *run = &diff->comparison.runs.sides[reader->side].items[i];
+        if (needs_recount(&diff->comparison, run) && !recount_run(diff, &trace->inputs[i], run))
             return false;
     }
     return true;

@@ -213,6 +213,20 @@ class Elapsed(Gate):
         self.judge("busy", self.side("more", parse=700), *RECIPE, "--value", "cpu", status=FAIL)
 
 
+class Losses(Gate):
+    def test_a_threads_lost_samples_are_taken_to_be_like_its_others(self):
+        """Of two threads that run for a second, the one in `copy` lacks a fifth of its samples."""
+        trace = DATA / "page/thread-gap.tmill"
+        for options, milliseconds in [
+            ((), 2000),
+            (("--function", "copy"), 1000),
+            (("--exclude", "copy"), 1000),
+            (("--thread", "stalled"), 1000),
+        ]:
+            result = self.json("diff", "-", trace, *options, stdin=trace.read_bytes())
+            self.assertEqual(result["before"]["time_ns"], milliseconds * MS, options)
+
+
 class Job(Gate):
     """So that the noise is known, `record` here only copies the run that a benchmark names."""
 
