@@ -169,11 +169,11 @@ test("a thread that lacks the zoomed frame shows its own graph", async () => {
 });
 
 test("a reload shows the selected thread, and Reset the first", async () => {
-  const threads = upTo(60).map((n) => phase(0, 100 - n, `tid=${n + 1} frame function=f`));
+  const threads = upTo(260).map((n) => phase(0, 300 - n, `tid=${n + 1} frame function=f`));
   const file = await open([writeTrace(threads)]);
   for (const width of [1200, 390]) {
-    await visit(`file://${file}#lanes=59`, width);
-    assert.equal(await textOf(".lane [aria-pressed=true]"), "thread 60");
+    await visit(`file://${file}#lanes=259`, width);
+    assert.equal(await textOf(".lane [aria-pressed=true]"), "thread 260");
     assert.ok(await isInSight(".lane [aria-pressed=true]"));
   }
   await clickOn("#reset", "");
@@ -203,14 +203,11 @@ test("a waiter leads to its holder, and on along the chain", async () => {
     ]),
   ]);
   const sentences = await textsOf("#waits .name");
-  assert.match(
-    sentences[0],
-    /^Deadlock: left \(5\) waits in one < main for x that right \(6\) holds/,
-  );
+  assert.match(sentences[0], /^Deadlock: left \(5\) waits in one for x that right \(6\) holds/);
   assert.equal(
     sentences[2],
-    "2 threads wait in get < main for mutex <a> that refresher (3) holds, " +
-      "which mostly waits in refresh < main for mutex b",
+    "2 threads wait in get for mutex <a> that refresher (3) holds, " +
+      "which mostly waits in refresh for mutex b",
   );
   const { x, y } = await boxOf("#lanes .plot");
   await page.mouse.move(Math.round(x + 50), Math.round(y + 9));
@@ -218,7 +215,7 @@ test("a waiter leads to its holder, and on along the chain", async () => {
   await clickOn("#waits .holder", "refresher");
   assert.equal(await textOf("#selection code"), "--thread 3");
   await clickOn("#waits .holder", "writer");
-  assert.deepEqual(await textsOf("#waits .name"), ["writer (4) sleeps in nap < main"]);
+  assert.deepEqual(await textsOf("#waits .name"), ["writer (4) sleeps in nap"]);
   assert.equal(await frameAt(0.5, 2), "nap");
   const { waits } = JSON.parse(tracemill(["report", "--json", "made.tmill"]));
   await page.click("#reset");

@@ -2,11 +2,12 @@
 
 #include "exporters/html/page_rows.h"
 
-enum { MOST_WAITS = 1000, LONGEST_OBJECT = 160 };
+enum { MOST_WAITS = 1000, LONGEST_OBJECT = 160, LONGEST_NAME = 56 };
 
 struct page_wait {
     struct page_wait_key {
         const struct wait *wait;
+        struct place where;
         uint32_t holder_row;
         uint16_t is_deadlock, is_idle;
     } key;
@@ -14,11 +15,13 @@ struct page_wait {
     uint32_t place;
 };
 
-static struct page_wait_key key_of(const struct page_waits *waits, uint32_t row) {
+static struct page_wait_key key_of(struct page_waits *waits, uint32_t row) {
     const struct row_context *context = row_context(waits->analysis.tree->table, row);
+    if (!context->wait)
+        return (struct page_wait_key){0};
     struct row_wait known = waits_of_row(&waits->analysis, row);
-    return (struct page_wait_key){context->wait, known.holder_row, known.is_deadlock,
-                                  context->is_idle};
+    return (struct page_wait_key){context->wait, waits_place(&waits->analysis, row),
+                                  known.holder_row, known.is_deadlock, context->is_idle};
 }
 
 static int most_telling_first(const void *left, const void *right) {
@@ -48,7 +51,7 @@ void page_waits_choose(struct page_waits *waits, const struct call_tree *tree) {
         ((struct page_wait *)waits->kept.items[i])->place = (uint32_t)i + 1;
 }
 
-uint32_t page_wait_place(const struct page_waits *waits, uint32_t row) {
+uint32_t page_wait_place(struct page_waits *waits, uint32_t row) {
     if (!waits->kept.count)
         return 0;
     struct page_wait_key key = key_of(waits, row);
@@ -56,8 +59,20 @@ uint32_t page_wait_place(const struct page_waits *waits, uint32_t row) {
     return wait && wait->place <= waits->kept.count ? wait->place : 0;
 }
 
-void json_page_waits(struct json *json, const struct page_waits *waits,
-                     const struct page_rows *page) {
+static void add_where(struct json *json, const char *key, const struct call_tree *tree,
+                      struct place where) {
+    const uint32_t functions[] = {where.function, where.caller};
+    struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(functions) && functions[i]; i++) {
+        buffer_add_text(&text, i ? " < " : "");
+        function_add_label(&text, function_at(&tree->functions.list, functions[i]), NAME_SHORT,
+                           LONGEST_NAME);
+    }
+    json_span(json, key, buffer_span(&text));
+    buffer_free(&text);
+}
+
+void json_page_waits(struct json *json, struct page_waits *waits, const struct page_rows *page) {
     json_open_list(json, "waits");
     VECTOR_EACH (each, &waits->kept) {
         const struct page_wait_key *key = *each;
@@ -65,8 +80,12 @@ void json_page_waits(struct json *json, const struct page_waits *waits,
         json_open_object(json, NULL);
         json_text(json, "kind", wait_kind_name(key->wait->kind));
         json_span(json, "object", span_first(pool_span(key->wait->object), LONGEST_OBJECT));
+        add_where(json, "where", page->tree, key->where);
         json_number(json, "holder", key->wait->holder);
         json_number(json, "holderRow", holder ? pool_id(holder) - 1 : UNKNOWN);
+        if (holder)
+            add_where(json, "holderWhere", page->tree,
+                      waits_place(&waits->analysis, key->holder_row));
         json_flag(json, "deadlock", key->is_deadlock);
         json_close_object(json);
     }

@@ -15,10 +15,9 @@ struct page_waits {
 void page_waits_choose(struct page_waits *waits, const struct call_tree *tree);
 
 /* For a row of the call table, the place of its wait from 1, or 0 if none is kept. */
-uint32_t page_wait_place(const struct page_waits *waits, uint32_t row);
+uint32_t page_wait_place(struct page_waits *waits, uint32_t row);
 
 /* Adds the member "waits". A holder's row is the page's. */
-void json_page_waits(struct json *json, const struct page_waits *waits,
-                     const struct page_rows *page);
+void json_page_waits(struct json *json, struct page_waits *waits, const struct page_rows *page);
 
 void page_waits_free(struct page_waits *waits);

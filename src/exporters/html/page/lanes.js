@@ -16,6 +16,7 @@ import {
 } from "./words.js";
 import { describeState } from "./waits.js";
 
+const MOST_LAID_OUT = 200; // of more, the browser skips those that are out of sight
 const LAYERS = ["match", "busy", "queued", "blocked", "idle"];
 
 function layerOf(row) {
@@ -158,6 +159,7 @@ function revealChosenLane() {
 }
 
 export function showLanes() {
+  byId("lanes").classList.toggle("many", lanes.length > MOST_LAID_OUT);
   addGroups([...lanes.keys()], "input", inputName, (ofInput) =>
     addGroups(
       ofInput,

@@ -3,9 +3,10 @@ import { button, byId, element } from "./dom.js";
 import { choose, state, watch } from "./state.js";
 import { SELECTION, totals } from "./totals.js";
 import { data, lanes, lanesOf, QUEUED, rows, WAITING } from "./trace.js";
-import { laneName, pathOf, sayCount, sayShare, threadName } from "./words.js";
+import { laneName, sayCount, sayShare, threadName } from "./words.js";
 
 const MOST_WAITS_LISTED = 50;
+const MINOR_WAIT = 0.02; // of what is not idle
 
 /** After the verb: what goes before an object, and what stands in for none. */
 const WAIT_PHRASES = {
@@ -24,9 +25,10 @@ const waitOf = (row) => data.waits[rows.wait[row] - 1];
 const inputOf = (row) => lanes[rows.lane[row]].input;
 
 /** Such as "waits in f for mutex 0x40". */
-function sayActivity(row, { isPlural = false, place = ` in ${pathOf(rows.node[row], 2)}` } = {}) {
+function sayActivity(row, where, isPlural = false) {
+  const place = where ? ` in ${where}` : "";
   const wait = waitOf(row);
-  if (!rows.state[row]) return `is${place}`;
+  if (!rows.state[row]) return `is${place || " busy"}`;
   const verb = (wait?.kind === "sleep" ? "sleep" : "wait") + (isPlural ? "" : "s");
   if (!wait) return verb + place + (rows.state[row] === QUEUED ? " for a processor" : "");
   const [beforeObject, withoutObject] = WAIT_PHRASES[wait.kind];
@@ -38,7 +40,7 @@ export function describeState(row) {
   if (!rows.state[row]) return "";
   const holder = waitOf(row)?.holder;
   const held = holder === undefined ? "" : `, which ${threadName(inputOf(row), holder)} holds`;
-  return sayActivity(row, { place: "" }) + held;
+  return sayActivity(row, "") + held;
 }
 
 /** By what they wait for and who holds it; or, if nobody does, by where they wait. */
@@ -47,7 +49,7 @@ function groupWaits() {
   totals.ofRow.forEach((weight, row) => {
     const wait = weight && rows.state[row] === WAITING && waitOf(row);
     if (!wait) return;
-    const place = wait.holder ?? pathOf(rows.node[row], 2);
+    const place = wait.holder ?? wait.where;
     const key = JSON.stringify([inputOf(row), wait.kind, wait.object, place, rows.idle[row]]);
     if (!groups.has(key)) groups.set(key, { row, weight: 0, waiters: new Set(), deadlock: false });
     const group = groups.get(key);
@@ -70,7 +72,7 @@ function makeLaneLink(className, text, numbers) {
 }
 
 function describeHolder(row) {
-  const { holder, holderRow } = waitOf(row);
+  const { holder, holderRow, holderWhere } = waitOf(row);
   if (holder === undefined) return [];
   const numbers = holderRow === undefined ? lanesOf(inputOf(row), holder) : [rows.lane[holderRow]];
   const link = makeLaneLink("holder", threadName(inputOf(row), holder), numbers);
@@ -78,7 +80,7 @@ function describeHolder(row) {
     " that ",
     link,
     " holds",
-    holderRow === undefined ? "" : `, which mostly ${sayActivity(holderRow)}`,
+    holderRow === undefined ? "" : `, which mostly ${sayActivity(holderRow, holderWhere)}`,
   ];
 }
 
@@ -92,17 +94,21 @@ function makeWaitRow({ row, weight, waiters, deadlock }) {
     "name",
     deadlock ? element("b", "fault", "Deadlock: ") : "",
     makeLaneLink("waiters", who, [...waiters]),
-    ` ${sayActivity(row, { isPlural })}`,
+    ` ${sayActivity(row, waitOf(row).where, isPlural)}`,
     ...describeHolder(row),
   );
   return element("div", rows.idle[row] ? "row quiet" : "row", share, sentence);
 }
 
-/** Waits for work are listed only for threads that were asked about. */
+/** Idle and minor waits are listed only for threads that were asked about. */
 export function showWaits() {
   if (!data.waits.length) return;
   watch(SELECTION, () => {
-    const groups = groupWaits().filter(({ row }) => state.lanes || !rows.idle[row]);
+    const busy = totals.ofRow.reduce((sum, weight, row) => sum + (rows.idle[row] ? 0 : weight), 0);
+    const groups = groupWaits().filter(
+      ({ row, weight, deadlock }) =>
+        state.lanes || deadlock || (!rows.idle[row] && weight >= MINOR_WAIT * busy),
+    );
     const unlisted = groups.length - MOST_WAITS_LISTED;
     byId("waits-section").hidden = !groups.length;
     byId("waits").replaceChildren(

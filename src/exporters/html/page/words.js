@@ -32,9 +32,9 @@ export function sayWeightInFull(weight) {
 }
 
 /** A stack by the program's own functions, innermost first. */
-export function pathOf(leaf, most = 8) {
+export function pathOf(leaf) {
   const names = [];
-  for (let node = leaf; node && names.length < most; node = tree.parent[node]) {
+  for (let node = leaf; node && names.length < 8; node = tree.parent[node]) {
     const { shortName, isRuntime } = functions[tree.func[node]];
     const isCalledByProgram = !functions[tree.func[tree.parent[node]]].isRuntime;
     if (!isRuntime || (!names.length && isCalledByProgram)) names.push(shortName);
