@@ -65,13 +65,10 @@ static void read_if_changed(struct process_map *map) {
         close(fd);
         return;
     }
-    tracemill_error ignored = {0}; /* it is empty if the compiler has made nothing */
-    struct input *input = input_adopt(fd, map->name, &ignored);
+    tracemill_error ignored = {0};
     symbol_file_free(&map->symbols);
     map->symbols = (struct symbol_file){0};
-    if (input)
-        symbol_file_read(&map->symbols, input, &ignored);
-    input_close(input);
+    jit_map_read(&map->symbols, input_adopt(fd, map->name, &ignored));
     map->read_as = file;
 }
 

@@ -31,7 +31,8 @@ struct code_range {
 /* How far a function's frame pointer is above its stack pointer. */
 struct frame_shape {
     uint64_t least, usual;
-    bool varies; /* as with alloca() */
+    uint64_t most; /* UINT64_MAX if it has no bound, as with alloca() */
+    bool is_fixed; /* so that only arguments on the stack add to the usual */
 };
 
 struct architecture {
@@ -61,10 +62,12 @@ struct architecture {
     /* With that: whether an address can be a return's, which checks an inferred rule. */
     bool (*follows_call)(const struct unwind_source *source, uint64_t address);
 
-    /* Or both NULL. They serve to find a frame whose register is not known. */
+    /* Or all NULL. They serve to find a frame whose register is not known. */
     enum call_fit (*judge_call)(const struct unwind_source *source, uint64_t address,
                                 struct code_range callee);
     struct frame_shape (*read_prologue)(struct span function, unsigned saved_registers);
+    /* Whether code that starts at `base` works out that address, other than to go there. */
+    bool (*takes_address)(struct span code, uint64_t base, uint64_t address);
 
     /* For code with no rules. A frame record is the caller's frame pointer and the return address.
      */

@@ -1,9 +1,9 @@
 #include "unwind/calls.h"
 
-#include <dwarf.h>
 #include <gelf.h>
 
 #include "base/cursor.h"
+#include "symbols/debug_file.h"
 
 struct known_call {
     struct call_key {
@@ -14,78 +14,61 @@ struct known_call {
     bool is_judged;
 };
 
-enum { INDEX_HEADER_BYTES = 12, INDEX_ROW_BYTES = 8 };
-
-/* .eh_frame_hdr lists where each function starts, even in a stripped file. */
-static void find_index(struct frame_rules *rules) {
-    static const char usual_start[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-                                       DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    rules->has_sought_index = true;
+/* Its section may be unknown, in a file that was copied from memory; or its header be absent. */
+static uint64_t eh_frame_address(Elf *elf) {
+    enum { POINTER_AT = 4 };
+    GElf_Shdr section;
+    if (gelf_getshdr(elf_section_named(elf, ".eh_frame"), &section))
+        return section.sh_addr;
     GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(rules->elf, i, &segment); i++) {
-        if (segment.p_type != PT_GNU_EH_FRAME)
-            continue;
-        struct span bytes = span_first(elf_bytes_at(rules->elf, segment.p_vaddr), segment.p_filesz);
-        if (bytes.size < INDEX_HEADER_BYTES ||
-            memcmp(bytes.data, usual_start, sizeof usual_start) != 0)
-            continue;
-        size_t rows = load_le32(bytes.data + INDEX_HEADER_BYTES - sizeof(uint32_t));
-        rules->index = span_first(span_after(bytes, INDEX_HEADER_BYTES), rows * INDEX_ROW_BYTES);
-        rules->index_address = segment.p_vaddr;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        struct span pointer = elf_bytes_at(elf, segment.p_vaddr + POINTER_AT);
+        if (segment.p_type == PT_GNU_EH_FRAME && pointer.size >= sizeof(int32_t))
+            return segment.p_vaddr + POINTER_AT + (uint64_t)(int32_t)load_le32(pointer.data);
     }
+    return 0;
 }
 
-static uint64_t indexed_start(const struct frame_rules *rules, size_t row) {
-    return rules->index_address +
-           (uint64_t)(int32_t)load_le32(rules->index.data + row * INDEX_ROW_BYTES);
+static int by_start(const void *left, const void *right) {
+    return COMPARE(((const struct code_range *)left)->from,
+                   ((const struct code_range *)right)->from);
 }
 
-static struct code_range indexed_function(struct frame_rules *rules, uint64_t address) {
-    if (!rules->has_sought_index)
-        find_index(rules);
-    size_t rows = rules->index.size / INDEX_ROW_BYTES;
-    size_t low = 0;
-    for (size_t high = rows; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (indexed_start(rules, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
+/*
+ * Even a stripped file has an entry there for each function, whose extent libdw does not tell. That
+ * has a length, its CIE's offset, and as a rule a relative start and a size: 32 bits each.
+ */
+static void list_described(struct frame_rules *rules) {
+    enum { WORD = sizeof(uint32_t) };
+    uint64_t address = eh_frame_address(rules->elf);
+    struct span rest = address ? elf_bytes_at(rules->elf, address) : span_of("");
+    for (size_t size; rest.size >= 4 * WORD && (size = load_le32(rest.data));
+         rest = span_after(rest, WORD + size), address += WORD + size) {
+        uint64_t start = address + 2 * WORD + (uint64_t)(int32_t)load_le32(rest.data + 2 * WORD);
+        if (load_le32(rest.data + WORD))
+            VECTOR_PUSH(&rules->described,
+                        (struct code_range){start, start + load_le32(rest.data + 3 * WORD)});
     }
-    Dwarf_Frame *row = NULL;
-    if (!low || !rules->eh_frame || dwarf_cfi_addrframe(rules->eh_frame, address, &row))
-        return (struct code_range){0};
-    struct code_range function = {indexed_start(rules, low - 1), 0};
-    if (low < rows)
-        function.to = indexed_start(rules, low);
-    else
-        dwarf_frame_info(row, NULL, &function.to, NULL);
-    free(row);
-    return function;
+    VECTOR_SORT(&rules->described, by_start);
+    rules->has_listed_described = true;
 }
-
-struct known_function {
-    uint64_t address;
-    struct code_range range;
-    bool is_sought;
-};
 
 struct code_range function_around(const struct unwind_code *code, uint64_t address) {
     struct frame_rules *rules = code ? code->rules : NULL;
     if (!rules || !rules->architecture)
         return (struct code_range){0};
-    uint64_t key = address - code->bias;
-    struct known_function *known = POOL_ENTRY(&rules->ranges, struct known_function, key);
-    if (known && !known->is_sought) {
-        *known = (struct known_function){key, indexed_function(rules, key), true};
-        const struct function_extent *named =
-            known->range.to ? NULL : frame_rules_function_at(rules, key);
-        if (named)
-            known->range = (struct code_range){named->start, named->start + named->size};
+    if (!rules->has_listed_described)
+        list_described(rules);
+    address -= code->bias;
+    size_t count = VECTOR_COUNT_UP_TO(&rules->described, address);
+    struct code_range found = count ? rules->described.items[count - 1] : (struct code_range){0};
+    if (address >= found.to) {
+        const struct function_extent *named = frame_rules_function_at(rules, address);
+        if (!named)
+            return (struct code_range){0};
+        found = (struct code_range){named->start, named->start + named->size};
     }
-    return known && known->range.to
-               ? (struct code_range){known->range.from + code->bias, known->range.to + code->bias}
-               : (struct code_range){0};
+    return (struct code_range){found.from + code->bias, found.to + code->bias};
 }
 
 struct span function_bytes(const struct unwind_code *code, struct code_range function) {
@@ -116,4 +99,32 @@ enum call_fit call_fit(const struct unwind_source *source, uint64_t address,
                          : architecture->judge_call(source, address, function);
     }
     return known ? known->fit : CALL_IS_ABSENT;
+}
+
+/* A symbol's value is no pointer. The word before it has its type and its section. */
+static bool has_pointer(struct span data, uint64_t address) {
+    Elf64_Sym symbol = {0};
+    for (size_t at = 0; at + sizeof address <= data.size; at += sizeof address) {
+        if (memcmp(data.data + at, &address, sizeof address) != 0)
+            continue;
+        if (at)
+            memcpy(&symbol, data.data + at - sizeof address, sizeof address);
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_shndx)
+            return true;
+    }
+    return false;
+}
+
+bool is_pointed_to(struct frame_rules *rules, uint64_t address) {
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(rules->elf, i, &segment); i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        struct span bytes = elf_bytes_at(rules->elf, segment.p_vaddr);
+        if (has_pointer(span_after(bytes, -segment.p_vaddr % sizeof address), address) ||
+            (segment.p_flags & PF_X &&
+             rules->architecture->takes_address(bytes, segment.p_vaddr, address)))
+            return true;
+    }
+    return false;
 }

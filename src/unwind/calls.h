@@ -13,8 +13,12 @@ struct code_range function_around(const struct unwind_code *code, uint64_t addre
 /* A function's instructions, from its file. */
 struct span function_bytes(const struct unwind_code *code, struct code_range function);
 
+/* Whether its own file has a pointer to the function at a link address. It reads all the file. */
+bool is_pointed_to(struct frame_rules *rules, uint64_t address);
+
 /* For the row of x86-64, in x86_64_calls.c. */
 
 enum call_fit x86_64_judge_call(const struct unwind_source *source, uint64_t address,
                                 struct code_range callee);
 struct frame_shape x86_64_read_prologue(struct span function, unsigned saved_registers);
+bool x86_64_takes_address(struct span code, uint64_t base, uint64_t address);

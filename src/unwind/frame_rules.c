@@ -214,7 +214,7 @@ void frame_rules_free(struct frame_rules *rules) {
     dwarf_end(rules->debug_frame);
     pool_free(&rules->by_address);
     pool_free(&rules->programs);
-    pool_free(&rules->ranges);
+    VECTOR_FREE(&rules->described);
     pool_free(&rules->calls);
     pool_free(&rules->shapes);
     VECTOR_FREE(&rules->functions);

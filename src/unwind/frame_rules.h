@@ -28,10 +28,9 @@ struct frame_rules {
     VECTOR(struct function_extent) functions; /* sorted by their start */
 
     /* For calls.c and frame_search.c. */
-    bool has_sought_index;
-    struct span index;
-    uint64_t index_address;
-    struct pool ranges, calls, shapes;
+    bool has_listed_described;
+    VECTOR(struct code_range) described; /* the functions in .eh_frame, sorted */
+    struct pool calls, shapes;
 };
 
 /*

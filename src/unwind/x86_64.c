@@ -90,6 +90,7 @@ const struct architecture architecture_x86_64 = {
     .system_call_arguments = {RDI, RSI, RDX, R10, R8, R9},
     .judge_call = x86_64_judge_call,
     .read_prologue = x86_64_read_prologue,
+    .takes_address = x86_64_takes_address,
     .has_frame_records = true,
     .record_ends_frame = true,
     .fp = RBP,

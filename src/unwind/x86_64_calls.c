@@ -3,6 +3,7 @@
  * may see an instruction that is not there. Each such error makes its answer less sure, not wrong.
  */
 #include "base/cursor.h"
+#include "base/units.h"
 #include "unwind/calls.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
     CALL_THROUGH_SLOT = 0x15,
     JUMP_THROUGH_SLOT = 0x25,
     LONGEST_CALL = 7,
+    LOWEST_FIXED_PROGRAM = 0x200000,
     MOST_JUMPS = 3, /* from one function to the next, between a call and its callee */
 };
 
@@ -47,7 +49,7 @@ static bool is_indirect_tail_call(struct span code, size_t at) {
         return false;
     size_t start = at - (at && byte_at(code, at - 1) == 0x41);
     unsigned before = start ? byte_at(code, start - 1) : 0;
-    return at < NEEDS_NO_FRAME || (before & 0xf8) == POP || before == LEAVE ||
+    return (at < NEEDS_NO_FRAME && before != 0xff) || (before & 0xf8) == POP || before == LEAVE ||
            span_starts(span_after(code, start - 4), "\x48\x83\xc4") ||
            span_starts(span_after(code, start - 7), "\x48\x81\xc4");
 }
@@ -142,21 +144,40 @@ enum call_fit x86_64_judge_call(const struct unwind_source *source, uint64_t add
     return CALL_IS_ABSENT;
 }
 
-/* "sub REGISTER, %rsp", "mov REGISTER, %rsp" or "and $ALIGNMENT, %rsp". */
-static bool moves_stack_freely(struct span code) {
+bool x86_64_takes_address(struct span code, uint64_t base, uint64_t address) {
+    enum { LEA = 0x8d, LEA_BYTES = 6 };
+    uint32_t immediate = (uint32_t)address; /* for a program that is not moved */
+    if (base >= LOWEST_FIXED_PROGRAM && memmem(code.data, code.size, &immediate, sizeof immediate))
+        return true;
+    for (const char *at = code.data; (at = memchr(at, LEA, code.size - (size_t)(at - code.data)));
+         at++) {
+        size_t start = (size_t)(at - code.data);
+        if (start + LEA_BYTES <= code.size && (byte_at(code, start + 1) & 0xc7) == 0x05 &&
+            target_before(code, base, start + LEA_BYTES) == address)
+            return true;
+    }
+    return false;
+}
+
+/* How far it may move the stack pointer by "and $-ALIGNMENT", or by "sub" or "mov" of a register.
+ */
+static uint64_t free_movement(struct span code) {
     enum { RBP_TO_RSP = 0xec };
-    for (size_t at = 0; at + 2 < code.size; at++) {
+    uint64_t most = 0;
+    for (size_t at = 0; at + 3 < code.size; at++) {
         unsigned operation = byte_at(code, at + 1);
         unsigned operand = byte_at(code, at + 2);
         if ((byte_at(code, at) & 0xfb) != 0x48)
             continue;
         if ((operation == 0x29 || operation == 0x89) && (operand & 0xc7) == 0xc4 &&
             !(operation == 0x89 && byte_at(code, at) == 0x48 && operand == RBP_TO_RSP))
-            return true;
-        if ((operation | 2) == 0x83 && operand == 0xe4)
-            return true;
+            return UINT64_MAX;
+        if (operation == 0x83 && operand == 0xe4)
+            most += 0x100 - byte_at(code, at + 3);
+        if (operation == 0x81 && operand == 0xe4)
+            most += 0x10000 - (byte_at(code, at + 3) | byte_at(code, at + 4) << 8);
     }
-    return false;
+    return most;
 }
 
 /* What an instruction takes from the stack pointer, or 0. */
@@ -172,9 +193,10 @@ static uint64_t room_made_by(struct span code) {
 
 struct frame_shape x86_64_read_prologue(struct span function, unsigned saved_registers) {
     enum { LATEST_START = 256, LONGEST = 96, PUSH = 0x50, ARGUMENT_PADDING = 16 };
+    enum { MOST_ARGUMENT_BYTES = 128, PROBED_PAGE = 4096 };
     struct span rest;
     if (!span_split(span_first(function, LATEST_START), "\x48\x89\xe5", NULL, &rest))
-        return (struct frame_shape){.varies = true}; /* mov %rsp, %rbp */
+        return (struct frame_shape){.most = UINT64_MAX}; /* mov %rsp, %rbp */
     rest = span_after(function, (size_t)(rest.data - function.data));
     uint64_t pushes = 0;
     uint64_t room = 0;
@@ -183,7 +205,9 @@ struct frame_shape x86_64_read_prologue(struct span function, unsigned saved_reg
         room = room_made_by(span_after(rest, at));
     }
     uint64_t saved = sizeof(uint64_t) * MIN(pushes, saved_registers);
+    uint64_t usual = (saved + room + 15) / 16 * 16;
+    uint64_t movement = room == PROBED_PAGE ? UINT64_MAX : free_movement(function);
     /* A little room may be for one call's arguments, and so not be there during another's. */
-    return (struct frame_shape){saved + (room > ARGUMENT_PADDING ? room : 0),
-                                (saved + room + 15) / 16 * 16, moves_stack_freely(function)};
+    return (struct frame_shape){saved + (room > ARGUMENT_PADDING ? room : 0), usual,
+                                saturating_add(usual + MOST_ARGUMENT_BYTES, movement), !movement};
 }

@@ -1,12 +1,15 @@
 /* usage: habits NAME. Things that ordinary programs do, and that a sampler can disturb or miscount.
  */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -184,6 +187,73 @@ static void deep(void) {
     descend(50000);
 }
 
+/* Its stack is far larger than the part that the kernel copies for a sample. */
+KEEP void work_in_depth(int depth) {
+    volatile char room[1000];
+    room[0] = 0;
+    if (depth)
+        work_in_depth(depth - 1);
+    else
+        work_for(60000);
+    progress += room[0];
+}
+
+static void deep_work(void) {
+    work_in_depth(300);
+}
+
+KEEP static void system_work(void) {
+    for (int fd = open("/dev/urandom", O_RDONLY); read(fd, bytes, BYTES) > 0;)
+        continue;
+}
+
+static void *work_on(void *unused) {
+    work_for(60000);
+    return unused;
+}
+
+static void one_processor(void) {
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET((size_t)sched_getcpu(), &set);
+    sched_setaffinity(0, sizeof set, &set);
+    pthread_t thread;
+    for (int i = 0; i < 4; i++)
+        pthread_create(&thread, NULL, work_on, NULL);
+    pthread_join(thread, NULL);
+}
+
+/* Code like Python's trampolines, which calls its argument. */
+static void run_generated(bool names_it_first) {
+    static const char code[] = "\x48\x83\xec\x08\xff\xd6\x48\x83\xc4\x08\xc3";
+    void *page = mmap(NULL, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void (*call)(int, void (*)(int)) = NULL;
+    memcpy(page, code, sizeof code);
+    memcpy((void *)&call, (void *)&page, sizeof call);
+    char path[32];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    signal(SIGTERM, on_tick);
+    while (!names_it_first && !ticks)
+        call(SLICE_MS, work_for);
+    unlink(path);
+    FILE *map = fopen(path, "wx");
+    if (!map)
+        return;
+    fprintf(map, "%lx b made by me\n", (unsigned long)page);
+    fclose(map);
+    while (!ticks)
+        call(SLICE_MS, work_for);
+}
+
+static void named_code(void) {
+    run_generated(true);
+}
+
+static void code_named_at_exit(void) {
+    run_generated(false);
+}
+
 static void *run_briefly(void *unused) {
     work_for(SLICE_MS);
     return unused;
@@ -225,10 +295,13 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } habits[] = {
-        HABIT(timer),      HABIT(fast_timer),    HABIT(fast_timer_and_exec), HABIT(handler),
-        HABIT(plugins),    HABIT(bursts),        HABIT(slow_pipe),           HABIT(slow_socket),
-        HABIT(slow_pipes), HABIT(timed_wait),    HABIT(ignored_signals),     HABIT(stop),
-        HABIT(deep),       HABIT(short_threads), HABIT(exec_in_thread),      HABIT(main_leaves),
+        HABIT(timer),         HABIT(fast_timer),      HABIT(fast_timer_and_exec),
+        HABIT(handler),       HABIT(plugins),         HABIT(bursts),
+        HABIT(slow_pipe),     HABIT(slow_socket),     HABIT(slow_pipes),
+        HABIT(timed_wait),    HABIT(ignored_signals), HABIT(stop),
+        HABIT(deep),          HABIT(short_threads),   HABIT(exec_in_thread),
+        HABIT(main_leaves),   HABIT(deep_work),       HABIT(system_work),
+        HABIT(one_processor), HABIT(named_code),      HABIT(code_named_at_exit),
     };
     for (size_t i = 0; argc == 2 && i < sizeof habits / sizeof *habits; i++) {
         if (!strcmp(argv[1], habits[i].name)) {

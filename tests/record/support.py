@@ -1,10 +1,14 @@
 """What the tests of the recorder share. They attach only to processes that they start."""
 
+import ctypes
+import functools
 import os
 import resource
 import shutil
 import signal
+import struct
 import subprocess
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -17,15 +21,52 @@ NOBODY = 65534
 os.environ["SHELL"] = "/bin/sh"
 
 
-def wait_until(condition, seconds=60):
+PTRACE = "--engine", "ptrace"
+
+
+@functools.cache
+def kernel_gives_samples(plain_user=False, of_itself=False):
+    """Whether perf_event_open works here: for a plain user, or also for the kernel's own code."""
+    call, software, task_clock, exclude_kernel, exclude_hypervisor = 298, 1, 1, 1 << 5, 1 << 6
+    flags = exclude_hypervisor | (0 if of_itself else exclude_kernel)
+    attributes = struct.pack("IIQ24xQ16x", software, 64, task_clock, flags)
+    child = os.fork()
+    if not child:
+        if plain_user and os.getuid() == 0:
+            os.setuid(NOBODY)
+        os._exit(ctypes.CDLL(None).syscall(call, attributes, 0, -1, -1, 0) < 0)
+    return os.waitpid(child, 0)[1] == 0
+
+
+def say_loudly(text):
+    print(f"\nNOT TESTED: {text}", file=sys.stderr)
+
+
+def usual_engine(plain_user=False):
+    """For the tests that need some recording, and not the native engine's."""
+    if kernel_gives_samples(plain_user):
+        return ()
+    say_loudly("the native engine, since perf_event_open is refused; ptrace stands in for it")
+    return PTRACE
+
+
+def wait_until(condition, seconds=60, pause=0.05):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "waited too long"
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def status_of(pid, key):
     return Path(f"/proc/{pid}/status").read_text().split(f"{key}:\t")[1].split()[0]
+
+
+def threads_of(pid):
+    return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
+
+
+def is_in_system_call(tid):
+    return Path(f"/proc/{tid}/syscall").read_text()[0].isdigit()
 
 
 def children_of(pid):
@@ -52,6 +93,11 @@ def functions(sample):
     return [frame.get("function") for frame in sample["frames"]]
 
 
+def is_in_kernel(sample):
+    """All that is known of it, without privilege."""
+    return functions(sample) == ["[kernel]"]
+
+
 class RecorderCase(Case):
     recorder = PROGRAM
     engine = ()
@@ -68,12 +114,23 @@ class RecorderCase(Case):
         return process
 
     def record(self, *arguments, **options):
-        return self.run_program("record", "-o", "run.tmill", *self.engine, *arguments, **options)
+        arguments = "record", "-o", "run.tmill", *self.engine, *arguments
+        return self.run_program(*arguments, executable=self.recorder, **options)
+
+    def skip_loudly(self, reason):
+        say_loudly(f"{self.id()}: {reason}")
+        self.skipTest(reason)
+
+    def need_native_engine(self, plain_user=False):
+        if not kernel_gives_samples(plain_user):
+            self.skip_loudly("perf_event_open is refused; see kernel.perf_event_paranoid")
 
     def give_up_root(self):
         """Returns the options that start a process as a plain user, who may record here."""
         self.recorder = shutil.copy(PROGRAM, self.folder)
         self.folder.chmod(0o777)
+        self.engine = self.engine or usual_engine(plain_user=True)
+        (self.folder / "run.tmill").unlink(missing_ok=True)
         return {"user": NOBODY} if os.getuid() == 0 else {}
 
     def start_recording(self, *arguments, samples=5, within="", **options):
@@ -109,8 +166,11 @@ class RecorderCase(Case):
         return of_type(self.dump("run.tmill", *options), "sample")
 
     def share(self, function):
-        samples = self.samples()
+        samples = [each for each in self.samples() if not is_in_kernel(each)]
         return sum(function in functions(sample) for sample in samples) / len(samples)
+
+    def gaps(self):
+        return of_type(self.dump("run.tmill", "--findings"), "finding")
 
     def calls(self):
         events = self.dump("run.tmill")

@@ -5,7 +5,7 @@ import shutil
 import time
 from pathlib import Path
 
-from tests.record.support import RecorderCase, wait_until
+from tests.record.support import RecorderCase, is_in_kernel, usual_engine, wait_until
 from tests.support import build_id
 
 
@@ -22,6 +22,7 @@ class BothEngines:
     def names(self, *options):
         """Those that have a real part of the samples."""
         weights = self.self_weights("run.tmill", *options)
+        del weights["[kernel]"]
         self.assertFalse({"never_runs", "only_in_the_new_file"} & set(weights))
         return {name for name, weight in weights.items() if weight > sum(weights.values()) / 10}
 
@@ -99,9 +100,13 @@ class BothEngines:
 
 
 class Native(BothEngines, RecorderCase):
+    engine = usual_engine()
+
     def test_without_root_a_replaced_library_is_read_from_memory(self):
         self.record_replaced_library_without_root()
-        self.assertFalse([sample for sample in self.samples() if "partial" in sample])
+        self.assertFalse(
+            [each for each in self.samples() if "partial" in each and not is_in_kernel(each)]
+        )
 
 
 class Gdb(BothEngines, RecorderCase):

@@ -1,4 +1,4 @@
-"""Each way that a recording can end, in both engines."""
+"""Each way that a recording can end, in each engine."""
 
 import os
 import pty
@@ -6,11 +6,13 @@ import signal
 import subprocess
 
 from tests.record.support import (
+    PTRACE,
     RecorderCase,
     has_ended,
     ignore_hangups,
     limit_files,
     status_of,
+    usual_engine,
     wait_until,
 )
 from tests.support import PROGRAM
@@ -152,17 +154,24 @@ class BothEngines:
 
 
 class Native(BothEngines, RecorderCase):
+    engine = usual_engine()
+
     def test_ctrl_z_suspends_the_recorder_and_not_an_attached_process(self):
         target = self.start(self.program, "alternate", 2)
         recorder = self.start_recording("--pid", target.pid, process_group=0)
         recorder.send_signal(signal.SIGTSTP)
         wait_until(lambda: status_of(recorder.pid, "State") == "T")
         self.assert_runs_free(target)
+        saved = self.count_saved("compute")
         recorder.send_signal(signal.SIGCONT)
-        wait_until(lambda: status_of(target.pid, "TracerPid") != "0")
+        wait_until(lambda: self.count_saved("compute") > saved)
         recorder.terminate()
         self.finish(recorder, 0)
         self.assertIn("the recorder was suspended", str(self.dump("run.tmill", "--findings")))
+
+
+class Ptrace(Native):
+    engine = PTRACE
 
 
 class Gdb(BothEngines, RecorderCase):

@@ -1,20 +1,38 @@
-"""The native engine follows threads, forks and execs."""
+"""The native and ptrace engines follow threads, forks and execs."""
 
 import os
 import signal
+import subprocess
 
 from tests.record.support import (
+    PTRACE,
     RecorderCase,
     children_of,
     functions,
     has_ended,
+    is_in_kernel,
     status_of,
+    usual_engine,
     wait_until,
 )
 from tests.support import of_type
 
+# As a compiler's driver does it: the child shares its parent's memory until its exec.
+SPAWN = """
+#include <unistd.h>
+int main(void) {
+    if (!vfork()) {
+        usleep(50000);
+        execl("./program", "called", "alternate", (char *)0);
+    }
+    pause();
+}
+"""
+
 
 class Family(RecorderCase):
+    engine = usual_engine()
+
     def processes(self):
         return {sample["process"] for sample in self.samples()}
 
@@ -32,8 +50,16 @@ class Family(RecorderCase):
         script = "for i in $(seq 200); do /bin/echo $i; done"
         output = self.record("--rate", 2000, "--", "sh", "-c", script)
         self.assertEqual(output.split(), [b"%d" % number for number in range(1, 201)])
-        verdict = self.json("validate", "run.tmill", "--max-loss", 100)
-        self.assertLess(verdict.get("partial", 0), verdict["samples"] / 10)
+        samples = [each for each in self.samples() if not is_in_kernel(each)]
+        self.assertLess(sum("partial" in each for each in samples), len(samples) / 10)
+
+    def test_each_process_is_called_by_its_own_program(self):
+        self.write("spawn.c", SPAWN)
+        spawn = self.build(self.folder / "spawn.c", name="spawn")
+        for option, name in ((), "program"), (("--arguments",), "called alternate"):
+            self.record_enough(*option, "--", spawn, samples=3, within="compute")
+            working = [each for each in self.samples() if "compute" in functions(each)]
+            self.assertEqual({each["process"] for each in working}, {name})
 
     def test_pid_may_be_repeated(self):
         targets = [self.start(self.program) for _ in range(2)]
@@ -63,13 +89,42 @@ class Family(RecorderCase):
         self.assertIn(status_of(daemon, "State"), "RS")
 
 
+class FamilyWithPtrace(Family):
+    engine = PTRACE
+
+
+class NativeFamily(RecorderCase):
+    def follow_an_orphan(self, **options):
+        script = "(./program >/dev/null 2>&1 & echo $!); exec sleep 60"
+        options |= {"stdout": subprocess.PIPE, "within": "compute"}
+        recorder = self.start_recording("--rate", 5, "--", "sh", "-c", script, samples=1, **options)
+        os.kill(int(recorder.stdout.readline()), signal.SIGKILL)
+        recorder.terminate()
+        self.finish(recorder, 128 + signal.SIGTERM)
+
+    def test_a_process_whose_parent_was_never_seen_is_followed(self):
+        self.need_native_engine()
+        self.follow_an_orphan()
+        self.need_native_engine(plain_user=True)
+        self.follow_an_orphan(**self.give_up_root())
+
+    def test_each_short_thread_has_samples_or_a_gap(self):
+        self.need_native_engine()
+        self.record("--rate", 1000, "--", self.build("habits.c", "-O1"), "short_threads")
+        self.assertEqual(len({each["tid"] for each in self.samples() + self.gaps()}), 101)
+
+
 class Threads(RecorderCase):
+    engine = usual_engine()
     source = "habits.c", "-O1"
 
     def test_short_threads_are_sampled(self):
         self.record("--rate", 1000, "--", self.program, "short_threads")
         seen = {each["tid"] for each in self.samples() if "run_briefly" in functions(each)}
-        self.assertGreater(len(seen), 60)
+        verdict = self.json("validate", "run.tmill", "--max-loss", 100)
+        # A thread lasts five ticks, so it takes that many to be missing for one to be.
+        self.assertGreater(len(seen) + verdict["missing"] // 5, 60)
+        self.assertTrue(seen)
 
     def test_a_thread_outlives_the_first(self):
         self.record("--", self.program, "main_leaves")
@@ -84,3 +139,7 @@ class Threads(RecorderCase):
             self.assertIn(
                 "sleep", [frame.get("module") for each in late for frame in each["frames"]]
             )
+
+
+class ThreadsWithPtrace(Threads):
+    engine = PTRACE

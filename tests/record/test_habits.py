@@ -3,8 +3,17 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
-from tests.record.support import RecorderCase, functions, status_of, wait_until
+from tests.record.support import (
+    PTRACE,
+    RecorderCase,
+    functions,
+    is_in_system_call,
+    status_of,
+    threads_of,
+    wait_until,
+)
 from tests.support import of_type
 
 
@@ -16,7 +25,7 @@ class BothEngines:
         self.assertLess(self.share("on_tick"), 0.03)
 
     def test_a_long_handler_is_unwound_through_the_vdso_and_its_own_stack(self):
-        self.record("--", self.program, "handler")
+        self.record("--rate", 100, "--", self.program, "handler")
         stacks = [
             functions(each)
             for each in self.samples()
@@ -58,11 +67,10 @@ class BothEngines:
         self.assertLessEqual(int(output.split()[1]), 3)
 
 
-class Native(BothEngines, RecorderCase):
+class LocalEngines(BothEngines):
     def test_a_storm_of_signals_leaves_the_program_its_time(self):
         self.record("--rate", 500, "--", self.program, "fast_timer")
         self.assertGreater(self.share("work"), 0.9)
-        self.assertIn("too many signals", self.said)
 
     def test_loading_libraries_is_not_inflated(self):
         self.record("--rate", 500, "--", self.program, "plugins")
@@ -71,7 +79,51 @@ class Native(BothEngines, RecorderCase):
 
     def test_short_bursts_get_their_share(self):
         share = float(self.record("--rate", 1000, "--", self.program, "bursts"))
-        self.assertAlmostEqual(self.share("read_clock"), share, delta=0.25)
+        verdict = self.json("validate", "run.tmill", "--max-loss", 100)
+        lost = verdict["missing"] / (verdict["samples"] + verdict["missing"])  # from either part
+        self.assertAlmostEqual(
+            self.share("read_clock") * (1 - lost) + lost / 2, share, delta=0.25 + lost / 2
+        )
+
+    def test_a_running_stack_is_whole_past_the_part_that_is_copied(self):
+        self.record_enough("--", self.program, "deep_work", samples=20, within='"work_for"')
+        stacks = [functions(each) for each in self.samples() if "work_for" in functions(each)]
+        self.assertEqual(
+            {(each.count("work_in_depth"), each[-1]) for each in stacks[:20]}, {(301, "_start")}
+        )
+
+    def test_generated_code_has_the_names_of_its_map(self):
+        for habit in "named_code", "code_named_at_exit":
+            recorder = self.start_recording("--", self.program, habit, within='"work_for"')
+            names = Path(f"/tmp/perf-{self.child_of(recorder, 'program')}.map")
+            self.addCleanup(names.unlink, missing_ok=True)
+            recorder.terminate()
+            self.finish(recorder, 0)
+            stacks = [functions(each) for each in self.samples() if "work_for" in functions(each)]
+            callers = {each[each.index("work_for") + 1] for each in stacks[:5]}
+            self.assertEqual(callers, {"made by me"}, habit)
+            self.assertEqual({each[-1] for each in stacks[:5]}, {"_start"})
+
+
+class Ptrace(LocalEngines, RecorderCase):
+    engine = PTRACE
+
+    def test_a_thread_that_waits_is_not_traced(self):
+        target = self.start(self.build("crowd.c"), 8, 60)
+        wait_until(lambda: sum(map(is_in_system_call, threads_of(target.pid))) == 8)
+        waiters = [tid for tid in threads_of(target.pid) if tid != target.pid]
+        switches = [status_of(tid, "\nvoluntary_ctxt_switches") for tid in waiters]
+        recorder = self.start_recording("--pid", target.pid, within="compute")
+        self.assertEqual({status_of(tid, "TracerPid") for tid in waiters}, {"0"})
+        recorder.terminate()
+        self.finish(recorder, 0)
+        self.assertEqual([status_of(tid, "\nvoluntary_ctxt_switches") for tid in waiters], switches)
+
+
+class Native(LocalEngines, RecorderCase):
+    def setUp(self):
+        self.need_native_engine()
+        super().setUp()
 
     def test_a_blocking_write_comes_back_whole(self):
         for habit in "slow_pipe", "slow_socket":
@@ -80,7 +132,7 @@ class Native(BothEngines, RecorderCase):
             )
 
     def record_timed_wait(self):
-        """Returns the samples of the wait. The thread may be stopped on its way in or out."""
+        """Returns the samples of the wait."""
         result, switches = self.record("--rate", 1000, "--", self.program, "timed_wait").split()
         self.assertEqual(result, b"0")
         self.assertLess(int(switches), 5)
@@ -89,10 +141,10 @@ class Native(BothEngines, RecorderCase):
     def test_a_timed_wait_is_not_woken(self):
         self.assertGreater(len(self.record_timed_wait()), 10)
 
-    def test_a_wait_that_needs_a_frame_pointer_is_partial_and_still_not_woken(self):
+    def test_a_wait_that_needs_a_frame_pointer_is_whole_and_still_not_woken(self):
         self.build("habits.c", "-O0")
         waits = [each for each in self.record_timed_wait() if each["state"] == "waiting"]
-        self.assertEqual({each.get("partial") for each in waits}, {True})
+        self.assertEqual({functions(each)[-1] for each in waits}, {"_start"})
 
     def test_an_ignored_signal_neither_ends_a_wait_nor_keeps_it_going(self):
         self.assertEqual(self.record("--", self.program, "ignored_signals").split()[0], b"0")

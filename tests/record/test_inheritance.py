@@ -3,6 +3,7 @@
 import re
 import signal
 
+from tests.record.support import usual_engine
 from tests.support import Case, tool
 
 SHOW = "grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"
@@ -27,6 +28,7 @@ class Inheritance(Case):
 
     def test_a_recorded_command(self):
         for engine, expected, options in self.each_start():
+            engine = engine or usual_engine()
             shown = self.text("record", "-o", "run.tmill", *engine, "--", *SHOW, **options)
             self.assertEqual(shown, expected, engine)
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+from tests.record.support import usual_engine
 from tests.support import PROGRAM, Case
 
 COMMANDS = ("record",), ("inject", "--runs", "1")
@@ -48,5 +49,5 @@ class Outputs(Case):
     def test_any_other_file_is_replaced(self):
         self.write("in.csv", DATA)
         older = self.write("in.csv.tmill", DATA)
-        self.run_program("record", "-o", older, "--", "cat", "in.csv")
+        self.run_program("record", "-o", older, *usual_engine(), "--", "cat", "in.csv")
         self.assertEqual(self.json("info", older)["format"], "tmill")

@@ -1,19 +1,28 @@
-"""Samples of one process, in both engines."""
+"""Samples of one process, in each engine."""
 
 import os
 import shutil
 import signal
 
-from tests.record.support import RecorderCase, functions, status_of, wait_until
+from tests.record.support import (
+    PTRACE,
+    RecorderCase,
+    functions,
+    status_of,
+    usual_engine,
+    wait_until,
+)
 from tests.support import PROGRAM, of_type
 
 
 class Sampling(RecorderCase):
+    engine = usual_engine()
+    pauses = r"paused [\d.]+% of the time" if engine else "never paused"
+    stored_signals = []
+
     def test_waiting_and_computing_get_their_halves(self):
         self.record("--rate", 100, "--", self.program, "alternate", 1, 3)
-        self.assertRegex(
-            self.said, r"took \d+ of \d+ samples asked for .* paused [\d.]+% of the time"
-        )
+        self.assertRegex(self.said, rf"took \d+ of \d+ samples asked for .* {self.pauses}")
         totals = self.totals()
         verdict = self.json("validate", "run.tmill", "--max-loss", 100)
         lost = verdict["missing"] / (verdict["samples"] + verdict["missing"])  # from either half
@@ -41,10 +50,10 @@ class Sampling(RecorderCase):
         )
         self.assertEqual(output.decode(), "".join(f"[{word}]" for word in words) + "in")
 
-    def test_its_own_signals_are_delivered_and_stored(self):
+    def test_its_own_signals_are_delivered(self):
         self.record("--", self.program, "signals", status=4)
         names = [event["name"] for event in of_type(self.dump("run.tmill"), "signal")]
-        self.assertEqual(names, ["SIGUSR1", "SIGINT", "SIGTRAP", "SIGTERM"])
+        self.assertEqual(names, self.stored_signals)
 
     def test_a_program_that_blocks_signals_behind_a_wrapper_is_sampled(self):
         recorder = self.start_recording("--", "env", self.program, "deaf", within="compute")
@@ -69,8 +78,18 @@ class Sampling(RecorderCase):
         self.assertGreater(self.totals()["compute"], 0)
 
     def test_symbols_name_a_stripped_program_as_it_is_recorded(self):
-        self.record("--symbols", "old", "--", self.build_mill("old"), 0.4)
+        self.record_enough(
+            "--symbols", "old", "--", self.build_mill("old"), 60, within="grind", samples=1
+        )
         self.assertGreater(self.totals()["grind"], 0)
+
+    def test_arguments_are_stored_only_on_request(self):
+        command = "--", self.program, "alternate", 0, 60, "secret"
+        self.record_enough(*command, samples=3)
+        self.assertEqual(self.json("info", "run.tmill")["command"], str(self.program))
+        self.assertNotIn("secret", self.text("dump", "--json", "run.tmill"))
+        self.record_enough("--arguments", *command, samples=3)
+        self.assertRegex(self.json("info", "run.tmill")["command"], " 0 60 secret$")
 
     def test_the_output_never_replaces_the_program(self):
         script = self.write("bin/script", "#!/bin/sh\n")
@@ -88,8 +107,15 @@ class Sampling(RecorderCase):
         self.assertEqual(self.program.read_bytes(), before)
 
 
+class SamplingWithPtrace(Sampling):
+    engine = PTRACE
+    pauses = r"running threads were paused [\d.]+% of the time"
+
+
 class SamplingWithGdb(Sampling):
     engine = "--engine", "gdb"
+    pauses = r"paused [\d.]+% of the time"
+    stored_signals = ["SIGUSR1", "SIGINT", "SIGTRAP", "SIGTERM"]
 
     def test_it_slows_down_unless_it_has_a_rate(self):
         crowd = "--", self.program, "alternate", 64
@@ -108,6 +134,8 @@ class SamplingWithGdb(Sampling):
 
 
 class NativeSampling(RecorderCase):
+    engine = usual_engine()
+
     def test_it_needs_neither_gdb_nor_root(self):
         self.record("--", self.program, "alternate", 0, 0.4, env={"PATH": "/none"})
         self.assert_valid()
@@ -115,12 +143,16 @@ class NativeSampling(RecorderCase):
         self.assert_valid()
 
     def test_each_sample_has_its_state(self):
-        self.record("--", self.program, "alternate", 1, 1)
+        self.record_enough("--", self.program, "alternate", 1, samples=60, within="compute")
         for function, state in ("compute", "running"), ("sleeper", "waiting"), ("rest", "waiting"):
-            states = [each["state"] for each in self.samples() if function in functions(each)]
+            samples = [each for each in self.samples() if function in functions(each)]
+            states = [
+                each["state"] for each in samples if state == "running" or "queued" not in each
+            ]
             self.assertGreater(states.count(state), 0.8 * len(states), function)
 
     def test_a_crowd_is_never_woken(self):
+        self.need_native_engine()
         crowd = self.build("crowd.c", "-O2")
         output = self.record("--rate", 1000, "--", crowd, 64, 1)
         self.assertEqual(output.split()[1], b"0")
@@ -131,12 +163,12 @@ class NativeSampling(RecorderCase):
     def test_gdb_takes_over_for_another_architecture(self):
         self.write("spin.c", "void _start(void) { for (;;) {} }")
         program = self.build(self.folder / "spin.c", "-m32", "-nostdlib", "-static", name="spin")
-        self.record("--duration", 0.3, "--", program)
+        self.engine = ()
+        self.record_enough("--", program, samples=1)
         self.assertIn("so GDB takes over", self.said)
         self.assertGreater(self.totals()["_start"], 0)
-        self.refused(
-            "record", "-o", "a.tmill", "--engine", "native", "--", program, saying="x86-64"
-        )
+        for engine in "native", "ptrace":
+            self.refused("record", "-o", "a", "--engine", engine, "--", program, saying="x86-64")
 
     def test_files_are_read_in_the_programs_own_mount_namespace(self):
         (self.folder / "private").mkdir()

@@ -7,14 +7,20 @@
 #include "live/native/code_map.h"
 #include "unwind/unwind.h"
 
+struct stack_piece {
+    uint64_t address;
+    struct buffer bytes;
+};
+
 struct stack_memory {
     pid_t tid;
     bool stands_still; /* the thread does, so what is read from it is as good as the copy */
     bool has_doubts;   /* what was read may be of another moment than the registers */
     bool ran_out;      /* more was needed than the copy has */
-    uint64_t copy_address, window_address;
+    uint64_t copy_address;
     struct span copy;
-    struct buffer own_copy, window;
+    struct stack_piece own_copy, window; /* the window has what was read past the copy */
+    const struct stack_piece *earlier;   /* or NULL; it serves in place of the thread */
 };
 
 /* Each of these starts anew: with no copy, with one that it makes, or with the caller's. */

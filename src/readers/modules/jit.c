@@ -24,6 +24,19 @@ bool is_jit_module(const struct module *module) {
            span_ends(pool_span(module->path), ".map");
 }
 
+/* Python's rows have the size "b", and so look like those of nm. */
+void jit_map_read(struct symbol_file *file, struct input *input) {
+    if (!input)
+        return;
+    file->path = arena_copy(&file->names, span_of(input->name));
+    file->kind = perf_map.name;
+    struct map_parser parser = {file, {.input = input}, {.names = &file->names}};
+    perf_map.parse(&parser);
+    lines_free(&parser.lines);
+    builder_free(&parser.builder);
+    input_close(input);
+}
+
 /*
  * Anyone may write to /tmp. A recording has no process's user, but only root can record another's;
  * and a process that still runs tells its own.
@@ -40,12 +53,12 @@ static bool is_of_process_user(const char *map, uid_t owner,
 
 static void load(struct jit_map *map, const struct module_files *files) {
     const char *path = map->module->path;
-    tracemill_error ignored = {0}; /* it is empty if the compiler has made nothing */
+    tracemill_error ignored = {0};
     struct stat status;
     if (files->origin.host == HOST_OTHER || lstat(path, &status) || !S_ISREG(status.st_mode))
         return;
     if (is_of_process_user(path, status.st_uid, &files->origin))
-        symbol_file_load(&map->symbols, path, &ignored);
+        jit_map_read(&map->symbols, input_open(path, &ignored));
     else if (!files->library)
         warn(files->warnings,
              "%s is not used, since nothing shows that its owner ran that process; if so, give it "

@@ -39,6 +39,28 @@ void capture_stack(struct sampler *sampler, struct sampled_thread *thread,
     thread->stack_bytes = unwinding.top - MIN(sp, unwinding.top);
 }
 
+/* What lies past the copy is read later. If it is gone by then, that of the sample before may fit.
+ */
+void capture_running(struct sampler *sampler, struct sampled_thread *thread,
+                     const struct registers *registers, bool is_64_bit) {
+    enum { MOST_USES = 3 };
+    struct stack_memory *memory = &sampler->memory;
+    struct pending_ticks *pending = &thread->pending;
+    capture_stack(sampler, thread, registers, is_64_bit, &pending->stack);
+    if (!memory->ran_out) {
+        pending->outer_uses = 0;
+    } else if (!pending->stack.flags) {
+        pending->outer.address = memory->window.address;
+        buffer_set(&pending->outer.bytes, buffer_span(&memory->window.bytes));
+        pending->outer_uses = MOST_USES;
+    } else if (pending->outer_uses) {
+        pending->outer_uses--;
+        memory->earlier = &pending->outer;
+        memory->has_doubts = false;
+        capture_stack(sampler, thread, registers, is_64_bit, &pending->stack);
+    }
+}
+
 void store_samples(struct sampler *sampler, const struct sampled_thread *thread,
                    struct interval ticks, uint16_t state, const struct taken_stack *stack,
                    const struct wait_reason *reason) {

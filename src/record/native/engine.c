@@ -110,6 +110,7 @@ bool native_record(struct recording *recording) {
                               .plan = plan,
                               .source = plan->stops_threads ? &stacks_by_stop : &stacks_by_timer,
                               .queue = EMPTY_ENTRY_QUEUE,
+                              .revisit_ns = UNKNOWN,
                               .signal_fd = catch_own_signals()};
     sampler.store = (struct code_store){queue_map_change, .context = &sampler.queue};
     bool is_ready =

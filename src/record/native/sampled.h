@@ -2,6 +2,7 @@
 #pragma once
 
 #include "live/inspect.h"
+#include "live/native/stack_memory.h"
 #include "record/native/entry_queue.h"
 #include "record/native/perf_ring.h"
 
@@ -67,7 +68,9 @@ struct pending_ticks {
     size_t unstarted;      /* the first of them, which came before it ever ran */
     uint64_t requested_ns; /* on clock_now() */
     struct taken_stack stack;
-    bool has_stack; /* from this stretch of running */
+    bool has_stack;           /* from this stretch of running */
+    struct stack_piece outer; /* what its last whole stack had past its copy, if anything */
+    unsigned outer_uses;      /* that it has left */
 
     /* For telling running from queued. */
     struct thread_times accounted;
@@ -92,7 +95,8 @@ struct thread_timer {
     enum timer_mode mode;
     bool is_armed;
     uint64_t armed_run_ns;
-    unsigned busy_looks, calm_looks;
+    unsigned busy_looks; /* in a row, at which it was running */
+    unsigned hot_looks;  /* for which it still counts as one that switches all the time */
 };
 
 struct sampled_thread {

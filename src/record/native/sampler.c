@@ -3,19 +3,24 @@
 
 #include <errno.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "live/process.h"
-#include "record/native/timer_samples.h"
 
 #define LEAVING_NS NS_PER_SECOND
+#define UNUSED_NS NS_PER_SECOND
 
 enum { LARGEST_PAGE = 4 * MIB };
 
-/* Since Linux 6.12, such a thread gets the processor sooner when it wakes. */
-static void ask_for_short_timeslices(void) {
+/*
+ * A tick is lost if this thread waits for a processor. It gets one sooner with a higher priority,
+ * which takes privilege, and since Linux 6.12 with short timeslices.
+ */
+static void ask_to_run_promptly(void) {
+    setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
     struct {
         uint32_t size, policy;
         uint64_t flags;
@@ -180,7 +185,7 @@ static void flush(struct sampler *sampler) {
         store_open_gap(sampler, thread);
     }
     if (sampler->source->trim)
-        sampler->source->trim(sampler);
+        sampler->source->trim(sampler, clock_now() - UNUSED_NS);
     sampler->writer_state = entry_queue_flush(&sampler->queue);
 }
 
@@ -190,7 +195,9 @@ static void watch(struct sampler *sampler) {
     while (goes_on(sampler)) {
         uint64_t due_ns = saturating_add(recording->run.origin_ns, sampler->schedule.due_ns);
         uint64_t flush_ns = queue->flushed_ns + SAVE_EVERY_NS;
-        serve(sampler, MIN(MIN(due_ns, flush_ns), recording->run.end_ns));
+        serve(sampler, MIN(MIN(due_ns, flush_ns), MIN(sampler->revisit_ns, recording->run.end_ns)));
+        if (clock_now() >= sampler->revisit_ns)
+            timers_revisit(sampler);
         if (clock_now() >= due_ns && goes_on(sampler))
             tick_take(sampler);
         if (clock_now() >= flush_ns || queue->open.bytes >= LARGEST_PAGE)
@@ -198,11 +205,15 @@ static void watch(struct sampler *sampler) {
     }
 }
 
-static bool awaits_stack(struct sampled_thread *thread) {
+static bool awaits_stacks(const struct sampler *sampler) {
     struct blocked blocked;
-    return thread->process && thread->pending.times.count && !thread->pending.has_stack &&
-           (thread->is_interrupted || thread_activity(&thread->files, &blocked) == THREAD_RUNS) &&
-           !process_has_ended(thread->who.tid);
+    VECTOR_EACH (each, &sampler->threads) {
+        struct sampled_thread *thread = *each;
+        if (thread->process && (thread->is_interrupted || thread->timer.is_armed) &&
+            thread_activity(&thread->files, &blocked) == THREAD_RUNS)
+            return true;
+    }
+    return false;
 }
 
 static void leave(struct sampler *sampler) {
@@ -212,22 +223,17 @@ static void leave(struct sampler *sampler) {
         if ((*thread)->process)
             tick_catch_up(sampler, *thread);
     }
-    for (size_t i = 0; i < sampler->threads.count; i++) {
-        struct sampled_thread *thread = sampler->threads.items[i];
-        while (awaits_stack(thread) && clock_now() < deadline_ns) {
-            serve(sampler, clock_now() + NS_PER_MS);
-            timer_take_until(sampler, thread, UNKNOWN);
-            if (!thread->is_interrupted && !thread->timer.is_armed)
-                break;
-            collect_all(sampler);
-        }
+    while (awaits_stacks(sampler) && clock_now() < deadline_ns) {
+        serve(sampler, clock_now() + NS_PER_MS);
+        collect_all(sampler);
     }
+    stops_serve(sampler);
     VECTOR_EACH (thread, &sampler->threads) {
         if ((*thread)->process)
             thread_settle(sampler, *thread, "the recording ended before the stack was taken");
     }
-    VECTOR_EACH (timer, &sampler->processor_timers)
-        timer_close(sampler, timer);
+    if (sampler->source->trim)
+        sampler->source->trim(sampler, UNKNOWN);
 }
 
 /* When it returns, the kernel lets go of any thread that was asked to stop and has not. */
@@ -235,7 +241,7 @@ void *sampler_run(void *context) {
     struct sampler *sampler = context;
     struct live_run *run = &sampler->recording->run;
     memory_charge(&sampler->account);
-    ask_for_short_timeslices();
+    ask_to_run_promptly();
     sampler->is_suspending = false;
     if (run->origin_ns)
         tick_skip(sampler, schedule_missed(&sampler->schedule, live_run_time(run, clock_now())),

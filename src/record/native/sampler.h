@@ -3,7 +3,6 @@
 
 #include <poll.h>
 
-#include "live/native/stack_memory.h"
 #include "readers/perf_data/order.h"
 #include "record/native/sampled.h"
 #include "record/recording.h"
@@ -26,8 +25,8 @@ struct stack_source {
     void (*collect)(struct sampler *sampler, struct sampled_thread *thread);
     /* Takes those up to a time on clock_now(), and lets go of all that the thread has. */
     void (*release)(struct sampler *sampler, struct sampled_thread *thread, uint64_t until_ns);
-    /* Now and then, lets go of what is not in use. */
-    void (*trim)(struct sampler *sampler);
+    /* Lets go of what has not been used since a time on clock_now(). */
+    void (*trim)(struct sampler *sampler, uint64_t since_ns);
 };
 
 /* A process that the user named. */
@@ -81,6 +80,7 @@ struct sampler {
 
     struct task_watch tasks;
     VECTOR(struct sample_timer) processor_timers;
+    uint64_t revisit_ns; /* on clock_now(): when to disarm timers that fire in vain; or UNKNOWN */
     size_t open_timers, wake_pages, most_wake_pages;
 
     size_t interrupted; /* threads that have yet to stop */
@@ -234,6 +234,9 @@ void pending_give_up(struct sampler *sampler, struct sampled_thread *thread, con
 
 extern const struct stack_source stacks_by_timer, stacks_by_stop;
 
+/* For when `revisit_ns` has come. */
+void timers_revisit(struct sampler *sampler);
+
 /* Takes the samples of a thread's own timer, up to a time on clock_now(). */
 void timer_take_until(struct sampler *sampler, struct sampled_thread *thread, uint64_t until_ns);
 
@@ -245,6 +248,10 @@ void stops_serve(struct sampler *sampler);
 /* Adds the frames that the registers lead to in the sampler's `memory`. */
 void capture_stack(struct sampler *sampler, struct sampled_thread *thread,
                    const struct registers *registers, bool is_64_bit, struct taken_stack *stack);
+
+/* The same into its pending stack, for a thread that has run on since the copy was made. */
+void capture_running(struct sampler *sampler, struct sampled_thread *thread,
+                     const struct registers *registers, bool is_64_bit);
 
 /* The reason may be NULL. */
 void store_samples(struct sampler *sampler, const struct sampled_thread *thread,

@@ -63,10 +63,9 @@ void sleep_store(struct sampler *sampler, struct sampled_thread *thread) {
 void sleep_extend(struct sampler *sampler, struct sampled_thread *thread) {
     struct wait_reason *reason = &thread->sleep.reason;
     pid_t holder = reason->source ? wait_holder(sampler, thread) : reason->holder;
-    if (holder != reason->holder) {
+    if (holder != reason->holder && reason->source) /* otherwise it has been the same all along */
         sleep_store(sampler, thread);
-        reason->holder = holder;
-    }
+    reason->holder = holder;
     thread->sleep.was_polled = false;
     thread->sleep.looks_awake = 0;
     thread->next_tick_ns = sampler_tick_end(sampler);

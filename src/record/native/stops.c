@@ -60,7 +60,7 @@ static void answer(struct sampler *sampler, pid_t tid, int status) {
     sampler->paused_ns +=
         clock_now() - MAX(thread->pending.requested_ns, seen_ns - LONGEST_STOPPING_NS);
     struct registers registers = registers_of(&state);
-    capture_stack(sampler, thread, &registers, is_64_bit_code(&state), &thread->pending.stack);
+    capture_running(sampler, thread, &registers, is_64_bit_code(&state));
     pending_store(
         sampler, thread,
         (struct outcome){thread->pending.times.count, 0, pending_delay(sampler, thread, seen_ns)});

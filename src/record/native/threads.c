@@ -158,6 +158,7 @@ static void thread_free(struct sampled_thread *thread) {
     buffer_free(&thread->sleep.reason.object);
     VECTOR_FREE(&thread->pending.times);
     VECTOR_FREE(&thread->pending.stack.frames);
+    buffer_free(&thread->pending.outer.bytes);
     free(thread);
 }
 

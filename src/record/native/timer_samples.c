@@ -17,13 +17,11 @@ enum {
     SAMPLES_IN_RING = 4,
 };
 
-static struct perf_event layout(void) {
-    return (struct perf_event){.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                                              PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN |
-                                              PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-                               .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID,
-                               .register_mask = NATIVE_ARCHITECTURE->perf_mask};
-}
+enum {
+    SAMPLE_FIELDS = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN |
+                    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+    COUNT_FORMAT = PERF_FORMAT_GROUP | PERF_FORMAT_ID,
+};
 
 /* A period a little off the ticks' keeps it out of step with any timer of the program's. */
 static uint64_t period_for(const struct sampler *sampler, bool repeats) {
@@ -39,9 +37,9 @@ bool timer_open(struct sampler *sampler, struct sample_timer *timer, pid_t tid, 
     struct perf_event_attr attributes = {
         .config = tid < 0 ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = period_for(sampler, repeats),
-        .sample_type = layout().sample_type,
-        .read_format = layout().read_format,
-        .sample_regs_user = layout().register_mask,
+        .sample_type = SAMPLE_FIELDS,
+        .read_format = COUNT_FORMAT,
+        .sample_regs_user = NATIVE_ARCHITECTURE->perf_mask,
         .sample_stack_user = sampler->plan->pc_only ? 0 : sample_bytes - BESIDES_STACK,
         .disabled = !repeats,
         .exclude_idle = true,
@@ -62,16 +60,20 @@ void timer_close(struct sampler *sampler, struct sample_timer *timer) {
     perf_ring_close(&timer->ring);
 }
 
+/* It would start with what was left of its period, and fire before the thread is back at work. */
 bool timer_arm(const struct sample_timer *timer) {
-    return !ioctl(timer->ring.fd, PERF_EVENT_IOC_REFRESH, 1);
+    return !ioctl(timer->ring.fd, PERF_EVENT_IOC_PERIOD, &timer->period_ns) &&
+           !ioctl(timer->ring.fd, PERF_EVENT_IOC_REFRESH, 1);
 }
 
 bool timer_next(struct sampler *sampler, struct sample_timer *timer, uint64_t until_ns,
                 struct timer_sample *sample) {
-    struct perf_event event = layout();
+    sample->event = (struct perf_event){.sample_type = SAMPLE_FIELDS,
+                                        .read_format = COUNT_FORMAT,
+                                        .register_mask = NATIVE_ARCHITECTURE->perf_mask};
     while (perf_ring_peek(&timer->ring, &sampler->wrapped_record, &sample->record)) {
         if (sample->record.type != PERF_RECORD_SAMPLE ||
-            !perf_sample_read(&sample->fields, &event, &sample->record)) {
+            !perf_sample_read(&sample->fields, &sample->event, &sample->record)) {
             timer->has_lost = true; /* its ring was full, or the kernel throttled it */
             perf_ring_drop(&timer->ring, &sample->record);
             continue;
@@ -79,7 +81,6 @@ bool timer_next(struct sampler *sampler, struct sample_timer *timer, uint64_t un
         if (sample->fields.time_ns > until_ns)
             return false;
         uint64_t count_ns = fields_u64(&sample->fields.counts);
-        sample->fields.event = NULL;
         sample->counted_ns = count_ns - MIN(timer->count_ns, count_ns);
         sample->follows_loss = timer->has_lost;
         timer->count_ns = count_ns;
@@ -126,9 +127,8 @@ void timer_capture(struct sampler *sampler, struct sampled_thread *thread,
     if (!has_program)
         return;
     struct registers registers =
-        registers_from_perf(NATIVE_ARCHITECTURE, layout().register_mask, sample->registers);
+        registers_from_perf(NATIVE_ARCHITECTURE, NATIVE_ARCHITECTURE->perf_mask, sample->registers);
     stack_memory_use(&sampler->memory, thread->who.tid, registers.values[NATIVE_ARCHITECTURE->sp],
                      sample->stack);
-    capture_stack(sampler, thread, &registers, sample->register_abi == PERF_SAMPLE_REGS_ABI_64,
-                  stack);
+    capture_running(sampler, thread, &registers, sample->register_abi == PERF_SAMPLE_REGS_ABI_64);
 }

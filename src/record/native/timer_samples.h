@@ -5,6 +5,7 @@
 #include "record/native/sampler.h"
 
 struct timer_sample {
+    struct perf_event event;
     struct perf_record record;
     struct perf_sample fields;
     uint64_t counted_ns; /* since the timer last fired and gave a sample */

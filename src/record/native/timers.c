@@ -3,15 +3,16 @@
  *
  * As a rule a thread's timer is armed at a tick, and fires once. One that runs all the time gets a
  * timer that repeats, which takes half the interrupts. One that switches all the time would pay for
- * any timer of its own at each switch, so with the privilege its processor gets the timer.
+ * any timer of its own at each switch. With the privilege its processor gets the timer; without,
+ * its own is armed at most a hundred times a second.
  */
 #include <errno.h>
 
 #include "live/process.h"
 #include "record/native/timer_samples.h"
 
-#define UNUSED_NS NS_PER_SECOND
 #define STUCK_NS (10 * NS_PER_MS)
+#define ARMING_PAUSE_NS (9 * NS_PER_MS)
 #define SHORT_TURN_NS (NS_PER_MS / 2)
 
 enum { LOOKS_TO_CHANGE_MODE = 8, MOST_SWITCHES = 8, MOST_PENDING = 16, SPARED_WAKE_PAGES = 64 };
@@ -39,7 +40,8 @@ static void take_sample(struct sampler *sampler, struct sampled_thread *thread,
     if (timer->mode == TIMER_FIRES_ONCE) {
         uint64_t delay_ns = pending_delay(sampler, thread, time_ns);
         outcome.in_kernel = silent_firings ? outcome.ticks : 0;
-        outcome.stalled_ns = delay_ns - MIN(delay_ns, sample->counted_ns);
+        if (!timer->hot_looks)
+            outcome.stalled_ns = delay_ns - MIN(delay_ns, sample->counted_ns);
         timer->is_armed = false;
     } else {
         outcome.in_kernel = ticks_in_kernel(sampler, outcome.ticks, silent_firings);
@@ -94,6 +96,24 @@ static void collect(struct sampler *sampler, struct sampled_thread *thread) {
     }
 }
 
+static void revisit_later(struct sampler *sampler, const struct sampled_thread *thread) {
+    uint64_t now_ns = clock_now();
+    uint64_t pause_ns = MAX(2 * thread->timer.own.period_ns, now_ns - thread->pending.requested_ns);
+    if (thread->timer.is_armed && !sampler->tasks.sees_kernel)
+        sampler->revisit_ns = MIN(sampler->revisit_ns, now_ns + pause_ns);
+}
+
+void timers_revisit(struct sampler *sampler) {
+    task_watch_take(sampler);
+    sampler->revisit_ns = UNKNOWN;
+    VECTOR_EACH (thread, &sampler->threads) {
+        if (!(*thread)->timer.is_armed)
+            continue;
+        collect(sampler, *thread);
+        revisit_later(sampler, *thread);
+    }
+}
+
 static void release(struct sampler *sampler, struct sampled_thread *thread, uint64_t until_ns) {
     timer_take_until(sampler, thread, until_ns);
     take_silent_firings(sampler, thread);
@@ -138,10 +158,6 @@ static void close_unused(struct sampler *sampler, uint64_t since_ns) {
     }
 }
 
-static void trim(struct sampler *sampler) {
-    close_unused(sampler, clock_now() - UNUSED_NS);
-}
-
 /* A timer is worth more than wake pages, which only save time. */
 static bool open_own(struct sampler *sampler, struct sampled_thread *thread) {
     bool repeats = thread->timer.mode == TIMER_REPEATS;
@@ -165,16 +181,16 @@ static bool open_own(struct sampler *sampler, struct sampled_thread *thread) {
 static enum timer_mode choose_mode(const struct sampler *sampler, struct sampled_thread *thread,
                                    struct look look) {
     struct thread_timer *timer = &thread->timer;
-    bool switches_often = sampler->tasks.sees_all_tasks && look.timeslices >= 4 &&
+    bool switches_often = look.timeslices >= 4 &&
                           look.elapsed_ns / look.timeslices <= SHORT_TURN_NS &&
                           look.run_ns >= look.elapsed_ns / 8;
-    timer->calm_looks = switches_often ? 0 : timer->calm_looks + 1;
+    timer->hot_looks =
+        switches_often ? LOOKS_TO_CHANGE_MODE : timer->hot_looks - !!timer->hot_looks;
     bool is_busy = look.is_runnable && look.timeslices <= MOST_SWITCHES &&
                    thread->pending.times.count < (timer->mode == TIMER_REPEATS ? MOST_PENDING : 3);
     timer->busy_looks = is_busy ? timer->busy_looks + 1 : 0;
-    if (switches_often ||
-        (timer->mode == TIMER_OF_PROCESSOR && timer->calm_looks < LOOKS_TO_CHANGE_MODE))
-        return TIMER_OF_PROCESSOR;
+    if (timer->hot_looks)
+        return sampler->tasks.sees_all_tasks ? TIMER_OF_PROCESSOR : TIMER_FIRES_ONCE;
     return timer->busy_looks >= LOOKS_TO_CHANGE_MODE ? TIMER_REPEATS : TIMER_FIRES_ONCE;
 }
 
@@ -200,13 +216,16 @@ static bool request(struct sampler *sampler, struct sampled_thread *thread, stru
             return true;
         change_mode(sampler, thread, TIMER_FIRES_ONCE, look.is_runnable);
     }
-    if (!thread->pending.times.count || timer->is_armed)
+    if (!thread->pending.times.count || timer->is_armed ||
+        (timer->hot_looks && clock_now() - thread->pending.requested_ns < ARMING_PAUSE_NS))
         return true;
     if (!open_own(sampler, thread))
         return false;
     thread->pending.requested_ns = timer->own.used_ns = clock_now();
     timer->armed_run_ns = thread->times.run_ns;
-    return timer->mode == TIMER_REPEATS || (timer->is_armed = timer_arm(&timer->own));
+    timer->is_armed = timer->mode == TIMER_FIRES_ONCE && timer_arm(&timer->own);
+    revisit_later(sampler, thread);
+    return timer->is_armed || timer->mode == TIMER_REPEATS;
 }
 
-const struct stack_source stacks_by_timer = {request, collect_any, collect, release, trim};
+const struct stack_source stacks_by_timer = {request, collect_any, collect, release, close_unused};
