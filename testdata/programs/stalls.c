@@ -131,10 +131,25 @@ static int lock_in_child(void) {
           write(ends[1], "", 1) != 1 || read(ends[1], bytes, 1));
 }
 
-static pthread_t start(const char *name, void *(*job)(void *), void *argument) {
+struct job {
+    const char *name;
+    void *(*run)(void *);
+    void *argument;
+};
+
+/* To name another thread takes /proc, which in a container may be that of the machine. */
+static void *run_named(void *context) {
+    const struct job *job = context;
+    pthread_setname_np(pthread_self(), job->name);
+    return job->run(job->argument);
+}
+
+static pthread_t start(const char *name, void *(*run)(void *), void *argument) {
+    static struct job jobs[32];
+    static size_t count;
     pthread_t thread;
-    pthread_create(&thread, NULL, job, argument);
-    pthread_setname_np(thread, name);
+    jobs[count] = (struct job){name, run, argument};
+    pthread_create(&thread, NULL, run_named, &jobs[count++]);
     return thread;
 }
 

@@ -85,7 +85,10 @@ class Waits(RecorderCase):
         self.assert_waits()
 
     def test_in_a_container_whose_threads_have_other_ids(self):
-        self.assert_waits("unshare", "--map-root-user", "--pid", "--fork", "--kill-child")
+        container = "unshare", "--map-root-user", "--pid", "--fork", "--kill-child"
+        if subprocess.run([*container, "true"], capture_output=True).returncode:
+            self.skip_loudly("it needs user namespaces")
+        self.assert_waits(*container)
 
     def test_a_lock_that_changes_hands_while_its_waiter_sleeps(self):
         """At this rate, the threads are too many to be looked at in each tick."""

@@ -66,13 +66,13 @@ void store_samples(struct sampler *sampler, const struct sampled_thread *thread,
                    const struct wait_reason *reason) {
     if (ticks.from >= ticks.to)
         return;
-    struct entry entry = {
-        ticks.from,
-        (ticks.to - ticks.from) / sampler->plan->period_ns,
-        .type = TRACEMILL_SAMPLE,
-        .flags = stack->flags | state,
-        .who = thread->who,
-        .sample = {stack->frames.items, stack->frames.count, stack->kernel_frames}};
+    struct entry entry = {ticks.from,
+                          (ticks.to - ticks.from) / sampler->plan->period_ns,
+                          .type = TRACEMILL_SAMPLE,
+                          .flags = stack->flags | state,
+                          .who = thread->who,
+                          .sample = {stack->frames.items, stack->frames.count, stack->kernel_frames,
+                                     stack->is_on_demand}};
     if (reason)
         entry.sample.wait =
             (struct entry_wait){reason->kind, reason->holder, buffer_span(&reason->object)};

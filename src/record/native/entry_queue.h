@@ -35,6 +35,7 @@ struct entry {
             const struct unwound_frame *frames; /* innermost first */
             size_t depth;                       /* 0 for some place in the kernel */
             size_t kernel_frames;
+            bool is_on_demand;
             struct entry_wait wait;
         } sample;
         const char *cause; /* of a gap */

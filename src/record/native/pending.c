@@ -5,38 +5,37 @@
  * have taken it away. But the scheduler adds up the time in the queue. So its account decides how
  * many ticks are queued, and the wait for each stack decides which.
  */
+#include <math.h>
+
 #include "record/native/sampler.h"
 
 #define LONG_STALL_NS (250 * UINT64_C(1000))
 
 /* In ticks: how far a stall may take the trace from the scheduler's account. */
 #define LEEWAY 3.0
+#define TICKS_REMEMBERED 16.0
 
 static uint64_t growth(uint64_t before, uint64_t now) {
     return now - MIN(before, now);
 }
 
 /* Returns the time in the queue since the last call, or UNKNOWN if the thread is gone. */
-static uint64_t credit_queued_time(const struct sampler *sampler, struct sampled_thread *thread,
-                                   size_t ticks) {
+static uint64_t credit_queued_time(struct sampled_thread *thread, size_t ticks) {
     struct pending_ticks *pending = &thread->pending;
     struct thread_times times = thread_times(&thread->files);
     if (!times.timeslices)
         return UNKNOWN;
-    uint64_t now_ns = clock_now();
-    uint64_t all_ticks = ticks + pending->woken_ticks;
     uint64_t queued_ns = growth(pending->accounted.queued_ns, times.queued_ns);
-    /* The time on a processor is brought up to date only every few milliseconds. */
-    uint64_t ready_ns = thread->timer.mode == TIMER_REPEATS
-                            ? all_ticks * sampler->plan->period_ns
-                            : MIN(queued_ns + growth(pending->accounted.run_ns, times.run_ns),
-                                  now_ns - pending->accounted_ns);
-    double credit = (double)all_ticks * (double)queued_ns / (double)MAX(ready_ns, 1);
-    pending->queued_credit = MIN(pending->queued_credit, 2 * LEEWAY) +
-                             MAX(credit - (double)pending->woken_ticks, -LEEWAY);
-    pending->queued_credit = MAX(pending->queued_credit, -2 * LEEWAY);
+    uint64_t run_ns = growth(pending->accounted.run_ns, times.run_ns);
+    double all_ticks = (double)(ticks + pending->woken_ticks);
+    /* Both times are brought up to date in steps, so their ratio is taken over some ticks. */
+    double kept = exp(-all_ticks / TICKS_REMEMBERED);
+    pending->recent_queued_ns = kept * pending->recent_queued_ns + (double)queued_ns;
+    pending->recent_ready_ns = kept * pending->recent_ready_ns + (double)(queued_ns + run_ns);
+    double credit = all_ticks * pending->recent_queued_ns / MAX(pending->recent_ready_ns, 1) -
+                    (double)pending->woken_ticks;
+    pending->queued_credit = MAX(MIN(pending->queued_credit, 2 * LEEWAY) + credit, -2 * LEEWAY);
     pending->accounted = times;
-    pending->accounted_ns = now_ns;
     pending->woken_ticks = 0;
     return queued_ns;
 }
@@ -56,7 +55,7 @@ void pending_store(struct sampler *sampler, struct sampled_thread *thread, struc
     struct pending_ticks *pending = &thread->pending;
     if (!outcome.ticks)
         return;
-    uint64_t queued_ns = credit_queued_time(sampler, thread, outcome.ticks);
+    uint64_t queued_ns = credit_queued_time(thread, outcome.ticks);
     /* It may also have stalled because it went to sleep. */
     bool has_stalled = outcome.stalled_ns > LONG_STALL_NS && queued_ns >= outcome.stalled_ns / 2;
     double needed = outcome.stalled_ns == UNKNOWN ? 0.5 : has_stalled ? -LEEWAY : LEEWAY;

@@ -1,4 +1,5 @@
-/* What the functions of a language's runtime say about a stack that they are on. */
+/* What the functions of a language's runtime, or of the kernel, say about a stack that they are on.
+ */
 #pragma once
 
 #include "model/event.h"
@@ -13,3 +14,9 @@ enum go_boundary go_boundary_at(const struct frame *frame);
  * unless these frames, innermost first, wait for such a lock. `object` is then NULL or names it.
  */
 bool waits_for_runtime_lock(const struct frame *const *frames, size_t count, const char **object);
+
+/*
+ * How many of the kernel's frames, innermost first, only take the thread's processor away and give
+ * it back: the scheduler's, and those of an interrupt that led there.
+ */
+size_t frames_of_rescheduling(const struct frame *const *frames, size_t count);

@@ -23,6 +23,7 @@ struct taken_stack {
     unwound_stack frames; /* innermost first */
     size_t kernel_frames;
     uint16_t flags;
+    bool is_on_demand; /* so it may show the thread as it gets its processor back */
 };
 
 enum holder_source {
@@ -74,8 +75,8 @@ struct pending_ticks {
 
     /* For telling running from queued. */
     struct thread_times accounted;
-    uint64_t accounted_ns;
     uint64_t woken_ticks; /* since then */
+    double recent_queued_ns, recent_ready_ns;
     double
         queued_credit; /* the ticks that the scheduler says it was queued, less those stored so */
 };

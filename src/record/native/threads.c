@@ -60,7 +60,7 @@ struct sampled_thread *thread_add(struct sampler *sampler, struct sampled_proces
     thread->process = process;
     thread->who = (struct identity){process->map.pid, tid, .process = process->name};
     thread->files = thread_files_for(tid);
-    thread->looked_ns = thread->pending.accounted_ns = clock_ns;
+    thread->looked_ns = clock_ns;
     /* The tick of the period in which it began may have been taken before that. */
     thread->next_tick_ns = sampler_tick_at(sampler, clock_ns + sampler->plan->period_ns);
     return thread;

@@ -5,9 +5,12 @@
 
 #include "live/native/user_registers.h"
 
-/* Where the kernel gives no sample, it goes on firing at this interval until the thread is back. */
+/*
+ * With privilege a timer fires as soon as it can, which for a queued thread is where it was queued.
+ * Without, it has to let the thread get back to its own code, and goes on firing until it has.
+ */
+#define PRIVILEGED_FIRST_FIRING_NS (10 * UINT64_C(1000))
 #define FIRST_FIRING_NS (200 * UINT64_C(1000))
-#define PRIVILEGED_FIRST_FIRING_NS (100 * UINT64_C(1000))
 
 enum {
     LARGE_SAMPLE = 64 * KIB, /* the most that a record can be */
@@ -60,9 +63,10 @@ void timer_close(struct sampler *sampler, struct sample_timer *timer) {
     perf_ring_close(&timer->ring);
 }
 
-/* It would start with what was left of its period, and fire before the thread is back at work. */
+/* Unless its period is set anew, it starts with what was left of that. */
 bool timer_arm(const struct sample_timer *timer) {
-    return !ioctl(timer->ring.fd, PERF_EVENT_IOC_PERIOD, &timer->period_ns) &&
+    return (timer->period_ns == PRIVILEGED_FIRST_FIRING_NS ||
+            !ioctl(timer->ring.fd, PERF_EVENT_IOC_PERIOD, &timer->period_ns)) &&
            !ioctl(timer->ring.fd, PERF_EVENT_IOC_REFRESH, 1);
 }
 
@@ -122,6 +126,7 @@ void timer_capture(struct sampler *sampler, struct sampled_thread *thread,
     struct taken_stack *stack = &thread->pending.stack;
     add_kernel_frames(sampler, sample->chain, stack);
     stack->flags = 0;
+    stack->is_on_demand = thread->timer.mode == TIMER_FIRES_ONCE;
     /* In an exec or an exit, its program is gone and the kernel's frames are all that it has. */
     bool has_program = sample->register_abi && (sample->stack.size || !stack->kernel_frames);
     if (!has_program)
