@@ -2,72 +2,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/inject_plan.h"
 #include "cli/inject_summary.h"
-#include "cli/live.h"
-#include "inject/table.h"
-
-enum { USUAL_RUNS = 100, MOST_JOBS = 256 };
+#include "inject/campaign.h"
+#include "inject/digests.h"
 
 struct progress {
     struct session *session;
-    const struct inject_plan *plan;
+    struct planned_campaign planned;
+    struct campaign_facts facts;
     struct tally tally;
-    uint64_t done;
+    run_list resumed; /* the runs that the table had already */
+    uint64_t rows;
     off_t table_bytes;
 };
-
-static const char *problem_with_options(const struct options *options) {
-    if ((options->operands.count > 0) == (options->remote != NULL))
-        return "expected either -- COMMAND, or --remote TARGET --exe FILE --until FUNCTION";
-    if (!options->runs || !options->jobs || !options->timeout_ns)
-        return "--runs, --jobs and --timeout must be above 0";
-    if (options->jobs != UNKNOWN && options->jobs > MOST_JOBS)
-        return "--jobs must be at most 256";
-    if (options->remote && options->remote[0] != '|' && options->jobs != UNKNOWN &&
-        options->jobs > 1)
-        return "one server makes one run at a time; for --jobs, give --remote '| COMMAND'";
-    if (options->at && (options->function ||
-                        (options->site && strcmp(options->site, site_names[SITE_REGISTER]) != 0) ||
-                        (options->model && strcmp(options->model, model_names[MODEL_BIT]) != 0)))
-        return "--at is one exact fault, so it takes no --site, --model or --function";
-    if (options->json && !strcmp(options->output, "-"))
-        return "with --json, standard output is the summary's; give -o a file";
-    return NULL;
-}
-
-/* The first is the default. Returns `count` for a name that is not among them. */
-static unsigned choice_among(const char *name, const char *const *names, unsigned count) {
-    unsigned choice = 0;
-    while (name && choice < count && strcmp(name, names[choice]) != 0)
-        choice++;
-    return choice;
-}
-
-static const char *make_plan(struct session *session, struct inject_plan *plan,
-                             struct buffer *scratch) {
-    const struct options *options = &session->options;
-    *plan = (struct inject_plan){
-        .runs = options->runs != UNKNOWN ? options->runs
-                : options->at            ? 1
-                                         : USUAL_RUNS,
-        .seed = options->seed != UNKNOWN ? options->seed : arc4random_uniform(INT32_MAX),
-        .jobs = options->jobs != UNKNOWN ? options->jobs : 1,
-        .site = choice_among(options->site, site_names, FAULT_SITES),
-        .model = choice_among(options->model, model_names, FAULT_MODELS),
-        .function = options->function,
-        .check = options->check,
-        .keep = options->keep,
-        .timeout_ns = options->timeout_ns,
-    };
-    if (plan->site == FAULT_SITES)
-        return "--site must be register, result or address";
-    if (plan->model == FAULT_MODELS)
-        return "--model must be bit, two-bits, random, zero, low16 or low8";
-    const char *problem = plan_program(session, &plan->program, scratch);
-    bool is_native = !needs_gdb(options) && native_can_run(&plan->program);
-    plan->program.engine = is_native ? ENGINE_NATIVE : ENGINE_GDB;
-    return problem;
-}
 
 /* Half a row, as a full disk leaves it, would trip up what reads the table. */
 static bool write_rows(struct progress *progress) {
@@ -87,27 +35,108 @@ static bool write_rows(struct progress *progress) {
 static bool take_trial(void *context, const struct trial *trial) {
     struct progress *progress = context;
     struct session *session = progress->session;
+    const struct inject_plan *plan = &progress->planned.plan;
     const uint64_t *counts = progress->tally.all.counts;
-    if (!progress->done++)
-        fault_table_add_heading(&session->output.pending);
-    fault_table_add_row(&session->output.pending, progress->plan, trial);
-    tally_add(&progress->tally, progress->plan->model, trial);
+    struct fault_row row = {trial->run,  trial->outcome,   plan->site,
+                            plan->model, trial->injection, .facts = progress->facts};
+    memcpy(row.ending, trial->behaviour.ending, ENDING_BYTES);
+    fault_table_add_row(&session->output.pending, &row);
+    tally_add(&progress->tally, &row);
+    progress->rows++;
     if (session_progress_is_due(session))
         say_progress("run %s of %s: %s masked, %s sdc, %s crash, %s hang",
-                     say_number(progress->done).text, say_number(progress->plan->runs).text,
+                     say_number(progress->rows).text, say_number(plan->runs).text,
                      say_number(counts[OUTCOME_MASKED]).text, say_number(counts[OUTCOME_SDC]).text,
                      say_number(counts[OUTCOME_CRASH]).text, say_number(counts[OUTCOME_HANG]).text);
     return write_rows(progress);
 }
 
-static bool print_summary(struct progress *progress, const struct campaign *campaign) {
+static bool refuse_to_resume(struct session *session, const char *difference) {
+    return fail(&session->error, TRACEMILL_USAGE,
+                "cannot resume %s, since %s; give what that campaign had, or choose a new table",
+                session->options.output, difference);
+}
+
+static bool take_old_facts(struct progress *progress, const struct campaign_facts *old) {
     struct session *session = progress->session;
+    struct inject_plan *plan = &progress->planned.plan;
+    if (progress->rows)
+        return !memcmp(&old->digests, &progress->facts.digests, sizeof old->digests) ||
+               refuse_to_resume(session, "it has rows of several campaigns");
+    if (session->options.seed != UNKNOWN && plan->seed != old->seed)
+        return refuse_to_resume(session, "it has another seed");
+    plan->seed = old->seed;
+    progress->facts = *old;
+    if (digest_of_command(&plan->program, plan->seed) != old->digests.command)
+        return refuse_to_resume(session, "the command or its program differs");
+    return digest_of_options(plan) == old->digests.options ||
+           refuse_to_resume(session, "the options differ");
+}
+
+static int compare_runs(const void *left, const void *right) {
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* The old rows go into the new table, which takes the old one's place with its first new row. */
+static bool read_old_rows(struct progress *progress) {
+    struct session *session = progress->session;
+    struct table_reader reader = {session->options.output, .error = &session->error};
+    struct stat status;
+    if (stat(reader.path, &status))
+        return errno == ENOENT || fail_system(&session->error, reader.path, "read");
+    if (!S_ISREG(status.st_mode))
+        return refuse_to_resume(session, "it is not a regular file");
+    for (struct fault_row row;
+         table_reader_next(&reader, &row) && take_old_facts(progress, &row.facts);) {
+        buffer_add_span(&session->output.pending, reader.text);
+        tally_add(&progress->tally, &row);
+        VECTOR_PUSH(&progress->resumed, row.run);
+        progress->rows++;
+    }
+    table_reader_close(&reader);
+    VECTOR_SORT(&progress->resumed, compare_runs);
+    return !session->error.status && memory_check(&session->error);
+}
+
+static enum coverage coverage_of(const struct inject_plan *plan, const struct draw *draw) {
+    if (plan->program.fault.function)
+        return COVERAGE_EXACT;
+    if (draw->is_partial)
+        return COVERAGE_PARTIAL;
+    return draw->method == DRAW_BY_STEPS || draw->method == DRAW_BY_CALLS ? COVERAGE_COUNTED
+                                                                          : COVERAGE_TIMED;
+}
+
+/* Rows that join or repeat those of a table are judged by its timeout. */
+static bool settle_facts(struct progress *progress, struct golden *golden) {
+    const struct inject_plan *plan = &progress->planned.plan;
+    struct campaign_facts *facts = &progress->facts;
+    uint32_t golden_digest = digest_of_golden(plan, golden);
+    if (plan->replayed)
+        *facts = progress->planned.replayed.facts;
+    else if (!progress->rows)
+        *facts = (struct campaign_facts){plan->seed,
+                                         golden->behaviour.elapsed_ns,
+                                         golden->timeout_ns,
+                                         coverage_of(plan, &golden->draw),
+                                         {digest_of_command(&plan->program, plan->seed),
+                                          digest_of_options(plan), golden_digest}};
+    else if (golden_digest != facts->digests.golden)
+        return refuse_to_resume(progress->session, "the golden run now has another result");
+    if (plan->timeout_ns == UNKNOWN) /* this machine may be slower, or busier */
+        golden->timeout_ns = MAX(golden->timeout_ns, facts->timeout_ns);
+    return true;
+}
+
+static bool print_summary(struct progress *progress, bool was_interrupted) {
+    struct session *session = progress->session;
+    const struct inject_plan *plan = &progress->planned.plan;
+    enum coverage coverage = plan->replayed ? COVERAGE_EXACT : progress->facts.coverage;
+    struct campaign_summary summary = {plan, &progress->facts, &progress->tally, was_interrupted,
+                                       tally_is_clustered(&progress->tally, plan->site, coverage)};
     struct buffer text = {0};
     tally_sort(&progress->tally);
-    if (session->options.json)
-        summary_add_json(&text, campaign, &progress->tally);
-    else
-        summary_add_text(&text, campaign, &progress->tally);
+    (session->options.json ? summary_add_json : summary_add_text)(&text, &summary);
     bool is_taken = !strcmp(session->options.output, "-");
     bool is_printed = memory_check(&session->error) &&
                       (write_fully(is_taken ? STDERR_FILENO : STDOUT_FILENO, buffer_span(&text)) ||
@@ -116,14 +145,13 @@ static bool print_summary(struct progress *progress, const struct campaign *camp
     return is_printed;
 }
 
-static int inject(struct session *session, const struct inject_plan *plan) {
-    struct progress progress = {session, .plan = plan};
-    struct campaign campaign = {plan, &session->error, take_trial, .context = &progress};
-    if (plan->keep && mkdir(plan->keep, 0777) && errno != EEXIST) {
-        fail_system(&session->error, plan->keep, "create");
-        return EXIT_NOT_DONE;
-    }
-    bool is_ready = campaign_prepare(&campaign);
+static int run_campaign(struct progress *progress) {
+    struct session *session = progress->session;
+    const struct inject_plan *plan = &progress->planned.plan;
+    struct campaign campaign = {
+        plan,     &session->error,    take_trial,
+        progress, &progress->resumed, .replayed_run = progress->planned.replayed.run};
+    bool is_ready = campaign_prepare(&campaign) && settle_facts(progress, &campaign.golden);
     if (is_ready)
         campaign_run(&campaign);
     campaign_end(&campaign);
@@ -131,40 +159,40 @@ static int inject(struct session *session, const struct inject_plan *plan) {
     if (!is_ready && campaign.was_interrupted)
         error_set(&session->error, TRACEMILL_IO, "stopped before the golden runs were over");
     else if (campaign.was_interrupted)
-        say("stopped after %s of %s", say_number(progress.done).text,
+        say("stopped after %s of %s; --resume goes on", say_number(progress->rows).text,
             say_count(plan->runs, "run").text);
-    if (!progress.done)
-        fault_table_add_heading(&session->output.pending);
-    bool is_done = (progress.done || !session->error.status) &&
-                   print_summary(&progress, &campaign) && !session->error.status;
-    tally_free(&progress.tally);
+    bool is_done = (progress->rows > progress->resumed.count || !session->error.status) &&
+                   print_summary(progress, campaign.was_interrupted) && !session->error.status;
     return is_done ? session_finish(session, campaign.was_interrupted ? EXIT_DONE_BUT : EXIT_DONE)
                    : EXIT_NOT_DONE;
 }
 
 static int run(struct session *session) {
-    const struct options *options = &session->options;
-    struct inject_plan plan;
-    struct buffer scratch = {0};
-    const char *problem = problem_with_options(options);
-    problem = problem ? problem : problem_with_remote(options);
-    problem = problem ? problem : problem_with_output(options);
-    problem = problem ? problem : make_plan(session, &plan, &scratch);
-    if (problem)
-        error_set(&session->error, TRACEMILL_USAGE, "%s", problem);
-    int status = problem || !memory_check(&session->error) ? EXIT_NOT_DONE : inject(session, &plan);
-    buffer_free(&scratch);
+    struct progress progress = {.session = session};
+    int status = EXIT_NOT_DONE;
+    buffer_add_text(&session->output.pending, fault_table_heading);
+    if (plan_campaign(session, &progress.planned) &&
+        (!session->options.resume || read_old_rows(&progress))) {
+        uint64_t runs = progress.planned.plan.runs;
+        if (VECTOR_COUNT_UP_TO(&progress.resumed, runs) < runs)
+            status = run_campaign(&progress);
+        else if (print_summary(&progress, false))
+            status = EXIT_DONE;
+    }
+    tally_free(&progress.tally);
+    VECTOR_FREE(&progress.resumed);
+    planned_campaign_free(&progress.planned);
     return status;
 }
 
 const struct command inject_command = {
     .name = "inject",
     .operands = "-o TABLE.csv (-- COMMAND... | --remote TARGET --exe FILE --until FUNCTION)",
-    .summary = "Run a program many times with a fault in a register",
+    .summary = "Run a program many times with a fault in a register or in memory",
     .details =
         "Compares each run with a golden run, which has no fault, and gives the rates of masked\n"
         "faults, silent data corruption (sdc), crashes and hangs. Ctrl-C ends it with a summary.\n"
-        "A program with a fault can damage any file that it may write.\n",
+        "Each run is confined: what it writes is there for --check to read, and is then dropped.\n",
     .example = "tracemill inject -o faults.csv --runs 1000 -- ./solver input.dat",
     .groups = OPTIONS_OUTPUT | OPTIONS_INJECT | OPTIONS_LIVE | OPTIONS_JSON | OPTIONS_SYMBOLS,
     .most_operands = SIZE_MAX,

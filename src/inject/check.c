@@ -1,50 +1,62 @@
 /* The user's own judge of a run. */
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "inject/files.h"
 #include "inject/trial.h"
 #include "live/launch.h"
 #include "live/process.h"
 
 #define CHECK_PATIENCE_NS (600 * NS_PER_SECOND)
 
-static bool await_check(struct launch *launch) {
-    int process = (int)syscall(SYS_pidfd_open, launch->pid, 0);
-    uint64_t deadline_ns = clock_now() + CHECK_PATIENCE_NS;
-    launch_release(launch);
-    if (process >= 0) /* which wakes us sooner than launch_wait() would */
-        poll(&(struct pollfd){process, POLLIN, 0}, 1, CHECK_PATIENCE_NS / NS_PER_MS);
-    close(process);
-    return launch_wait(launch, deadline_ns);
+enum { FIRST_SPARE_DESCRIPTOR = 10 }; /* a shell script can name those below */
+
+struct checked_run {
+    const struct job *job;
+    uint64_t run;
+};
+
+/* By the shell's own id, so that the path serves its children too. Ours are out of its reach. */
+static void export_file(const char *variable, int fd) {
+    char path[64];
+    if (fd < 0)
+        return;
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(),
+             fcntl(fd, F_DUPFD, FIRST_SPARE_DESCRIPTOR));
+    setenv(variable, path, true);
+}
+
+static void export_run(const void *context) {
+    const struct checked_run *checked = context;
+    char number[32];
+    snprintf(number, sizeof number, "%" PRIu64, checked->run);
+    setenv("TRACEMILL_RUN", number, true);
+    export_file("TRACEMILL_GOLDEN", checked->job->golden_output);
+    export_file("TRACEMILL_STDERR", checked->job->stores[ERRORS]);
+    export_file("TRACEMILL_KEEP", checked->job->keep_folder);
 }
 
 /* What it prints about a golden run helps to mend it. Later it would drown the progress. */
-bool check_passes(const struct bench *bench, uint64_t run, tracemill_error *error) {
-    char number[32];
-    snprintf(number, sizeof number, "%" PRIu64, run);
-    setenv("TRACEMILL_RUN", number, true);
-    setenv("TRACEMILL_GOLDEN", path_of_fd(bench->golden_output).text, true);
-    setenv("TRACEMILL_STDERR", path_of_fd(bench->stores[ERRORS]).text, true);
-    int input = open(path_of_fd(bench->stores[OUTPUT]).text, O_RDONLY | O_CLOEXEC);
-    int chatter =
+bool check_passes(const struct job *job, uint64_t run, tracemill_error *error) {
+    int input = open(path_of_fd(job->stores[OUTPUT]).text, O_RDONLY | O_CLOEXEC);
+    int messages =
         run ? open("/dev/null", O_WRONLY | O_CLOEXEC) : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-    const char *const command[] = {"/bin/sh", "-c", bench->plan->check, NULL};
-    const int streams[] = {input, chatter, chatter};
-    struct launch launch = {streams, .fd = -1};
-    if (launch_fork(&launch, command, 0, false, error) && !await_check(&launch))
-        error_set(error, TRACEMILL_IO, "--check did not end within %s",
-                  say_duration(CHECK_PATIENCE_NS).text);
+    const char *const command[] = {"/bin/sh", "-c", job->plan->check, NULL};
+    const int streams[] = {input, messages, messages};
+    struct checked_run checked = {job, run};
+    struct launch launch = {streams, export_run, &checked, .fd = -1};
+    if (launch_fork(&launch, command, 0, false, error)) {
+        launch_release(&launch);
+        if (!launch_wait(&launch, clock_now() + CHECK_PATIENCE_NS))
+            error_set(error, TRACEMILL_IO, "--check did not end within %s",
+                      say_duration(CHECK_PATIENCE_NS).text);
+    }
     process_kill_descendants();
     launch_free(&launch);
     close(input);
-    close(chatter);
-    unsetenv("TRACEMILL_RUN"); /* the program is to have the same environment in every run */
-    unsetenv("TRACEMILL_GOLDEN");
-    unsetenv("TRACEMILL_STDERR");
+    close(messages);
     return launch.has_ended && !launch.status;
 }

@@ -1,11 +1,23 @@
 #include "inject/debuggee.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
-bool fail_for_function(tracemill_error *error, const char *function) {
-    return fail(error, TRACEMILL_USAGE,
-                "no function %s was found in the program or its libraries; check its name with nm",
-                function);
+#include "live/process.h"
+
+bool fail_for_place(tracemill_error *error, const struct place *place) {
+    if (place->kind == PLACE_SOURCE_LINE)
+        return fail(error, TRACEMILL_USAGE,
+                    "no code was found for %s; choose a line that has a statement, in a program "
+                    "that was built with -g",
+                    place->text);
+    if (place->kind != PLACE_FUNCTION)
+        return fail(error, TRACEMILL_USAGE, "the program has no code at %s", place->text);
+    return fail(
+        error, TRACEMILL_USAGE,
+        "no function %.*s was found in the program or its libraries; check its name with nm",
+        (int)place->name_size, place->text);
 }
 
 void candidates_add(struct candidates *candidates, struct span name) {
@@ -15,4 +27,30 @@ void candidates_add(struct candidates *candidates, struct span name) {
     if (name.size && name.size < REGISTER_NAME_BYTES && candidates->count < MOST_CANDIDATES)
         snprintf(candidates->names[candidates->count++], REGISTER_NAME_BYTES, "%.*s",
                  SPAN_FORMAT(name));
+}
+
+uint64_t debuggee_get(struct debuggee *debuggee, const char *name) {
+    return value_number(debuggee->ops->read(debuggee, name));
+}
+
+void debuggee_set(struct debuggee *debuggee, const char *name, uint64_t number) {
+    struct register_value value = value_of_number(number);
+    debuggee->ops->write(debuggee, name, &value);
+}
+
+uint64_t thread_statistic(pid_t tid, unsigned field) {
+    enum { FIRST_AFTER_NAME = 3 };
+    char text[2 * KIB];
+    int fd = open(thread_path(tid, "stat").text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t size = read(fd, text, sizeof text);
+    close(fd);
+    struct span rest = {0};
+    span_split_last((struct span){text, (size_t)MAX(size, 0)}, ") ", NULL, &rest);
+    for (unsigned skipped = FIRST_AFTER_NAME; skipped < field; skipped++)
+        span_take_word(&rest);
+    uint64_t number = 0;
+    span_take_decimal(&rest, &number);
+    return number;
 }

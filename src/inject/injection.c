@@ -2,60 +2,127 @@
 
 #include <stdio.h>
 
-enum { LONGEST_SEARCH = 256 }; /* of instructions, for one that has such a site */
+enum {
+    LONGEST_GAP = 256, /* of instructions, between two that have such a site */
+    MOST_SKIPPED = 32, /* of those that have one */
+};
 
-static void write_back(struct debuggee *debuggee, const char *name, struct injection *injection) {
-    snprintf(injection->register_name, sizeof injection->register_name, "%s", name);
-    debuggee->ops->write(debuggee, name, &injection->after);
-    injection->after = debuggee->ops->read(debuggee, name);
+static struct register_value read_site(struct debuggee *debuggee, const struct injection *site) {
+    return site->word.size ? memory_read(debuggee, &site->word)
+                           : debuggee->ops->read(debuggee, site->register_name);
+}
+
+/* The target may not keep every bit, so what it has is read back. */
+static bool write_site(struct debuggee *debuggee, struct injection *injection) {
+    if (injection->word.size)
+        memory_write(debuggee, &injection->word, &injection->after);
+    else
+        debuggee->ops->write(debuggee, injection->register_name, &injection->after);
+    injection->after = read_site(debuggee, injection);
+    return injection->is_in = true;
 }
 
 bool inject_exactly(struct debuggee *debuggee, struct injection *injection) {
-    const struct exact_fault *fault = &debuggee->plan->program.fault;
-    if (debuggee->ops->run_to_call(debuggee, fault->function, fault->call) < fault->call) {
-        if (!debuggee->knows_function)
-            fail_for_function(debuggee->error, fault->function);
+    struct exact_fault fault = debuggee->plan->program.fault;
+    struct place place = place_of_text(fault.function);
+    struct walk walk = {debuggee, .moment = &injection->moment};
+    if (!walk_run_to(&walk, &place, fault.call)) {
+        if (!debuggee->knows_place && !debuggee->was_disturbed && !debuggee->error->status)
+            fail_for_place(debuggee->error, &place);
         return false;
     }
-    debuggee->ops->locate(debuggee, &injection->spot);
-    injection->after = injection->before = debuggee->ops->read(debuggee, fault->register_name);
-    if (!value_take_fault(&injection->after, fault, debuggee->error))
+    walk_settle(&walk);
+    debuggee->ops->locate(debuggee, &injection->position);
+    if (fault.register_name) {
+        snprintf(injection->register_name, REGISTER_NAME_BYTES, "%s", fault.register_name);
+    } else if (memory_find_word(debuggee, fault.bit, &injection->word)) {
+        fault.register_name = debuggee->plan->variable;
+        fault.bit %= debuggee->word_bytes * CHAR_BIT;
+    } else {
         return false;
-    write_back(debuggee, fault->register_name, injection);
+    }
+    injection->after = injection->before = read_site(debuggee, injection);
+    return value_take_fault(&injection->after, &fault, debuggee->error) &&
+           write_site(debuggee, injection);
+}
+
+/* Lists the instruction's registers of the plan's site. For a result, it steps over it. */
+static bool list_registers(struct walk *walk, struct position *position,
+                           struct candidates *candidates) {
+    struct debuggee *debuggee = walk->debuggee;
+    struct general_registers general;
+    candidates->count = 0;
+    debuggee->ops->locate(debuggee, position);
+    if (debuggee->plan->site == SITE_RESULT)
+        return walk_step_for_results(walk, candidates);
+    if (debuggee->plan->site == SITE_ADDRESS) {
+        debuggee->ops->list_addressing(debuggee, candidates);
+        return true;
+    }
+    debuggee->ops->read_general(debuggee, &general);
+    *candidates = general.names;
     return true;
 }
 
-static bool find_site(struct debuggee *debuggee, struct spot *spot, struct candidates *candidates) {
-    const struct debuggee_ops *ops = debuggee->ops;
-    const struct inject_plan *plan = debuggee->plan;
-    for (size_t steps = 0; steps < LONGEST_SEARCH && !candidates->count; steps++) {
-        if (steps && plan->site != SITE_RESULT && !ops->step(debuggee))
+/*
+ * To go on to the next instruction that has the site would favour those after a long stretch
+ * without one. So where sites are too rare to meet by chance, this skips some.
+ */
+static bool skip_to_site(struct walk *walk, const struct draw *draw, uint64_t skipped,
+                         struct position *position, struct candidates *candidates) {
+    bool has_stepped = walk->debuggee->plan->site == SITE_RESULT;
+    for (uint64_t gap = 0; gap < LONGEST_GAP; gap = candidates->count ? 0 : gap + 1) {
+        if (has_stepped && candidates->count)
+            walk_count_steps(walk, 1);
+        if ((!has_stepped && !walk_step(walk, 1)) || !draw_enter_function(walk, draw) ||
+            !list_registers(walk, position, candidates))
             return false;
-        if (plan->function && !ops->is_within(debuggee, plan->function))
-            return false;
-        ops->locate(debuggee, spot);
-        if (plan->site == SITE_REGISTER)
-            ops->list_general(debuggee, candidates);
-        else if (plan->site == SITE_ADDRESS)
-            ops->list_addressing(debuggee, candidates);
-        else if (!ops->step_for_results(debuggee, candidates))
-            return false;
+        if (candidates->count && !skipped--)
+            return true;
     }
-    return candidates->count;
+    return false;
 }
 
-bool inject_at_random(struct debuggee *debuggee, const struct moments *moments, uint64_t run,
-                      struct dice *when, struct injection *injection) {
+bool inject_at_random(struct walk *walk, const struct draw *draw, uint64_t run,
+                      struct random_stream *when, unsigned lateness, struct injection *injection) {
+    struct debuggee *debuggee = walk->debuggee;
+    const struct inject_plan *plan = debuggee->plan;
     struct candidates candidates = {.count = 0};
-    if (!moments_reach(debuggee, moments, when) ||
-        !find_site(debuggee, &injection->spot, &candidates))
+    struct random_stream random = random_for(plan->seed, run, FOR_FAULT);
+    struct random_stream words = random_for(plan->seed, run, FOR_WORD);
+    if (!draw_reach(walk, draw, when, lateness) ||
+        !list_registers(walk, &injection->position, &candidates))
         return false;
-    struct dice dice = dice_for(debuggee->plan->seed, run, FOR_FAULT);
-    const char *name = candidates.names[dice_below(&dice, candidates.count)];
-    injection->after = injection->before = debuggee->ops->read(debuggee, name);
+    if (!candidates.count &&
+        (!lateness || !skip_to_site(walk, draw, random_below(when, MOST_SKIPPED >> (lateness - 1)),
+                                    &injection->position, &candidates)))
+        return false;
+    if (plan->site != SITE_MEMORY)
+        memcpy(injection->register_name, candidates.names[random_below(&random, candidates.count)],
+               REGISTER_NAME_BYTES);
+    else if (!memory_draw_word(debuggee, &words, &injection->word))
+        return false;
+    walk_settle(walk);
+    injection->after = injection->before = read_site(debuggee, injection);
     if (!injection->before.size)
         return false;
-    fault_apply(debuggee->plan->model, &dice, &injection->after);
-    write_back(debuggee, name, injection);
-    return true;
+    fault_apply(plan->model, &random, &injection->after);
+    return write_site(debuggee, injection);
+}
+
+/* A value may differ from the row's, as a pointer into the stack does. The same bits then flip. */
+bool inject_again(struct debuggee *debuggee, struct injection *injection) {
+    const struct inject_plan *plan = debuggee->plan;
+    const struct injection *row = plan->replayed;
+    bool flips = plan->model != MODEL_RANDOM && plan->model != MODEL_ZERO;
+    injection->moment = row->moment;
+    injection->word = row->word;
+    memcpy(injection->register_name, row->register_name, REGISTER_NAME_BYTES);
+    if (row->word.size)
+        moment_translate(&row->moment, memory_stack_start(debuggee), &injection->word.address);
+    injection->after = injection->before = read_site(debuggee, injection);
+    for (size_t i = 0; i < injection->after.size; i++)
+        injection->after.bytes[i] =
+            row->after.bytes[i] ^ (flips ? row->before.bytes[i] ^ injection->before.bytes[i] : 0);
+    return injection->before.size && write_site(debuggee, injection);
 }

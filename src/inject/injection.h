@@ -1,15 +1,22 @@
 /* Puts one fault into a run. */
 #pragma once
 
-#include "inject/moments.h"
+#include "inject/draw.h"
+#include "inject/memory.h"
 
 struct injection {
-    struct spot spot;
-    char register_name[REGISTER_NAME_BYTES]; /* empty if no fault went in */
+    bool is_in;
+    struct position position;
+    struct moment moment;
+    char register_name[REGISTER_NAME_BYTES]; /* empty for a fault in memory */
+    struct word word;
     struct register_value before, after;
 };
 
-/* These take a run that has just started. They return false if no register was written. */
+/* These take a run that has just started. They return false if nothing was written. */
 bool inject_exactly(struct debuggee *debuggee, struct injection *injection);
-bool inject_at_random(struct debuggee *debuggee, const struct moments *moments, uint64_t run,
-                      struct dice *when, struct injection *injection);
+bool inject_at_random(struct walk *walk, const struct draw *draw, uint64_t run,
+                      struct random_stream *when, unsigned lateness, struct injection *injection);
+
+/* Puts the plan's replayed fault in, where the held thread is now. */
+bool inject_again(struct debuggee *debuggee, struct injection *injection);

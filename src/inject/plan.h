@@ -3,7 +3,7 @@
 
 #include "live/program.h"
 
-enum fault_site { SITE_REGISTER, SITE_RESULT, SITE_ADDRESS, FAULT_SITES };
+enum fault_site { SITE_REGISTER, SITE_RESULT, SITE_ADDRESS, SITE_MEMORY, FAULT_SITES };
 
 enum fault_model {
     MODEL_BIT,
@@ -21,11 +21,15 @@ enum outcome { OUTCOME_MASKED, OUTCOME_SDC, OUTCOME_CRASH, OUTCOME_HANG, OUTCOME
 extern const char *const site_names[FAULT_SITES], *const model_names[FAULT_MODELS],
                                                       *const outcome_names[OUTCOMES];
 
+struct injection;
+
 struct inject_plan {
     struct live_program program; /* how to start it, and any exact fault */
     uint64_t runs, seed, jobs;
     enum fault_site site;
     enum fault_model model;
-    const char *function, *check, *keep; /* each may be NULL */
-    uint64_t timeout_ns;                 /* or UNKNOWN */
+    const char *function, *variable, *check, *keep; /* each may be NULL */
+    uint64_t timeout_ns;                            /* or UNKNOWN */
+    const struct injection *replayed;               /* the fault to put in again, or NULL */
+    bool is_confined;
 };

@@ -3,28 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/limits.h"
 #include "io/output.h"
-#include "io/spool.h"
 
 enum { PIPE_BYTES = MIB, PIECE_BYTES = 64 * KIB };
-
-struct fd_path path_of_fd(int fd) {
-    struct fd_path path;
-    snprintf(path.text, sizeof path.text, "/proc/%d/fd/%d", getpid(), fd);
-    return path;
-}
-
-int nameless_file(tracemill_error *error) {
-    int fd = temporary_file();
-    if (fd < 0)
-        fail_system(error, "$TMPDIR", "create a temporary file");
-    return fd;
-}
 
 bool streams_open(struct streams *streams, int input, tracemill_error *error) {
     streams->standard[STDIN_FILENO] = input;

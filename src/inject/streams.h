@@ -43,13 +43,3 @@ bool streams_close(struct streams *streams, struct digest digests[OUTPUTS], trac
 static inline bool digests_are_equal(struct digest a, struct digest b) {
     return a.size == b.size && XXH128_isEqual(a.hash, b.hash);
 }
-
-struct fd_path {
-    char text[48];
-};
-
-/* By which we and our children can open one of our descriptors anew, at its start. */
-struct fd_path path_of_fd(int fd);
-
-/* A temporary file that has no name, or -1. */
-int nameless_file(tracemill_error *error);

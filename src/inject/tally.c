@@ -16,18 +16,30 @@ static void count(struct tally *tally, enum grouping grouping, const char *text,
         groups->items[pool_id(name) - 1].counts[outcome]++;
 }
 
-void tally_add(struct tally *tally, enum fault_model model, const struct trial *trial) {
-    const struct injection *injection = &trial->injection;
-    tally->all.counts[trial->outcome]++;
-    if (trial->outcome == OUTCOME_MISSED)
+static void count_address(struct tally *tally, uint64_t address) {
+    struct address_count {
+        uint64_t address, count;
+    } *entry = POOL_ENTRY(&tally->by_address, struct address_count, address);
+    if (entry && ++entry->count > tally->most_at_one_address)
+        tally->most_at_one_address = entry->count;
+}
+
+void tally_add(struct tally *tally, const struct fault_row *row) {
+    const struct injection *injection = &row->injection;
+    const char *function = injection->position.function;
+    tally->all.counts[row->outcome]++;
+    if (row->outcome == OUTCOME_MISSED)
         return;
-    count(tally, BY_FUNCTION, injection->spot.function[0] ? injection->spot.function : "[unknown]",
-          trial->outcome);
-    count(tally, BY_REGISTER, injection->register_name, trial->outcome);
-    bool chooses_bits = model != MODEL_RANDOM && model != MODEL_ZERO;
+    count_address(tally, injection->position.address);
+    count(tally, BY_FUNCTION, function[0] ? function : "[unknown]", row->outcome);
+    if (injection->word.size)
+        count(tally, BY_VARIABLE, injection->word.label, row->outcome);
+    else
+        count(tally, BY_REGISTER, injection->register_name, row->outcome);
+    bool chooses_bits = row->model != MODEL_RANDOM && row->model != MODEL_ZERO;
     for (uint64_t bit = 0; chooses_bits && bit < injection->before.size * CHAR_BIT; bit++)
         if (value_has_bit(&injection->before, bit) != value_has_bit(&injection->after, bit))
-            count(tally, BY_BIT, say_number(bit).text, trial->outcome);
+            count(tally, BY_BIT, say_number(bit).text, row->outcome);
 }
 
 uint64_t group_faults(const struct group *group) {
@@ -55,18 +67,34 @@ void tally_sort(struct tally *tally) {
         VECTOR_SORT(&tally->groups[grouping], grouping == BY_BIT ? compare_names : compare_harm);
 }
 
-struct rate group_rate(const struct group *group, enum outcome outcome) {
-    double runs = (double)group_faults(group);
+static struct rate rate_of(uint64_t part, uint64_t whole) {
+    double runs = (double)whole;
     if (runs == 0)
         return (struct rate){0, 0, 1};
-    double share = (double)group->counts[outcome] / runs;
+    double share = (double)part / runs;
     double pull = Z_95 * Z_95 / runs;
     double centre = (share + pull / 2) / (1 + pull);
     double reach = Z_95 * sqrt((share * (1 - share) + pull / 4) / runs) / (1 + pull);
     return (struct rate){share, fmax(centre - reach, 0), fmin(centre + reach, 1)};
 }
 
+struct rate group_rate(const struct group *group, enum outcome outcome) {
+    return rate_of(group->counts[outcome], group_faults(group));
+}
+
+/* A loop may have only one load, or one result; but in the shortest, an instruction has a half. */
+bool tally_is_clustered(const struct tally *tally, enum fault_site site, enum coverage coverage) {
+    enum { FEWEST_FAULTS = 10 };
+    const double most_share = 0.6;
+    uint64_t faults = group_faults(&tally->all);
+    return coverage == COVERAGE_PARTIAL ||
+           (coverage == COVERAGE_TIMED && site != SITE_RESULT && site != SITE_ADDRESS &&
+            faults >= FEWEST_FAULTS &&
+            rate_of(tally->most_at_one_address, faults).low > most_share);
+}
+
 void tally_free(struct tally *tally) {
+    pool_free(&tally->by_address);
     for (size_t grouping = 0; grouping < GROUPINGS; grouping++) {
         pool_free(&tally->names[grouping]);
         VECTOR_FREE(&tally->groups[grouping]);

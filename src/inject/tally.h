@@ -1,10 +1,10 @@
-/* How often each outcome came: in all, and by function, register and bit. */
+/* How often each outcome came: in all, and by function, register, variable and bit. */
 #pragma once
 
 #include "base/pool.h"
-#include "inject/trial.h"
+#include "inject/table.h"
 
-enum grouping { BY_FUNCTION, BY_REGISTER, BY_BIT, GROUPINGS };
+enum grouping { BY_FUNCTION, BY_REGISTER, BY_VARIABLE, BY_BIT, GROUPINGS };
 
 struct group {
     const char *name;
@@ -18,6 +18,8 @@ struct tally {
     struct group all;
     struct pool names[GROUPINGS];
     group_list groups[GROUPINGS];
+    struct pool by_address;
+    uint64_t most_at_one_address;
 };
 
 /* A share of the runs that had a fault, with its 95% interval by Wilson's method. */
@@ -25,7 +27,10 @@ struct rate {
     double share, low, high;
 };
 
-void tally_add(struct tally *tally, enum fault_model model, const struct trial *trial);
+void tally_add(struct tally *tally, const struct fault_row *row);
+
+/* Whether the faults stand for too little of the run for an interval to mean anything. */
+bool tally_is_clustered(const struct tally *tally, enum fault_site site, enum coverage coverage);
 
 /* Once all are added: those with the most harm first, and bits in their own order. */
 void tally_sort(struct tally *tally);

@@ -1,7 +1,10 @@
 #include "live/launch.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -16,6 +19,23 @@
 #define EXIT_GRACE_NS (2 * NS_PER_SECOND)
 
 enum { EXIT_CANNOT_RUN = 127 };
+
+static int user_namespace = -1;
+
+void launch_use_user_namespace(int fd) {
+    user_namespace = fd;
+}
+
+void launch_list_inherited(fd_list *inherited) {
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    uint64_t fd = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (span_to_decimal(span_of(entry->d_name), &fd) && !fcntl((int)fd, F_GETFD))
+            VECTOR_PUSH(inherited, (int)fd);
+    closedir(folder);
+}
 
 bool launch_find(const char *name, struct buffer *path) {
     const char *folders = strchr(name, '/') ? "" : getenv("PATH");
@@ -42,8 +62,12 @@ static void enter_own_session(const int *streams) {
 
 static _Noreturn void run_child(int fd, const char *const *command, pid_t debugger,
                                 bool fixed_addresses, const struct launch *launch) {
+    if (user_namespace >= 0 && setns(user_namespace, CLONE_NEWUSER))
+        _exit(EXIT_CANNOT_RUN);
     if (launch->streams)
         enter_own_session(launch->streams);
+    if (launch->prepare)
+        launch->prepare(launch->context);
     prctl(PR_SET_PTRACER, debugger); /* GDB is our sibling, which Yama would not let attach */
     if (fixed_addresses)
         personality((unsigned long)personality(0xffffffff) | ADDR_NO_RANDOMIZE);
@@ -84,7 +108,19 @@ int launch_failure(struct launch *launch) {
     return recv(launch->fd, &failure, sizeof failure, MSG_DONTWAIT) == sizeof failure ? failure : 0;
 }
 
+/* Wakes as the command ends, which process_wait() would notice only later. */
+static void await_end(pid_t pid, uint64_t deadline_ns) {
+    uint64_t left_ns = clock_left(deadline_ns);
+    int fd = left_ns ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+    if (fd < 0)
+        return;
+    poll(&(struct pollfd){fd, POLLIN, 0}, 1, (int)MIN(left_ns / NS_PER_MS, INT32_MAX));
+    close(fd);
+}
+
 bool launch_wait(struct launch *launch, uint64_t deadline_ns) {
+    if (!launch->has_ended)
+        await_end(launch->pid, deadline_ns);
     launch->has_ended =
         launch->has_ended || process_wait(launch->pid, deadline_ns, &launch->status);
     return launch->has_ended;

@@ -10,12 +10,22 @@
 struct launch {
     /* If not NULL, its three standard streams. It then has its own session, and dies with us. */
     const int *streams;
+    void (*prepare)(const void *context); /* or NULL; it runs in the command's process */
+    const void *context;
     pid_t pid;
     int fd;
     bool has_ended;
     int status;              /* then, as wait() gives it */
     VECTOR(int) descendants; /* descriptors of the descendants that are to end with it */
 };
+
+typedef VECTOR(int) fd_list;
+
+/* Adds our descriptors that a command would inherit. */
+void launch_list_inherited(fd_list *inherited);
+
+/* Every command that this process starts from now on enters that namespace. */
+void launch_use_user_namespace(int fd);
 
 /* The file that a command's first word leads to. False if there is none. */
 bool launch_find(const char *name, struct buffer *path);

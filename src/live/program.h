@@ -20,12 +20,23 @@ struct words {
     size_t count;
 };
 
-/* One bit of a register, flipped at the first instruction of a function's Nth call. */
+/* One bit, flipped the Nth time that the program comes to a place. */
 struct exact_fault {
-    const char *function; /* NULL if there is no such fault */
-    uint64_t call;        /* from 1 */
-    const char *register_name;
+    const char *function;      /* or any other place of live/place.h; NULL if there is no fault */
+    uint64_t call;             /* N, from 1 */
+    const char *register_name; /* NULL if the bit is a variable's */
     uint64_t bit;
+};
+
+struct target;
+
+/* Puts a campaign's fault in again, under GDB. Both return whether it went in just now. */
+struct fault_replay {
+    /* Runs the program to the fault, unless another breakpoint or the end comes first. */
+    bool (*run)(struct fault_replay *replay, struct target *target);
+    /* After each step that the caller takes itself. */
+    bool (*notice_step)(struct fault_replay *replay, struct target *target);
+    bool is_done;
 };
 
 struct live_program {
@@ -39,7 +50,8 @@ struct live_program {
 
     bool has_breakpoints; /* at functions that the user named, whose calls or steps are wanted */
     struct exact_fault fault;
-    const char *until; /* the function at which a run counts as done, or NULL */
+    struct fault_replay *replay; /* or NULL */
+    const char *until;           /* the function at which a run counts as done, or NULL */
 
     struct symbol_library *symbols; /* the user's, or NULL */
     void (*say)(const char *format, ...) PRINTF_LIKE(1);

@@ -1,6 +1,7 @@
 /* What a register holds, up to the widest vector. */
 #pragma once
 
+#include <endian.h>
 #include <limits.h>
 
 #include "base/error.h"
@@ -12,6 +13,20 @@ struct register_value {
     uint8_t bytes[WIDEST_REGISTER]; /* least significant first */
     size_t size;                    /* 0 if there is no such register */
 };
+
+/* Its lowest 64 bits. */
+static inline uint64_t value_number(struct register_value value) {
+    uint64_t number = 0;
+    memcpy(&number, value.bytes, sizeof number);
+    return le64toh(number);
+}
+
+static inline struct register_value value_of_number(uint64_t number) {
+    struct register_value value = {.size = sizeof number};
+    number = htole64(number);
+    memcpy(value.bytes, &number, sizeof number);
+    return value;
+}
 
 static inline void value_flip(struct register_value *value, uint64_t bit) {
     value->bytes[bit / CHAR_BIT] ^= (uint8_t)(1U << bit % CHAR_BIT);

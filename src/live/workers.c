@@ -34,6 +34,8 @@ static _Noreturn void supervise(const struct worker_pool *pool, int fd) {
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGCHLD, SIG_DFL);
+    if (pool->isolate)
+        pool->isolate(pool->context);
     pid_t worker = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, life) ? -1 : fork();
     if (!worker) {
         prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -132,6 +134,11 @@ bool workers_wait(struct worker_pool *pool, const int *wake_fds, size_t wake_cou
     else if (ready < count)
         *event = take_reply(pool, &pool->workers.items[ready - wake_count], reply);
     return ready < count;
+}
+
+void workers_signal(const struct worker_pool *pool, int signal) {
+    VECTOR_EACH (worker, &pool->workers)
+        killpg(worker->pid, signal);
 }
 
 void workers_end(struct worker_pool *pool) {

@@ -30,6 +30,7 @@ struct worker_pool {
     enum worker_kind kind;
     size_t limit; /* of tasks at once */
     size_t request_size, reply_size;
+    void (*isolate)(void *context); /* or NULL; it runs in a supervisor, which then forks */
     void (*prepare)(void *context, size_t number); /* or NULL; workers are numbered from 1 */
     void (*work)(void *context, const void *request, void *reply);
     void *context;
@@ -55,6 +56,9 @@ struct worker_event {
  */
 bool workers_wait(struct worker_pool *pool, const int *wake_fds, size_t wake_count, void *reply,
                   struct worker_event *event);
+
+/* Passes a signal on to the supervised workers, and to what they started in their group. */
+void workers_signal(const struct worker_pool *pool, int signal);
 
 /* Ends the tasks that are under way, and returns once no worker is left. The pool is then empty. */
 void workers_end(struct worker_pool *pool);

@@ -1,5 +1,7 @@
 #include "inject/gdb/operands.h"
 
+#include <stdio.h>
+
 static bool is_numbered(struct span name) {
     size_t letters = 0;
     uint64_t number = 0;
@@ -83,4 +85,52 @@ void operands_list_others(struct span instruction, const struct candidates *gene
         if (is_numbered(word) && !is_among(word, general) &&
             word.data[0] != 'w') /* AArch64's halves */
             candidates_add(others, word);
+}
+
+/* Stores, comparisons and branches, of x86, ARM, AArch64, RISC-V, MIPS and PowerPC. */
+static bool writes_no_operand(struct span mnemonic) {
+    static const char *const starts[] = {"st",   "vst",  "ldm",   "vldm",   "push", "vpush", "pop",
+                                         "cmp",  "cmn",  "vcmp",  "fcmp",   "ccm",  "fccm",  "tst",
+                                         "teq",  "test", "ptest", "vptest", "cb",   "tb",    "j",
+                                         "call", "mt",   "out",   NULL};
+    static const char *const stores[] = {"sb", "sh", "sw", "sd", "fsw", "fsd", NULL};
+    static const char *const not_branches[] = {"bic", "bf", "bs", "blend", "bz", "bex", NULL};
+    return span_starts_any(mnemonic, starts) || span_is_any(mnemonic, stores) ||
+           span_contains(mnemonic, "comis") ||
+           (span_starts(mnemonic, "b") && !span_starts_any(mnemonic, not_branches));
+}
+
+/* "rax" for "eax", "r8" for "r8d", and "x3" for "w3". */
+static void add_whole(struct span name, const struct candidates *general,
+                      struct candidates *written) {
+    char forms[4][REGISTER_NAME_BYTES];
+    snprintf(forms[0], sizeof *forms, "%.*s", SPAN_FORMAT(listed_name(name, general)));
+    snprintf(forms[1], sizeof *forms, "%c%.*s", name.data[0] == 'w' ? 'x' : 'r',
+             SPAN_FORMAT(span_after(name, name.data[0] == 'w' || name.data[0] == 'e')));
+    snprintf(forms[2], sizeof *forms, "%.*s",
+             SPAN_FORMAT(span_first(name, name.size - is_letter(name.data[name.size - 1]))));
+    snprintf(forms[3], sizeof *forms, name.size == 2 ? "r%.1sx" : "r%.2s", name.data);
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (is_among(span_of(forms[i]), general)) {
+            candidates_add(written, span_of(forms[i]));
+            return;
+        }
+}
+
+/* It comes last in AT&T's syntax, and first in all others. */
+void operands_list_destination(struct span instruction, const struct candidates *general,
+                               const struct candidates *others, struct candidates *written) {
+    struct span operand;
+    struct span word;
+    int depth = 0;
+    if (writes_no_operand(span_take_word(&instruction)) ||
+        !(span_contains(instruction, "%") ? span_split_last(instruction, ",%", NULL, &operand)
+                                          : span_split(instruction, ",", &operand, NULL)) ||
+        !take_operand_word(&operand, &depth, &word) || depth || span_starts(operand, ",") ||
+        span_starts(operand, ")"))
+        return;
+    if (is_among(word, others))
+        candidates_add(written, word);
+    else
+        add_whole(word, general, written);
 }

@@ -4,11 +4,6 @@
 #include "inject/debuggee.h"
 #include "live/gdb/target.h"
 
-struct general_registers {
-    struct candidates names;
-    uint64_t values[MOST_CANDIDATES];
-};
-
 void general_registers_read(struct target *target, uint64_t thread, struct general_registers *all);
 
 /* Those of them that stand in an operand in memory. */
@@ -18,3 +13,7 @@ void operands_list_addressing(struct span instruction, const struct candidates *
 /* The words of its operands that may be floating-point or vector registers. */
 void operands_list_others(struct span instruction, const struct candidates *general,
                           struct candidates *others);
+
+/* The one of either kind that it writes, as far as its form shows. */
+void operands_list_destination(struct span instruction, const struct candidates *general,
+                               const struct candidates *others, struct candidates *written);

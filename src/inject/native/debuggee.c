@@ -1,140 +1,150 @@
 /* A run on this machine, under ptrace. */
-#include <stdio.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-#include "functions/pattern.h"
 #include "inject/native/instruction.h"
 #include "inject/native/native.h"
 #include "inject/native/registers.h"
+#include "live/inspect.h"
+#include "live/process.h"
 
-static struct control *control_of(struct debuggee *debuggee) {
-    return &((struct native_debuggee *)debuggee)->control;
-}
+enum { TRAP_FLAG = 0x100 };
 
-struct map_view native_view(struct native_debuggee *native) {
-    const struct tracee *held = native->control.tracer.stop.tracee;
-    return code_map_view(&native->store, &held->process->map, held->tid, 0);
-}
-
-/* The process that an image was first met in may be of an earlier run. */
-static void use_present_root(struct native_debuggee *native, const struct code *code) {
-    if (code && code->image)
-        code->image->first_user = held_thread(&native->control)->tracee.tid;
-}
-
-struct location native_locate(struct native_debuggee *native, const struct code *code,
-                              uint64_t address) {
-    struct unwound_frame frame = {address, code ? &code->unwind : NULL, UNWOUND_INTERRUPTED};
-    struct symbol_library *library = native->symbolizer.library;
-    use_present_root(native, code);
-    if (library)
-        library_enter(library, &native->warnings);
-    struct location location = live_symbolizer_locate(&native->symbolizer, &frame);
-    if (library)
-        library_leave(library);
-    return location;
+static struct held_thread *held_of(struct debuggee *debuggee) {
+    return &native_of(debuggee)->tracer.held;
 }
 
 static bool start(struct debuggee *debuggee) {
-    struct native_debuggee *native = (struct native_debuggee *)debuggee;
+    struct native_debuggee *native = native_of(debuggee);
     native->symbolizer.library = debuggee->plan->program.symbols;
-    return control_start(&native->control, debuggee);
+    native_limit_names(native);
+    debuggee->instructions = X86_64_INSTRUCTIONS;
+    debuggee->word_bytes = sizeof(uint64_t);
+    return tracer_begin(&native->tracer, debuggee);
 }
 
 static bool run_for(struct debuggee *debuggee, uint64_t ns) {
-    return control_run_for(control_of(debuggee), ns);
+    return timing_run_for(&native_of(debuggee)->tracer, ns);
 }
 
-static bool step(struct debuggee *debuggee) {
-    return control_step(control_of(debuggee));
+/* A step does one round of a repeated string instruction, which is to count as one. */
+static bool finish_repeating(struct run_tracer *tracer, size_t size) {
+    struct run_thread *thread = tracer->held.thread;
+    struct breakpoint_set next = {{tracer->held.state.rip + size}, 1};
+    bool was_watching = tracer->is_watching;
+    bool is_held = thread_arm(thread, &next);
+    tracer->is_watching = true;
+    while (is_held && (is_held = tracer_await(tracer, thread)) &&
+           tracer->held.halt != HALT_BREAKPOINT)
+        continue;
+    tracer->is_watching = was_watching;
+    return is_held;
+}
+
+static bool step_once(struct run_tracer *tracer) {
+    struct held_thread *held = &tracer->held;
+    const struct run_thread *thread = held->thread;
+    bool is_held = false;
+    tracer->stepping = thread->tid;
+    while ((is_held = tracer_await(tracer, thread)) && held->halt != HALT_STEPPED)
+        tracer->debuggee->has_jumped |= held->signal || held->halt == HALT_EXEC;
+    tracer->stepping = 0;
+    if (is_held && (int64_t)held->state.orig_rax >= 0) { /* a system call leaves the flags in r11 */
+        tracer->has_run = true;
+        if (held->state.r11 == (held->state.eflags | TRAP_FLAG))
+            debuggee_set(tracer->debuggee, "r11", held->state.eflags);
+    }
+    return is_held;
+}
+
+static uint64_t step(struct debuggee *debuggee, uint64_t most) {
+    (void)most;
+    struct run_tracer *tracer = &native_of(debuggee)->tracer;
+    uint64_t from = tracer->held.state.rip;
+    debuggee->has_jumped = false;
+    /* The first step from an exec only leaves the call. */
+    if (!tracer->held.thread || (tracer->held.halt == HALT_EXEC && !step_once(tracer)) ||
+        !step_once(tracer))
+        return 0;
+    size_t size = tracer->held.state.rip == from ? instruction_repeating_size(&tracer->held) : 0;
+    debuggee->has_jumped |= size > 0;
+    return !size || finish_repeating(tracer, size);
 }
 
 static bool step_for_results(struct debuggee *debuggee, struct candidates *written) {
-    instruction_list_written(&control_of(debuggee)->tracer.stop, written);
-    return step(debuggee);
+    instruction_list_written(held_of(debuggee), written);
+    return step(debuggee, 1);
 }
 
 static void run_to_end(struct debuggee *debuggee) {
-    struct control *control = control_of(debuggee);
-    while (control_run(control, UNKNOWN))
-        if (control->halt == HALT_BREAKPOINT)
-            thread_disarm(held_thread(control));
+    tracer_run_free(&native_of(debuggee)->tracer, UNKNOWN);
 }
 
-static void locate(struct debuggee *debuggee, struct spot *spot) {
-    struct native_debuggee *native = (struct native_debuggee *)debuggee;
-    const struct ptrace_stop *held = &native->control.tracer.stop;
-    struct map_view view = native_view(native);
-    const struct code *code = code_at(&view, held->state.rip, true);
-    struct location location = native_locate(native, code, held->state.rip);
-    *spot = (struct spot){held_thread(&native->control)->ordinal, .address = held->state.rip};
-    if (location.function)
-        snprintf(spot->function, sizeof spot->function, "%.*s",
-                 SPAN_FORMAT(pool_span(
-                     tables_function(&native->tables, span_of(location.function->name)))));
-    else if (code && code->path)
-        snprintf(spot->function, sizeof spot->function, code->path[0] == '[' ? "%.*s" : "[%.*s]",
-                 SPAN_FORMAT(span_base_name(span_of(code->path))));
-    instruction_describe(held, spot->instruction, sizeof spot->instruction);
+static uint64_t address_of_held(struct debuggee *debuggee) {
+    return held_of(debuggee)->state.rip;
 }
 
-static bool is_within(struct debuggee *debuggee, const char *function) {
-    struct native_debuggee *native = (struct native_debuggee *)debuggee;
-    const struct ptrace_stop *held = &native->control.tracer.stop;
-    struct map_view view = native_view(native);
-    stack_memory_live(&native->memory, held->tracee->tid);
-    struct registers registers = registers_of(&held->state);
-    stack_memory_unwind(&native->memory, &view, &registers, DEEPEST_STACK, &native->frames);
-    struct function_pattern pattern;
-    function_pattern_open(&pattern, function);
-    bool is_found = false;
-    for (size_t i = 0; i < native->frames.count && !is_found; i++) {
-        const struct unwound_frame *frame = &native->frames.items[i];
-        use_present_root(native, code_of(frame->code));
-        for (const struct stack *at = live_symbolizer_frames(&native->symbolizer, frame); at;
-             at = at->caller)
-            is_found |= function_pattern_matches_name(&pattern, pool_span(at->frame->function));
-    }
-    function_pattern_free(&pattern);
-    return is_found;
+static pid_t tid_of_held(struct debuggee *debuggee) {
+    return held_of(debuggee)->thread->tid;
 }
 
-static void list_general(struct debuggee *debuggee, struct candidates *general) {
-    (void)debuggee;
-    registers_list_general(general);
+static void read_general(struct debuggee *debuggee, struct general_registers *general) {
+    held_read_general(held_of(debuggee), general);
 }
 
 static void list_addressing(struct debuggee *debuggee, struct candidates *addressing) {
-    instruction_list_addressing(&control_of(debuggee)->tracer.stop, addressing);
+    instruction_list_addressing(held_of(debuggee), addressing);
 }
 
 static struct register_value read_register(struct debuggee *debuggee, const char *name) {
-    return held_read(&control_of(debuggee)->tracer.stop, name);
+    return held_read(held_of(debuggee), name);
 }
 
 static void write_register(struct debuggee *debuggee, const char *name,
                            const struct register_value *value) {
-    held_write(&control_of(debuggee)->tracer.stop, name, value);
+    held_write(held_of(debuggee), name, value);
+}
+
+static size_t read_memory(struct debuggee *debuggee, uint64_t address, void *into, size_t size) {
+    return thread_read_memory(tid_of_held(debuggee), address, into, size);
+}
+
+/* Through this file, a tracer may write to code too. */
+static bool write_memory(struct debuggee *debuggee, uint64_t address, struct span bytes) {
+    int fd = open(thread_path(tid_of_held(debuggee), "mem").text, O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool is_written = pwrite(fd, bytes.data, bytes.size, (off_t)address) == (ssize_t)bytes.size;
+    close(fd);
+    return is_written;
 }
 
 static void end(struct debuggee *debuggee) {
-    control_end(control_of(debuggee));
+    tracer_end(&native_of(debuggee)->tracer);
 }
 
 static const struct debuggee_ops ops = {
     .finest_ns = 50000,
     .most_stops = 20000,
+    .fresh_starts = 12,
     .start = start,
     .run_for = run_for,
     .step = step,
     .step_for_results = step_for_results,
-    .run_to_call = native_run_to_call,
+    .run_to = native_run_to,
     .run_to_end = run_to_end,
-    .locate = locate,
-    .is_within = is_within,
-    .list_general = list_general,
+    .address = address_of_held,
+    .tid = tid_of_held,
+    .locate = native_locate,
+    .is_at = native_is_at,
+    .is_within = native_is_within,
+    .modules = native_modules,
+    .read_general = read_general,
     .list_addressing = list_addressing,
     .read = read_register,
     .write = write_register,
+    .read_memory = read_memory,
+    .write_memory = write_memory,
     .end = end,
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/dynamic.h"
 #include "inject/native/registers.h"
+#include "live/inspect.h"
 
 enum { LONGEST_INSTRUCTION = 15 };
 
@@ -19,6 +20,8 @@ static struct {
 } capstone;
 
 bool decoder_open(tracemill_error *error) {
+    if (capstone.instruction)
+        return true;
     void *library = dlopen(SONAME_CAPSTONE, RTLD_NOW);
     if (!dynamic_bind(library, "cs_open", &capstone.open) ||
         !dynamic_bind(library, "cs_option", &capstone.option) ||
@@ -34,21 +37,23 @@ bool decoder_open(tracemill_error *error) {
     return capstone.instruction || fail_memory(error);
 }
 
-static const cs_insn *decode(const struct ptrace_stop *held) {
-    uint8_t bytes[LONGEST_INSTRUCTION];
-    const uint8_t *code = bytes;
-    uint64_t address = held->state.rip;
-    size_t size = thread_read_memory(held->tracee->tid, address, bytes, sizeof bytes);
+static const cs_insn *decode_bytes(const uint8_t *code, size_t size, uint64_t address) {
     return capstone.decode(capstone.handle, &code, &size, &address, capstone.instruction)
                ? capstone.instruction
                : NULL;
+}
+
+static const cs_insn *decode(const struct held_thread *held) {
+    uint8_t code[LONGEST_INSTRUCTION];
+    size_t size = thread_read_memory(held->thread->tid, held->state.rip, code, sizeof code);
+    return decode_bytes(code, size, held->state.rip);
 }
 
 static struct span whole(unsigned number) {
     return span_of(register_whole(capstone.name(capstone.handle, number)));
 }
 
-void instruction_describe(const struct ptrace_stop *held, char *text, size_t room) {
+void instruction_describe(const struct held_thread *held, char *text, size_t room) {
     const cs_insn *next = decode(held);
     snprintf(text, room, "%s%s%s", next ? next->mnemonic : "", next && next->op_str[0] ? " " : "",
              next ? next->op_str : "");
@@ -61,7 +66,7 @@ static bool only_sets_flags(const cs_insn *instruction) {
     return span_is_any(name, names) || span_contains(name, "comis");
 }
 
-void instruction_list_written(const struct ptrace_stop *held, struct candidates *written) {
+void instruction_list_written(const struct held_thread *held, struct candidates *written) {
     const cs_insn *next = decode(held);
     cs_regs reads;
     cs_regs writes;
@@ -75,7 +80,7 @@ void instruction_list_written(const struct ptrace_stop *held, struct candidates 
             candidates_add(written, whole(writes[i]));
 }
 
-void instruction_list_addressing(const struct ptrace_stop *held, struct candidates *addressing) {
+void instruction_list_addressing(const struct held_thread *held, struct candidates *addressing) {
     static const char *const idlers[] = {"lea", "nop", "prefetch", NULL};
     const cs_insn *next = decode(held);
     if (!next || span_starts_any(span_of(next->mnemonic), idlers))
@@ -87,4 +92,24 @@ void instruction_list_addressing(const struct ptrace_stop *held, struct candidat
             candidates_add(addressing, whole(operand->mem.index));
         }
     }
+}
+
+static bool repeats(const cs_insn *instruction) {
+    return span_starts(span_of(instruction->mnemonic), "rep");
+}
+
+size_t instruction_repeating_size(const struct held_thread *held) {
+    const cs_insn *next = decode(held);
+    return next && repeats(next) ? next->size : 0;
+}
+
+size_t instruction_movable_size(const uint8_t *code, size_t size) {
+    tracemill_error ignored;
+    const cs_insn *first = decoder_open(&ignored) ? decode_bytes(code, size, 0) : NULL;
+    if (!first || repeats(first) || strstr(first->op_str, "rip"))
+        return 0;
+    for (size_t i = 0; i < first->detail->groups_count; i++)
+        if (first->detail->groups[i] <= CS_GRP_BRANCH_RELATIVE) /* all that pass control on */
+            return 0;
+    return first->size;
 }

@@ -3,6 +3,7 @@
 #include <cpuid.h>
 #include <elf.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
@@ -65,9 +66,13 @@ static size_t vector_size(const char *text, uint64_t *number) {
     return span_to_decimal(name, number) && *number / LOWER_VECTORS < 2 ? size : 0;
 }
 
-void registers_list_general(struct candidates *general) {
-    for (size_t i = 0; i < GENERAL_REGISTERS; i++)
-        candidates_add(general, span_of(scalars[i].names[0]));
+void held_read_general(const struct held_thread *held, struct general_registers *general) {
+    general->names.count = GENERAL_REGISTERS;
+    for (size_t i = 0; i < GENERAL_REGISTERS; i++) {
+        snprintf(general->names.names[i], REGISTER_NAME_BYTES, "%s", scalars[i].names[0]);
+        memcpy(&general->values[i], (const char *)&held->state + scalars[i].offset,
+               sizeof *general->values);
+    }
 }
 
 const char *register_whole(const char *name) {
@@ -111,26 +116,26 @@ static bool move_vector(pid_t tid, uint64_t number, struct register_value *value
     return !is_write || !ptrace(PTRACE_SETREGSET, tid, (long)NT_X86_XSTATE, &all);
 }
 
-struct register_value held_read(const struct ptrace_stop *held, const char *name) {
+struct register_value held_read(const struct held_thread *held, const char *name) {
     struct place_in_scalar place = find_scalar(name);
     uint64_t number = 0;
     struct register_value value = {.size = place.scalar ? place.size : vector_size(name, &number)};
     if (place.scalar)
         memcpy(value.bytes, (const char *)&held->state + place.offset, place.size);
-    else if (!move_vector(held->tracee->tid, number, &value, false))
+    else if (!move_vector(held->thread->tid, number, &value, false))
         value.size = 0;
     return value;
 }
 
-void held_write(struct ptrace_stop *held, const char *name, const struct register_value *value) {
+void held_write(struct held_thread *held, const char *name, const struct register_value *value) {
     struct place_in_scalar place = find_scalar(name);
     struct register_value copy = *value;
     uint64_t number = 0;
     if (place.scalar) {
         memcpy((char *)&held->state + place.offset, value->bytes, place.size);
-        ptrace(PTRACE_SETREGS, held->tracee->tid, 0, &held->state);
-        ptrace(PTRACE_GETREGS, held->tracee->tid, 0, &held->state);
+        ptrace(PTRACE_SETREGS, held->thread->tid, 0, &held->state);
+        ptrace(PTRACE_GETREGS, held->thread->tid, 0, &held->state);
     } else if (vector_size(name, &number)) {
-        move_vector(held->tracee->tid, number, &copy, true);
+        move_vector(held->thread->tid, number, &copy, true);
     }
 }

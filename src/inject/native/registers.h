@@ -1,13 +1,13 @@
 /* The registers of a held thread on x86-64, by name. */
 #pragma once
 
-#include "inject/native/control.h"
+#include "inject/native/tracer.h"
 
-void registers_list_general(struct candidates *general);
+void held_read_general(const struct held_thread *held, struct general_registers *general);
 
 /* The register that a fault goes into when an instruction uses this one: "rax" for "al". Or NULL.
  */
 const char *register_whole(const char *name);
 
-struct register_value held_read(const struct ptrace_stop *held, const char *name);
-void held_write(struct ptrace_stop *held, const char *name, const struct register_value *value);
+struct register_value held_read(const struct held_thread *held, const char *name);
+void held_write(struct held_thread *held, const char *name, const struct register_value *value);

@@ -1,0 +1,46 @@
+#include "inject/gdb/replay.h"
+
+static struct debuggee *debuggee_for(struct recorded_replay *self, struct target *target) {
+    if (!self->debuggee.target)
+        gdb_debuggee_borrow(&self->debuggee, target, self->plan);
+    self->debuggee.thread = target->stop.thread;
+    return &self->debuggee.debuggee;
+}
+
+static bool put_in(struct recorded_replay *self) {
+    struct injection injection = {0};
+    self->replay.is_done = self->is_golden || inject_again(&self->debuggee.debuggee, &injection);
+    return self->replay.is_done;
+}
+
+/* The caller deletes all breakpoints before it takes steps, and the catchpoints with them. */
+static bool run(struct fault_replay *replay, struct target *target) {
+    struct recorded_replay *self = (struct recorded_replay *)replay;
+    struct position position;
+    if (replay->is_done)
+        return false;
+    debuggee_for(self, target);
+    self->debuggee.catches_loads = self->debuggee.is_resolved = false;
+    bool is_reached = search_reach(&self->search, &position);
+    gdb_disarm(&self->debuggee);
+    return is_reached && put_in(self);
+}
+
+static bool notice_step(struct fault_replay *replay, struct target *target) {
+    struct recorded_replay *self = (struct recorded_replay *)replay;
+    debuggee_for(self, target);
+    return !replay->is_done && search_notice_step(&self->search) && put_in(self);
+}
+
+void recorded_replay_init(struct recorded_replay *self, const struct inject_plan *plan,
+                          const struct search_terms *terms, bool is_golden) {
+    *self = (struct recorded_replay){{run, notice_step, false},
+                                     plan,
+                                     *terms,
+                                     is_golden,
+                                     .search = {&self->debuggee.debuggee, .terms = &self->terms}};
+}
+
+void recorded_replay_free(struct recorded_replay *self) {
+    gdb_debuggee_free(&self->debuggee);
+}
