@@ -18,6 +18,9 @@ enum { WEIGHTS = 4, SPARE = 7 };
 
 static const long weights[WEIGHTS] = {3, 5, 7, 11};
 
+/* The result depends on every bit of these, at its very end. */
+volatile uint32_t offsets[WEIGHTS];
+
 /* A fault in `value` corrupts the result, one in `weight` can crash, and one in `spare` is masked.
  */
 KEEP long scale(long value, const long *weight, long spare) {
@@ -60,7 +63,8 @@ static long solve(void) {
         sum += scale(10 + i, &weights[i], SPARE);
     count_down(2);
     sum += (long)halve(100);
-    return sum + (long)((major() ^ minor()) >> 8) + (long)blend(1, ROUNDS / 10);
+    sum += (long)((major() ^ minor()) >> 8) + (long)blend(1, ROUNDS / 10);
+    return sum + (offsets[0] || offsets[1] || offsets[2] || offsets[3]);
 }
 
 #ifdef __thumb__

@@ -1,220 +1,46 @@
-"""Fault injection, on a synthetic program whose faults have known effects."""
+"""Fault injection, on synthetic programs whose faults have known effects."""
 
-import csv
 import json
-import os
-import re
+import resource
 import signal
 import subprocess
 from collections import Counter
-from pathlib import Path
 
-from tests.record.support import RecorderCase, has_ended, ignore_hangups, limit_files, wait_until
-from tests.support import DATA, PROGRAM, address_of, tool
-
-COLUMNS = "run outcome site model thread function address instruction register before after ended"
-BOARD = (
-    "| qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -semihosting"
-    " -kernel {} -S -gdb stdio"
-)
+from tests.record.campaigns import InjectCase, OnEveryTarget, confinement, flipped
+from tests.record.support import ignore_hangups, wait_until
+from tests.support import PROGRAM, address_of, tool
 
 
-def flipped(row):
-    return int(row["before"], 16) ^ int(row["after"], 16)
+def limit_table():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
 
-class InjectCase(RecorderCase):
-    source = "solver.c", "-O2"
+class OnThisMachine(OnEveryTarget):
+    def test_a_function_goes_by_its_qualified_name(self):
+        self.build("twin.c", "-O1", "-c", "-DSECOND", name="b.o")
+        self.build("twin.c", "-O1", "b.o")
+        first = self.exactly("helper [a.c]", "rdx", 0)
+        second = self.exactly("helper [b.c]", "rdx", 0)
+        self.assertLess(int(first["address"], 16), int(second["address"], 16))
+        for row in self.campaign(4, "--function", "helper [b.c]", "--model", "low8"):
+            self.assertGreaterEqual(int(row["address"], 16), int(second["address"], 16))
 
-    @property
-    def target(self):
-        return "--", self.program
+    def test_an_address_may_be_as_it_was_linked(self):
+        row = self.exactly(hex(address_of(self.program, "scale")), "rdi", 0)
+        self.assertEqual(row["function"], "scale")
 
-    def table(self):
-        with open(self.folder / "faults.csv", newline="") as table:
-            rows = csv.DictReader(table)
-            self.assertEqual(rows.fieldnames, COLUMNS.split())
-            return sorted(rows, key=lambda row: int(row["run"]))
-
-    def inject(self, *options, target=None, hangs=False, **more):
-        """An exact fault that is not meant to hang gets time to end on any machine."""
-        timeout = ("--timeout", 60) if "--at" in options and not hangs else ()
-        arguments = *self.engine, *options, *timeout, *(target or self.target)
-        self.summary = self.json("inject", "-o", "faults.csv", *arguments, **more)
-        return self.table()
-
-    def campaign(self, runs, *options):
-        """The rows of the runs that had a fault."""
-        rows = self.inject("--runs", runs, "--seed", 1, "--jobs", 2, *options)
-        self.assertEqual([int(row["run"]) for row in rows], list(range(1, runs + 1)))
-        rows = [row for row in rows if row["register"]]
-        self.assertGreater(len(rows), runs / 2)
-        return rows
-
-    def exactly(self, place, register, bit, *options, **more):
-        (row,) = self.inject("--at", place, "--register", register, "--bit", bit, *options, **more)
-        return row
-
-    def refuses(self, *arguments, **options):
-        self.refused("inject", "-o", "faults.csv", *self.engine, *arguments, **options)
-
-    def survivors(self):
-        """All that a campaign starts has its working folder."""
-        found = []
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                if Path(os.readlink(process / "cwd")) == self.folder.resolve():
-                    found.append(int(process.name))
-            except OSError:
-                continue
-        return [pid for pid in found if not has_ended(pid)]
-
-    def start_campaign(self, *arguments, **options):
-        command = PROGRAM, "inject", "-o", "faults.csv", "--json", *self.engine, *arguments
-        return self.start(*command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, **options)
+    def test_after_its_fault_a_program_waits_as_it_does_untraced(self):
+        self.build("patient.c", "-O2")
+        self.exactly("work", "rdi", 1, "--keep", "kept", target=(*self.target, "late"))
+        self.assertIn("waits 0 0", (self.folder / "kept/1.out").read_text())
 
 
-class OnEveryTarget:
-    value, pointer, spare, vector, top_bit = "rdi", "rsi", "rdx", "xmm0", 62
-    crash, crash_status, runs = "signal SIGSEGV", 128 + signal.SIGSEGV, 6
-
-    def test_each_outcome_comes_of_a_fault_whose_effect_is_known(self):
-        expected = {"outcome": "sdc", "function": "scale", "before": "0xc", "after": "0x2c"}
-        self.assert_holds(self.exactly("scale:3", self.value, 5), expected)
-        self.assertEqual(self.exactly("scale", self.spare, 1)["outcome"], "masked")
-        row = self.exactly("scale", self.pointer, self.top_bit)
-        self.assertEqual((row["outcome"], row["ended"]), ("crash", self.crash))
-        row = self.exactly("count_down", self.value, self.top_bit, hangs=True)
-        self.assertEqual((row["outcome"], row["ended"]), ("hang", "timeout"))
-        self.assertEqual(self.exactly("scale:5", self.value, 0)["outcome"], "missed")
-        self.assertEqual((self.summary["missed"], self.summary["faults"]), (1, 0))
-        self.assertEqual(self.survivors(), [])
-
-    def test_a_float_is_changed_bit_for_bit(self):
-        row = self.exactly("halve", self.vector, 22)
-        self.assertEqual((row["outcome"], flipped(row)), ("sdc", 1 << 22))
-        self.assertTrue(row["before"].endswith("42c80000"), row)
-
-    def test_what_is_not_there_is_refused_and_the_older_table_stands(self):
-        table = self.write("faults.csv", "older")
-        for place, register, bit, saying in (
-            ("absent", self.value, 1, "no function absent"),
-            ("scale", "absent", 1, "no register absent"),
-            ("scale", self.value, 64, "only the bits 0 to"),
-        ):
-            fault = "--at", place, "--register", register, "--bit", bit
-            self.refuses(*fault, *self.target, saying=saying)
-        self.assertEqual(table.read_text(), "older")
-
-    def test_each_model_changes_what_it_says(self):
-        rules = {
-            "bit": lambda row: flipped(row).bit_count() == 1,
-            "two-bits": lambda row: flipped(row).bit_count() == 2,
-            "random": lambda row: flipped(row).bit_count() > 2,
-            "zero": lambda row: row["after"] == "0x0"
-            and (row["outcome"] == "missed") == (row["before"] == "0x0"),
-            "low16": lambda row: flipped(row).bit_count() == 1 and flipped(row) < 1 << 16,
-            "low8": lambda row: flipped(row).bit_count() == 1 and flipped(row) < 1 << 8,
-        }
-        for model, rule in rules.items():
-            for row in self.campaign(self.runs // 2, "--model", model, "--timeout", 2):
-                is_fixed_in_hardware = row["register"] == "sp" and row["outcome"] == "missed"
-                self.assertTrue(rule(row) or is_fixed_in_hardware, row)
-
-    def test_an_address_fault_is_in_a_register_of_the_next_access(self):
-        for row in self.campaign(self.runs, "--site", "address", "--function", "mix"):
-            self.assertRegex(row["instruction"], rf"[\[(][^\])]*\b{row['register']}\b")
-
-    def test_a_result_fault_is_in_what_was_written_vectors_too(self):
-        rows = self.campaign(3 * self.runs, "--site", "result", "--function", "blend")
-        self.assertEqual({row["function"] for row in rows}, {"blend"})
-        self.assertTrue(any(re.match(r"xmm|s\d", row["register"]) for row in rows), rows)
-        for row in rows:
-            self.assertNotRegex(row["instruction"], "^(cmp|test|j|b)")
-            self.assertIn(re.sub(r"^r(?=\D)", "", row["register"]), row["instruction"])
-
-    def test_a_function_too_brief_to_sample_is_hit_in_its_calls(self):
-        rows = self.campaign(self.runs, "--function", "scale")
-        self.assertEqual({row["function"] for row in rows}, {"scale"})
-
-    def test_no_process_outlives_a_campaign_that_is_killed(self):
-        fault = "--at", "count_down", "--register", self.value, "--bit", self.top_bit
-        process = self.start_campaign(
-            *fault, "--runs", 99, "--timeout", 2, "--jobs", 2, *self.target
-        )
-        wait_until(lambda: (self.folder / "faults.csv").exists() and len(self.survivors()) > 6)
-        process.kill()
-        wait_until(lambda: not self.survivors())
-        self.assertEqual({row["outcome"] for row in self.table()}, {"hang"})
-
-    def record_steps(self, name, *fault, status=0):
-        arguments = *self.engine, "--break", "scale", "--steps", 12, *fault, *self.target
-        self.run_program("record", "-o", name, *arguments, status=status)
-
-    def test_a_recording_takes_the_same_fault_and_diff_shows_it(self):
-        self.record_steps("golden.tmill")
-        self.record_steps("bit.tmill", "--at", "scale:2", "--register", self.value, "--bit", 5)
-        self.assertIn("0x2b", self.text("diff", "golden.tmill", "bit.tmill", status=1))
-        late = "--at", "scale:4", "--register", self.pointer, "--bit", self.top_bit
-        self.record_steps("late.tmill", *late, status=self.crash_status)
-        self.assertIn("after the last step", self.said)
-        self.assertIn(self.crash, self.text("diff", "golden.tmill", "late.tmill", status=1))
-        wait_until(lambda: not self.survivors())
-
-
-class UnderGdb(OnEveryTarget, InjectCase):
+class UnderGdb(OnThisMachine, InjectCase):
     engine = "--gdb", "gdb"
     source = "solver.c", "-O2", "-DROUNDS=10000000"
 
 
-class OnCortexM(OnEveryTarget, InjectCase):
-    engine = "--gdb", "gdb-multiarch"
-    value, pointer, spare, vector, top_bit = "r0", "r1", "r2", "s0", 31
-    crash, crash_status = "fault HardFault", 0
-
-    def build(self, *_, rounds=10):
-        chip = "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -nostdlib".split()
-        layout = "-Wl,--section-start=.vectors=0,-Ttext=0x100,-Tdata=0x20000000,-e,reset_handler"
-        image = self.folder / "solver.elf"
-        source = DATA / "programs/solver.c"
-        tool(
-            "arm-none-eabi-gcc",
-            "-O2",
-            "-g",
-            f"-DROUNDS={rounds}",
-            *chip,
-            layout,
-            source,
-            "-o",
-            image,
-        )
-        return image
-
-    @property
-    def target(self):
-        return "--remote", BOARD.format(self.program), "--exe", self.program, "--until", "finish"
-
-    def test_what_it_prints_and_what_it_ends_with_are_its_output(self):
-        row = self.exactly("scale", "r0", 0, "--keep", "kept")
-        thumb_bit = 1  # which the symbol has, and the program counter has not
-        self.assertEqual(int(row["address"], 16), address_of(self.program, "scale") & ~thumb_bit)
-        self.assertRegex((self.folder / "kept/1.out").read_text(), r"\A(odd|even)\n\Z")
-        self.assertRegex((self.folder / "kept/1.err").read_text(), r"\Aresult = \d+\n\Z")
-
-    def test_a_server_may_be_slow_to_start(self):
-        slow = BOARD.format(self.program).replace("|", "| sleep 3; exec")
-        target = "--remote", slow, *self.target[2:]
-        self.assertEqual(self.exactly("scale", "r2", 1, target=target)["outcome"], "masked")
-
-    def test_a_seed_fixes_the_instructions_of_a_short_run(self):
-        self.assertEqual(*([row["address"] for row in self.campaign(4)] for _ in range(2)))
-
-    def test_a_long_run_is_stopped_by_the_clock(self):
-        self.build(rounds=2000000)
-        self.assertIn("mix", {row["function"] for row in self.campaign(6)})
-
-
-class Native(OnEveryTarget, InjectCase):
+class Native(OnThisMachine, InjectCase):
     runs = 40
 
     def shell(self, script):
@@ -265,12 +91,12 @@ class Native(OnEveryTarget, InjectCase):
         check = '! test "$TRACEMILL_GOLDEN" -ef /dev/stdin && cmp "$TRACEMILL_GOLDEN"'
         self.assertEqual(self.exactly("scale", "rdx", 1, "--check", check)["outcome"], "masked")
 
-    def test_a_fault_that_damages_the_input_is_warned_of(self):
+    def test_an_unconfined_fault_that_damages_the_input_is_warned_of(self):
         fault = "--at", "scale", "--register", "rdi", "--bit", 0, "--runs", 2
         self.write("input", "grain")
         for mishap, warns in ("echo chaff", False), ("rm input", True):
             script = f'cat input; test "$(./program)" = {tool(self.program).strip()} || {mishap}'
-            self.inject(*fault, target=self.shell(script))
+            self.inject(*fault, "--unconfined", target=self.shell(script))
             self.assertEqual("damaged" in self.said, warns, self.said)
 
     def test_standard_error_is_compared_unless_it_varies(self):
@@ -293,7 +119,7 @@ class Native(OnEveryTarget, InjectCase):
         self.assertEqual(kept, [f"grain\n{right + 3}\n"] * 3)
 
     def test_an_input_that_stays_silent_is_not_waited_for(self):
-        command = PROGRAM, "inject", "-o", "faults.csv", "--runs", 2, *self.target
+        command = PROGRAM, "inject", "-o", "faults.csv", "--runs", 2, *confinement(), *self.target
         process = self.start(*command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
         self.assertEqual(process.wait(60), 0)
 
@@ -329,13 +155,72 @@ class Native(OnEveryTarget, InjectCase):
         self.assertEqual(json.loads(process.communicate(timeout=120)[0])["runs"], 40)
 
     def test_a_table_that_cannot_grow_keeps_its_whole_rows(self):
-        self.refuses("--runs", 99, *self.target, saying="File too large", preexec_fn=limit_files)
+        self.refuses("--runs", 99, *self.target, saying="File too large", preexec_fn=limit_table)
         self.assertTrue(self.table())
         self.assertRegex((self.folder / "faults.csv").read_text(), r"\n\Z")
         self.assertEqual(self.survivors(), [])
 
+    def test_before_its_fault_too_a_program_waits_as_it_does_untraced(self):
+        self.build("patient.c", "-O2")
+        self.exactly("work", "rdi", 1, "--keep", "kept")
+        self.assertIn("waits 0 0", (self.folder / "kept/1.out").read_text())
+        for options in (), ("--function", "work"):
+            check = "--check", 'grep "waits 0 0"'
+            rows = self.campaign(6, "--variable", "_IO_2_1_stdin_", *check, *options)
+            self.assertEqual({row["outcome"] for row in rows}, {"masked"})
+
+    def test_the_first_process_of_a_namespace_crashes_and_does_not_hang(self):
+        if confinement():
+            self.skipTest("no user namespaces")
+        target = "--", "unshare", "-Urpf", "--mount-proc", self.program
+        self.assertEqual(self.exactly("scale", "rsi", 62, target=target)["outcome"], "crash")
+
     def test_options_that_cannot_work_are_refused(self):
         self.refuses("--at", "scale", *self.target, saying="go together")
-        self.refuses("--site", "memory", *self.target, saying="--site must be")
+        self.refuses("--site", "cache", *self.target, saying="--site must be")
         self.refuses("--", "./absent", saying="cannot run")
         self.refuses(*self.shell("kill -SEGV $$"), saying="ended with signal SIGSEGV")
+
+
+class KnownRates(InjectCase):
+    source = "known_rate.c", "-O2"
+
+    def test_a_fault_in_a_register(self):
+        for options in (), ("--function", "work"):
+            self.campaign(120, "--model", "low8", *options)
+            self.assert_corruption((8 * 32 / 43 + 1) / 16)
+
+    def test_a_fault_in_a_result(self):
+        self.campaign(120, "--model", "low8", "--site", "result")
+        self.assert_corruption(16 / 41)
+
+    def test_a_fault_in_a_variable(self):
+        self.campaign(100, "--variable", "table")
+        self.assert_corruption(1 / 4)
+        for row in self.campaign(4, "--variable", "flag"):
+            self.assertEqual((row["word_bytes"], flipped(row) < 256), ("1", True))
+
+    def test_the_first_load_after_a_long_stretch_gets_only_its_share(self):
+        options = "--runs", 40, "--site", "address", "--model", "low8", "--jobs", 2
+        rows = self.inject(*options, target=(*self.target, "loads"))
+        loads = [row["instruction"] for row in rows if row["function"] == "load"]
+        self.assert_rate(sum(load.startswith("mov r8") for load in loads), len(loads), 1 / 4)
+
+    def test_a_long_call_gets_its_larger_share(self):
+        rows = self.campaign(60, "--function", "brief", "--model", "low8")
+        self.assert_rate(sum(row["instruction"] == "nop" for row in rows), len(rows), 60 / 72)
+
+    def test_moments_that_cluster_give_no_interval(self):
+        self.campaign(12, "--model", "low8")
+        table = self.folder / "faults.csv"
+        rows = [line.split(",") for line in table.read_text().splitlines()]
+        for row in rows[1:]:
+            row[6] = "0x1000"
+        table.write_text("".join(",".join(row) + "\n" for row in rows))
+        again = "--resume", "--runs", 12, "--model", "low8"
+        self.inject(*again)
+        self.assertTrue(self.summary["clustered"])
+        self.assertEqual(self.summary["outcomes"]["sdc"].keys(), {"count", "rate"})
+        text = self.text("inject", "-o", table, *confinement(), *again, *self.target)
+        self.assertIn("fell on one instruction", text)
+        self.assertNotIn("95%", text)
