@@ -34,7 +34,7 @@ struct options {
     const char *output, *to, *show, *gdb, *remote, *exe, *function, *input, *engine, *callers;
     const char *at, *register_name, *until, *site, *model, *check, *keep, *variable, *replay;
     bool help, json, verbose, full_names, ignore_values, lines, debuginfod, each;
-    bool no_children, pc_only, annotate, arguments, resume, unconfined;
+    bool no_children, pc_only, annotate, arguments, resume, unconfined, golden;
     uint64_t top, depth, threshold, slower, rate, duration_ns, count, steps, max_loss;
     uint64_t bit, runs, seed, jobs, timeout_ns;
 };
