@@ -30,7 +30,14 @@ bool thread_has_signal(pid_t tid, const char *mask, int signal);
 char thread_state(pid_t tid);
 
 /* Numbers in its stat file, by the place that proc(5) gives them. */
-enum stat_field { STAT_START_TICKS = 22, STAT_PROCESSOR = 39, STAT_EXIT_STATUS = 52 };
+enum stat_field {
+    STAT_CHILDREN_USER_TICKS = 16,
+    STAT_CHILDREN_SYSTEM_TICKS = 17,
+    STAT_START_TICKS = 22,
+    STAT_STACK_START = 28,
+    STAT_PROCESSOR = 39,
+    STAT_EXIT_STATUS = 52,
+};
 
 /* UINT64_MAX if there is no such thread. */
 uint64_t thread_stat(pid_t tid, enum stat_field field);
