@@ -10,7 +10,7 @@ enum { LONGEST_TARGET = 900 };
 
 bool needs_gdb(const struct options *options) {
     return options->gdb || options->remote || options->breaks.count ||
-           options->gdb_commands.count || options->until;
+           options->gdb_commands.count || options->until || options->steps != UNKNOWN;
 }
 
 const char *problem_with_remote(const struct options *options) {
@@ -61,7 +61,7 @@ const char *plan_program(struct session *session, struct live_program *program,
     program->exe = options->exe;
     program->gdb_commands =
         (struct words){options->gdb_commands.items, options->gdb_commands.count};
-    program->has_breakpoints = options->breaks.count;
+    program->has_breakpoints = options->breaks.count || options->replay;
     program->until = options->until;
     program->symbols = session->symbols ? &session->symbols->library : NULL;
     program->say = say;

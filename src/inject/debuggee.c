@@ -1,10 +1,6 @@
 #include "inject/debuggee.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <unistd.h>
-
-#include "live/process.h"
 
 bool fail_for_place(tracemill_error *error, const struct place *place) {
     if (place->kind == PLACE_SOURCE_LINE)
@@ -36,21 +32,4 @@ uint64_t debuggee_get(struct debuggee *debuggee, const char *name) {
 void debuggee_set(struct debuggee *debuggee, const char *name, uint64_t number) {
     struct register_value value = value_of_number(number);
     debuggee->ops->write(debuggee, name, &value);
-}
-
-uint64_t thread_statistic(pid_t tid, unsigned field) {
-    enum { FIRST_AFTER_NAME = 3 };
-    char text[2 * KIB];
-    int fd = open(thread_path(tid, "stat").text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    ssize_t size = read(fd, text, sizeof text);
-    close(fd);
-    struct span rest = {0};
-    span_split_last((struct span){text, (size_t)MAX(size, 0)}, ") ", NULL, &rest);
-    for (unsigned skipped = FIRST_AFTER_NAME; skipped < field; skipped++)
-        span_take_word(&rest);
-    uint64_t number = 0;
-    span_take_decimal(&rest, &number);
-    return number;
 }

@@ -115,6 +115,3 @@ void candidates_add(struct candidates *candidates, struct span name);
 /* For a register of at most 64 bits. */
 uint64_t debuggee_get(struct debuggee *debuggee, const char *name);
 void debuggee_set(struct debuggee *debuggee, const char *name, uint64_t number);
-
-/* A field of a thread's stat file in /proc, numbered from 1 as in proc(5), or 0. */
-uint64_t thread_statistic(pid_t tid, unsigned field);

@@ -9,7 +9,7 @@
 #include "io/lines.h"
 #include "live/process.h"
 
-enum { START_OF_STACK_FIELD = 28, DEEPEST_REMOTE_STACK = 8 * MIB, MOST_PAGES_TRIED = 100000 };
+enum { DEEPEST_REMOTE_STACK = 8 * MIB, MOST_PAGES_TRIED = 100000 };
 
 /* "55d0c000-55d0d000 rw-p 00001000 fe:01 1234   /usr/bin/true". What is shared has a file. */
 static bool parse_region(struct span line, struct memory_region *region, bool *is_writable) {
@@ -72,7 +72,7 @@ struct interval memory_first_data(struct debuggee *debuggee) {
 
 uint64_t memory_stack_start(struct debuggee *debuggee) {
     pid_t tid = debuggee->ops->tid(debuggee);
-    return tid ? thread_statistic(tid, START_OF_STACK_FIELD) : debuggee->remote_stack_start;
+    return tid ? thread_stat(tid, STAT_STACK_START) : debuggee->remote_stack_start;
 }
 
 /* A library's variable counts only if the program has none of that name. */

@@ -36,6 +36,9 @@ struct fault_replay {
     bool (*run)(struct fault_replay *replay, struct target *target);
     /* After each step that the caller takes itself. */
     bool (*notice_step)(struct fault_replay *replay, struct target *target);
+    /* The caller's, or NULL: whether run() is to return, as the program is at that address. */
+    bool (*pauses_at)(void *context, uint64_t address);
+    void *context;
     bool is_done;
 };
 

@@ -95,14 +95,16 @@ uint64_t gdb_run_to(struct debuggee *debuggee, const struct place *place, uint64
     /* A board waits at the first instruction of its reset handler. */
     uint64_t seen = gdb_is_at(debuggee, place) && !self->has_moved;
     self->has_moved = true;
-    while (seen < times && (arm(self), gdb_run_until(self, UNKNOWN))) {
+    while (seen < times && !self->is_paused) {
+        arm(self);
+        if (!gdb_run_until(self, UNKNOWN))
+            break;
         if (self->target->stop.cause != STOPPED_AT_BREAKPOINT) {
             self->is_resolved = false;
             resolve(self, place);
-        } else if (is_own_breakpoint(self)) {
+        } else {
             seen += gdb_is_at(debuggee, place);
-        } else if (is_borrowed) {
-            break;
+            self->is_paused = is_borrowed && (!is_own_breakpoint(self) || gdb_owner_pauses(self));
         }
     }
     return seen;

@@ -145,10 +145,19 @@ static bool run_for(struct debuggee *debuggee, uint64_t ns) {
     return is_held;
 }
 
+bool gdb_owner_pauses(const struct gdb_debuggee *self) {
+    const struct fault_replay *replay = self->target->program->replay;
+    return replay && replay->pauses_at &&
+           replay->pauses_at(replay->context, self->target->stop.address);
+}
+
 /* GDB takes several steps far sooner than we can ask for each. */
 static uint64_t step(struct debuggee *debuggee, uint64_t most) {
     struct gdb_debuggee *self = gdb_debuggee_of(debuggee);
     struct target *target = self->target;
+    if (self->is_paused)
+        return 0;
+    most = target->program->replay ? 1 : most;
     gdb_disarm(self);
     self->has_moved = true;
     gdb_send(&target->gdb, "-exec-step-instruction --thread %" PRIu64 " %" PRIu64, self->thread,
@@ -159,6 +168,7 @@ static uint64_t step(struct debuggee *debuggee, uint64_t most) {
         target_listen(target, clock_now() + IDLE_WAKE_NS);
     bool has_stepped = !has_ended(self) && !target->running && !target->stop.signal[0] &&
                        target->stop.thread == self->thread && (most == 1 || !target->stop.cause);
+    self->is_paused = gdb_owner_pauses(self);
     return has_stepped ? most : 0;
 }
 

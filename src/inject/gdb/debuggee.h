@@ -12,6 +12,7 @@ struct gdb_debuggee {
     struct buffer instruction; /* as locate() last read it */
     uint64_t thread;
     bool has_moved; /* since the start */
+    bool is_paused; /* for the target's owner, so it neither runs nor steps */
 
     /* These belong to breakpoints.c. */
     struct place watched;
@@ -40,7 +41,10 @@ void gdb_debuggee_free(struct gdb_debuggee *self);
 /* True if it stopped at a breakpoint, a load or an exec, and has not ended. */
 bool gdb_run_until(struct gdb_debuggee *self, uint64_t deadline_ns);
 
-/* breakpoints.c. It stops early at a breakpoint that is not its own. */
+/* After a stop: whether the target has an owner, and that one wants it back here. */
+bool gdb_owner_pauses(const struct gdb_debuggee *self);
+
+/* breakpoints.c. A borrowed target pauses at a breakpoint of its owner's. */
 
 uint64_t gdb_run_to(struct debuggee *debuggee, const struct place *place, uint64_t times);
 bool gdb_is_at(struct debuggee *debuggee, const struct place *place);

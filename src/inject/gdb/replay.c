@@ -20,7 +20,7 @@ static bool run(struct fault_replay *replay, struct target *target) {
     if (replay->is_done)
         return false;
     debuggee_for(self, target);
-    self->debuggee.catches_loads = self->debuggee.is_resolved = false;
+    self->debuggee.catches_loads = self->debuggee.is_resolved = self->debuggee.is_paused = false;
     bool is_reached = search_reach(&self->search, &position);
     gdb_disarm(&self->debuggee);
     return is_reached && put_in(self);
@@ -34,7 +34,7 @@ static bool notice_step(struct fault_replay *replay, struct target *target) {
 
 void recorded_replay_init(struct recorded_replay *self, const struct inject_plan *plan,
                           const struct search_terms *terms, bool is_golden) {
-    *self = (struct recorded_replay){{run, notice_step, false},
+    *self = (struct recorded_replay){{run, .notice_step = notice_step},
                                      plan,
                                      *terms,
                                      is_golden,

@@ -10,7 +10,7 @@
 #define SHORTEST_POLL_NS (100 * UINT64_C(1000))
 #define LONGEST_POLL_NS (5 * NS_PER_MS) /* so that a brief process is seen before it ends */
 
-enum { CHILDREN_USER_FIELD = 16, CHILDREN_SYSTEM_FIELD = 17, NS_PER_US = 1000 };
+enum { NS_PER_US = 1000 };
 
 static uint64_t ns_of(struct timespec time) {
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
@@ -24,8 +24,9 @@ static uint64_t reaped_by_us_ns(void) {
 }
 
 static uint64_t reaped_by_ns(pid_t pid) {
-    uint64_t ticks =
-        thread_statistic(pid, CHILDREN_USER_FIELD) + thread_statistic(pid, CHILDREN_SYSTEM_FIELD);
+    uint64_t user = thread_stat(pid, STAT_CHILDREN_USER_TICKS);
+    uint64_t system = thread_stat(pid, STAT_CHILDREN_SYSTEM_TICKS);
+    uint64_t ticks = user == UINT64_MAX || system == UINT64_MAX ? 0 : user + system;
     return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
