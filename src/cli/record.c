@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/live.h"
+#include "cli/record_fault.h"
 #include "exporters/formats.h"
 #include "live/process.h"
 
@@ -29,10 +30,12 @@ static const char *problem_with_amounts(const struct options *options) {
         return "--rate must be from 0.001 to 10000";
     if (!options->duration_ns || !options->steps || !options->count)
         return "--duration, --count and --steps must be above 0";
-    if (options->steps != UNKNOWN && !options->breaks.count)
-        return "--steps needs --break FUNCTION, where to start";
-    if ((options->at || options->until) && options->steps == UNKNOWN)
-        return "--at and --until go with --break and --steps";
+    if (options->steps != UNKNOWN && !options->breaks.count && !options->replay)
+        return "--steps needs --break FUNCTION or --replay TABLE:RUN, where to start";
+    if ((options->at || options->until || options->replay) && options->steps == UNKNOWN)
+        return "--at, --replay and --until go with --steps";
+    if (options->replay ? options->at || options->pids.count : options->golden)
+        return "--golden goes with --replay, and that takes no --at or --pid";
     if (options->count != UNKNOWN && (!options->breaks.count || options->steps != UNKNOWN))
         return "--count goes with --break, and without --steps";
     return options->pc_only && options->breaks.count ? "--pc-only is for samples, not for --break"
@@ -71,7 +74,7 @@ static void say_samples(const struct record_plan *plan, const struct record_resu
 static void say_result(const struct record_plan *plan, const struct record_result *result) {
     struct phrase paused =
         say_share(MIN(result->paused_ns, result->elapsed_ns), result->elapsed_ns);
-    if (plan->functions.count)
+    if (plan->functions.count || plan->steps)
         say("recorded %s in %s; the program was paused %s of the time",
             plan->steps ? say_count(result->steps, "step").text
                         : say_count(result->calls, "call").text,
@@ -142,7 +145,10 @@ static int run(struct session *session) {
     problem = problem ? problem : plan_program(session, &plan.program, &scratch);
     if (problem)
         error_set(&session->error, TRACEMILL_USAGE, "%s", problem);
-    int status = problem ? EXIT_NOT_DONE : record_as_asked(session, &plan);
+    int status = problem ? EXIT_NOT_DONE
+                 : options->at || options->replay
+                     ? record_with_fault(session, &plan, record_as_asked)
+                     : record_as_asked(session, &plan);
     buffer_free(&scratch);
     VECTOR_FREE(&pids);
     return status;

@@ -73,6 +73,29 @@ static bool run_on(struct stepper *stepper, bool to_call) {
     return false;
 }
 
+static bool starts_at(void *breakpoints, uint64_t address) {
+    return breakpoints_site(breakpoints, address).roles & SITE_ENTRY;
+}
+
+/* The steps start at a --break function, or if there is none, at the fault that is replayed. */
+static bool run_to_start(struct stepper *stepper) {
+    struct target *target = stepper->target;
+    struct fault_replay *replay = target->program->replay;
+    live_run_begin(target->run);
+    if (replay) {
+        replay->pauses_at = starts_at;
+        replay->context = stepper->breakpoints;
+        bool is_in = replay->run(replay, target);
+        replay->pauses_at = NULL;
+        if (!stepper->breakpoints->functions.count)
+            return is_in;
+        if (!is_in || starts_at(stepper->breakpoints, target->stop.address))
+            return target_goes_on(target) && !end_condition_is_met(&stepper->end);
+    }
+    target_resume(target);
+    return run_on(stepper, true);
+}
+
 static void take_steps(struct stepper *stepper) {
     struct target *target = stepper->target;
     uint64_t thread = target->stop.thread;
@@ -94,6 +117,8 @@ static void take_steps(struct stepper *stepper) {
         stopped = target_step(target, thread);
         if (stopped) {
             inject_if_due(stepper);
+            if (target->program->replay)
+                target->program->replay->notice_step(target->program->replay, target);
             end_condition_is_met(&stepper->end);
         }
     }
@@ -116,6 +141,8 @@ static void watch_the_end(struct stepper *stepper) {
         return;
     entry_watch_arm(&stepper->breakpoints->fault);
     end_condition_set(&stepper->end);
+    if (plan->program.replay && plan->program.replay->run(plan->program.replay, target))
+        target_warn(target, "the fault went in after the last step");
     if (plan->program.remote && !plan->program.until && target->run->end_ns == UNKNOWN)
         target->run->end_ns = clock_now() + AFTERMATH_NS;
     target_resume(target);
@@ -140,13 +167,15 @@ bool record_steps(struct target *target, struct breakpoints *breakpoints) {
     struct stepper stepper = {target, breakpoints, .end.target = target};
     if (!end_condition_set(&stepper.end))
         return false;
-    target_begin(target);
-    if (run_on(&stepper, true)) {
+    if (run_to_start(&stepper)) {
         take_steps(&stepper);
         watch_the_end(&stepper);
     }
     note_ending(&stepper);
     end_condition_free(&stepper.end);
+    if (target->program->replay && !target->program->replay->is_done && !error->status)
+        return fail(error, TRACEMILL_IO,
+                    "the fault's moment did not come under GDB, which follows no child processes");
     if (fault->function && !breakpoints->fault.is_found && !error->status)
         return fail(error, TRACEMILL_USAGE, "no function %s was found for --at", fault->function);
     if (fault->function && !stepper.has_injected && !error->status)
