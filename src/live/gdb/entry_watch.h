@@ -6,7 +6,7 @@
 /* A zeroed watch needs only its first two members. */
 struct entry_watch {
     struct target *target;
-    const char *function;     /* NULL to watch nothing */
+    const char *function;     /* or another place of live/place.h; NULL to watch nothing */
     uint64_t address, number; /* of its breakpoint, which is 0 while there is none */
     bool is_found;
     uint64_t calls;
