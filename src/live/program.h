@@ -30,12 +30,14 @@ struct exact_fault {
 
 struct target;
 
-/* Puts a campaign's fault in again, under GDB. Both return whether it went in just now. */
+/* Puts a campaign's fault in again, under GDB. */
 struct fault_replay {
-    /* Runs the program to the fault, unless another breakpoint or the end comes first. */
+    /* Runs the program to the fault's moment. False if a breakpoint or the end comes first. */
     bool (*run)(struct fault_replay *replay, struct target *target);
     /* After each step that the caller takes itself. */
-    bool (*notice_step)(struct fault_replay *replay, struct target *target);
+    void (*notice_step)(struct fault_replay *replay, struct target *target);
+    /* Does nothing unless one of those has just come to the moment. */
+    void (*put_in)(struct fault_replay *replay);
     /* The caller's, or NULL: whether run() is to return, as the program is at that address. */
     bool (*pauses_at)(void *context, uint64_t address);
     void *context;

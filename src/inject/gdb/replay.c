@@ -7,10 +7,12 @@ static struct debuggee *debuggee_for(struct recorded_replay *self, struct target
     return &self->debuggee.debuggee;
 }
 
-static bool put_in(struct recorded_replay *self) {
+static void put_in(struct fault_replay *replay) {
+    struct recorded_replay *self = (struct recorded_replay *)replay;
     struct injection injection = {0};
-    self->replay.is_done = self->is_golden || inject_again(&self->debuggee.debuggee, &injection);
-    return self->replay.is_done;
+    if (self->is_due)
+        replay->is_done = self->is_golden || inject_again(&self->debuggee.debuggee, &injection);
+    self->is_due = false;
 }
 
 /* The caller deletes all breakpoints before it takes steps, and the catchpoints with them. */
@@ -21,20 +23,20 @@ static bool run(struct fault_replay *replay, struct target *target) {
         return false;
     debuggee_for(self, target);
     self->debuggee.catches_loads = self->debuggee.is_resolved = self->debuggee.is_paused = false;
-    bool is_reached = search_reach(&self->search, &position);
+    self->is_due = search_reach(&self->search, &position);
     gdb_disarm(&self->debuggee);
-    return is_reached && put_in(self);
+    return self->is_due;
 }
 
-static bool notice_step(struct fault_replay *replay, struct target *target) {
+static void notice_step(struct fault_replay *replay, struct target *target) {
     struct recorded_replay *self = (struct recorded_replay *)replay;
     debuggee_for(self, target);
-    return !replay->is_done && search_notice_step(&self->search) && put_in(self);
+    self->is_due = !replay->is_done && search_notice_step(&self->search);
 }
 
 void recorded_replay_init(struct recorded_replay *self, const struct inject_plan *plan,
                           const struct search_terms *terms, bool is_golden) {
-    *self = (struct recorded_replay){{run, .notice_step = notice_step},
+    *self = (struct recorded_replay){{run, notice_step, .put_in = put_in},
                                      plan,
                                      *terms,
                                      is_golden,

@@ -12,6 +12,7 @@ struct recorded_replay {
 
     struct gdb_debuggee debuggee;
     struct search search;
+    bool is_due;
 };
 
 void recorded_replay_init(struct recorded_replay *self, const struct inject_plan *plan,

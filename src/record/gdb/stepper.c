@@ -85,11 +85,12 @@ static bool run_to_start(struct stepper *stepper) {
     if (replay) {
         replay->pauses_at = starts_at;
         replay->context = stepper->breakpoints;
-        bool is_in = replay->run(replay, target);
+        bool is_due = replay->run(replay, target);
         replay->pauses_at = NULL;
         if (!stepper->breakpoints->functions.count)
-            return is_in;
-        if (!is_in || starts_at(stepper->breakpoints, target->stop.address))
+            return is_due;
+        replay->put_in(replay);
+        if (!is_due || starts_at(stepper->breakpoints, target->stop.address))
             return target_goes_on(target) && !end_condition_is_met(&stepper->end);
     }
     target_resume(target);
@@ -100,6 +101,7 @@ static void take_steps(struct stepper *stepper) {
     struct target *target = stepper->target;
     uint64_t thread = target->stop.thread;
     uint64_t start_ns = clock_now();
+    struct fault_replay *replay = target->program->replay;
     struct step_tracker steps = {0};
     recording_of(target)->is_provisional = false;
     entry_watch_disarm(&stepper->breakpoints->fault);
@@ -113,12 +115,14 @@ static void take_steps(struct stepper *stepper) {
     while (stopped && recording_of(target)->result->steps < recording_of(target)->plan->steps &&
            show_instruction(target, &steps, thread)) {
         list_registers(stepper, &steps, thread);
+        if (replay)
+            replay->put_in(replay); /* only now, so that it shows among the step's changes */
         recording_of(target)->result->steps++;
         stopped = target_step(target, thread);
         if (stopped) {
             inject_if_due(stepper);
-            if (target->program->replay)
-                target->program->replay->notice_step(target->program->replay, target);
+            if (replay)
+                replay->notice_step(replay, target);
             end_condition_is_met(&stepper->end);
         }
     }
@@ -141,8 +145,11 @@ static void watch_the_end(struct stepper *stepper) {
         return;
     entry_watch_arm(&stepper->breakpoints->fault);
     end_condition_set(&stepper->end);
-    if (plan->program.replay && plan->program.replay->run(plan->program.replay, target))
+    struct fault_replay *replay = plan->program.replay;
+    if (replay && !replay->is_done && replay->run(replay, target)) {
+        replay->put_in(replay);
         target_warn(target, "the fault went in after the last step");
+    }
     if (plan->program.remote && !plan->program.until && target->run->end_ns == UNKNOWN)
         target->run->end_ns = clock_now() + AFTERMATH_NS;
     target_resume(target);
