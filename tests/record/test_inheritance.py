@@ -32,7 +32,7 @@ class Inheritance(Case):
 
     def test_a_command_of_a_campaign(self):
         for engine, expected, options in self.each_start():
-            check = "--check", 'cat "$TRACEMILL_GOLDEN" > shown'
+            check = "--keep", ".", "--check", 'cat "$TRACEMILL_GOLDEN" > "$TRACEMILL_KEEP/shown"'
             arguments = "-o", "faults.csv", "--runs", 1, *check, *engine, "--", *SHOW
             self.run_program("inject", *arguments, **options)
             self.assertEqual((self.folder / "shown").read_text(), expected, engine)
