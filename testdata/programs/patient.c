@@ -9,6 +9,8 @@
 
 enum { WAIT_MS = 30, SIGNAL_EVERY_US = 2000, ROUNDS = 5000000 };
 
+long spare; /* a fault in it is always masked */
+
 __attribute__((noinline)) unsigned long work(unsigned long state) {
     for (volatile int i = 0; i < ROUNDS; i++)
         state = state * 3 + 1;

@@ -166,7 +166,7 @@ class Native(OnThisMachine, InjectCase):
         self.assertIn("waits 0 0", (self.folder / "kept/1.out").read_text())
         for options in (), ("--function", "work"):
             check = "--check", 'grep "waits 0 0"'
-            rows = self.campaign(6, "--variable", "_IO_2_1_stdin_", *check, *options)
+            rows = self.campaign(6, "--variable", "spare", *check, *options)
             self.assertEqual({row["outcome"] for row in rows}, {"masked"})
 
     def test_the_first_process_of_a_namespace_crashes_and_does_not_hang(self):

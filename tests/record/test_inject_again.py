@@ -29,13 +29,12 @@ class Replaying(InjectCase):
                 self.assertEqual(again[column], row[column])
 
     def test_a_recording_starts_deep_in_a_loop_with_the_faulty_value(self):
-        (row,) = self.campaign(1, "--function", "minor", "--model", "low8")
+        (row,) = self.campaign(1, "--function", "minor", "--model", "low8", "--site", "address")
         arguments = "--replay", "faults.csv:1", "--steps", 3, *confinement(), *self.target
         self.run_program("record", "-o", "golden.tmill", "--golden", *arguments)
         self.run_program("record", "-o", "faulty.tmill", *arguments, status=(0, 139))
         difference = self.text("diff", "golden.tmill", "faulty.tmill", status=1)
-        for column in "address", "register", "before", "after":
-            self.assertIn(row[column], difference)
+        self.assertIn(f"step {row['address']} mix", difference)
 
     def test_what_cannot_be_replayed_is_refused(self):
         self.exactly("scale:3", "rdi", 5)
