@@ -116,7 +116,7 @@ static void take_steps(struct stepper *stepper) {
            show_instruction(target, &steps, thread)) {
         list_registers(stepper, &steps, thread);
         if (replay)
-            replay->put_in(replay); /* only now, so that it shows among the step's changes */
+            replay->put_in(replay); /* only now, so that it shows among the first step's changes */
         recording_of(target)->result->steps++;
         stopped = target_step(target, thread);
         if (stopped) {
