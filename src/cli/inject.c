@@ -31,6 +31,14 @@ static bool write_rows(struct progress *progress) {
     return false;
 }
 
+static void compare_with_replayed(const struct fault_row *row, const struct fault_row *old) {
+    if (!row->injection.is_in)
+        say("warning: no fault went in, since the program took another way from the row's moment");
+    else if (memcmp(row->injection.before.bytes, old->injection.before.bytes, WIDEST_REGISTER) != 0)
+        say("note: the value that the fault changed was not the row's; a pointer into the stack "
+            "moves with the size of the environment");
+}
+
 /* An older table stands until there is a row to replace it with. */
 static bool take_trial(void *context, const struct trial *trial) {
     struct progress *progress = context;
@@ -40,6 +48,8 @@ static bool take_trial(void *context, const struct trial *trial) {
     struct fault_row row = {trial->run,  trial->outcome,   plan->site,
                             plan->model, trial->injection, .facts = progress->facts};
     memcpy(row.ending, trial->behaviour.ending, ENDING_BYTES);
+    if (plan->replayed)
+        compare_with_replayed(&row, &progress->planned.replayed);
     fault_table_add_row(&session->output.pending, &row);
     tally_add(&progress->tally, &row);
     progress->rows++;

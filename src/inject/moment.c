@@ -50,12 +50,16 @@ void moment_read_hashes(struct debuggee *debuggee, struct moment *moment) {
     hash_stack(debuggee, moment);
 }
 
+bool moment_is_in_environment(const struct moment *moment, uint64_t value) {
+    return value > moment->stack_start && value - moment->stack_start <= LARGEST_ENVIRONMENT;
+}
+
 bool moment_translate(const struct moment *moment, uint64_t stack_start, uint64_t *value) {
     if (is_in_stack(moment, *value)) {
         *value += stack_start - moment->stack_start;
         return true;
     }
-    return stack_start == moment->stack_start || *value - moment->stack_start > LARGEST_ENVIRONMENT;
+    return stack_start == moment->stack_start || !moment_is_in_environment(moment, *value);
 }
 
 /* "0xADDRESS+STEPS/CODE/STACK_START/REGISTER:REGISTER.../HASHES" */

@@ -22,6 +22,9 @@ struct moment {
 void moment_read_registers(struct debuggee *debuggee, struct moment *moment);
 void moment_read_hashes(struct debuggee *debuggee, struct moment *moment);
 
+/* Whether a value points among the arguments and the environment, which lie above the stack. */
+bool moment_is_in_environment(const struct moment *moment, uint64_t value);
+
 /*
  * What a value of the moment is in a run whose stack starts elsewhere. False if that is unknown,
  * as for a pointer into the environment.

@@ -95,7 +95,8 @@ static bool probe(struct search *search, struct search_terms *terms) {
     moment_read_registers(search->debuggee, &terms->probed);
     for (size_t i = 0; terms->stage == SEARCH_SECOND_PROBE && i < wanted->register_count; i++)
         if (earlier.registers[i] != terms->probed.registers[i] ||
-            looks_random(wanted->registers[i]))
+            looks_random(wanted->registers[i]) ||
+            moment_is_in_environment(wanted, wanted->registers[i]))
             terms->ignored |= UINT64_C(1) << i;
     return true;
 }

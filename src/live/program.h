@@ -34,9 +34,9 @@ struct target;
 struct fault_replay {
     /* Runs the program to the fault's moment. False if a breakpoint or the end comes first. */
     bool (*run)(struct fault_replay *replay, struct target *target);
-    /* After each step that the caller takes itself. */
+    /* After each step that the caller takes itself. It puts the fault in if that is due. */
     void (*notice_step)(struct fault_replay *replay, struct target *target);
-    /* Does nothing unless one of those has just come to the moment. */
+    /* Does nothing unless run() has just come to the moment. */
     void (*put_in)(struct fault_replay *replay);
     /* The caller's, or NULL: whether run() is to return, as the program is at that address. */
     bool (*pauses_at)(void *context, uint64_t address);

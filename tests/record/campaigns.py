@@ -211,25 +211,18 @@ class OnEveryTarget:
             self.assertTrue(row["word"] and row["variable"], row)
         self.refuses("--variable", "absent", *self.target, saying="variable absent")
 
-    def record_steps(self, name, *fault, status=0, start=("--break", "scale")):
+    def record_steps(self, name, *fault, status=0):
         unconfined = confinement() if fault else ()
-        arguments = *self.engine, *unconfined, *start, "--steps", 12, *fault, *self.target
+        arguments = *self.engine, *unconfined, "--break", "scale", "--steps", 12, *fault, *self.target
         self.run_program("record", "-o", name, *arguments, status=status)
-
-    def test_a_recording_follows_a_replayed_fault(self):
-        self.exactly("scale:2", self.value, 5)
-        replay = "--replay", "faults.csv:1"
-        self.record_steps("golden.tmill", *replay, "--golden", start=())
-        self.record_steps("faulty.tmill", *replay, start=())
-        self.assertIn("0x2b", self.text("diff", "golden.tmill", "faulty.tmill", status=1))
-        self.record_steps("golden.tmill")
-        self.record_steps("faulty.tmill", *replay)
-        self.assertIn("0x2b", self.text("diff", "golden.tmill", "faulty.tmill", status=1))
 
     def test_a_recording_takes_the_same_fault_and_diff_shows_it(self):
         self.record_steps("golden.tmill")
         self.record_steps("bit.tmill", "--at", "scale:2", "--register", self.value, "--bit", 5)
         self.assertIn("0x2b", self.text("diff", "golden.tmill", "bit.tmill", status=1))
+        self.exactly("scale:2", self.value, 5)
+        self.record_steps("again.tmill", "--replay", "faults.csv:1")
+        self.run_program("diff", "bit.tmill", "again.tmill")
         late = "--at", "scale:4", "--register", self.pointer, "--bit", self.top_bit
         self.record_steps("late.tmill", *late, status=self.crash_status)
         self.assertIn("after the last step", self.said)

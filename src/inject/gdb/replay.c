@@ -32,6 +32,7 @@ static void notice_step(struct fault_replay *replay, struct target *target) {
     struct recorded_replay *self = (struct recorded_replay *)replay;
     debuggee_for(self, target);
     self->is_due = !replay->is_done && search_notice_step(&self->search);
+    put_in(replay);
 }
 
 void recorded_replay_init(struct recorded_replay *self, const struct inject_plan *plan,

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "inject/sandbox/mounts.h"
@@ -49,17 +50,29 @@ static void drop_signal_handlers(void) {
         signal(number, SIG_DFL);
 }
 
+/* GDB opens a file that we lend it through /proc, which takes this right over us. */
+static bool pass_on_right_to_trace(void) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
+    if (syscall(SYS_capget, &header, sets))
+        return false;
+    sets[CAP_TO_INDEX(CAP_SYS_PTRACE)].inheritable |= CAP_TO_MASK(CAP_SYS_PTRACE);
+    return !syscall(SYS_capset, &header, sets) &&
+           !prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_PTRACE, 0, 0);
+}
+
 /*
  * Commands get a user namespace below ours, where even root has no say over our mounts. GDB and
- * its server stay in ours, without the rights to undo them or to reach our descriptors.
+ * its server stay in ours, without the right to undo them.
  */
-static bool limit_children(tracemill_error *error) {
+static bool limit_children(const struct sandbox *sandbox, tracemill_error *error) {
     int users = user_namespace_new();
     if (users < 0)
         return fail_to_confine(error, "nest user namespaces");
     launch_use_user_namespace(users);
-    return (!prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN) && !prctl(PR_CAPBSET_DROP, CAP_SYS_PTRACE)) ||
-           fail_to_confine(error, "drop capabilities");
+    return (!prctl(PR_CAPBSET_DROP, CAP_SYS_ADMIN) &&
+            (!sandbox->program->remote || pass_on_right_to_trace())) ||
+           fail_to_confine(error, "change capabilities");
 }
 
 static bool open_sandbox(struct sandbox *sandbox, tracemill_error *error) {
@@ -68,7 +81,7 @@ static bool open_sandbox(struct sandbox *sandbox, tracemill_error *error) {
         return false;
     }
     drop_signal_handlers();
-    sandbox->is_open = mounts_open(sandbox, error) && limit_children(error);
+    sandbox->is_open = mounts_open(sandbox, error) && limit_children(sandbox, error);
     return sandbox->is_open;
 }
 
