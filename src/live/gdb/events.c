@@ -78,6 +78,11 @@ static void take_text(struct target *target, struct span text) {
 static void take_stop_signal(struct target *target, struct span name) {
     bool is_plain_halt =
         target->program->remote && (span_is(name, "SIGTRAP") || span_is(name, "0"));
+    /* If our SIGSTOP is still pending, this one is the program's. SIGCONT will discard ours. */
+    if (target->owes_interrupt && !target->program->remote && span_is(name, "SIGSTOP") &&
+        target->is_ours && target->run->origin_ns &&
+        thread_has_signal((pid_t)target->session.pid, "ShdPnd", SIGSTOP))
+        target->owes_interrupt = false;
     if (is_plain_halt || (target->owes_interrupt && span_is(name, interrupt_signal(target))))
         target->owes_interrupt = false;
     else if (span_is(name, "SIGSTOP"))
@@ -150,6 +155,8 @@ static void relay(const struct target *target, struct span text) {
 }
 
 static void take_record(struct target *target, const struct mi_record *record) {
+    if (record->sigil == '^' && record->has_token)
+        target->answered_token = record->token;
     if (record->sigil == '~')
         take_text(target, record->results->text);
     else if (record->sigil == '@' || (record->sigil == '&' && is_piped_output(target)))

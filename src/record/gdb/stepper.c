@@ -1,10 +1,11 @@
-/* Records instructions one at a time, with the commands that a stepping log is made of. */
+/* Records instructions one at a time, with the registers that each changed. */
 #include <inttypes.h>
 
 #include "live/gdb/end_condition.h"
 #include "live/gdb/registers.h"
 #include "readers/gdb/steps.h"
 #include "record/gdb/modes.h"
+#include "record/gdb/register_listing.h"
 
 /* How long a remote target that may never end is watched after its last step. */
 #define AFTERMATH_NS NS_PER_SECOND
@@ -13,37 +14,28 @@ struct stepper {
     struct target *target;
     struct breakpoints *breakpoints;
     struct end_condition end;
+    struct register_listing registers;
     bool has_injected;
 };
 
-/* GDB shows a vector register as every type that it could hold. The last is the widest. */
-static struct span widest_view(struct span value) {
-    struct span last;
-    return span_starts(value, "{") && span_split_last(value, " = ", NULL, &last) &&
-                   span_take_suffix(&last, "}")
-               ? last
-               : value;
-}
-
-static void list_registers(struct target *target, struct step_tracker *steps, uint64_t thread) {
-    struct span text = target_console(target, thread, "info all-registers");
+static void list_registers(struct stepper *stepper, struct step_tracker *steps, uint64_t thread) {
+    struct target *target = stepper->target;
     const struct thread *owner = target_intern_thread(target, thread);
-    for (struct span line; span_split(text, "\n", &line, &text);) {
-        struct span name;
-        struct span value;
-        if (step_parse_register(line, &name, &value))
-            steps_register(steps, &target->writer->batch, owner, name, widest_view(value));
-    }
+    register_listing_update(&stepper->registers, target, thread);
+    VECTOR_EACH (listed, &stepper->registers.all)
+        steps_register(steps, &target->writer->batch, owner, pool_span(listed->name),
+                       buffer_span(&listed->value));
 }
 
 static bool show_instruction(struct target *target, struct step_tracker *steps, uint64_t thread) {
-    struct span line = target_console(target, thread, "x/i $pc");
-    struct frame_text place;
-    struct span instruction;
-    if (!span_split(line, "\n", &line, NULL) || !step_parse(line, &place, &instruction))
+    gdb_send(&target->gdb, "-data-disassemble --thread %" PRIu64 " -s $pc -e $pc+1 0", thread);
+    const struct mi_value *shown =
+        mi_next(mi_find(target_answer(target, target->gdb.sent), "asm_insns"), NULL);
+    struct frame_text place = {.function = mi_text(shown, "func-name"), .has_address = true};
+    if (!span_to_address(mi_text(shown, "address"), &place.address))
         return false;
     steps_instruction(steps, &target->writer->batch, target_intern_thread(target, thread), &place,
-                      instruction, live_run_time(target->run, clock_now()));
+                      span_trim(mi_text(shown, "inst")), live_run_time(target->run, clock_now()));
     return true;
 }
 
@@ -81,30 +73,65 @@ static bool run_on(struct stepper *stepper, bool to_call) {
     return false;
 }
 
+static bool starts_at(void *breakpoints, uint64_t address) {
+    return breakpoints_site(breakpoints, address).roles & SITE_ENTRY;
+}
+
+/* The steps start at a --break function, or if there is none, at the fault that is replayed. */
+static bool run_to_start(struct stepper *stepper) {
+    struct target *target = stepper->target;
+    struct fault_replay *replay = target->program->replay;
+    live_run_begin(target->run);
+    if (replay) {
+        replay->pauses_at = starts_at;
+        replay->context = stepper->breakpoints;
+        bool is_due = replay->run(replay, target);
+        replay->pauses_at = NULL;
+        if (!stepper->breakpoints->functions.count)
+            return is_due;
+        replay->put_in(replay);
+        if (!is_due || starts_at(stepper->breakpoints, target->stop.address))
+            return target_goes_on(target) && !end_condition_is_met(&stepper->end);
+    }
+    target_resume(target);
+    return run_on(stepper, true);
+}
+
 static void take_steps(struct stepper *stepper) {
     struct target *target = stepper->target;
     uint64_t thread = target->stop.thread;
     uint64_t start_ns = clock_now();
+    struct fault_replay *replay = target->program->replay;
     struct step_tracker steps = {0};
     recording_of(target)->is_provisional = false;
     entry_watch_disarm(&stepper->breakpoints->fault);
     gdb_send(&target->gdb, "-break-delete");
+    stepper->breakpoints->new_thread = 0;
     target_describe(target);
+    /* At each step GDB would read the code around it from a remote target, dozens of times. */
+    if (target->program->exe && !target->runs_other_build)
+        gdb_send(&target->gdb, "-gdb-set trust-readonly-sections on");
     bool stopped = true;
     while (stopped && recording_of(target)->result->steps < recording_of(target)->plan->steps &&
            show_instruction(target, &steps, thread)) {
-        list_registers(target, &steps, thread);
+        list_registers(stepper, &steps, thread);
+        if (replay)
+            replay->put_in(replay); /* only now, so that it shows among the first step's changes */
         recording_of(target)->result->steps++;
         stopped = target_step(target, thread);
         if (stopped) {
             inject_if_due(stepper);
+            if (replay)
+                replay->notice_step(replay, target);
             end_condition_is_met(&stepper->end);
         }
     }
     if (stopped)
-        list_registers(target, &steps, thread);
+        list_registers(stepper, &steps, thread);
     steps_finish(&steps, &target->writer->batch, target_intern_thread(target, thread));
+    gdb_send(&target->gdb, "-gdb-set trust-readonly-sections off");
     steps_free(&steps);
+    register_listing_free(&stepper->registers);
     recording_of(target)->result->paused_ns = clock_now() - start_ns;
 }
 
@@ -118,6 +145,11 @@ static void watch_the_end(struct stepper *stepper) {
         return;
     entry_watch_arm(&stepper->breakpoints->fault);
     end_condition_set(&stepper->end);
+    struct fault_replay *replay = plan->program.replay;
+    if (replay && !replay->is_done && replay->run(replay, target)) {
+        replay->put_in(replay);
+        target_warn(target, "the fault went in after the last step");
+    }
     if (plan->program.remote && !plan->program.until && target->run->end_ns == UNKNOWN)
         target->run->end_ns = clock_now() + AFTERMATH_NS;
     target_resume(target);
@@ -142,13 +174,15 @@ bool record_steps(struct target *target, struct breakpoints *breakpoints) {
     struct stepper stepper = {target, breakpoints, .end.target = target};
     if (!end_condition_set(&stepper.end))
         return false;
-    target_begin(target);
-    if (run_on(&stepper, true)) {
+    if (run_to_start(&stepper)) {
         take_steps(&stepper);
         watch_the_end(&stepper);
     }
     note_ending(&stepper);
     end_condition_free(&stepper.end);
+    if (target->program->replay && !target->program->replay->is_done && !error->status)
+        return fail(error, TRACEMILL_IO,
+                    "the fault's moment did not come under GDB, which follows no child processes");
     if (fault->function && !breakpoints->fault.is_found && !error->status)
         return fail(error, TRACEMILL_USAGE, "no function %s was found for --at", fault->function);
     if (fault->function && !stepper.has_injected && !error->status)
