@@ -87,7 +87,7 @@ static void print_side(struct buffer *out, const struct diff *diff, size_t side)
                       runs > 1 ? " a run" : "");
     if (comparison->judges_elapsed)
         buffer_printf(out, ", %s elapsed",
-                      say_duration((uint64_t)shares->elapsed.growth.means[side]).text);
+                      diff_say_amount(diff, shares->elapsed.growth.means[side]).text);
     bool has_ending = !comparison->of_samples || comparison->endings.found;
     VECTOR_EACH (run, &comparison->runs.sides[side])
         has_ending |= run->ending != NULL;
