@@ -3,6 +3,7 @@
 import re
 import signal
 
+from tests.record.support import usual_engine
 from tests.support import Case, tool
 
 SHOW = "grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"
@@ -27,12 +28,13 @@ class Inheritance(Case):
 
     def test_a_recorded_command(self):
         for engine, expected, options in self.each_start():
+            engine = engine or usual_engine()
             shown = self.text("record", "-o", "run.tmill", *engine, "--", *SHOW, **options)
             self.assertEqual(shown, expected, engine)
 
     def test_a_command_of_a_campaign(self):
         for engine, expected, options in self.each_start():
-            check = "--check", 'cat "$TRACEMILL_GOLDEN" > shown'
+            check = "--keep", ".", "--check", 'cat "$TRACEMILL_GOLDEN" > "$TRACEMILL_KEEP/shown"'
             arguments = "-o", "faults.csv", "--runs", 1, *check, *engine, "--", *SHOW
             self.run_program("inject", *arguments, **options)
             self.assertEqual((self.folder / "shown").read_text(), expected, engine)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "live/inspect.h"
+#include "live/native/stack_memory.h"
 #include "record/native/entry_queue.h"
 #include "record/native/perf_ring.h"
 
@@ -22,6 +23,7 @@ struct taken_stack {
     unwound_stack frames; /* innermost first */
     size_t kernel_frames;
     uint16_t flags;
+    bool is_on_demand; /* so it may show the thread as it gets its processor back */
 };
 
 enum holder_source {
@@ -67,12 +69,14 @@ struct pending_ticks {
     size_t unstarted;      /* the first of them, which came before it ever ran */
     uint64_t requested_ns; /* on clock_now() */
     struct taken_stack stack;
-    bool has_stack; /* from this stretch of running */
+    bool has_stack;           /* from this stretch of running */
+    struct stack_piece outer; /* what its last whole stack had past its copy, if anything */
+    unsigned outer_uses;      /* that it has left */
 
     /* For telling running from queued. */
     struct thread_times accounted;
-    uint64_t accounted_ns;
     uint64_t woken_ticks; /* since then */
+    double recent_queued_ns, recent_ready_ns;
     double
         queued_credit; /* the ticks that the scheduler says it was queued, less those stored so */
 };
@@ -92,7 +96,8 @@ struct thread_timer {
     enum timer_mode mode;
     bool is_armed;
     uint64_t armed_run_ns;
-    unsigned busy_looks, calm_looks;
+    unsigned busy_looks; /* in a row, at which it was running */
+    unsigned hot_looks;  /* for which it still counts as one that switches all the time */
 };
 
 struct sampled_thread {

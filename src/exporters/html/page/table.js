@@ -1,5 +1,14 @@
 // The table of functions. Only the rows in sight exist, so its length costs nothing.
-import { amountsOf, changeOf, sayAmount, sayChange, verdictOn } from "./changes.js";
+import {
+  changeOf,
+  importanceOf,
+  judgedFigures,
+  mainFigure,
+  sayMarkedChange,
+  sayVerdict,
+  shownFigures,
+  verdictOf,
+} from "./changes.js";
 import { button, byId, element, reveal } from "./dom.js";
 import { choose, state, watch } from "./state.js";
 import { marked, SELECTION, sides, totals } from "./totals.js";
@@ -9,7 +18,7 @@ import { sayDuration, sayNumber, sayShare, sayWeight } from "./words.js";
 const ROW_HEIGHT = 22;
 const ROWS_IN_SIGHT = 24;
 
-// A column has a `key` to sort by, its `value` for a function, and how to `say` that.
+// A column has a `key` to sort by, its `value` for a function, and how to `say` that of it.
 const weightColumns = (key, title) => [
   {
     key,
@@ -47,35 +56,38 @@ const traceColumns = () => [
     : []),
 ];
 
+const changeColumn = (figure, list, style) => ({
+  key: `${list} ${figure.noun}`,
+  title: `${list === "self" ? "Self" : "Total"} ${figure.noun} ±`,
+  style: `amount change ${style}`,
+  value: (func) => changeOf(figure, list, func),
+  say: (_, func) => sayMarkedChange(figure, list, func),
+});
+
+/** The verdict follows the figures that it is of. */
 const diffColumns = () => [
-  {
-    key: "self",
-    title: "Self ±",
-    style: "amount",
-    value: (func) => changeOf("self", func),
-    say: sayChange,
-  },
-  {
-    key: "total",
-    title: "Total ±",
-    style: "amount",
-    value: (func) => changeOf("total", func),
-    say: sayChange,
-  },
+  ...judgedFigures.flatMap((figure) =>
+    ["self", "total"].map((list) =>
+      changeColumn(figure, list, figure === mainFigure ? "" : "wide"),
+    ),
+  ),
   ...["Before", "After"].map((title, side) => ({
     key: title,
     title,
     style: "amount quiet wide",
-    value: (func) => amountsOf("total", func)[side],
-    say: sayAmount,
+    value: (func) => mainFigure.of("total", func)[side],
+    say: (value) => mainFigure.say(value),
   })),
   {
     key: "verdict",
     title: "Verdict",
-    style: "amount fault",
-    value: (func) => verdictOn(functions[func].name),
-    say: String,
+    style: "amount verdict",
+    value: importanceOf,
+    say: (_, func) => sayVerdict(verdictOf(func)),
   },
+  ...shownFigures
+    .filter((figure) => !judgedFigures.includes(figure) && figure.noun !== "share")
+    .map((figure) => changeColumn(figure, "total", "quiet wide")),
 ];
 
 const columns = [
@@ -87,7 +99,7 @@ const columns = [
     value: (func) => functions[func].name,
     say: String,
   },
-  ...(functions.some(({ module }) => module)
+  ...(!data.diff && functions.some(({ module }) => module)
     ? [
         {
           key: "module",
@@ -104,7 +116,8 @@ let listed = [];
 
 /** A "-" before the key turns the order round. */
 function sortOrder() {
-  const column = columns.find(({ key }) => key === state.sort.replace("-", "")) ?? columns[0];
+  const named = (name) => columns.find(({ key }) => key === name);
+  const column = named(state.sort.replace("-", "")) ?? named(data.diff ? "verdict" : "self");
   return { column, isReversed: state.sort.startsWith("-") };
 }
 
@@ -127,7 +140,8 @@ function listFunctions() {
 function makeRow(func, index) {
   const row = element("div", "row");
   for (const { style, value, say } of columns) {
-    const cell = row.appendChild(element("span", style, say(value(func))));
+    const cell = row.appendChild(element("span", style, say(value(func), func)));
+    if (style === "amount verdict") cell.dataset.verdict = cell.textContent;
     if (style === "share")
       cell.style.setProperty("--share", `${(100 * value(func)) / totals.whole}%`);
   }
@@ -166,8 +180,14 @@ function moveInTable(event) {
   if (!step || !listed.length) return;
   event.preventDefault();
   const index = Math.min(Math.max(listed.indexOf(state.func) + step, 0), listed.length - 1);
-  reveal(byId("functions"), index * ROW_HEIGHT, ROW_HEIGHT);
-  choose({ func: listed[index] });
+  choose({ func: listed[index] }, "rows");
+  revealChosenRow();
+}
+
+function revealChosenRow() {
+  const index = listed.indexOf(state.func);
+  if (index >= 0) reveal(byId("functions"), index * ROW_HEIGHT, ROW_HEIGHT);
+  markChosenRow();
 }
 
 function addColumnHeading({ key, title, style }) {
@@ -183,5 +203,6 @@ export function showTable() {
   byId("functions").addEventListener("scroll", makeRows);
   byId("functions").addEventListener("keydown", moveInTable);
   watch([...SELECTION, "chart", "search", "sort"], listFunctions);
-  watch(["func"], markChosenRow);
+  watch(["search", "sort", "reset"], () => (byId("functions").scrollTop = 0));
+  watch(["func"], revealChosenRow);
 }
