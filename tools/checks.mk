@@ -4,13 +4,20 @@ PYTHON ?= python3
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
 	-DTRACEMILL_CHECK_INVARIANTS
 SANITIZED := BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)'
-UNITTEST := TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONPATH=tools PYTHONDONTWRITEBYTECODE=1 \
-	$(PYTHON) -m unittest
+RUN_TESTS := TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONPATH=tools PYTHONDONTWRITEBYTECODE=1 \
+	$(PYTHON) tools/run_tests.py
 
-.PHONY: test test-unit test-commands test-record test-promises test-install
-.PHONY: test-threads test-sanitized test-consumers lint format strict fuzz fuzzers bench
+.PHONY: test test-all test-unit test-program test-threads test-sanitized test-consumers
+.PHONY: lint format strict fuzz fuzzers bench
 
-test: test-unit test-commands test-record test-promises test-install ## all tests that need no analyzer
+TESTED := all $(BUILD)/write-trace
+TEST_FOLDERS := tests/record tests/commands tests/promises tests/install
+
+test: test-unit $(TESTED) ## the basic tests, which cover every command
+	$(RUN_TESTS) basic $(TEST_FOLDERS)
+
+test-all: $(TESTED) ## the rest: with other compilers, languages, debuggers and emulators
+	$(RUN_TESTS) extended $(TEST_FOLDERS)
 
 UNIT_TESTS := $(patsubst src/%.c,$(BUILD)/tests/%,$(TEST_SOURCES))
 
@@ -26,15 +33,14 @@ $(BUILD)/write-trace: $(call objects,tests/write_trace.c) $(LIBRARY_OBJECTS)
 test-unit: $(UNIT_TESTS)
 	@set -e; for test in $^; do $$test; done
 
-test-promises: $(BUILD)/libtracemill.so
-test-commands test-consumers: $(BUILD)/write-trace
-test-commands test-record test-promises test-install: test-%: $(BUILD)/tracemill
-	$(UNITTEST) discover -t . -s tests/$*
+test-program: $(BUILD)/tracemill $(BUILD)/write-trace
+	$(RUN_TESTS) all $(FOLDERS)
 
 test-sanitized: ## the tests again, under AddressSanitizer and UBSan, with conda-forge's GDB for the recorder
 	tools/bootstrap newest-gdb
-	$(MAKE) $(SANITIZED) test-unit test-commands
-	PATH="$(CURDIR)/build/newest-gdb/alone:$$PATH" $(MAKE) $(SANITIZED) test-record
+	$(MAKE) $(SANITIZED) test-unit
+	$(MAKE) $(SANITIZED) test-program FOLDERS=tests/commands
+	PATH="$(CURDIR)/build/newest-gdb/alone:$$PATH" $(MAKE) $(SANITIZED) test-program FOLDERS=tests/record
 
 THREADED_TESTS := $(addprefix $(BUILD)/threads/tests/,api/api_test pipeline/threads_test \
 	pipeline/write_failure_test)
@@ -43,9 +49,9 @@ test-threads: ## the unit tests that start threads, under ThreadSanitizer
 	$(MAKE) BUILD=$(BUILD)/threads CC=clang CFLAGS='-O1 -g -fsanitize=thread' $(THREADED_TESTS)
 	@set -e; for test in $(THREADED_TESTS); do setarch -R $$test; done
 
-test-consumers: $(BUILD)/tracemill ## load the exports in the real analyzers, which it installs
+test-consumers: $(BUILD)/tracemill $(BUILD)/write-trace ## load the exports in the real analyzers, which it installs
 	tools/bootstrap consumers
-	$(UNITTEST) discover -t . -s tests/consumers
+	$(RUN_TESTS) all tests/consumers
 
 strict: ## compile with gcc and with clang, warnings as errors
 	$(MAKE) BUILD=$(BUILD)/strict-gcc CC=gcc CFLAGS='-O2 -Werror' all
@@ -63,7 +69,7 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(wildcard src/*/*.h src/*/*/*.h) | $(EMBEDDED
 
 lint: $(TIDY_STAMPS) ## formatters in check mode, linters and mypy; see `tools/bootstrap lint`
 	clang-format --dry-run --Werror $(C_FILES)
-	shellcheck .ci/run tools/bootstrap tools/tracemill.bash
+	shellcheck .ci/run tools/bootstrap tools/debian/build tools/debian/check tools/tracemill.bash
 	black --quiet --check --diff --line-length 100 tools tests
 	flake8 --max-line-length 100 --extend-ignore E203 --exclude node_modules tools tests
 	mypy --strict --cache-dir $(BUILD)/mypy tools/*.py tools/bench

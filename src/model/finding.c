@@ -5,9 +5,9 @@
 #include "base/text.h"
 
 const char *finding_kind_name(enum finding_kind kind) {
-    static const char *const names[FINDING_KINDS] = {"gap",      "backwards",     "truncated",
-                                                     "corrupt",  "orphan-repeat", "overlap",
-                                                     "mismatch", "unbalanced",    "other"};
+    static const char *const names[FINDING_KINDS] = {
+        "gap",     "backwards", "truncated",  "corrupt", "orphan-repeat",
+        "overlap", "mismatch",  "unbalanced", "other",   "unfinished"};
     return names[kind];
 }
 
@@ -21,7 +21,7 @@ struct finding finding_keep(const struct finding *finding, struct arena *arena) 
 
 bool finding_is_damage(const struct finding *finding) {
     return finding->kind == FINDING_TRUNCATED || finding->kind == FINDING_CORRUPT ||
-           finding->kind == FINDING_ORPHAN_REPEAT;
+           finding->kind == FINDING_ORPHAN_REPEAT || finding->kind == FINDING_UNFINISHED;
 }
 
 void finding_describe(struct buffer *out, const struct finding *finding) {

@@ -14,6 +14,7 @@ enum finding_kind {
     FINDING_MISMATCH,
     FINDING_UNBALANCED,
     FINDING_OTHER, /* of a kind that a later release stored */
+    FINDING_UNFINISHED,
     FINDING_KINDS,
 };
 

@@ -52,12 +52,13 @@ static void report_early_end(struct tmill *file, struct reader *reader, uint64_t
     report_damage(file, reader, MAX(file->samples, file->header.samples_before));
     bool is_between_blocks = offset == input_offset(reader->input) &&
                              !input_peek(reader->input, 1).size && offset >= FILE_HEADER_BYTES;
-    reader_report(reader, at_offset(FINDING_TRUNCATED, offset), "the .tmill file is %s",
-                  file->is_being_written
-                      ? "unfinished: it is still being written; all so far is read"
-                  : is_between_blocks ? "unfinished: it has no footer, so its writer was stopped "
-                                        "or it was copied too early; all of it is read"
-                                      : "cut short, inside a block; what came after this is lost");
+    reader_report(
+        reader, at_offset(file->is_being_written ? FINDING_UNFINISHED : FINDING_TRUNCATED, offset),
+        "the .tmill file is %s",
+        file->is_being_written ? "still being written; all so far is read"
+        : is_between_blocks    ? "unfinished: it has no footer, so its writer was stopped "
+                                 "or it was copied too early; all of it is read"
+                               : "cut short, inside a block; what came after this is lost");
     reader->done = true;
 }
 

@@ -61,7 +61,7 @@ void finding_pack(struct buffer *out, const struct finding *finding) {
 struct finding finding_unpack_v1(struct cursor *cursor) {
     struct finding finding = {0};
     uint64_t kind = cursor_varint(cursor);
-    finding.kind = (enum finding_kind)MIN(kind, FINDING_OTHER);
+    finding.kind = kind < FINDING_KINDS ? (enum finding_kind)kind : FINDING_OTHER;
     finding.unit = (enum place_unit)cursor_bounded(cursor, PLACE_NONE);
     finding.links_only = cursor_bounded(cursor, 1);
     finding.place = cursor_varint(cursor);

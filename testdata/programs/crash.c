@@ -66,12 +66,6 @@ KEPT static void fail(void) {
     sink++;
 }
 
-KEPT static void *prepare(void *unused) {
-    fail();
-    sink++;
-    return unused;
-}
-
 /* Whether each other thread sleeps, and so is in its system call. */
 static int others_sleep(void) {
     glob_t files;
@@ -91,16 +85,17 @@ static int others_sleep(void) {
 }
 
 /* Under an emulator a thread may also sleep on a lock of its own, but not for long. */
-static void await_parking(int threads) {
+KEPT static void await_parking(void) {
+    int threads = PARKED_THREADS + (strstr(how, "thread") != NULL);
     for (int in_a_row = 0; in_a_row < 3; usleep(5000))
         in_a_row = __atomic_load_n(&parked, __ATOMIC_SEQ_CST) == threads && others_sleep()
                        ? in_a_row + 1
                        : 0;
 }
 
-static void *prepare_when_parked(void *unused) {
-    await_parking(PARKED_THREADS + 1);
-    prepare(unused);
+KEPT static void *prepare(void *unused) {
+    await_parking();
+    fail();
     sink++;
     return unused;
 }
@@ -110,9 +105,8 @@ int main(int count, char **arguments) {
     how = count > 1 ? arguments[1] : "";
     for (int i = 0; i < PARKED_THREADS; i++)
         pthread_create(&thread, NULL, work, NULL);
-    if (strstr(how, "thread") && !pthread_create(&thread, NULL, prepare_when_parked, NULL))
+    if (strstr(how, "thread") && !pthread_create(&thread, NULL, prepare, NULL))
         park();
-    await_parking(PARKED_THREADS);
     prepare(NULL);
     return 0;
 }

@@ -5,6 +5,7 @@ from tests.support import DATA, of_type
 
 LISTING = (DATA / "dumps/info-threads.txt").read_text()
 JAVA = (DATA / "dumps/java.txt").read_text()
+FORTRAN = (DATA / "dumps/gfortran.txt").read_text()
 RAW = "Backtrace: 0x400d10a2:0x3ffb5e10 0x400d1121:0x3ffb5e30\n"
 
 
@@ -104,7 +105,7 @@ class Crashes(DumpCase):
             ("coredump", [1, 0], None),
             ("lldb", [0, 0], None),
             ("sanitizer", [1, 0], "heap-use-after-free"),
-            ("gfortran", [1], "SIGSEGV"),
+            ("gfortran", [0], None),
             ("esp-idf", [1, 0], "abort"),
             ("cortex-m", [1], "HardFault"),
             ("apple", [0, 1], "SIGSEGV"),
@@ -122,6 +123,7 @@ class Crashes(DumpCase):
         earlier = f"[Switching to LWP 7]\nBreakpoint 1, f ()\n{BT}Continuing.\n\n"
         for text, crashed in (
             (f"Program {segv}{BT}", [1]),
+            (f"Program received signal SIGSEGV: Segmentation fault.\n\n{FORTRAN}", [1]),
             (f"Program {segv}{both}", [0, 1]),
             (f"Program {segv}{switch}{both}", [1, 0]),
             (f"{earlier}Program {segv}{switch}{both}", [0, 1, 0]),

@@ -111,3 +111,18 @@ class SharedCode(Case):
                 address = address_of(self.folder / "fw", "HardFault_Handler") + 2
                 for symbols in "fw", "fw.map", "fw.nm":
                     self.assertEqual(self.name_at(symbols, address), "Default_Handler")
+
+    def test_the_caller_settles_it_in_a_core(self):
+        for linker in "gold", "lld":
+            program = self.build("twins.c", *FOLDING, f"-fuse-ld={linker}", compiler="gcc")
+            script = "break *busy", "run", "gcore direct", "continue", "gcore indirect"
+            tool(
+                "gdb",
+                "-nx",
+                "-batch",
+                *(f"-ex={line}" for line in script),
+                program,
+                cwd=self.folder,
+            )
+            self.assertEqual(self.self_weights("direct"), {"busy": 1})
+            self.assertEqual(self.self_weights("indirect"), {"busy or never": 1})

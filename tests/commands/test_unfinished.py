@@ -18,9 +18,10 @@ class Unfinished(Case):
             # Once the pipe has taken all this, the writer has put out several blocks.
             writer.stdin.write(b"main;one 1\nmain;other 1\n" * 400_000)
             writer.stdin.flush()
-            self.assertRegex(
-                self.message("live.tmill"), "^.* unfinished: it is still being written"
-            )
+            self.assertRegex(self.message("live.tmill"), "^.* still being written")
+            verdict = self.text("validate", "live.tmill", status=1)
+            self.assertIn("unfinished", verdict)
+            self.assertNotRegex(verdict, "lost|truncated")
             writer.kill()
         self.assertNotIn("still being written", self.message("live.tmill"))
 

@@ -145,8 +145,12 @@ bool core_stacks_take(struct core_stacks *stacks, const struct core_thread *thre
             frame->code = NULL;
         if (frame->code && !check_file(stacks, (const struct recorded_code *)frame->code))
             return false;
+    }
+    VECTOR_EACH (frame, &stacks->unwound) {
         if (frames->count <= MAX_STACK_DEPTH) /* inlined frames count too */
-            loaded_code_name(&stacks->loaded, reader->tables, frame, false, frames);
+            loaded_code_name(&stacks->loaded, reader->tables, frame,
+                             frame < VECTOR_LAST(&stacks->unwound) ? frame + 1 : NULL, false,
+                             frames);
     }
     sample->stack =
         tables_stack_of(reader->tables, frames->items, MIN(frames->count, MAX_STACK_DEPTH));

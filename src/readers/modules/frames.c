@@ -9,6 +9,7 @@ struct known_frames {
         uint64_t owner; /* a pointer, whose low bits tell the unwound_kind */
     } key;
     const struct stack *frames; /* the function at the root, and on it those inlined there */
+    bool is_shared;             /* by several functions, or it may turn out to be */
 };
 
 static struct known_frames *find_known(struct cache *cache, struct tables *tables,
@@ -23,29 +24,36 @@ static const struct stack *called(struct tables *tables, struct span name) {
     return tables_push(tables, &(struct frame){.function = tables_string(tables, name)}, NULL);
 }
 
+static struct location locate(struct loaded_code *loaded, const struct unwound_frame *unwound) {
+    return fit_locate(recorded_code_symbols(loaded, (struct recorded_code *)unwound->code),
+                      unwound->address - (unwound->kind == UNWOUND_RETURN));
+}
+
 /* Frames with no place. NULL if it has no name. */
 static const struct stack *find_names(struct loaded_code *loaded, struct tables *tables,
-                                      const struct unwound_frame *unwound) {
+                                      const struct unwound_frame *unwound, const char *called_as) {
     struct recorded_code *code = (struct recorded_code *)unwound->code;
     struct symbol_library *library = loaded->files.library;
     if (unwound->kind == UNWOUND_SIGNAL_FRAME)
         return called(tables, span_of(SIGNAL_FRAME));
     if (code->kind == CODE_OF_ONE_FUNCTION)
         return called(tables, pool_span(code->mapping->module->path));
-    struct location location = fit_locate(recorded_code_symbols(loaded, code),
-                                          unwound->address - (unwound->kind == UNWOUND_RETURN));
+    struct location location = locate(loaded, unwound);
+    location.called_as = called_as;
     struct known_frames *known =
         location.function ? find_known(&loaded->names, tables, location.function,
                                        location.table->has_dwarf ? location.link_address : 0, 0)
                           : NULL;
-    if (!known || known->frames)
+    if (!known || (known->frames && !called_as))
         return known ? known->frames : NULL;
     if (library)
         library_enter(library, loaded->files.warnings);
-    known->frames = name_at(tables, (struct frame){0}, location, loaded->files.warnings);
+    const struct stack *frames =
+        name_at(tables, (struct frame){0}, location, loaded->files.warnings);
     if (library)
         library_leave(library);
-    return known->frames;
+    known->frames = called_as ? known->frames : frames;
+    return frames;
 }
 
 static void add_all(frame_list *list, const struct stack *frames) {
@@ -69,8 +77,22 @@ static const struct stack *place(struct tables *tables, const struct stack *name
     return frames;
 }
 
+static const char *callee_of(struct loaded_code *loaded, const struct unwound_frame *caller) {
+    struct symbol_library *library = loaded->files.library;
+    if (!caller || !caller->code || caller->kind != UNWOUND_RETURN)
+        return NULL;
+    struct location location = locate(loaded, caller);
+    if (library)
+        library_enter(library, loaded->files.warnings);
+    const char *name = location_callee(location);
+    if (library)
+        library_leave(library);
+    return name;
+}
+
 void loaded_code_name(struct loaded_code *loaded, struct tables *tables,
-                      const struct unwound_frame *unwound, bool totals_only, frame_list *frames) {
+                      const struct unwound_frame *unwound, const struct unwound_frame *caller,
+                      bool totals_only, frame_list *frames) {
     struct recorded_code *code = (struct recorded_code *)unwound->code;
     struct frame where = {.address = unwound->address, .flags = FRAME_HAS_ADDRESS};
     if (!code && unwound->kind != UNWOUND_SIGNAL_FRAME) {
@@ -84,8 +106,16 @@ void loaded_code_name(struct loaded_code *loaded, struct tables *tables,
     struct known_frames *known =
         find_known(&loaded->frames, tables, is_shared ? (const void *)code->file : code,
                    unwound->address - (is_shared ? code->unwind.bias : 0), unwound->kind);
+    const char *called_as = NULL;
+    if (known && !known->frames && code) {
+        struct location location = locate(loaded, unwound);
+        known->is_shared =
+            location.function && (location.function->is_shared || location.table->may_hide_folded);
+    }
+    if (known && known->is_shared && (called_as = callee_of(loaded, caller)))
+        known = find_known(&loaded->frames, tables, called_as, (uintptr_t)known, 0);
     if (known && !known->frames) {
-        const struct stack *names = find_names(loaded, tables, unwound);
+        const struct stack *names = find_names(loaded, tables, unwound, called_as);
         where.mapping = code ? processes_import(&loaded->processes, tables, code->mapping) : NULL;
         if (totals_only && names)
             where = (struct frame){.mapping = tables_unplaced(tables, frame_module(&where))};

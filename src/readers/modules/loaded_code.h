@@ -80,10 +80,12 @@ typedef VECTOR(const struct frame *) frame_list;
 
 /*
  * Adds a frame to the list under its name, after any that are inlined into it. Its code must be a
- * recorded_code or NULL. `totals_only` is as in struct read_hints.
+ * recorded_code or NULL. The caller, or NULL, may settle which function shared code ran as.
+ * `totals_only` is as in struct read_hints.
  */
 void loaded_code_name(struct loaded_code *loaded, struct tables *tables,
-                      const struct unwound_frame *unwound, bool totals_only, frame_list *frames);
+                      const struct unwound_frame *unwound, const struct unwound_frame *caller,
+                      bool totals_only, frame_list *frames);
 
 /* For frames.c. */
 struct placed_table recorded_code_symbols(struct loaded_code *loaded, struct recorded_code *code);

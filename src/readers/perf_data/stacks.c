@@ -190,6 +190,7 @@ const struct detail *perf_add_stack(struct perf_decoder *decoder, const struct p
             add_unmapped_kernel_frame(decoder, frame->address);
         else
             loaded_code_name(&decoder->code, decoder->batch->tables, frame,
+                             i + 1 < decoder->addresses.count ? frame + 1 : NULL,
                              decoder->hints->totals_only, &decoder->frames);
     }
     detail.flags |= walk.is_partial || decoder->frames.count > MAX_STACK_DEPTH ? DETAIL_PARTIAL : 0;

@@ -172,8 +172,9 @@ static bool take_handlers_line(struct reader *reader, struct span line) {
         dump->stack.may_start_late = true;
         dump_announce_crash(reader, &gdb_dialect, buffer_span(&dump->crash.signal));
     } else if (span_is(line, "Backtrace for this error:")) {
-        bool has_crashed = dump->crash.is_known;
         dump_introduce_thread(reader, &gdb_dialect, &(struct target_id)NO_TARGET_ID);
+        const struct held_event *latest = VECTOR_LAST(&dump->held.events);
+        bool has_crashed = latest && latest->kind == HELD_FATAL_SIGNAL;
         dump->held.stop++;
         dump->introduction.flags = has_crashed ? DETAIL_CRASHED : 0;
     } else if (span_starts(line, "Application: ") && span_split(line, "signal: ", NULL, &line)) {
