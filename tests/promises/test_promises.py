@@ -24,6 +24,18 @@ CORRECTED = {
     "diff --json gdb/pmp.txt gdb/wcGDBLog.txt --threshold 5": {"real", "fails"},
 }
 
+# These tell of a crash, for which the releases gave no signal event.
+NEW_SIGNALS = {f"dumps/{name}.txt" for name in ("core", "esp-idf", "sanitizer")}
+
+
+def without_signal(observed):
+    command, output = observed["arguments"][0], observed["output"]
+    if command == "dump":
+        output.remove(next(each for each in output if each["type"] == "signal"))
+    elif command == "info":
+        output["events"]["signal"] -= 1
+    return observed
+
 
 def without(value, keys):
     if isinstance(value, dict):
@@ -40,7 +52,10 @@ class Promises(Case):
             line = " ".join(released["arguments"])
             with self.subTest(line, release=release.name):
                 expected = without(released, FREE_KEYS | corrected.get(line, set()))
-                self.assert_holds(observe(PROGRAM, released["arguments"]), expected)
+                observed = observe(PROGRAM, released["arguments"])
+                if NEW_SIGNALS & set(released["arguments"]):
+                    observed = without_signal(observed)
+                self.assert_holds(observed, expected)
 
     def check_client(self, release):
         build, client = Path(PROGRAM).parent, self.folder / "client"
