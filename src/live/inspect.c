@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -77,24 +75,4 @@ bool descriptor_is_blocking(pid_t tid, uint64_t fd) {
     char name[32];
     snprintf(name, sizeof name, "fdinfo/%u", (unsigned)fd);
     return !(thread_number(tid, name, "flags", 8) & O_NONBLOCK);
-}
-
-struct stat descriptor_stat(pid_t tid, uint64_t fd) {
-    char name[32];
-    struct stat status;
-    snprintf(name, sizeof name, "fd/%u", (unsigned)fd);
-    return stat(thread_path(tid, name).text, &status) ? (struct stat){0} : status;
-}
-
-bool descriptor_socket_option(pid_t pid, uint64_t fd, int option, void *value, unsigned size) {
-    int process = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (process < 0)
-        return false;
-    int socket = (int)syscall(SYS_pidfd_getfd, process, (int)fd, 0);
-    close(process);
-    if (socket < 0)
-        return false;
-    bool found = !getsockopt(socket, SOL_SOCKET, option, value, &size);
-    close(socket);
-    return found;
 }

@@ -45,9 +45,3 @@ void thread_files_close(struct thread_files *files);
 size_t thread_read_memory(pid_t tid, uint64_t address, void *into, size_t size);
 
 bool descriptor_is_blocking(pid_t tid, uint64_t fd);
-
-/* A socket option of a descriptor of the process, or false. */
-bool descriptor_socket_option(pid_t pid, uint64_t fd, int option, void *value, unsigned size);
-
-/* What a thread's descriptor leads to. The mode is 0 if that cannot be told. */
-struct stat descriptor_stat(pid_t tid, uint64_t fd);

@@ -1,5 +1,6 @@
 /* Follows a thread that waits. Its stack is taken once, from /proc and its memory. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "live/native/user_registers.h"
 #include "record/native/sampler.h"
@@ -117,10 +118,14 @@ void wake_page_open(struct sampler *sampler, struct sampled_thread *thread) {
     struct perf_event_attr attributes = {.config = PERF_COUNT_SW_DUMMY, .exclude_kernel = true};
     if (sampler->wake_pages >= sampler->most_wake_pages)
         return;
-    if (perf_ring_open(&thread->sleep.wake_page, attributes, thread->who.tid, -1, 0))
+    struct perf_ring *page = &thread->sleep.wake_page;
+    if (perf_ring_open(page, attributes, thread->who.tid, -1, 0)) {
         sampler->wake_pages++;
-    else if (errno == ENOMEM || errno == EMFILE)
+        close(page->fd); /* the mapping keeps the event */
+        page->fd = -1;
+    } else if (errno == ENOMEM || errno == EMFILE) {
         sampler->most_wake_pages = sampler->wake_pages;
+    }
     thread->sleep.has_settled = false;
 }
 

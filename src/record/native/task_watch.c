@@ -54,9 +54,9 @@ bool task_watch_open(struct sampler *sampler, tracemill_error *error) {
     if (first < 0)
         return fail_refused(error, errno);
     VECTOR_PUSH(&tasks->fds, first);
-    tasks->sees_all_tasks = is_allowed(idle, -1, sched_getcpu());
     idle.exclude_kernel = false;
     tasks->sees_kernel = is_allowed(idle, 0, -1);
+    tasks->sees_all_tasks = is_allowed(idle, -1, sched_getcpu());
     tasks->queue.room = SIZE_MAX;
     sampler->most_wake_pages = SIZE_MAX;
     for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_CONF); cpu < count; cpu++)

@@ -127,12 +127,15 @@ void timer_capture(struct sampler *sampler, struct sampled_thread *thread,
     add_kernel_frames(sampler, sample->chain, stack);
     stack->flags = 0;
     stack->is_on_demand = thread->timer.mode == TIMER_FIRES_ONCE;
-    /* In an exec or an exit, its program is gone and the kernel's frames are all that it has. */
-    bool has_program = sample->register_abi && (sample->stack.size || !stack->kernel_frames);
-    if (!has_program)
+    if (!sample->register_abi || (stack->kernel_frames && sampler->plan->pc_only))
         return;
     struct registers registers =
         registers_from_perf(NATIVE_ARCHITECTURE, NATIVE_ARCHITECTURE->perf_mask, sample->registers);
+    /* In an exec its old program is gone, and the kernel's frames are all that it has. */
+    struct map_view view = sampler_view(sampler, thread->process, thread->who.tid, sample->time_ns);
+    if (stack->kernel_frames && !sample->stack.size &&
+        !code_at(&view, registers.values[NATIVE_ARCHITECTURE->pc], false))
+        return;
     stack_memory_use(&sampler->memory, thread->who.tid, registers.values[NATIVE_ARCHITECTURE->sp],
                      sample->stack);
     capture_running(sampler, thread, &registers, sample->register_abi == PERF_SAMPLE_REGS_ABI_64);
