@@ -208,6 +208,10 @@ bool frame_search(const struct unwind_source *source, const struct unwound_frame
         .function = function_around(frame->code, unwound_code_address(architecture, frame))};
     search.sp = registers->values[architecture->sp];
     read_shape(&search, rule);
+    /* Outside a call of either kind, it may be building its frame or taking it down. */
+    if (frame->kind == UNWOUND_INTERRUPTED &&
+        !registers_have(registers, architecture->system_call_arguments[0]))
+        search.shape = (struct frame_shape){.most = search.shape.most};
     uint64_t place = find_place(&search, rule, registers);
     VECTOR_FREE(&search.callers.frames);
     VECTOR_FREE(&search.callers.sps);

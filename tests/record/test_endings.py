@@ -125,7 +125,8 @@ class BothEngines:
             (["--rate", 0, "--", self.program], "--rate must be"),
             (["--remote", "x\nshell touch hit"], "one short line"),
         ]:
-            self.refused("record", "-o", "run.tmill", *self.engine, *arguments, saying=advice)
+            engine = () if arguments[0] in ("--gdb", "--remote") else self.engine
+            self.refused("record", "-o", "run.tmill", *engine, *arguments, saying=advice)
         self.assertEqual(os.listdir(self.folder), ["program"])
 
     def test_no_permission_to_attach(self):

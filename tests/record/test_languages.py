@@ -175,7 +175,7 @@ class Compilers(RecorderCase):
     def test_node(self):
         flags = "--perf-basic-prof", "--interpreted-frames-native-stack", "--no-turbo-inlining"
         recorder = self.record_until("middle", "node", *flags, self.sources / "nest.js")
-        self.finish_with(recorder, r"inner .*nest.js.* < .*middle .* < .*outer .* < main")
+        self.finish_with(recorder, r"inner .*nest.js.* < .*middle .* < .*outer .* < _start")
 
     def test_java_which_writes_its_map_as_it_exits(self):
         tool("javac", "-d", self.folder, self.sources / "Nest.java")
