@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #define KEEP __attribute__((noinline))
+#define USE(memory) __asm__ volatile("" : : "r"(memory) : "memory")
 
 static volatile size_t size = 4096, progress;
-static char *volatile seen;
 
 static int compare(const void *left, const void *right) {
     return *(const char *)left - *(const char *)right;
@@ -29,7 +29,7 @@ KEEP static void litter(int depth) {
 }
 
 KEEP void grown(int waits) {
-    seen = alloca(size);
+    USE(alloca(size));
     if (waits)
         pause();
     progress++;
@@ -37,35 +37,35 @@ KEEP void grown(int waits) {
 
 KEEP void grown_over_own_calls(void) {
     litter(8);
-    seen = alloca(size);
+    USE(alloca(size));
     pause();
     progress++;
 }
 
 KEEP void aligned(void) {
     _Alignas(256) char room[1024];
-    seen = room;
+    USE(room);
     pause();
     progress++;
 }
 
 KEEP void aligned_and_grown(void) {
     _Alignas(64) char room[256];
-    seen = room;
-    seen = alloca(size);
+    USE(room);
+    USE(alloca(size));
     pause();
     progress++;
 }
 
 KEEP void large(void) {
     char room[300000];
-    seen = room;
+    USE(room);
     pause();
     progress++;
 }
 
 KEEP void recursive(int depth) {
-    seen = alloca(size);
+    USE(alloca(size));
     if (depth)
         recursive(depth - 1);
     else
@@ -85,7 +85,7 @@ KEEP void earlier_caller(void) {
 
 static void in_handler(int number) {
     char room[size];
-    seen = room;
+    USE(room);
     pause();
     progress += (size_t)number;
 }

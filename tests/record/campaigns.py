@@ -213,7 +213,16 @@ class OnEveryTarget:
 
     def record_steps(self, name, *fault, status=0):
         unconfined = confinement() if fault else ()
-        arguments = *self.engine, *unconfined, "--break", "scale", "--steps", 12, *fault, *self.target
+        arguments = (
+            *self.engine,
+            *unconfined,
+            "--break",
+            "scale",
+            "--steps",
+            12,
+            *fault,
+            *self.target,
+        )
         self.run_program("record", "-o", name, *arguments, status=status)
 
     def test_a_recording_takes_the_same_fault_and_diff_shows_it(self):

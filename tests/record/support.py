@@ -102,6 +102,7 @@ class RecorderCase(Case):
     recorder = PROGRAM
     engine = ()
     source = ("workload.c",)
+    watched = ()  # a filter for counting, where all samples would come faster than they are read
 
     def setUp(self):
         super().setUp()
@@ -145,7 +146,7 @@ class RecorderCase(Case):
         return recorder
 
     def count_saved(self, within):
-        command = PROGRAM, "dump", "--json", "run.tmill"
+        command = PROGRAM, "dump", "--json", "run.tmill", *self.watched
         lines = subprocess.run(command, cwd=self.folder, capture_output=True, text=True).stdout
         return sum('"sample"' in line and within in line for line in lines.splitlines())
 

@@ -86,7 +86,8 @@ class LocalEngines(BothEngines):
         )
 
     def test_a_running_stack_is_whole_past_the_part_that_is_copied(self):
-        self.record_enough("--", self.program, "deep_work", samples=20, within='"work_for"')
+        arguments = "--", self.program, "deep_work"
+        self.record_enough(*arguments, rate=("--rate", 25), samples=20, within='"work_for"')
         stacks = [functions(each) for each in self.samples() if "work_for" in functions(each)]
         self.assertEqual(
             {(each.count("work_in_depth"), each[-1]) for each in stacks[:20]}, {(301, "_start")}

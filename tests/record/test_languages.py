@@ -181,6 +181,7 @@ class Compilers(RecorderCase):
         tool("javac", "-d", self.folder, self.sources / "Nest.java")
         flags = "+UnlockDiagnosticVMOptions", "+DumpPerfMapAtExit", "+PreserveFramePointer"
         command = "java", *(f"-XX:{flag}" for flag in flags), "-Xbatch", "Nest"
+        self.watched = "--thread", "rival", "--thread", "java"
         recorder = self.record_until("Java monitor", *command)
         enough = self.count_saved("Java monitor") + 100
         wait_until(lambda: self.count_saved("Java monitor") > enough)

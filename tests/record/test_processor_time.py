@@ -59,7 +59,7 @@ class Queue(RecorderCase):
         self.assertGreater(sum("queued" in each for each in working), 0.6 * len(working))
 
     def test_the_rest_is_the_processor_time_that_the_kernel_counted(self):
-        recorder = self.start_recording("--", self.program, "deep_work", samples=100)
+        recorder = self.start_recording("--", self.build("crowd.c"), 0, 600, samples=100)
         command = self.child_of(recorder, "program")
         ticks = int(Path(f"/proc/{command}/schedstat").read_text().split()[0]) / 10e6
         recorder.terminate()

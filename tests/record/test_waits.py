@@ -93,15 +93,15 @@ class Waits(RecorderCase):
     def test_a_lock_that_changes_hands_while_its_waiter_sleeps(self):
         """At this rate, the threads are too many to be looked at in each tick."""
         pid = self.start_stalls()
+        self.watched = "--thread", "relay"
         recorder = self.start_recording("--rate", 1000, "--pid", pid, within='"relay"')
         self.target.stdin.write(b"\n")
         self.target.stdin.flush()
         wait_until(lambda: self.count_saved(f'"holder":{pid}}}'))
         recorder.terminate()
         self.finish(recorder, 0)
-        samples = self.samples()
-        owner = next(each["tid"] for each in samples if each["thread"] == "owner")
-        holders = [each["wait"]["holder"] for each in samples if each["thread"] == "relay"]
+        owner = next(tid for tid in threads_of(pid) if status_of(tid, "Name") == "owner")
+        holders = [each["wait"]["holder"] for each in self.samples(*self.watched)]
         self.assertEqual((holders[0], holders[-1], set(holders)), (owner, pid, {owner, pid}))
 
 
@@ -111,16 +111,13 @@ class Crowd(RecorderCase):
         self.write("late.c", LATE_RISER)
         target = self.start(self.build(self.folder / "late.c"), stdin=subprocess.PIPE)
         wait_until_all_sleep(target.pid, 51)
+        self.watched = "--thread", "riser"
         recorder = self.start_recording("--rate", 500, "--pid", target.pid, within='"read"')
         target.stdin.close()
         wait_until(lambda: self.count_saved('"after"'))
         recorder.send_signal(signal.SIGINT)
         self.finish(recorder, 0)
-        kinds = [
-            each["wait"]["kind"]
-            for each in self.samples()
-            if "main" in functions(each) and "wait" in each
-        ]
+        kinds = [each["wait"]["kind"] for each in self.samples(*self.watched) if "wait" in each]
         self.assertEqual((kinds[0], kinds[-1]), ("read", "sleep"))
 
 
@@ -133,6 +130,7 @@ int main(void) {
     pthread_t thread;
     for (int i = 0; i < 50; i++)
         pthread_create(&thread, 0, rest, 0);
+    pthread_setname_np(pthread_self(), "riser");
     read(0, &thread, 1);
     after(0);
 }

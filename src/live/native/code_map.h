@@ -68,7 +68,7 @@ const struct code *code_at(const struct map_view *view, uint64_t address, bool i
 void code_map_exec(const struct map_view *view);
 void code_map_fork(const struct map_view *child, const struct code_map *parent);
 void code_map_read(const struct map_view *view);
-void code_map_add(const struct map_view *view, const struct mapped_code *row);
+void code_map_add(const struct map_view *view, const struct mapped_code *told);
 
 /* Whether that would take the place of a file's code. */
 bool code_map_replaces(const struct code_map *map, const struct mapped_code *row);

@@ -72,7 +72,7 @@ void store_samples(struct sampler *sampler, const struct sampled_thread *thread,
                           .flags = stack->flags | state,
                           .who = thread->who,
                           .sample = {stack->frames.items, stack->frames.count, stack->kernel_frames,
-                                     stack->is_on_demand}};
+                                     .is_on_demand = stack->is_on_demand}};
     if (reason)
         entry.sample.wait =
             (struct entry_wait){reason->kind, reason->holder, buffer_span(&reason->object)};
