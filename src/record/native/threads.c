@@ -80,11 +80,13 @@ static bool read_command_line(pid_t tid, struct buffer *text) {
 static void read_process_name(struct sampler *sampler, struct sampled_process *process, pid_t tid) {
     struct buffer *text = &sampler->scratch;
     bool is_deleted = false;
-    if (sampler->plan->stores_arguments && read_command_line(tid, text))
+    bool has_line = sampler->plan->stores_arguments && read_command_line(tid, text);
+    if (has_line)
         process->name = pool_add_text(&sampler->store.texts, span_trim(buffer_span(text)));
     else if (!process->named_ns && maps_program(tid, text, &is_deleted))
         process->name = pool_add_text(&sampler->store.texts, span_base_name(buffer_span(text)));
-    process->named_ns = clock_now();
+    if (has_line || !sampler->plan->stores_arguments) /* it has none in the middle of an exec */
+        process->named_ns = clock_now();
 }
 
 void thread_update_names(struct sampler *sampler, struct sampled_thread *thread) {

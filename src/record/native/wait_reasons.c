@@ -261,7 +261,9 @@ void wait_reason_read(struct sampler *sampler, struct sampled_thread *thread,
     reason->holder = 0;
     reason->kind = thread->process->is_foreign ? TRACEMILL_WAIT_UNKNOWN /* its calls differ */
                                                : kind_of(sampler, thread, blocked);
-    pid_t holder = reason->source ? wait_holder(sampler, thread) : 0;
+    /* A file's holder is slow to find, so that is left until the wait has lasted a tick. */
+    pid_t holder =
+        reason->source && reason->source != HOLDER_OF_FILE ? wait_holder(sampler, thread) : 0;
     /* If it ran meanwhile, it may have got the lock. Otherwise it waits for itself. */
     reason->holder = thread->sleep.is_current || holder != thread->who.tid ? holder : 0;
 }
