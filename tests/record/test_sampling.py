@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+from collections import Counter
 
 from tests.record.support import (
     PTRACE,
@@ -25,10 +26,16 @@ class Sampling(RecorderCase):
         self.assertRegex(self.said, rf"took \d+ of \d+ samples asked for .* {self.pauses}")
         totals = self.totals()
         verdict = self.json("validate", "run.tmill", "--max-loss", 100)
-        lost = verdict["missing"] / (verdict["samples"] + verdict["missing"])  # from either half
+        lost = verdict["missing"] / (totals["main"] + verdict["missing"])  # from either half
         for half in "compute", "rest":
             self.assertAlmostEqual(totals[half] / totals["main"], 0.5, delta=0.1 + lost)
-        self.assertAlmostEqual(totals["sleeper"] / totals["main"], 1, delta=0.05)
+        # A thread that sleeps through a missed tick loses nothing, so each has its own gaps.
+        ticks = Counter(each["tid"] for each in self.samples())
+        for gap in self.gaps():
+            ticks[gap.get("tid")] += gap["missing"]
+        sleeper = next(each for each in self.samples() if "sleeper" in functions(each))
+        self.assertAlmostEqual(ticks[sleeper["tid"]] / ticks[sleeper["pid"]], 1, delta=0.05)
+        self.assertGreater(totals["sleeper"], 0.95 * totals["main"] - verdict["missing"])
         info = self.json("info", "run.tmill")
         self.assertLessEqual(
             {"program", "sleeper"}, {thread["thread"] for thread in info["threads"]}
