@@ -23,6 +23,13 @@ class Outputs(Case):
             ("in.csv", "dd", "if=in.csv"),
             ("in.csv", "sort", "--random-source=hard link"),
             ("in.csv", "sh", "-c", "sort <in.csv|uniq"),
+            ("in.csv", "true", "-iin.csv"),
+            ("in.csv", "true", "-ci./in.csv"),
+            ("in.csv", "true", "--in=in.csv"),
+            ("in.csv", "true", "@in.csv"),
+            ("in.csv", "sh", "-c", "true -iin.csv; true"),
+            ("in.csv", "sh", "-c", "true --in='hard link'"),
+            ("new.csv", "sort", "-o", "./new.csv", "in.csv"),
         ]:
             for command in COMMANDS:
                 with self.subTest(command=command, output=output, program=program):
@@ -44,6 +51,14 @@ class Outputs(Case):
             self.assertEqual(done.returncode, 2)
             self.assertIn("the command's standard input", done.stderr)
             self.assertEqual(data.read_text(), DATA)
+
+    def test_a_file_that_the_command_inherits_is_refused(self):
+        data = self.write("in.csv", DATA)
+        for command in COMMANDS:
+            with open(data) as source:
+                arguments = *command, "-o", data, "--", "true"
+                self.refused(*arguments, saying="has open", pass_fds=[source.fileno()])
+        self.assertEqual(data.read_text(), DATA)
 
     def test_any_other_file_is_replaced(self):
         self.write("in.csv", DATA)
