@@ -93,7 +93,7 @@ static void find_in_table(const struct place *place, const struct loaded_module 
 
 static void add_if_code(address_list *addresses, const struct loaded_module *module,
                         uint64_t address) {
-    if (address >= module->code.from && address < module->code.to)
+    if (module_has(module, address))
         VECTOR_PUSH(addresses, address);
 }
 

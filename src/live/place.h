@@ -41,6 +41,10 @@ struct loaded_module {
 typedef VECTOR(struct loaded_module) module_list;
 typedef VECTOR(uint64_t) address_list;
 
+static inline bool module_has(const struct loaded_module *module, uint64_t address) {
+    return address >= module->code.from && address < module->code.to;
+}
+
 static inline bool module_is_loader(const struct loaded_module *module) {
     return span_starts(span_base_name(span_of(module->path)), "ld-");
 }

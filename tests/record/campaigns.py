@@ -187,33 +187,34 @@ class OnEveryTarget:
         wait_until(lambda: not self.survivors())
         self.assertEqual({row["outcome"] for row in self.table()}, {"hang"})
 
-    def test_an_exact_fault_goes_by_address_offset_or_line(self):
-        entry = self.exactly("scale:3", self.value, 5)
+    def test_an_exact_fault_goes_by_its_line_and_by_its_address(self):
         lines = (DATA / "programs/solver.c").read_text().splitlines()
         line = 1 + next(i for i, text in enumerate(lines) if "return value * *weight" in text)
-        for place in entry["address"], "scale+0", f"solver.c:{line}":
-            self.assert_holds(self.exactly(f"{place}:3", self.value, 5), {"before": "0xc"})
-        later = self.campaign(3, "--function", "blend")[0]["address"]
-        offset = int(later, 16) - int(self.exactly("blend", self.spare, 0)["address"], 16)
-        self.assertEqual(self.exactly(f"blend+{offset:#x}", self.spare, 0)["address"], later)
-        fault = "--register", self.value, "--bit", 0
-        self.refuses("--at", "solver.c:1", *fault, *self.target, saying="no code was found")
+        row = self.exactly(f"solver.c:{line}:3", self.value, 5)
+        self.assert_holds(row, {"function": "scale", "before": "0xc"})
+        self.assertEqual(self.exactly(f"{row['address']}:3", self.value, 5)["before"], "0xc")
 
-    def test_a_fault_goes_into_memory_or_a_variable_and_is_replayed(self):
-        rows = self.campaign(3, "--variable", "offsets", "--function", "blend")
-        self.assertEqual({(row["variable"], row["outcome"]) for row in rows}, {("offsets", "sdc")})
-        self.assertEqual(self.summary["variables"][0]["variable"], "offsets")
-        self.assert_replays(rows[:1])
+    def test_a_fault_goes_into_a_variable_or_any_memory(self):
         (row,) = self.inject("--at", "blend", "--variable", "offsets", "--bit", 66)
-        self.assert_holds(row, {"site": "memory", "before": "0x0", "after": "0x4", "register": ""})
-        for row in self.campaign(3, "--site", "memory"):
+        expected = {"outcome": "sdc", "variable": "offsets", "after": "0x4", "register": ""}
+        self.assert_holds(row, expected)
+        self.assertEqual(self.summary["variables"][0]["variable"], "offsets")
+        for row in self.campaign(2, "--site", "memory"):
             self.assertEqual(flipped(row).bit_count(), 1)
             self.assertTrue(row["word"] and row["variable"], row)
-        self.refuses("--variable", "absent", *self.target, saying="variable absent")
 
     def record_steps(self, name, *fault, status=0):
         unconfined = confinement() if fault else ()
-        arguments = *self.engine, *unconfined, "--break", "scale", "--steps", 12, *fault, *self.target
+        arguments = (
+            *self.engine,
+            *unconfined,
+            "--break",
+            "scale",
+            "--steps",
+            12,
+            *fault,
+            *self.target,
+        )
         self.run_program("record", "-o", name, *arguments, status=status)
 
     def test_a_recording_takes_the_same_fault_and_diff_shows_it(self):

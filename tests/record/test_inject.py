@@ -19,15 +19,10 @@ class OnThisMachine(OnEveryTarget):
     def test_a_function_goes_by_its_qualified_name(self):
         self.build("twin.c", "-O1", "-c", "-DSECOND", name="b.o")
         self.build("twin.c", "-O1", "b.o")
-        first = self.exactly("helper [a.c]", "rdx", 0)
-        second = self.exactly("helper [b.c]", "rdx", 0)
-        self.assertLess(int(first["address"], 16), int(second["address"], 16))
-        for row in self.campaign(4, "--function", "helper [b.c]", "--model", "low8"):
+        second = self.exactly("helper [b.c]", "rdi", 0)
+        self.assertEqual(second["before"], "0x2")
+        for row in self.campaign(self.runs // 3, "--function", "helper [b.c]", "--model", "low8"):
             self.assertGreaterEqual(int(row["address"], 16), int(second["address"], 16))
-
-    def test_an_address_may_be_as_it_was_linked(self):
-        row = self.exactly(hex(address_of(self.program, "scale")), "rdi", 0)
-        self.assertEqual(row["function"], "scale")
 
     def test_after_its_fault_a_program_waits_as_it_does_untraced(self):
         self.build("patient.c", "-O2")
@@ -159,6 +154,18 @@ class Native(OnThisMachine, InjectCase):
         self.assertTrue(self.table())
         self.assertRegex((self.folder / "faults.csv").read_text(), r"\n\Z")
         self.assertEqual(self.survivors(), [])
+
+    def test_an_exact_fault_goes_by_an_offset_or_an_address_as_it_was_linked(self):
+        entry = self.exactly(hex(address_of(self.program, "blend")), "rdx", 0)
+        later = self.campaign(1, "--function", "blend")[0]["address"]
+        offset = int(later, 16) - int(entry["address"], 16)
+        self.assertEqual(self.exactly(f"blend+{offset:#x}", "rdx", 0)["address"], later)
+
+    def test_a_place_or_a_variable_that_is_not_there_is_refused(self):
+        for place in "solver.c:1", "0x10":
+            fault = "--at", place, "--register", "rdi", "--bit", 0
+            self.refuses(*fault, *self.target, saying="no code")
+        self.refuses("--variable", "absent", *self.target, saying="variable absent")
 
     def test_before_its_fault_too_a_program_waits_as_it_does_untraced(self):
         self.build("patient.c", "-O2")

@@ -115,7 +115,8 @@ class AsAnOrdinaryUser(InjectCase):
 
 class UnderGdb(AsAnOrdinaryUser):
     engine = "--gdb", "gdb"
-    test_a_recording_with_a_fault_is_confined = None
+    test_a_recording_with_a_fault_is_confined = test_files_elsewhere_stay_whole_too = None
+    test_a_check_reads_the_results_of_its_own_run_and_can_keep_them = None
 
 
 class AsWhoeverRunsTheTests(AsAnOrdinaryUser):

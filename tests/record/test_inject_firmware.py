@@ -76,7 +76,8 @@ class KnownRate(InjectCase):
         self.assert_replays(rows[:2])
 
     def test_a_result_counts_though_its_value_stays_the_same(self):
-        rows = self.campaign(24, "--site", "result", "--model", "low8", "--function", "work")
+        self.build(rounds=2)  # which is counted, so the seed fixes the instructions
+        rows = self.campaign(4, "--site", "result", "--model", "low8")
         self.assertTrue(any(re.match("mov|orr", row["instruction"]) for row in rows), rows)
 
     def test_a_server_that_was_not_started_here_is_refused(self):

@@ -160,12 +160,18 @@ static uint64_t step(struct debuggee *debuggee, uint64_t most) {
     most = target->program->replay ? 1 : most;
     gdb_disarm(self);
     self->has_moved = true;
+    /* At each step GDB would read the code around it from a remote target, dozens of times. */
+    bool trusts_file = target->program->exe && !target->runs_other_build;
+    if (trusts_file)
+        gdb_send(&target->gdb, "-gdb-set trust-readonly-sections on");
     gdb_send(&target->gdb, "-exec-step-instruction --thread %" PRIu64 " %" PRIu64, self->thread,
              most);
     target->resume_token = target->gdb.sent;
     target->running = true;
     while (target->running && target_goes_on(target) && clock_now() < debuggee->deadline_ns)
         target_listen(target, clock_now() + IDLE_WAKE_NS);
+    if (trusts_file)
+        gdb_send(&target->gdb, "-gdb-set trust-readonly-sections off");
     bool has_stepped = !has_ended(self) && !target->running && !target->stop.signal[0] &&
                        target->stop.thread == self->thread && (most == 1 || !target->stop.cause);
     self->is_paused = gdb_owner_pauses(self);

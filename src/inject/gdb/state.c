@@ -75,7 +75,7 @@ static bool own_names_match(struct gdb_debuggee *self, struct function_pattern *
     uint64_t address = frame->address - is_caller;
     bool matches = false;
     VECTOR_EACH (module, &self->modules) {
-        if (!module->table || address < module->code.from || address >= module->code.to)
+        if (!module->table || !module_has(module, address))
             continue;
         struct location location = {frame->mapping, module->table,
                                     table_find(module->table, address - module->bias),

@@ -41,7 +41,8 @@ static void search_process(struct native_debuggee *native) {
     struct breakpoint_set earlier = process->wanted;
     address_list found = {0};
     place_find(&native->watched, modules, &native->places, &found);
-    native->debuggee.knows_place |= found.count > 0;
+    VECTOR_EACH (module, modules)
+        native->debuggee.knows_place |= found.count && module_has(module, found.items[0]);
     process->loader_hook = find_loader_hook(native, modules);
     if (process->loader_hook)
         VECTOR_PUSH(&found, process->loader_hook);

@@ -77,7 +77,7 @@ bool target_find_place(struct target *target, const char *text, uint64_t *addres
     *address = addresses.count ? addresses.items[0] : 0;
     bool is_loaded = false;
     VECTOR_EACH (module, &modules)
-        is_loaded |= addresses.count && *address >= module->code.from && *address < module->code.to;
+        is_loaded |= addresses.count && module_has(module, *address);
     VECTOR_FREE(&addresses);
     VECTOR_FREE(&modules);
     place_cache_free(&cache);
