@@ -210,9 +210,10 @@ static bool open_jobs(struct campaign *campaign) {
     const struct inject_plan *plan = campaign->plan;
     struct job *job = &campaign->job;
     campaign->signal_fd = signals_catch_requests();
-    *job = (struct job){plan, memfd_create("input", MFD_CLOEXEC | MFD_ALLOW_SEALING),
-                        nameless_file(campaign->error), .keep_folder = -1,
-                        .sandbox = {&plan->program, plan->jobs, STDERR_FILENO + 1}};
+    *job = (struct job){
+        plan, memfd_create("input", MFD_CLOEXEC | MFD_ALLOW_SEALING),
+        nameless_file(campaign->error), .keep_folder = -1,
+        .sandbox = {&plan->program, plan->jobs, .first_descriptor = STDERR_FILENO + 1}};
     campaign->jobs = (struct worker_pool){.kind = WORKER_SUPERVISED,
                                           .limit = (size_t)plan->jobs,
                                           .request_size = sizeof(struct order),

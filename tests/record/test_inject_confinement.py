@@ -1,4 +1,4 @@
-"""A fault damages no file and signals no process. Each test has a synthetic program do its worst."""
+"""A fault damages no file and signals no process. A synthetic program does the damage."""
 
 import json
 import os

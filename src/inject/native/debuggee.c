@@ -49,11 +49,10 @@ static bool step_once(struct run_tracer *tracer) {
     while ((is_held = tracer_await(tracer, thread)) && held->halt != HALT_STEPPED)
         tracer->debuggee->has_jumped |= held->signal || held->halt == HALT_EXEC;
     tracer->stepping = 0;
-    if (is_held && (int64_t)held->state.orig_rax >= 0) { /* a system call leaves the flags in r11 */
-        tracer->has_run = true;
-        if (held->state.r11 == (held->state.eflags | TRAP_FLAG))
-            debuggee_set(tracer->debuggee, "r11", held->state.eflags);
-    }
+    /* A system call leaves the flags in r11, and with them the one that made it a step. */
+    if (is_held && (int64_t)held->state.orig_rax >= 0 &&
+        held->state.r11 == (held->state.eflags | TRAP_FLAG))
+        debuggee_set(tracer->debuggee, "r11", held->state.eflags);
     return is_held;
 }
 

@@ -42,16 +42,22 @@ static void remember_regions(struct native_debuggee *native, const struct code_m
     }
 }
 
-static struct map_view view_of_held(struct native_debuggee *native) {
-    const struct run_thread *thread = native->tracer.held.thread;
-    struct code_map *map = &thread->process->map;
-    struct map_view view = code_map_view(&native->store, map, thread->tid, 0);
-    if (native->tracer.has_run) {
-        recall_regions(native, map, thread->tid);
+static bool knows_address(const struct code_map *map, uint64_t address) {
+    size_t count = VECTOR_COUNT_UP_TO(&map->regions, address);
+    const struct code *code = count ? map->regions.items[count - 1].code : NULL;
+    return code && address - code->address < code->size;
+}
+
+/* A map mends itself where a stack leads, so it is read anew only if all of it is wanted. */
+static struct map_view view_of_held(struct native_debuggee *native, bool wants_all) {
+    const struct held_thread *held = &native->tracer.held;
+    struct code_map *map = &held->thread->process->map;
+    struct map_view view = code_map_view(&native->store, map, held->thread->tid, 0);
+    if (wants_all || !knows_address(map, held->state.rip)) {
+        recall_regions(native, map, held->thread->tid);
         code_map_read(&view);
         remember_regions(native, map);
     }
-    native->tracer.has_run = false;
     return view;
 }
 
@@ -77,7 +83,7 @@ static struct location look_up(struct native_debuggee *native, const struct code
 void native_locate(struct debuggee *debuggee, struct position *position) {
     struct native_debuggee *native = native_of(debuggee);
     const struct held_thread *held = &native->tracer.held;
-    struct map_view view = view_of_held(native);
+    struct map_view view = view_of_held(native, false);
     const struct code *code = code_at(&view, held->state.rip, true);
     struct location location = look_up(native, code, held->state.rip);
     *position = (struct position){tracer_ordinal(&native->tracer, held->thread),
@@ -96,7 +102,7 @@ void native_locate(struct debuggee *debuggee, struct position *position) {
 bool native_is_within(struct debuggee *debuggee, const char *function) {
     struct native_debuggee *native = native_of(debuggee);
     const struct held_thread *held = &native->tracer.held;
-    struct map_view view = view_of_held(native);
+    struct map_view view = view_of_held(native, false);
     stack_memory_live(&native->memory, held->thread->tid);
     struct registers registers = registers_of(&held->state);
     stack_memory_unwind(&native->memory, &view, &registers, DEEPEST_STACK, &native->frames);
@@ -114,7 +120,7 @@ bool native_is_within(struct debuggee *debuggee, const char *function) {
 
 const module_list *native_modules(struct debuggee *debuggee) {
     struct native_debuggee *native = native_of(debuggee);
-    struct map_view view = view_of_held(native);
+    struct map_view view = view_of_held(native, true);
     native->modules.count = 0;
     VECTOR_EACH (region, &view.map->regions) {
         const struct code *code = region->code;

@@ -23,11 +23,9 @@ static uint64_t reaped_by_us_ns(void) {
            (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
 }
 
-static uint64_t reaped_by_ns(pid_t pid) {
-    uint64_t user = thread_stat(pid, STAT_CHILDREN_USER_TICKS);
-    uint64_t system = thread_stat(pid, STAT_CHILDREN_SYSTEM_TICKS);
-    uint64_t ticks = user == UINT64_MAX || system == UINT64_MAX ? 0 : user + system;
-    return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+static uint64_t ns_of_field(pid_t pid, enum stat_field field) {
+    uint64_t ticks = thread_stat(pid, field);
+    return ticks == UINT64_MAX ? 0 : ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 /* As a subreaper, we have every process of the run below us. */
@@ -53,7 +51,9 @@ uint64_t timing_spent_ns(struct run_tracer *tracer) {
             continue;
         process->spent_ns = ns_of(time);
         process->listed_in = tracer->listings;
-        reaped_ns += reaped_by_ns(*pid);
+        if (pool_count(&tracer->processes) > 1)
+            reaped_ns += ns_of_field(*pid, STAT_CHILDREN_USER_TICKS) +
+                         ns_of_field(*pid, STAT_CHILDREN_SYSTEM_TICKS);
     }
     for (size_t id = 1; id <= pool_count(&tracer->processes); id++) {
         const struct run_process *process = pool_at(&tracer->processes, id);

@@ -102,8 +102,8 @@ static void take_exec(struct run_tracer *tracer, struct run_thread *leader) {
             other->process = NULL;
     }
     leader->armed = (struct breakpoint_set){0};
+    leader->process->map.regions.count = 0;
     leader->has_own_mask = leader->process->is_searched = false;
-    tracer->has_run = true;
 }
 
 /* A signal may wake one thread and be taken by another, so with several any could have been cut. */
@@ -179,7 +179,6 @@ static void resume(struct run_tracer *tracer) {
         defer_signals(held, is_step);
     ptrace(request, thread->tid, 0, (long)held->signal);
     thread->is_traced = request != PTRACE_DETACH;
-    tracer->has_run |= !is_step;
     held->thread = NULL;
 }
 

@@ -65,7 +65,6 @@ struct run_tracer {
     struct held_thread held;
     pid_t stepping;      /* a thread that resumes for one instruction only, or 0 */
     bool is_watching;    /* or else a thread is let go at its next stop */
-    bool has_run;        /* more than a step, since whoever cleared this */
     bool defers_signals; /* ignored ones, in calls that they would cut; kept from run to run */
 
     /* These belong to timing.c. */
