@@ -118,6 +118,12 @@ void draw_measure(struct debuggee *debuggee, struct draw *draw, uint64_t spent_n
         measure_calls(debuggee, draw);
 }
 
+void draw_shorten(struct draw *draw, uint64_t spent_ns) {
+    if (draw->method == DRAW_BY_TIME)
+        draw->span_ns = MIN(draw->span_ns, spent_ns);
+    draw->samples -= draw->samples / 2;
+}
+
 bool draw_enter_function(struct walk *walk, const struct draw *draw) {
     struct debuggee *debuggee = walk->debuggee;
     const char *function = debuggee->plan->function;

@@ -42,5 +42,8 @@ void draw_measure(struct debuggee *debuggee, struct draw *draw, uint64_t spent_n
 bool draw_reach(struct walk *walk, const struct draw *draw, struct random_stream *random,
                 unsigned lateness);
 
+/* For when runs keep ending before their moment, since the golden runs were slowed. */
+void draw_shorten(struct draw *draw, uint64_t spent_ns);
+
 /* Goes on to the next instruction within the plan's function, unless it is at one. */
 bool draw_enter_function(struct walk *walk, const struct draw *draw);

@@ -47,6 +47,7 @@ static void survey(struct debuggee *debuggee, const struct golden *golden, struc
 /* The state of a run's attempts. */
 struct attempts {
     struct random_stream when;
+    struct draw draw;
     unsigned made;
 };
 
@@ -59,7 +60,7 @@ static bool put_fault_in(struct debuggee *debuggee, const struct order *order,
         return search_reach(&search, &injection->position) && inject_again(debuggee, injection);
     if (debuggee->plan->program.fault.function)
         return inject_exactly(debuggee, injection);
-    return inject_at_random(&walk, &order->golden.draw, order->run, &attempts->when,
+    return inject_at_random(&walk, &attempts->draw, order->run, &attempts->when,
                             MAX(attempts->made, fresh_starts) - fresh_starts, injection);
 }
 
@@ -116,13 +117,15 @@ static void attempt(struct job *job, const struct order *order, struct attempts 
 static void make_attempts(struct job *job, const struct order *order, struct trial *trial) {
     const struct inject_plan *plan = job->plan;
     const struct draw *draw = &order->golden.draw;
-    struct attempts attempts = {.when = random_for(plan->seed, order->run, FOR_MOMENT)};
+    struct attempts attempts = {random_for(plan->seed, order->run, FOR_MOMENT), .draw = *draw};
     bool draws = order->purpose == RUN_WITH_FAULT && !plan->program.fault.function &&
                  !plan->replayed && (draw->method != DRAW_BY_CALLS || draw->calls);
     unsigned most = LATE_ATTEMPTS + job->debuggee->ops->fresh_starts;
     do {
         attempts.made++;
         attempt(job, order, &attempts, trial);
+        if (attempts.made >= job->debuggee->ops->fresh_starts && trial->behaviour.ending[0])
+            draw_shorten(&attempts.draw, trial->behaviour.spent_ns);
     } while (attempts.made < most && !trial->error.status &&
              (trial->was_disturbed || (draws && !trial->injection.is_in)));
 }

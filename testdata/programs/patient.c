@@ -22,12 +22,19 @@ static int wait_a_while(void) {
     return epoll_wait(epoll_create1(0), &event, 1, WAIT_MS);
 }
 
-int main(int argc, char **argv) {
-    (void)argv;
+static void start_signals(void) {
     signal(SIGALRM, SIG_IGN);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, SIGNAL_EVERY_US}, {0, SIGNAL_EVERY_US}}, NULL);
-    int before = argc > 1 ? 0 : wait_a_while();
+}
+
+/* With an argument, the signals start only after the work. */
+int main(int argc, char **argv) {
+    (void)argv;
+    if (argc == 1)
+        start_signals();
+    int before = wait_a_while();
     unsigned long result = work(1);
+    start_signals();
     printf("waits %d %d\n%lu\n", before, wait_a_while(), result);
     return 0;
 }

@@ -87,9 +87,11 @@ class InjectCase(RecorderCase):
         reach = 4.5 * math.sqrt(truth * (1 - truth) / count)
         self.assertAlmostEqual(hits / count, truth, delta=reach)
 
-    def assert_corruption(self, truth):
+    def assert_corruption(self, rows, truth):
+        """Of the faults in `work`, whose instructions were counted."""
+        outcomes = [row["outcome"] for row in rows if row["function"] == "work"]
         self.assertFalse(self.summary["clustered"])
-        self.assert_rate(self.summary["outcomes"]["sdc"]["count"], self.summary["faults"], truth)
+        self.assert_rate(outcomes.count("sdc"), len(outcomes), truth)
 
     def refuses(self, *arguments, **options):
         self.refused(

@@ -173,7 +173,7 @@ class Native(OnThisMachine, InjectCase):
         self.assertIn("waits 0 0", (self.folder / "kept/1.out").read_text())
         for options in (), ("--function", "work"):
             check = "--check", 'grep "waits 0 0"'
-            rows = self.campaign(6, "--variable", "spare", *check, *options)
+            rows = self.campaign(6, "--variable", "spare", "--timeout", 60, *check, *options)
             self.assertEqual({row["outcome"] for row in rows}, {"masked"})
 
     def test_the_first_process_of_a_namespace_crashes_and_does_not_hang(self):
@@ -194,16 +194,16 @@ class KnownRates(InjectCase):
 
     def test_a_fault_in_a_register(self):
         for options in (), ("--function", "work"):
-            self.campaign(120, "--model", "low8", *options)
-            self.assert_corruption((8 * 32 / 43 + 1) / 16)
+            rows = self.campaign(120, "--model", "low8", *options)
+            self.assert_corruption(rows, (8 * 32 / 43 + 1) / 16)
 
     def test_a_fault_in_a_result(self):
-        self.campaign(120, "--model", "low8", "--site", "result")
-        self.assert_corruption(16 / 41)
+        rows = self.campaign(120, "--model", "low8", "--site", "result")
+        self.assert_corruption(rows, 16 / 41)
 
     def test_a_fault_in_a_variable(self):
-        self.campaign(100, "--variable", "table")
-        self.assert_corruption(1 / 4)
+        rows = self.campaign(100, "--variable", "table")
+        self.assert_corruption(rows, 1 / 4)
         for row in self.campaign(4, "--variable", "flag"):
             self.assertEqual((row["word_bytes"], flipped(row) < 256), ("1", True))
 

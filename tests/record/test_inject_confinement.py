@@ -124,9 +124,10 @@ class AsWhoeverRunsTheTests(AsAnOrdinaryUser):
 
     user = {}
 
-    def test_a_fault_cannot_take_the_overlay_away(self):
-        script = "mount -o remount,rw / 2>&-; umount -l /tmp 2>&-; rm -r data; ls -d /dev/*da* 2>&-"
-        self.assert_each_prints("", script)
+    def test_root_cannot_take_the_overlay_away_and_has_no_disk(self):
+        """The mounts that it tries are those of a namespace that this test has made."""
+        script = "mount -o remount,rw / 2>&-; umount -l /tmp 2>&-; rm -r data; find /dev -type b"
+        self.assert_each_prints("", script, before=("unshare", "-Urm"))
         self.assertTrue(self.data.exists())
 
     def test_a_folder_with_a_mount_in_it_can_be_written_to(self):

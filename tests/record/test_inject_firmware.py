@@ -71,7 +71,7 @@ class KnownRate(InjectCase):
 
     def test_the_rate_is_met_and_a_fault_deep_in_the_loop_is_replayed(self):
         rows = self.campaign(40, "--model", "low8", "--timeout", 20)
-        self.assert_corruption((8 * 32 / 42 + 1) / 15)
+        self.assert_corruption(rows, (8 * 32 / 42 + 1) / 15)
         self.assertGreater(len({row["address"] for row in rows}), 12)
         self.assert_replays(rows[:2])
 
