@@ -4,7 +4,7 @@
 
 /* A remote run goes by the wall clock, on which a busy machine makes a brief one seem long. */
 #define SURELY_LONG_REMOTE_NS NS_PER_SECOND
-#define SURELY_LONG_NS NS_PER_MS
+#define SURELY_LONG_NS (5 * NS_PER_MS)
 
 enum {
     COARSE_SAMPLES = 100,
@@ -63,11 +63,21 @@ static void measure_samples(struct debuggee *debuggee, struct draw *draw, uint64
         draw->method = DRAW_BY_CALLS;
 }
 
+/* The dynamic loader alone has more instructions than can be counted. */
+static bool starts_in_loader(struct debuggee *debuggee) {
+    const module_list *modules = debuggee->ops->modules(debuggee);
+    VECTOR_EACH (module, modules) {
+        if (module_is_loader(module) && module_has(module, debuggee->ops->address(debuggee)))
+            return true;
+    }
+    return false;
+}
+
 /* The count may go a little past the end, which costs a fresh start now and then. */
 static void measure_steps(struct debuggee *debuggee, struct draw *draw, uint64_t spent_ns) {
     enum { PRECISION = 16, EXTRA_WHERE_CLOCK_FAILS = 10 };
     struct draw timed = by_time(debuggee, spent_ns);
-    uint64_t most = debuggee->ops->most_stops;
+    uint64_t most = starts_in_loader(debuggee) ? 0 : debuggee->ops->most_stops;
     most *= timed.is_partial && debuggee->plan->program.remote ? EXTRA_WHERE_CLOCK_FAILS : 1;
     for (uint64_t taken = 1; taken && draw->steps < most;) {
         uint64_t wanted = 1 + draw->steps / PRECISION;

@@ -73,7 +73,7 @@ static void list_folder(struct layout *layout, const char *folder, path_list *pa
         path.size = 0;
         buffer_printf(&path, "%s/%s", folder, entry->d_name);
         const char *kept = arena_copy(&layout->memory, buffer_span(&path));
-        if (kept && !span_ends(span_of(kept), "/.") && !span_ends(span_of(kept), "/.."))
+        if (kept && !span_ends(buffer_span(&path), "/.") && !span_ends(buffer_span(&path), "/.."))
             VECTOR_PUSH(paths, kept);
     }
     if (entries)
@@ -177,9 +177,9 @@ bool layout_plan(struct layout *layout, struct words paths) {
         copy_foreign_files(layout, paths);
     path_list entries = {0};
     list_folder(layout, "", &entries, SIZE_MAX);
-    VECTOR_PUSH(&entries, "/dev/shm");
     VECTOR_EACH (entry, &entries)
         cover(layout, *entry);
+    cover(layout, "/dev/shm");
     VECTOR_FREE(&entries);
     return true;
 }
