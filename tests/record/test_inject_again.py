@@ -25,6 +25,11 @@ class Replaying(ReplayCase):
         for site in ("--site", "result"), ("--site", "address"), ("--variable", "offsets"):
             self.assert_replays(self.campaign(2, *site, "--function", "mix", "--model", "low8"))
 
+    def test_a_brief_program_is_replayed_from_its_first_instruction(self):
+        self.build("countable.S", "-nostdlib", "-static")
+        rows = self.inject("--runs", 4, "--seed", 1, "--function", "_start", "--model", "low8")
+        self.assert_replays(rows)
+
     def test_a_fault_in_a_child_is_replayed(self):
         target = "--", "sh", "-c", "./program | cat"
         rows = self.inject("--runs", 3, "--function", "mix", "--model", "low8", target=target)

@@ -14,15 +14,6 @@ static struct held_thread *held_of(struct debuggee *debuggee) {
     return &native_of(debuggee)->tracer.held;
 }
 
-static bool start(struct debuggee *debuggee) {
-    struct native_debuggee *native = native_of(debuggee);
-    native->symbolizer.library = debuggee->plan->program.symbols;
-    native_limit_names(native);
-    debuggee->instructions = X86_64_INSTRUCTIONS;
-    debuggee->word_bytes = sizeof(uint64_t);
-    return tracer_begin(&native->tracer, debuggee);
-}
-
 static bool run_for(struct debuggee *debuggee, uint64_t ns) {
     return timing_run_for(&native_of(debuggee)->tracer, ns);
 }
@@ -56,14 +47,22 @@ static bool step_once(struct run_tracer *tracer) {
     return is_held;
 }
 
+/* A step from the exec only leaves that call, and so comes to the first instruction. */
+static bool start(struct debuggee *debuggee) {
+    struct native_debuggee *native = native_of(debuggee);
+    native->symbolizer.library = debuggee->plan->program.symbols;
+    native_limit_names(native);
+    debuggee->instructions = X86_64_INSTRUCTIONS;
+    debuggee->word_bytes = sizeof(uint64_t);
+    return tracer_begin(&native->tracer, debuggee) && step_once(&native->tracer);
+}
+
 static uint64_t step(struct debuggee *debuggee, uint64_t most) {
     (void)most;
     struct run_tracer *tracer = &native_of(debuggee)->tracer;
     uint64_t from = tracer->held.state.rip;
     debuggee->has_jumped = false;
-    /* The first step from an exec only leaves the call. */
-    if (!tracer->held.thread || (tracer->held.halt == HALT_EXEC && !step_once(tracer)) ||
-        !step_once(tracer))
+    if (!tracer->held.thread || !step_once(tracer))
         return 0;
     size_t size = tracer->held.state.rip == from ? instruction_repeating_size(&tracer->held) : 0;
     debuggee->has_jumped |= size > 0;
