@@ -33,3 +33,9 @@ bool campaign_find_moment(struct campaign *campaign);
 
 /* After any campaign_prepare(). Returns once no process of it is left. */
 void campaign_end(struct campaign *campaign);
+
+/* The rest is for golden.c. */
+
+/* Takes the input, and makes the jobs ready. */
+bool campaign_open_jobs(struct campaign *campaign);
+bool campaign_run_alone(struct campaign *campaign, enum purpose purpose, struct trial *trial);

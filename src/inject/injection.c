@@ -8,14 +8,14 @@ enum {
 };
 
 static struct register_value read_site(struct debuggee *debuggee, const struct injection *site) {
-    return site->word.size ? memory_read(debuggee, &site->word)
+    return site->word.size ? word_read(debuggee, &site->word)
                            : debuggee->ops->read(debuggee, site->register_name);
 }
 
 /* The target may not keep every bit, so what it has is read back. */
 static bool write_site(struct debuggee *debuggee, struct injection *injection) {
     if (injection->word.size)
-        memory_write(debuggee, &injection->word, &injection->after);
+        word_write(debuggee, &injection->word, &injection->after);
     else
         debuggee->ops->write(debuggee, injection->register_name, &injection->after);
     injection->after = read_site(debuggee, injection);
@@ -35,7 +35,7 @@ bool inject_exactly(struct debuggee *debuggee, struct injection *injection) {
     debuggee->ops->locate(debuggee, &injection->position);
     if (fault.register_name) {
         snprintf(injection->register_name, REGISTER_NAME_BYTES, "%s", fault.register_name);
-    } else if (memory_find_word(debuggee, fault.bit, &injection->word)) {
+    } else if (word_of_bit(debuggee, fault.bit, &injection->word)) {
         fault.register_name = debuggee->plan->variable;
         fault.bit %= debuggee->word_bytes * CHAR_BIT;
     } else {
@@ -100,7 +100,7 @@ bool inject_at_random(struct walk *walk, const struct draw *draw, uint64_t run,
     if (plan->site != SITE_MEMORY)
         memcpy(injection->register_name, candidates.names[random_below(&random, candidates.count)],
                REGISTER_NAME_BYTES);
-    else if (!memory_draw_word(debuggee, &words, &injection->word))
+    else if (!word_draw(debuggee, &words, &injection->word))
         return false;
     walk_settle(walk);
     injection->after = injection->before = read_site(debuggee, injection);
@@ -119,7 +119,7 @@ bool inject_again(struct debuggee *debuggee, struct injection *injection) {
     injection->word = row->word;
     memcpy(injection->register_name, row->register_name, REGISTER_NAME_BYTES);
     if (row->word.size)
-        moment_translate(&row->moment, memory_stack_start(debuggee), &injection->word.address);
+        moment_translate(&row->moment, stack_start_of(debuggee), &injection->word.address);
     injection->after = injection->before = read_site(debuggee, injection);
     for (size_t i = 0; i < injection->after.size; i++)
         injection->after.bytes[i] =

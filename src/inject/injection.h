@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inject/draw.h"
-#include "inject/memory.h"
+#include "inject/process_memory.h"
 
 struct injection {
     bool is_in;

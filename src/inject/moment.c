@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "inject/memory.h"
+#include "inject/process_memory.h"
 
 enum {
     WORDS_BELOW_SP = 16, /* x86-64's red zone */
@@ -16,7 +16,7 @@ void moment_read_registers(struct debuggee *debuggee, struct moment *moment) {
     struct general_registers general;
     debuggee->ops->read_general(debuggee, &general);
     *moment = (struct moment){.address = debuggee->ops->address(debuggee),
-                              .stack_start = memory_stack_start(debuggee),
+                              .stack_start = stack_start_of(debuggee),
                               .register_count = MIN(general.names.count, MOST_MOMENT_REGISTERS)};
     memcpy(moment->registers, general.values, moment->register_count * sizeof *general.values);
 }
@@ -42,7 +42,7 @@ static void hash_stack(struct debuggee *debuggee, struct moment *moment) {
 
 void moment_read_hashes(struct debuggee *debuggee, struct moment *moment) {
     uint8_t pieces[DATA_HASHES][DATA_PIECE_BYTES] = {{0}};
-    struct interval data = memory_first_data(debuggee);
+    struct interval data = first_data_of(debuggee);
     debuggee->ops->read_memory(debuggee, data.from, pieces,
                                (size_t)MIN(data.to - data.from, sizeof pieces));
     for (size_t i = 0; i < DATA_HASHES; i++)

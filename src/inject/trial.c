@@ -39,7 +39,7 @@ static void survey(struct debuggee *debuggee, const struct golden *golden, struc
     if (debuggee->plan->replayed)
         search_survey(debuggee, &trial->search);
     else if (golden->draw.is_settled)
-        trial->draw.knows_variable = memory_meets_variable(debuggee, golden->behaviour.spent_ns);
+        trial->draw.knows_variable = run_has_variable(debuggee, golden->behaviour.spent_ns);
     else
         draw_measure(debuggee, &trial->draw, golden->behaviour.spent_ns);
 }

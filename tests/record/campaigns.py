@@ -168,7 +168,7 @@ class OnEveryTarget:
             self.assertRegex(row["instruction"], rf"[\[(][^\])]*\b{row['register']}\b")
 
     def test_a_result_fault_is_in_what_was_written_vectors_too(self):
-        rows = self.campaign(3 * self.runs, "--site", "result", "--function", "blend")
+        rows = self.campaign(18, "--site", "result", "--function", "blend")
         self.assertEqual({row["function"] for row in rows}, {"blend"})
         self.assertTrue(any(re.match(r"xmm|s\d", row["register"]) for row in rows), rows)
         for row in rows:

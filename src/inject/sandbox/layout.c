@@ -93,7 +93,7 @@ static bool note_mounts(struct layout *layout) {
 }
 
 static void add_layer(struct layout *layout, const char *path, enum layer_kind kind, size_t split) {
-    const struct copy *root = add_copy(layout, span_of(path));
+    const struct copy *root = add_copy(layout, (struct span){path, strlen(path)});
     if (root && (kind != LAYER_BIND || !(root->has_content || S_ISLNK(root->status.st_mode))))
         VECTOR_PUSH(&layout->layers, (struct layer){root, kind, split, .original = -1});
 }
@@ -159,7 +159,7 @@ static void copy_foreign_files(struct layout *layout, struct words paths) {
             continue;
         if (is_foreign(&status) &&
             (S_ISDIR(status.st_mode) || is_worth_copying(layout, path, &status)))
-            add_copy(layout, span_of(path));
+            add_copy(layout, (struct span){path, strlen(path)});
         if (S_ISDIR(status.st_mode) && i >= first_searched)
             list_folder(layout, path, &places, MOST_ENTRIES_SEARCHED);
     }

@@ -1,4 +1,4 @@
-#include "inject/memory.h"
+#include "inject/process_memory.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -56,7 +56,7 @@ static void list_remote_memory(struct debuggee *debuggee, region_list *regions) 
         VECTOR_PUSH(regions, (struct memory_region){sp, sp + depth, depth, "[stack]"});
 }
 
-struct interval memory_first_data(struct debuggee *debuggee) {
+struct interval first_data_of(struct debuggee *debuggee) {
     region_list regions = {0};
     pid_t tid = debuggee->ops->tid(debuggee);
     if (tid)
@@ -70,7 +70,7 @@ struct interval memory_first_data(struct debuggee *debuggee) {
     return data;
 }
 
-uint64_t memory_stack_start(struct debuggee *debuggee) {
+uint64_t stack_start_of(struct debuggee *debuggee) {
     pid_t tid = debuggee->ops->tid(debuggee);
     return tid ? thread_stat(tid, STAT_STACK_START) : debuggee->remote_stack_start;
 }
@@ -131,7 +131,7 @@ static uint64_t draw_present_offset(pid_t tid, const struct memory_region *regio
     return offset;
 }
 
-bool memory_draw_word(struct debuggee *debuggee, struct random_stream *random, struct word *word) {
+bool word_draw(struct debuggee *debuggee, struct random_stream *random, struct word *word) {
     region_list regions = {0};
     pid_t tid = debuggee->ops->tid(debuggee);
     if (debuggee->plan->variable)
@@ -157,7 +157,7 @@ bool memory_draw_word(struct debuggee *debuggee, struct random_stream *random, s
     return total;
 }
 
-bool memory_meets_variable(struct debuggee *debuggee, uint64_t spent_ns) {
+bool run_has_variable(struct debuggee *debuggee, uint64_t spent_ns) {
     enum { LOOKS = 100 };
     region_list regions = {0};
     do
@@ -176,7 +176,7 @@ bool fail_for_variable(tracemill_error *error, const char *variable) {
                 variable);
 }
 
-bool memory_find_word(struct debuggee *debuggee, uint64_t bit, struct word *word) {
+bool word_of_bit(struct debuggee *debuggee, uint64_t bit, struct word *word) {
     const char *variable = debuggee->plan->variable;
     region_list regions = {0};
     list_variables(debuggee, &regions);
@@ -204,15 +204,15 @@ static struct register_value in_other_order(const struct debuggee *debuggee,
     return result;
 }
 
-struct register_value memory_read(struct debuggee *debuggee, const struct word *word) {
+struct register_value word_read(struct debuggee *debuggee, const struct word *word) {
     struct register_value value = {0};
     if (debuggee->ops->read_memory(debuggee, word->address, value.bytes, word->size) == word->size)
         value.size = word->size;
     return in_other_order(debuggee, value);
 }
 
-void memory_write(struct debuggee *debuggee, const struct word *word,
-                  const struct register_value *value) {
+void word_write(struct debuggee *debuggee, const struct word *word,
+                const struct register_value *value) {
     struct register_value stored = in_other_order(debuggee, *value);
     debuggee->ops->write_memory(debuggee, word->address,
                                 (struct span){(const char *)stored.bytes, stored.size});

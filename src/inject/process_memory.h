@@ -10,22 +10,22 @@ struct word {
 };
 
 /* Where the held thread's process keeps its first writable data. Empty if it has none. */
-struct interval memory_first_data(struct debuggee *debuggee);
+struct interval first_data_of(struct debuggee *debuggee);
 
 /* The address from which the stack of the process's first thread grew. */
-uint64_t memory_stack_start(struct debuggee *debuggee);
+uint64_t stack_start_of(struct debuggee *debuggee);
 
 /* Evenly from the plan's variable, or else from the writable memory that is in use. */
-bool memory_draw_word(struct debuggee *debuggee, struct random_stream *random, struct word *word);
+bool word_draw(struct debuggee *debuggee, struct random_stream *random, struct word *word);
 
 /* The word that holds a bit of the plan's variable. It sets the error if there is none. */
-bool memory_find_word(struct debuggee *debuggee, uint64_t bit, struct word *word);
+bool word_of_bit(struct debuggee *debuggee, uint64_t bit, struct word *word);
 
 /* Samples a run of that length, until one of its processes has the plan's variable. */
-bool memory_meets_variable(struct debuggee *debuggee, uint64_t spent_ns);
+bool run_has_variable(struct debuggee *debuggee, uint64_t spent_ns);
 
 bool fail_for_variable(tracemill_error *error, const char *variable);
 
-struct register_value memory_read(struct debuggee *debuggee, const struct word *word);
-void memory_write(struct debuggee *debuggee, const struct word *word,
-                  const struct register_value *value);
+struct register_value word_read(struct debuggee *debuggee, const struct word *word);
+void word_write(struct debuggee *debuggee, const struct word *word,
+                const struct register_value *value);
