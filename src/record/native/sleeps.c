@@ -1,5 +1,6 @@
 /* Follows a thread that waits. Its stack is taken once, from /proc and its memory. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "live/native/user_registers.h"
 #include "record/native/sampler.h"
@@ -63,10 +64,9 @@ void sleep_store(struct sampler *sampler, struct sampled_thread *thread) {
 void sleep_extend(struct sampler *sampler, struct sampled_thread *thread) {
     struct wait_reason *reason = &thread->sleep.reason;
     pid_t holder = reason->source ? wait_holder(sampler, thread) : reason->holder;
-    if (holder != reason->holder) {
+    if (holder != reason->holder && reason->source) /* otherwise it has been the same all along */
         sleep_store(sampler, thread);
-        reason->holder = holder;
-    }
+    reason->holder = holder;
     thread->sleep.was_polled = false;
     thread->sleep.looks_awake = 0;
     thread->next_tick_ns = sampler_tick_end(sampler);
@@ -118,10 +118,14 @@ void wake_page_open(struct sampler *sampler, struct sampled_thread *thread) {
     struct perf_event_attr attributes = {.config = PERF_COUNT_SW_DUMMY, .exclude_kernel = true};
     if (sampler->wake_pages >= sampler->most_wake_pages)
         return;
-    if (perf_ring_open(&thread->sleep.wake_page, attributes, thread->who.tid, -1, 0))
+    struct perf_ring *page = &thread->sleep.wake_page;
+    if (perf_ring_open(page, attributes, thread->who.tid, -1, 0)) {
         sampler->wake_pages++;
-    else if (errno == ENOMEM || errno == EMFILE)
+        close(page->fd); /* the mapping keeps the event */
+        page->fd = -1;
+    } else if (errno == ENOMEM || errno == EMFILE) {
         sampler->most_wake_pages = sampler->wake_pages;
+    }
     thread->sleep.has_settled = false;
 }
 
