@@ -1,9 +1,12 @@
 /* Follows a run's processor time from outside, and stops a thread only when that is nearly up. */
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "inject/native/tracer.h"
+#include "live/inspect.h"
 #include "live/process.h"
 
 #define CLOSE_ENOUGH_NS (20 * UINT64_C(1000))
@@ -64,7 +67,28 @@ uint64_t timing_spent_ns(struct run_tracer *tracer) {
     return total_ns - MIN(total_ns, tracer->origin_ns);
 }
 
+/*
+ * With a short time slice, Linux 6.12 and later wake us on time even where the program has our
+ * processor. A value of 0 restores the default, which the next run is to inherit.
+ */
+static void set_wake_up_limits(uint64_t slice_ns, unsigned long slack_ns) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags, nice_and_priority, slice_ns, for_deadlines[2];
+    } scheduling = {0};
+    prctl(PR_SET_TIMERSLACK, slack_ns);
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0))
+        return;
+    scheduling.slice_ns = slice_ns;
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
+}
+
+void timing_end(void) {
+    set_wake_up_limits(0, 0);
+}
+
 void timing_begin(struct run_tracer *tracer) {
+    set_wake_up_limits(SHORTEST_POLL_NS, 1);
     tracer->reaped_before_ns = reaped_by_us_ns();
     tracer->origin_ns = timing_spent_ns(tracer);
     tracer->running = 1;
@@ -92,10 +116,24 @@ static struct run_thread *pick_running(struct run_tracer *tracer) {
     return picked;
 }
 
+static uint64_t timeslices_of(const struct run_thread *thread) {
+    struct thread_files files = thread_files_for(thread->tid);
+    uint64_t timeslices = thread_times(&files).timeslices;
+    thread_files_close(&files);
+    return timeslices;
+}
+
+/* On a busy machine, one that is stopped again before its turn would never get on. */
+static bool has_had_turn(const struct run_thread *thread) {
+    return !thread->timeslices_when_held || timeslices_of(thread) != thread->timeslices_when_held;
+}
+
 /* False unless it was computing, and not about to wait. */
 static bool hold(struct run_tracer *tracer, struct run_thread *thread) {
-    return tracer_interrupt(thread) && tracer_await(tracer, thread) &&
-           tracer->held.halt == HALT_ASKED && !call_will_restart(&tracer->held) &&
+    if (!has_had_turn(thread) || !tracer_interrupt(thread) || !tracer_await(tracer, thread))
+        return false;
+    thread->timeslices_when_held = timeslices_of(thread);
+    return tracer->held.halt == HALT_ASKED && !call_will_restart(&tracer->held) &&
            is_64_bit_code(&tracer->held.state);
 }
 

@@ -260,6 +260,7 @@ bool tracer_begin(struct run_tracer *tracer, struct debuggee *debuggee) {
 
 void tracer_end(struct run_tracer *tracer) {
     process_kill_descendants();
+    timing_end();
     launch_free(&tracer->launch);
     for (size_t id = 1; id <= pool_count(&tracer->processes); id++)
         VECTOR_FREE(&((struct run_process *)pool_at(&tracer->processes, id))->map.regions);

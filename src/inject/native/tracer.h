@@ -39,6 +39,7 @@ struct run_thread {
     struct breakpoint_set armed;
     bool has_own_mask; /* which is to be put back at its next stop */
     uint64_t own_mask;
+    uint64_t timeslices_when_held; /* which belongs to timing.c */
 };
 
 enum halt {
@@ -106,6 +107,7 @@ void tracer_end(struct run_tracer *tracer);
 /* timing.c: the processor time of all the run's processes, since its exec. */
 
 void timing_begin(struct run_tracer *tracer);
+void timing_end(void);
 uint64_t timing_spent_ns(struct run_tracer *tracer);
 
 /* Holds a running thread once they have had that much more. */
