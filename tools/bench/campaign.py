@@ -21,7 +21,7 @@ def run_seconds(bench: Bench, program: str, options: str, jobs: int = 1) -> floa
     options += f" --runs {RUNS} --jobs {jobs} --seed 1 --timeout {TIMEOUT_SECONDS}"
     seconds = bench.seconds(f"tracemill inject -o faults.csv {options} -- {program} </dev/null")
     with open(bench.folder / "faults.csv", newline="") as table:
-        hangs = sum(row["outcome"] == "hang" for row in csv.DictReader(table))
+        hangs = [row["outcome"] for row in csv.DictReader(table)].count("hang")
     return (seconds - hangs * TIMEOUT_SECONDS / jobs) / (RUNS - hangs)
 
 
