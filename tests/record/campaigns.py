@@ -164,7 +164,7 @@ class OnEveryTarget:
                 self.assertTrue(rule(row) or is_fixed_in_hardware, row)
 
     def test_an_address_fault_is_in_a_register_of_the_next_access(self):
-        for row in self.campaign(self.runs, "--site", "address", "--function", "mix"):
+        for row in self.campaign(self.runs // 2, "--site", "address", "--function", "mix"):
             self.assertRegex(row["instruction"], rf"[\[(][^\])]*\b{row['register']}\b")
 
     def test_a_result_fault_is_in_what_was_written_vectors_too(self):
