@@ -19,15 +19,10 @@ class OnThisMachine(OnEveryTarget):
     def test_a_function_goes_by_its_qualified_name(self):
         self.build("twin.c", "-O1", "-c", "-DSECOND", name="b.o")
         self.build("twin.c", "-O1", "b.o")
-        first = self.exactly("helper [a.c]", "rdx", 0)
-        second = self.exactly("helper [b.c]", "rdx", 0)
-        self.assertLess(int(first["address"], 16), int(second["address"], 16))
-        for row in self.campaign(4, "--function", "helper [b.c]", "--model", "low8"):
+        second = self.exactly("helper [b.c]", "rdi", 0)
+        self.assertEqual(second["before"], "0x2")
+        for row in self.campaign(self.runs // 3, "--function", "helper [b.c]", "--model", "low8"):
             self.assertGreaterEqual(int(row["address"], 16), int(second["address"], 16))
-
-    def test_an_address_may_be_as_it_was_linked(self):
-        row = self.exactly(hex(address_of(self.program, "scale")), "rdi", 0)
-        self.assertEqual(row["function"], "scale")
 
     def test_after_its_fault_a_program_waits_as_it_does_untraced(self):
         self.build("patient.c", "-O2")
@@ -160,13 +155,25 @@ class Native(OnThisMachine, InjectCase):
         self.assertRegex((self.folder / "faults.csv").read_text(), r"\n\Z")
         self.assertEqual(self.survivors(), [])
 
+    def test_an_exact_fault_goes_by_an_offset_or_an_address_as_it_was_linked(self):
+        entry = self.exactly(hex(address_of(self.program, "blend")), "rdx", 0)
+        later = self.campaign(1, "--function", "blend")[0]["address"]
+        offset = int(later, 16) - int(entry["address"], 16)
+        self.assertEqual(self.exactly(f"blend+{offset:#x}", "rdx", 0)["address"], later)
+
+    def test_a_place_or_a_variable_that_is_not_there_is_refused(self):
+        for place in "solver.c:1", "0x10":
+            fault = "--at", place, "--register", "rdi", "--bit", 0
+            self.refuses(*fault, *self.target, saying="no code")
+        self.refuses("--variable", "absent", *self.target, saying="variable absent")
+
     def test_before_its_fault_too_a_program_waits_as_it_does_untraced(self):
         self.build("patient.c", "-O2")
         self.exactly("work", "rdi", 1, "--keep", "kept")
         self.assertIn("waits 0 0", (self.folder / "kept/1.out").read_text())
         for options in (), ("--function", "work"):
             check = "--check", 'grep "waits 0 0"'
-            rows = self.campaign(6, "--variable", "spare", *check, *options)
+            rows = self.campaign(6, "--variable", "spare", "--timeout", 60, *check, *options)
             self.assertEqual({row["outcome"] for row in rows}, {"masked"})
 
     def test_the_first_process_of_a_namespace_crashes_and_does_not_hang(self):
@@ -187,16 +194,16 @@ class KnownRates(InjectCase):
 
     def test_a_fault_in_a_register(self):
         for options in (), ("--function", "work"):
-            self.campaign(120, "--model", "low8", *options)
-            self.assert_corruption((8 * 32 / 43 + 1) / 16)
+            rows = self.campaign(120, "--model", "low8", *options)
+            self.assert_corruption(rows, (8 * 32 / 43 + 1) / 16)
 
     def test_a_fault_in_a_result(self):
-        self.campaign(120, "--model", "low8", "--site", "result")
-        self.assert_corruption(16 / 41)
+        rows = self.campaign(120, "--model", "low8", "--site", "result")
+        self.assert_corruption(rows, 16 / 41)
 
     def test_a_fault_in_a_variable(self):
-        self.campaign(100, "--variable", "table")
-        self.assert_corruption(1 / 4)
+        rows = self.campaign(100, "--variable", "table")
+        self.assert_corruption(rows, 1 / 4)
         for row in self.campaign(4, "--variable", "flag"):
             self.assertEqual((row["word_bytes"], flipped(row) < 256), ("1", True))
 

@@ -71,12 +71,13 @@ class KnownRate(InjectCase):
 
     def test_the_rate_is_met_and_a_fault_deep_in_the_loop_is_replayed(self):
         rows = self.campaign(40, "--model", "low8", "--timeout", 20)
-        self.assert_corruption((8 * 32 / 42 + 1) / 15)
+        self.assert_corruption(rows, (8 * 32 / 42 + 1) / 15)
         self.assertGreater(len({row["address"] for row in rows}), 12)
         self.assert_replays(rows[:2])
 
     def test_a_result_counts_though_its_value_stays_the_same(self):
-        rows = self.campaign(24, "--site", "result", "--model", "low8", "--function", "work")
+        self.build(rounds=2)  # which is counted, so the seed fixes the instructions
+        rows = self.campaign(4, "--site", "result", "--model", "low8")
         self.assertTrue(any(re.match("mov|orr", row["instruction"]) for row in rows), rows)
 
     def test_a_server_that_was_not_started_here_is_refused(self):

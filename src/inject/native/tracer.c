@@ -102,8 +102,8 @@ static void take_exec(struct run_tracer *tracer, struct run_thread *leader) {
             other->process = NULL;
     }
     leader->armed = (struct breakpoint_set){0};
+    leader->process->map.regions.count = 0;
     leader->has_own_mask = leader->process->is_searched = false;
-    tracer->has_run = true;
 }
 
 /* A signal may wake one thread and be taken by another, so with several any could have been cut. */
@@ -179,7 +179,6 @@ static void resume(struct run_tracer *tracer) {
         defer_signals(held, is_step);
     ptrace(request, thread->tid, 0, (long)held->signal);
     thread->is_traced = request != PTRACE_DETACH;
-    tracer->has_run |= !is_step;
     held->thread = NULL;
 }
 
@@ -261,6 +260,7 @@ bool tracer_begin(struct run_tracer *tracer, struct debuggee *debuggee) {
 
 void tracer_end(struct run_tracer *tracer) {
     process_kill_descendants();
+    timing_end();
     launch_free(&tracer->launch);
     for (size_t id = 1; id <= pool_count(&tracer->processes); id++)
         VECTOR_FREE(&((struct run_process *)pool_at(&tracer->processes, id))->map.regions);

@@ -39,6 +39,7 @@ struct run_thread {
     struct breakpoint_set armed;
     bool has_own_mask; /* which is to be put back at its next stop */
     uint64_t own_mask;
+    uint64_t timeslices_when_held; /* which belongs to timing.c */
 };
 
 enum halt {
@@ -65,7 +66,6 @@ struct run_tracer {
     struct held_thread held;
     pid_t stepping;      /* a thread that resumes for one instruction only, or 0 */
     bool is_watching;    /* or else a thread is let go at its next stop */
-    bool has_run;        /* more than a step, since whoever cleared this */
     bool defers_signals; /* ignored ones, in calls that they would cut; kept from run to run */
 
     /* These belong to timing.c. */
@@ -107,6 +107,7 @@ void tracer_end(struct run_tracer *tracer);
 /* timing.c: the processor time of all the run's processes, since its exec. */
 
 void timing_begin(struct run_tracer *tracer);
+void timing_end(void);
 uint64_t timing_spent_ns(struct run_tracer *tracer);
 
 /* Holds a running thread once they have had that much more. */

@@ -73,7 +73,7 @@ static void list_folder(struct layout *layout, const char *folder, path_list *pa
         path.size = 0;
         buffer_printf(&path, "%s/%s", folder, entry->d_name);
         const char *kept = arena_copy(&layout->memory, buffer_span(&path));
-        if (kept && !span_ends(span_of(kept), "/.") && !span_ends(span_of(kept), "/.."))
+        if (kept && !span_ends(buffer_span(&path), "/.") && !span_ends(buffer_span(&path), "/.."))
             VECTOR_PUSH(paths, kept);
     }
     if (entries)
@@ -93,7 +93,7 @@ static bool note_mounts(struct layout *layout) {
 }
 
 static void add_layer(struct layout *layout, const char *path, enum layer_kind kind, size_t split) {
-    const struct copy *root = add_copy(layout, span_of(path));
+    const struct copy *root = add_copy(layout, (struct span){path, strlen(path)});
     if (root && (kind != LAYER_BIND || !(root->has_content || S_ISLNK(root->status.st_mode))))
         VECTOR_PUSH(&layout->layers, (struct layer){root, kind, split, .original = -1});
 }
@@ -159,7 +159,7 @@ static void copy_foreign_files(struct layout *layout, struct words paths) {
             continue;
         if (is_foreign(&status) &&
             (S_ISDIR(status.st_mode) || is_worth_copying(layout, path, &status)))
-            add_copy(layout, span_of(path));
+            add_copy(layout, (struct span){path, strlen(path)});
         if (S_ISDIR(status.st_mode) && i >= first_searched)
             list_folder(layout, path, &places, MOST_ENTRIES_SEARCHED);
     }
@@ -177,9 +177,9 @@ bool layout_plan(struct layout *layout, struct words paths) {
         copy_foreign_files(layout, paths);
     path_list entries = {0};
     list_folder(layout, "", &entries, SIZE_MAX);
-    VECTOR_PUSH(&entries, "/dev/shm");
     VECTOR_EACH (entry, &entries)
         cover(layout, *entry);
+    cover(layout, "/dev/shm");
     VECTOR_FREE(&entries);
     return true;
 }
