@@ -4,7 +4,8 @@ PYTHON ?= python3
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer \
 	-DTRACEMILL_CHECK_INVARIANTS
 SANITIZED := BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)'
-RUN_TESTS := TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONPATH=tools PYTHONDONTWRITEBYTECODE=1 \
+RUN_TESTS := NEW_PYTHON=$(wildcard $(CURDIR)/build/new-python/bin/python3) \
+	TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONPATH=tools PYTHONDONTWRITEBYTECODE=1 \
 	$(PYTHON) tools/run_tests.py
 
 .PHONY: test test-all test-unit test-program test-threads test-sanitized test-consumers

@@ -29,7 +29,7 @@ static void add_overview(struct buffer *out) {
         buffer_printf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     buffer_add_text(out, "\n`tracemill COMMAND --help` shows a command's options and an example.\n"
                          "Exit status: 0 done; 1 done, with findings, a difference or unreadable\n"
-                         "bytes; 2 not done.\n");
+                         "bytes; 2 not done; 3 diff is undecided.\n");
 }
 
 /* Prints the version, or with `version` false, the help of a command or of them all. */

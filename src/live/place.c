@@ -44,7 +44,7 @@ static bool fits_qualifier(struct function_pattern *pattern, const struct loaded
     struct mapping mapping = {.module = tables_module(tables, span_of(module->path), span_of(""))};
     const struct stack *frames =
         name_at(tables, (struct frame){.mapping = tables_mapping(tables, mapping)},
-                (struct location){NULL, module->table, function, function->start}, &ignored);
+                (struct location){NULL, module->table, function, function->start, NULL}, &ignored);
     while (frames && frames->caller)
         frames = frames->caller;
     warnings_free(&ignored);

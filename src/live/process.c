@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -198,4 +200,16 @@ void process_add_ending(struct buffer *out, int status) {
     } else {
         buffer_printf(out, "exit %d", WEXITSTATUS(status));
     }
+}
+
+void thread_set_wake_up_limits(uint64_t slice_ns, unsigned long slack_ns) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags, nice_and_priority, slice_ns, for_deadlines[2];
+    } scheduling = {0};
+    prctl(PR_SET_TIMERSLACK, slack_ns);
+    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0))
+        return;
+    scheduling.slice_ns = slice_ns;
+    syscall(SYS_sched_setattr, 0, &scheduling, 0);
 }

@@ -72,3 +72,9 @@ void signal_add_name(struct buffer *out, int signal);
 
 /* The value of NOTE_ENDED for a status from wait(). */
 void process_add_ending(struct buffer *out, int status);
+
+/*
+ * Has the calling thread woken on time even where another has its processor, which takes Linux 6.12
+ * or later. Zeros restore the defaults.
+ */
+void thread_set_wake_up_limits(uint64_t slice_ns, unsigned long slack_ns);

@@ -17,6 +17,7 @@ struct read_hints {
 /* What the user says of the inputs. */
 struct read_settings {
     struct symbol_library *symbols; /* may be NULL */
+    bool is_format_given;           /* so a text is read as that alone */
     double clock_hz;                /* of a clock whose rate the input does not state, or 0 */
 };
 

@@ -65,18 +65,19 @@ static bool open_part(struct trace *trace, tracemill_error *error) {
         return false;
     struct origin *first = trace->part->files.items[0];
     trace->format = first->format;
-    trace->reader = (struct reader){.input = first->lines.input,
-                                    .companions = trace->inputs.items + 1,
-                                    .companion_count = trace->inputs.count - 1,
-                                    .lines = first->lines,
-                                    .batch = &trace->batch,
-                                    .tables = &trace->tables,
-                                    .hints = &trace->hints,
-                                    .settings = {trace->options.symbols, trace->options.clock_hz},
-                                    .folder = first->folder,
-                                    .error = error,
-                                    .warnings = &trace->warnings,
-                                    .state = memory_new(1, first->format->state_size)};
+    trace->reader = (struct reader){
+        .input = first->lines.input,
+        .companions = trace->inputs.items + 1,
+        .companion_count = trace->inputs.count - 1,
+        .lines = first->lines,
+        .batch = &trace->batch,
+        .tables = &trace->tables,
+        .hints = &trace->hints,
+        .settings = {trace->options.symbols, trace->forced != NULL, trace->options.clock_hz},
+        .folder = first->folder,
+        .error = error,
+        .warnings = &trace->warnings,
+        .state = memory_new(1, first->format->state_size)};
     trace->reader.lines.cleaned = (struct buffer){0};
     trace->has_content = trace->reported_cut = trace->noted_version = trace->batch_is_out = false;
     trace->noted_input = UNKNOWN;

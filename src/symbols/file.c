@@ -51,7 +51,9 @@ static const struct map_format *format_in(struct span text) {
 static const struct map_format *detect(struct lines *lines) {
     struct span first = input_peek(lines->input, WINDOW);
     span_split(first, "\n", &first, NULL); /* later rows of a linker's map look like a JIT's */
-    if (perf_map.recognise(first) && !format_in(first))
+    /* A size such as "b" is one of nm's types too, and then only the file's name tells. */
+    bool has_jits_name = span_starts(span_base_name(span_of(lines->input->name)), "perf-");
+    if (perf_map.recognise(first) && (has_jits_name || !format_in(first)))
         return &perf_map;
     for (;;) {
         struct span text = input_peek(lines->input, WINDOW);

@@ -5,7 +5,7 @@ import random
 import re
 from collections import Counter
 
-from tests.support import DATA, SDK, Case, leaves, of_type, tool
+from tests.support import DATA, SDK, Case, extended, leaves, of_type, tool
 
 CAPTURE = [DATA / "pi/itt-2.01.dat", "--symbols", SDK]
 CALLS = """\
@@ -217,6 +217,7 @@ class Exports(Case):
 
 
 class Uftrace(Case):
+    @extended
     def test_counts_and_times_equal_those_of_uftrace_report(self):
         program = self.build("workload.c", "-pg")
         tool("uftrace", "record", "-a", program, "calls", cwd=self.folder)

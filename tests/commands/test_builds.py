@@ -10,7 +10,7 @@ import threading
 import time
 from pathlib import Path
 
-from tests.support import Case, address_of, build_id, leaves, of_type, tool
+from tests.support import Case, address_of, build_id, extended, leaves, of_type, tool
 
 BASE = 0x555555554000
 
@@ -49,6 +49,7 @@ class BuildCase(Case):
 
 
 class BuildIds(BuildCase):
+    @extended
     def test_every_kind_of_file_is_placed_by_a_mapping_of_every_linker(self):
         for number, (base, *flags) in enumerate(
             [
@@ -179,6 +180,7 @@ class LoadAddressesInDumps(BuildCase):
         self.write("dump", dump.read_text().replace("in stone_turn", "in ??"))
         self.assertEqual(self.functions(dump, "-s", "old"), ["stone_turn", None])
 
+    @extended
     def test_eu_stack_with_build_ids(self):
         with subprocess.Popen([self.mill]) as process:
             schedule = Path(f"/proc/{process.pid}/schedstat")

@@ -11,7 +11,7 @@ from pathlib import Path
 import make_core
 from make_core import AARCH64, ARM, MIPS, PID, POWERPC, X86_64, Core, Segment
 
-from tests.support import PROGRAM, ROOT, SANITIZED, Case, build_id, of_type, tool
+from tests.support import PROGRAM, ROOT, SANITIZED, Case, build_id, extended, of_type, tool
 
 MOST_FRAMES = 1 << 18
 SIGNAL_FRAME = "<signal handler called>"
@@ -68,6 +68,7 @@ def allow_cores():
     resource.setrlimit(resource.RLIMIT_STACK, (8 << 20, 8 << 20))
 
 
+@extended
 class RealCores(Case):
     def die(self, *command, leaves):
         subprocess.run(

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support import Case, address_of, of_type, tool
+from tests.support import Case, address_of, extended, of_type, tool
 
 ARM = "arm-linux-gnueabihf-gcc"
 FIRMWARE = """\
@@ -81,6 +81,7 @@ class Lines(DwarfCase):
         tool("objcopy", "--compress-debug-sections=zstd", "program", cwd=self.folder)
         self.assertEqual(self.positions() == expected, "zstd" not in self.said)
 
+    @extended
     def test_what_dwz_moved_is_found_by_its_build_id(self):
         expected = self.chain(3)
         for flags in [], ["-5"]:
@@ -139,6 +140,7 @@ class Lines(DwarfCase):
         self.assertEqual(self.said, "")
 
 
+@extended
 class Firmware(DwarfCase):
     def link(self, flash, ram, *flags):
         self.write("layout.ld", LAYOUT % (flash, ram))

@@ -9,7 +9,7 @@ import os
 import re
 from collections import Counter, defaultdict
 
-from tests.support import DATA, ROOT, Case, address_of, tool
+from tests.support import DATA, ROOT, Case, address_of, extended, tool
 
 LINKERS = "bfd", "gold", "lld"
 SOURCES = [DATA / "programs/census.cpp"] + [
@@ -85,6 +85,7 @@ class Comparison(Case):
         return {int(at, 16): name for at, name in re.findall(r"^(\w+) <(.*@plt)>:", listing, re.M)}
 
 
+@extended
 class Programs(Comparison):
     def compare(self, program, moved):
         """Counts the addresses that agree, and each kind of difference. Any other kind fails."""
@@ -167,6 +168,7 @@ class Programs(Comparison):
         self.check("clang", "clang++", 5)
 
 
+@extended
 class Firmware(Comparison):
     COMPILERS = ["arm-none-eabi-gcc"], ["clang", "--target=arm-none-eabi"]
 
@@ -207,6 +209,7 @@ class Firmware(Comparison):
                     self.compare(linker, start)
 
 
+@extended
 class Stubs(Comparison):
     SOURCE = "int first(void), second(void); int both(void) { return first() + second(); }"
 

@@ -10,7 +10,7 @@ import struct
 import subprocess
 import time
 
-from tests.support import DATA, PROGRAM, SANITIZED, Case
+from tests.support import DATA, PROGRAM, SANITIZED, Case, extended
 
 STACKS = "main;work 3\n"
 NOBODY = 65534
@@ -132,6 +132,7 @@ class Replacing(Outputs):
         )
         return done.returncode, done.stderr.decode()
 
+    @extended
     def test_a_group_that_cannot_be_kept_passes_on_no_rights(self):
         old = self.write("out", "old")
         old.chmod(0o664)
@@ -139,6 +140,7 @@ class Replacing(Outputs):
         self.assertEqual((status, old.read_text(), self.identity(old)[2]), (0, STACKS, 0o644))
         self.assertIn("warning: out: its owner or group cannot be kept", said)
 
+    @extended
     def test_an_owner_that_cannot_be_kept_leaves_the_group_its_rights(self):
         old = self.write("out", "old")
         old.chmod(0o660)
@@ -153,11 +155,13 @@ class Replacing(Outputs):
         )
         return re.findall(r"^(fsync|rename)", (self.folder / "calls").read_text(), re.M)
 
+    @extended
     def test_only_a_file_that_replaces_another_is_synced(self):
         for command in self.command("out"), [PROGRAM, "record", "-o", "a.tmill", "sleep", "0.1"]:
             self.assertEqual(self.syncs_and_renames(*command), ["rename"])
             self.assertEqual(self.syncs_and_renames(*command), ["fsync", "rename"])
 
+    @extended
     def test_a_failed_sync_leaves_the_old_file(self):
         old = self.write("out", "old")
         status, said = self.with_failing("fsync:error=EIO", "out")

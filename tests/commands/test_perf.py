@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections import Counter
 
-from tests.support import DATA, Case, build_id, of_type, tool
+from tests.support import DATA, Case, build_id, extended, of_type, tool
 
 SHOWN = "--show-lost-events", "--show-mmap-events", "--show-task-events"
 CHAIN = "\t    55d000001190 grind+0x20 (/opt/mill)\n\t    55d000001220 main+0x40 (/opt/mill)\n\n"
@@ -120,6 +120,7 @@ def stored_recording(name):
     return [DATA / f"profiles/perf-{name}.txt.gz"], report
 
 
+@extended
 class RealPerf(Case):
     def can_record(self):
         done = subprocess.run(["perf", "record", "-o", "-", "true"], capture_output=True)

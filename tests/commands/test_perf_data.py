@@ -9,7 +9,7 @@ import struct
 import make_perf_data as perf
 from make_perf_data import CHAIN, DEFERRED, IN_KERNEL, IN_USER, KERNEL, Recording
 
-from tests.support import Case, address_of, build_id, of_type, tool
+from tests.support import Case, address_of, build_id, extended, of_type, tool
 
 BASE = 0x550000000000
 TEXT = 0xFFFFFFFF81000000
@@ -256,6 +256,7 @@ class Stacks(Synthetic):
         report = self.json("report", "a", "--show", "offsets")
         self.assertIn("mill+0x2010", [row["function"] for row in report["offsets"]])
 
+    @extended
     def test_aarch64_is_unwound_from_a_copy_of_its_stack(self):
         source = "void leaf(void) {}\nvoid middle(void) { leaf(); }\n"
         source += 'void top(void) { __asm__(".cfi_undefined x30"); middle(); }\n'

@@ -6,7 +6,7 @@ import os
 import re
 import struct
 
-from tests.support import DATA, SDK, Case, address_of, leaves, tool
+from tests.support import DATA, SDK, Case, address_of, extended, leaves, tool
 
 
 def varint(number):
@@ -128,6 +128,7 @@ class Pprof(Case):
                     self.assertEqual(*rows)
         self.assertEqual(self.dump("a.pb.gz")[0]["labels"], {"size": "320 bytes"})
 
+    @extended
     def test_shares_equal_those_of_go_tool_pprof(self):
         env = os.environ | {"GOCACHE": str(self.folder / "cache")}
         tool("go", "run", DATA / "programs/profiled.go", cwd=self.folder, env=env)

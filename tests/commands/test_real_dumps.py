@@ -2,13 +2,14 @@
 
 import subprocess
 
-from tests.support import ROOT, Case, of_type, tool
+from tests.support import ROOT, Case, extended, of_type, tool
 
 
 def names(sample):
     return [frame.get("function") for frame in sample["frames"]]
 
 
+@extended
 class RealPrograms(Case):
     def output(self, *command):
         """Both streams in one, as a user saves them, whatever the status."""

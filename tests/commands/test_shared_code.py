@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support import DATA, Case, address_of, tool
+from tests.support import DATA, Case, address_of, extended, tool
 
 FOLDING = "-O1", "-ffunction-sections", "-no-pie", "-Wl,--icf=all,-Map=program.map"
 FIRST_LINES = {"never": 6, "busy": 11, "own_never": 16, "own_busy": 21}
@@ -14,6 +14,7 @@ BUILDS = [
 ]
 
 
+@extended
 class SharedCode(Case):
     def name_at(self, symbols, address, *options):
         return self.text("resolve", "-s", symbols, *options, hex(address)).split("\t")[1]

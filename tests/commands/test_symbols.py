@@ -5,12 +5,13 @@ import shutil
 import subprocess
 from unittest import mock
 
-from tests.support import DATA, PROGRAM, SDK, Case, leaves, tool
+from tests.support import DATA, PROGRAM, SDK, Case, extended, leaves, tool
 
 CAPTURE = DATA / "pi/itt-2.01.dat"
 CODEC = "epoc32/release/armv5/urel/Codec.dll.map"
 
 
+@extended
 class Linkers(Case):
     def link(self, linker, *flags, compiler="c++"):
         flags = ["-O2", "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,-Map=program.map", *flags]
@@ -285,6 +286,7 @@ class Folders(Case):
         self.assertIn("different functions at the same addresses", self.said)
 
 
+@extended
 class Stubs(Case):
     def assert_named_as_by_objdump(self, program, objdump):
         stubs = re.findall(r"^(\w+) <(\w+@plt)>:", tool(objdump, "-d", program), re.M)

@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.support import DATA, Case, build_id, of_type, tool
+from tests.support import DATA, Case, build_id, extended, of_type, tool
 
 FIXTURE = DATA / "uftrace/errands.data"
 COMPARED = "type", "time_ns", "tid", "address", "function", "depth", "args", "retval"
@@ -44,6 +44,7 @@ class FolderCase(Case):
         ]
 
 
+@extended
 class Recorded(FolderCase):
     @classmethod
     def setUpClass(cls):

@@ -1,7 +1,7 @@
 import os
 import re
 
-from tests.support import DATA, PROGRAM, ROOT, Case, tool
+from tests.support import DATA, PROGRAM, ROOT, Case, extended, tool
 
 # The make that runs these tests must not steer the ones that they run.
 CLEAN = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS"))}
@@ -12,6 +12,7 @@ def make(folder, *arguments):
     tool("make", "-C", folder, f"-j{os.cpu_count()}", "CFLAGS=-O0", *arguments, env=CLEAN)
 
 
+@extended
 class Installing(Case):
     def unpack(self):
         make(ROOT, "dist", f"BUILD={self.folder}")
@@ -90,6 +91,7 @@ class Installing(Case):
 
 
 class Manual(Case):
+    @extended
     def test_the_man_page_has_every_command_and_option(self):
         page = tool(
             "man",

@@ -24,7 +24,7 @@ CORRECTED = {
     "diff --json gdb/pmp.txt gdb/wcGDBLog.txt --threshold 5": {"real", "fails"},
 }
 
-# These tell of a crash, for which the releases gave no signal event.
+# These tell of a crash, for which the releases gave no signal event, nor so its thread in `info`.
 NEW_SIGNALS = {f"dumps/{name}.txt" for name in ("core", "esp-idf", "sanitizer")}
 
 
@@ -55,6 +55,7 @@ class Promises(Case):
                 observed = observe(PROGRAM, released["arguments"])
                 if NEW_SIGNALS & set(released["arguments"]):
                     observed = without_signal(observed)
+                    expected = without(expected, {"threads"} if "info" in line else set())
                 self.assert_holds(observed, expected)
 
     def check_client(self, release):

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from tests.record.support import RecorderCase, is_in_kernel, usual_engine, wait_until
-from tests.support import build_id
+from tests.support import build_id, extended
 
 
 class BothEngines:
@@ -109,6 +109,7 @@ class Native(BothEngines, RecorderCase):
         )
 
 
+@extended
 class Gdb(BothEngines, RecorderCase):
     engine = "--engine", "gdb"
 

@@ -1,7 +1,7 @@
 """Calls and steps, which GDB records."""
 
 from tests.record.support import RecorderCase
-from tests.support import of_type, tool
+from tests.support import extended, of_type, tool
 
 
 class Breakpoints(RecorderCase):
@@ -92,6 +92,7 @@ class Breakpoints(RecorderCase):
         self.assertEqual((changes[4]["rax"], list(changes[5])), ("0x0", ["rip"]))
 
 
+@extended
 class Detours(RecorderCase):
     source = "detours.c", "-O1", "-fno-builtin"
 

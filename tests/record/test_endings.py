@@ -15,7 +15,7 @@ from tests.record.support import (
     usual_engine,
     wait_until,
 )
-from tests.support import PROGRAM
+from tests.support import PROGRAM, extended
 
 
 class BothEngines:
@@ -171,10 +171,12 @@ class Native(BothEngines, RecorderCase):
         self.assertIn("the recorder was suspended", str(self.dump("run.tmill", "--findings")))
 
 
+@extended
 class Ptrace(Native):
     engine = PTRACE
 
 
+@extended
 class Gdb(BothEngines, RecorderCase):
     engine = "--engine", "gdb"
 

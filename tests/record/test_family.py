@@ -15,7 +15,7 @@ from tests.record.support import (
     usual_engine,
     wait_until,
 )
-from tests.support import of_type
+from tests.support import extended, of_type
 
 # As a compiler's driver does it: the child shares its parent's memory until its exec.
 SPAWN = """
@@ -89,6 +89,7 @@ class Family(RecorderCase):
         self.assertIn(status_of(daemon, "State"), "RS")
 
 
+@extended
 class FamilyWithPtrace(Family):
     engine = PTRACE
 
@@ -141,5 +142,6 @@ class Threads(RecorderCase):
             )
 
 
+@extended
 class ThreadsWithPtrace(Threads):
     engine = PTRACE

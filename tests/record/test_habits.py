@@ -14,7 +14,7 @@ from tests.record.support import (
     threads_of,
     wait_until,
 )
-from tests.support import of_type
+from tests.support import extended, of_type
 
 
 class BothEngines:
@@ -106,6 +106,7 @@ class LocalEngines(BothEngines):
             self.assertEqual({each[-1] for each in stacks[:5]}, {"_start"})
 
 
+@extended
 class Ptrace(LocalEngines, RecorderCase):
     engine = PTRACE
 
@@ -157,6 +158,7 @@ class Native(LocalEngines, RecorderCase):
         self.assertEqual({target.stdout.readline() for _ in range(3)}, {b"1048576 whole\n"})
 
 
+@extended
 class Gdb(BothEngines, RecorderCase):
     engine = "--engine", "gdb"
 

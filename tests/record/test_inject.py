@@ -8,7 +8,7 @@ from collections import Counter
 
 from tests.record.campaigns import InjectCase, OnEveryTarget, confinement, flipped
 from tests.record.support import ignore_hangups, wait_until
-from tests.support import PROGRAM, address_of, tool
+from tests.support import PROGRAM, address_of, extended, tool
 
 
 def limit_table():
@@ -30,6 +30,7 @@ class OnThisMachine(OnEveryTarget):
         self.assertIn("waits 0 0", (self.folder / "kept/1.out").read_text())
 
 
+@extended
 class UnderGdb(OnThisMachine, InjectCase):
     engine = "--gdb", "gdb"
     source = "solver.c", "-O2", "-DROUNDS=10000000"
@@ -189,6 +190,7 @@ class Native(OnThisMachine, InjectCase):
         self.refuses(*self.shell("kill -SEGV $$"), saying="ended with signal SIGSEGV")
 
 
+@extended
 class KnownRates(InjectCase):
     source = "known_rate.c", "-O2"
 

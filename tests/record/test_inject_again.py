@@ -5,6 +5,7 @@ import signal
 
 from tests.record.campaigns import InjectCase, confinement
 from tests.record.support import wait_until
+from tests.support import extended
 
 
 class ReplayCase(InjectCase):
@@ -68,6 +69,7 @@ class Replaying(ReplayCase):
         self.assertEqual((self.folder / "faults.csv").read_text(), table)
 
 
+@extended
 class ReplayingUnderGdb(ReplayCase):
     engine = "--gdb", "gdb"
     source = "solver.c", "-O2", "-DROUNDS=10000000"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.record.campaigns import InjectCase, can_confine
 from tests.record.support import NOBODY
-from tests.support import PROGRAM
+from tests.support import PROGRAM, extended
 
 FAULT = "--at", "decide", "--register", "rdi", "--bit", 0
 
@@ -113,12 +113,14 @@ class AsAnOrdinaryUser(InjectCase):
         self.assertEqual(self.json("info", "run.tmill")["format"], "tmill")
 
 
+@extended
 class UnderGdb(AsAnOrdinaryUser):
     engine = "--gdb", "gdb"
     test_a_recording_with_a_fault_is_confined = test_files_elsewhere_stay_whole_too = None
     test_a_check_reads_the_results_of_its_own_run_and_can_keep_them = None
 
 
+@extended
 class AsWhoeverRunsTheTests(AsAnOrdinaryUser):
     """In a container that is often root."""
 

@@ -3,7 +3,7 @@
 import re
 
 from tests.record.campaigns import InjectCase, OnEveryTarget, can_confine
-from tests.support import DATA, address_of, tool
+from tests.support import DATA, address_of, extended, tool
 
 BOARD = (
     "| qemu-system-arm -M mps2-an386 -display none -serial none -monitor none -semihosting"
@@ -11,6 +11,7 @@ BOARD = (
 )
 
 
+@extended
 class OnCortexM(OnEveryTarget, InjectCase):
     engine = "--gdb", "gdb-multiarch"
     value, pointer, spare, vector, top_bit = "r0", "r1", "r2", "s0", 31
@@ -58,6 +59,7 @@ class OnCortexM(OnEveryTarget, InjectCase):
         self.assertIn("mix", {row["function"] for row in self.campaign(6)})
 
 
+@extended
 class KnownRate(InjectCase):
     engine = "--gdb", "gdb-multiarch"
     target = OnCortexM.target

@@ -16,12 +16,13 @@ from tests.record.support import (
     usual_engine,
     wait_until,
 )
-from tests.support import DATA, tool
+from tests.support import DATA, extended, tool
 
 # pause, nanosleep, restart_syscall, futex and clock_nanosleep
 WAITS = "34", "35", "219", "202", "230"
 
 
+@extended
 class Languages(RecorderCase):
     engine = usual_engine()
 
@@ -153,6 +154,7 @@ for thread in gdb.selected_inferior().threads():
         self.assertGreater(self.totals("--symbols", "kept")["main.outer"], 5)
 
 
+@extended
 class Compilers(RecorderCase):
     """Programs that compile themselves as they run, and list the code in /tmp/perf-PID.map."""
 

@@ -11,6 +11,7 @@ from tests.record.support import (
     kernel_gives_samples,
     usual_engine,
 )
+from tests.support import extended
 
 
 class Kernel(RecorderCase):
@@ -69,5 +70,6 @@ class Queue(RecorderCase):
         self.assertGreater(len(on_processor) + missing, 0.5 * ticks - 10)
 
 
+@extended
 class QueueWithPtrace(Queue):
     engine = PTRACE

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.record.support import RecorderCase, functions, wait_until
-from tests.support import DATA, of_type, tool
+from tests.support import DATA, extended, of_type, tool
 
 
 def free_port():
@@ -18,6 +18,7 @@ def is_listening(path):
     return any(row[-1] == str(path) and row[3] == "00010000" for row in rows)
 
 
+@extended
 class Programs(RecorderCase):
     def test_gdbserver_through_a_pipe(self):
         self.record(
@@ -59,6 +60,7 @@ class Programs(RecorderCase):
         self.assertEqual(stacks - {("start",), ("_start",)}, {("spin", "start")})
 
 
+@extended
 class DiscardedFunctions(RecorderCase):
     engine = "--gdb", "gdb-multiarch"
 
@@ -102,6 +104,7 @@ class DiscardedFunctions(RecorderCase):
         self.assertNotIn("never", str(steps))
 
 
+@extended
 class Firmware(RecorderCase):
     engine = "--gdb", "gdb-multiarch"
 

@@ -13,7 +13,7 @@ from tests.record.support import (
     usual_engine,
     wait_until,
 )
-from tests.support import PROGRAM, of_type
+from tests.support import PROGRAM, extended, of_type
 
 
 class Sampling(RecorderCase):
@@ -114,11 +114,13 @@ class Sampling(RecorderCase):
         self.assertEqual(self.program.read_bytes(), before)
 
 
+@extended
 class SamplingWithPtrace(Sampling):
     engine = PTRACE
     pauses = r"running threads were paused [\d.]+% of the time"
 
 
+@extended
 class SamplingWithGdb(Sampling):
     engine = "--engine", "gdb"
     pauses = r"paused [\d.]+% of the time"

@@ -5,9 +5,10 @@ import time
 
 from tests.ci_job import run_job
 from tests.record.support import RecorderCase, functions
-from tests.support import DATA, tool
+from tests.support import DATA, extended, tool
 
 
+@extended
 class Verdicts(RecorderCase):
     def test_calls_recorded_for_a_fixed_time_are_the_same_as_far_as_both_go(self):
         for name, seconds in ("a", 1.5), ("b", 2.5):

@@ -15,6 +15,7 @@ from tests.record.support import (
     usual_engine,
     wait_until,
 )
+from tests.support import extended
 
 # The thread, and then its wait's kind, a pattern for its object, and the thread that holds that.
 WAITS = {
@@ -151,6 +152,7 @@ STACKS = [
 THROUGH_A_POINTER = 8
 
 
+@extended
 class WholeStacks(RecorderCase):
     engine = usual_engine()
 

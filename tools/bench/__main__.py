@@ -2,7 +2,7 @@
 
 Measures each target beside its baseline, and prints the ratios as a Markdown table.
 The groups are itt, sizes, long-tail, backtraces, perf, dwarf, calls, archive, symbols, page,
-growth, record and inject; the default is all.
+growth, record and campaign; the default is all.
 $BACKTRACES may name a GDB dump to repeat in place of the bundled one.
 """
 
@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Callable
 
 from .calls import calls
+from .campaign import campaign
 from .growth import growth
 from .harness import Bench
 from .itt import archive, itt, long_tail, page, sizes
-from .live import inject, record
+from .live import record
 from .names import symbols
 from .perf import dwarf, perf
 from .text import backtraces
@@ -32,7 +33,7 @@ GROUPS: list[Callable[[Bench], None]] = [
     page,
     growth,
     record,
-    inject,
+    campaign,
 ]
 
 

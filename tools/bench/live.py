@@ -75,38 +75,3 @@ def record(bench: Bench) -> None:
             "",
             f"{found[1]} of the time",
         )
-
-
-def inject(bench: Bench) -> None:
-    """The campaign's time includes its golden runs. A hang costs its timeout, and is taken out."""
-    runs, timeout = 100, 0.5
-    bench.run("seq 100000000 | head -c 2500000 | rev > numbers")
-    program = "gzip -c numbers"
-
-    def campaign(jobs: int) -> float:
-        options = f"--runs {runs} --jobs {jobs} --seed 1 --timeout {timeout}"
-        seconds = bench.seconds(f"tracemill inject -o faults.csv {options} -- {program} </dev/null")
-        hangs = (bench.folder / "faults.csv").read_text().count(",hang,")
-        return (seconds - hangs * timeout / jobs) / (runs - hangs)
-
-    def plain() -> float:
-        return bench.seconds(f"for i in $(seq 20); do {program}; done") / 20
-
-    rounds = [(plain(), campaign(1), campaign(2)) for _ in range(3)]
-    alone, one, two = (statistics.median(times) for times in zip(*rounds))
-    bench.row(
-        "`inject`, a run of `gzip`",
-        f"{one:.3f} s",
-        f"plain: {alone:.3f} s",
-        f"{one / alone:.2f}× its time",
-        "at most 1.3×",
-        one / alone <= 1.3,
-    )
-    bench.row(
-        "The same with `--jobs 2`",
-        f"{two:.3f} s",
-        f"one job: {one:.3f} s",
-        f"{one / two:.2f}× as fast",
-        "at least 1.8×",
-        one / two >= 1.8,
-    )

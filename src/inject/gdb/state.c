@@ -79,7 +79,7 @@ static bool own_names_match(struct gdb_debuggee *self, struct function_pattern *
             continue;
         struct location location = {frame->mapping, module->table,
                                     table_find(module->table, address - module->bias),
-                                    address - module->bias};
+                                    address - module->bias, NULL};
         for (const struct stack *at =
                  name_at(tables, (struct frame){.mapping = frame->mapping}, location, &ignored);
              at; at = at->caller)

@@ -1,7 +1,5 @@
 /* Follows a run's processor time from outside, and stops a thread only when that is nearly up. */
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -67,28 +65,13 @@ uint64_t timing_spent_ns(struct run_tracer *tracer) {
     return total_ns - MIN(total_ns, tracer->origin_ns);
 }
 
-/*
- * With a short time slice, Linux 6.12 and later wake us on time even where the program has our
- * processor. A value of 0 restores the default, which the next run is to inherit.
- */
-static void set_wake_up_limits(uint64_t slice_ns, unsigned long slack_ns) {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags, nice_and_priority, slice_ns, for_deadlines[2];
-    } scheduling = {0};
-    prctl(PR_SET_TIMERSLACK, slack_ns);
-    if (syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0))
-        return;
-    scheduling.slice_ns = slice_ns;
-    syscall(SYS_sched_setattr, 0, &scheduling, 0);
-}
-
+/* The next run is to inherit the defaults. */
 void timing_end(void) {
-    set_wake_up_limits(0, 0);
+    thread_set_wake_up_limits(0, 0);
 }
 
 void timing_begin(struct run_tracer *tracer) {
-    set_wake_up_limits(SHORTEST_POLL_NS, 1);
+    thread_set_wake_up_limits(SHORTEST_POLL_NS, 1);
     tracer->reaped_before_ns = reaped_by_us_ns();
     tracer->origin_ns = timing_spent_ns(tracer);
     tracer->running = 1;

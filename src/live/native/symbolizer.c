@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/shared_name.h"
 #include "live/native/user_registers.h"
 #include "live/process.h"
 
@@ -97,6 +98,24 @@ const struct stack *live_symbolizer_frames(struct live_symbolizer *symbolizer,
     if (symbolizer->library)
         library_leave(symbolizer->library);
     return named->frames;
+}
+
+const struct stack *live_symbolizer_called_frames(struct live_symbolizer *symbolizer,
+                                                  const struct unwound_frame *unwound,
+                                                  const struct unwound_frame *caller) {
+    const struct stack *frames = live_symbolizer_frames(symbolizer, unwound);
+    if (!frames || !caller || caller->kind != UNWOUND_RETURN ||
+        !span_contains(pool_span(frames->frame->function), SHARED_NAME_SEPARATOR))
+        return frames;
+    if (symbolizer->library)
+        library_enter(symbolizer->library, symbolizer->warnings);
+    struct location location = live_symbolizer_locate(symbolizer, unwound);
+    location.called_as = location_callee(live_symbolizer_locate(symbolizer, caller));
+    if (location.called_as)
+        frames = name_at(symbolizer->tables, *frames->frame, location, symbolizer->warnings);
+    if (symbolizer->library)
+        library_leave(symbolizer->library);
+    return frames;
 }
 
 void live_symbolizer_free(struct live_symbolizer *symbolizer) {

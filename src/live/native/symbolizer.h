@@ -22,6 +22,11 @@ struct location live_symbolizer_locate(struct live_symbolizer *symbolizer,
 const struct stack *live_symbolizer_frames(struct live_symbolizer *symbolizer,
                                            const struct unwound_frame *unwound);
 
+/* The same, but the caller, or NULL, may settle which function shared code ran as. */
+const struct stack *live_symbolizer_called_frames(struct live_symbolizer *symbolizer,
+                                                  const struct unwound_frame *unwound,
+                                                  const struct unwound_frame *caller);
+
 const struct mapping *mapping_of_code(struct tables *tables, const struct code *code);
 
 void live_symbolizer_free(struct live_symbolizer *symbolizer);

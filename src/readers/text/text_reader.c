@@ -222,7 +222,8 @@ static bool look_again(struct reader *reader) {
         return true;
     }
     bool is_other = record.format && !share_reader(record.format, text->format);
-    if (is_other && !(record.format->suspend && text->format->suspend)) {
+    if (is_other &&
+        (reader->settings.is_format_given || !record.format->suspend || !text->format->suspend)) {
         report_foreign(reader, record.format);
         return true;
     }

@@ -1,5 +1,6 @@
 /* Finds where to break in a stripped program, from the user's symbol files. */
 #include "base/demangle.h"
+#include "base/shared_name.h"
 #include "record/gdb/breakpoints.h"
 
 static void enter(struct target *target, struct resolver *resolver) {
@@ -25,9 +26,11 @@ static bool is_named(const struct function_range *function, const char *wanted,
                      struct buffer *scratch) {
     scratch->size = 0;
     demangle(scratch, span_of(function->name));
-    struct span name = buffer_span(scratch);
-    return span_is(span_of(function->name), wanted) ||
-           (span_take(&name, wanted) && (!name.size || name.data[0] == '('));
+    struct span all = buffer_span(scratch);
+    bool is_found = span_is(span_of(function->name), wanted);
+    for (struct span name; !is_found && shared_name_take(&all, &name);)
+        is_found = span_take(&name, wanted) && (!name.size || name.data[0] == '(');
+    return is_found;
 }
 
 /* An address counts only if a sample there would get that very name. */

@@ -58,7 +58,8 @@ static enum go_boundary name_frames(struct entry_writer *writer, const struct en
         else if (is_generated(unwound))
             VECTOR_PUSH(&writer->frames, generated_frame(writer, entry->who.pid, unwound));
         else
-            frames = live_symbolizer_frames(&writer->symbolizer, unwound);
+            frames = live_symbolizer_called_frames(
+                &writer->symbolizer, unwound, i + 1 < entry->sample.depth ? unwound + 1 : NULL);
         for (; frames; frames = frames->caller) {
             VECTOR_PUSH(&writer->frames, frames->frame);
             boundary = writer->recording->plan->pc_only ? GO_ON : go_boundary_at(frames->frame);

@@ -2,7 +2,6 @@
 #include "record/native/sampler.h"
 
 #include <errno.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -21,18 +20,7 @@ enum { LARGEST_PAGE = 4 * MIB };
  */
 static void ask_to_run_promptly(void) {
     setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN);
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime_ns, deadline_ns, period_ns;
-    } attributes = {0};
-    if (!syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0)) {
-        attributes.runtime_ns = NS_PER_MS / 10;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-    prctl(PR_SET_TIMERSLACK, 1);
+    thread_set_wake_up_limits(NS_PER_MS / 10, 1);
 }
 
 static void store_ending(struct sampler *sampler, int status) {
