@@ -8,7 +8,7 @@ RUN_TESTS := NEW_PYTHON=$(wildcard $(CURDIR)/build/new-python/bin/python3) \
 	TRACEMILL=$(abspath $(BUILD))/tracemill PYTHONPATH=tools PYTHONDONTWRITEBYTECODE=1 \
 	$(PYTHON) tools/run_tests.py
 
-.PHONY: test test-all test-unit test-program test-threads test-sanitized test-consumers
+.PHONY: test test-all test-unit test-extended-unit test-program test-threads test-sanitized test-consumers
 .PHONY: lint format strict fuzz fuzzers bench
 
 TESTED := all $(BUILD)/write-trace
@@ -17,7 +17,7 @@ TEST_FOLDERS := tests/record tests/commands tests/promises tests/install
 test: test-unit $(TESTED) ## the basic tests, which cover every command
 	$(RUN_TESTS) basic $(TEST_FOLDERS)
 
-test-all: $(TESTED) ## the rest: with other compilers, languages, debuggers and emulators
+test-all: test-extended-unit $(TESTED) ## the rest: with other compilers, languages, debuggers and emulators
 	$(RUN_TESTS) extended $(TEST_FOLDERS)
 
 UNIT_TESTS := $(patsubst src/%.c,$(BUILD)/tests/%,$(TEST_SOURCES))
@@ -31,7 +31,11 @@ $(BUILD)/tests/%: $(call objects,src/%.c $(SUPPORT_SOURCES)) $(LIBRARY_OBJECTS)
 $(BUILD)/write-trace: $(call objects,tests/write_trace.c) $(LIBRARY_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
-test-unit: $(UNIT_TESTS)
+EXTENDED_UNIT_TESTS := $(BUILD)/tests/unwind/backtrace_test
+
+test-unit: $(filter-out $(EXTENDED_UNIT_TESTS),$(UNIT_TESTS))
+test-extended-unit: $(EXTENDED_UNIT_TESTS)
+test-unit test-extended-unit:
 	@set -e; for test in $^; do $$test; done
 
 test-program: $(BUILD)/tracemill $(BUILD)/write-trace
@@ -39,7 +43,7 @@ test-program: $(BUILD)/tracemill $(BUILD)/write-trace
 
 test-sanitized: ## the tests again, under AddressSanitizer and UBSan, with conda-forge's GDB for the recorder
 	tools/bootstrap newest-gdb
-	$(MAKE) $(SANITIZED) test-unit
+	$(MAKE) $(SANITIZED) test-unit test-extended-unit
 	$(MAKE) $(SANITIZED) test-program FOLDERS=tests/commands
 	PATH="$(CURDIR)/build/newest-gdb/alone:$$PATH" $(MAKE) $(SANITIZED) test-program FOLDERS=tests/record
 

@@ -1,4 +1,4 @@
-"""What each program's dump says besides its frames: threads, crashes and waits. All are synthetic."""
+"""What a dump says besides its frames: threads, crashes and waits. All are synthetic."""
 
 from tests.dumps import BT, OTHER, TOP, DumpCase
 from tests.support import DATA, of_type
@@ -133,7 +133,8 @@ class Crashes(DumpCase):
             (f"Program {segv}{BT}Continuing.\nProgram terminated with signal SIGSEGV, S.\n", [1]),
             (f"Program terminated with signal 11, Segmentation fault.\n{TOP}{both}", [0, 1]),
             (
-                f"Application: a, signal: Segmentation fault\n{both[:-len(BT)]}[KCrash Handler]\n{BT}",
+                "Application: a, signal: Segmentation fault\n"
+                f"{both[:-len(BT)]}[KCrash Handler]\n{BT}",
                 [0, 1],
             ),
         ):
@@ -189,12 +190,14 @@ class Waits(DumpCase):
         lock = "<0x10> (a java.util.concurrent.locks.ReentrantLock$NonfairSync)\n"
         text = (
             f'"a" #1 prio=5 nid=7\n\tat a.B.c(B.java:1)\n\t- parking to wait for  {lock}\n'
-            f'"b" #2 prio=5 nid=8\n\tat a.B.d(B.java:2)\n\n   Locked ownable synchronizers:\n\t- {lock}'
+            '"b" #2 prio=5 nid=8\n\tat a.B.d(B.java:2)\n\n'
+            f"   Locked ownable synchronizers:\n\t- {lock}"
         )
         self.assert_holds(self.waits(text)[0], {"kind": "lock", "holder": 8})
 
     def test_a_report_of_a_deadlock_repeats_its_threads(self):
-        again = '"weaver":\n  waiting to lock monitor 0x1\n\n"weaver":\n\tat loom.Shuttle.pass(A.java:8)\n'
+        again = '"weaver":\n  waiting to lock monitor 0x1\n\n'
+        again += '"weaver":\n\tat loom.Shuttle.pass(A.java:8)\n'
         self.assertEqual(len(self.waits(JAVA + again)), 2)
         self.check(again, ["loom.Shuttle.pass"])
 
@@ -249,7 +252,8 @@ class Decoders(DumpCase):
             "PC      : 0x400d10a2  PS      : 0x00060330  A0      : 0x800d1121\n"
             "0x400d10a2: f at /a.c:1\n\n"
             "EXCVADDR: 0x00000000  LBEG    : 0x4000c46c\n0x4000c46c: memset in ROM\n\n"
-            "Backtrace:0x400d10a2:0x3ffb5e10\n0x400d10a2: f at /a.c:1\n (inlined by) e at /a.c:5\n\n"
+            "Backtrace:0x400d10a2:0x3ffb5e10\n"
+            "0x400d10a2: f at /a.c:1\n (inlined by) e at /a.c:5\n\n"
             " 0x400d1121:0x3ffb5e30\n0x400d1121: g at /a.c:2\n",
             ["f e g"],
         )
@@ -268,8 +272,10 @@ class Decoders(DumpCase):
         self.check(f"02:40:18.696abort() was called at PC 0x4\n02:40:18.711{RAW}", ["? ?"])
         self.assertEqual(self.column("crashed"), [True])
         self.check(
-            "[E][crash:3]:   BT0: 0x400D10A2  (backtrace)\nWARNING Decoded 0x400d10a2: f at /a.c:1\n"
-            "[E][crash:3]:   BT1: 0x400D1121  (backtrace)\nWARNING Decoded 0x400d1121: g at /a.c:2\n",
+            "[E][crash:3]:   BT0: 0x400D10A2  (backtrace)\n"
+            "WARNING Decoded 0x400d10a2: f at /a.c:1\n"
+            "[E][crash:3]:   BT1: 0x400D1121  (backtrace)\n"
+            "WARNING Decoded 0x400d1121: g at /a.c:2\n",
             ["f g"],
         )
 
@@ -305,7 +311,8 @@ class Layouts(DumpCase):
 
     def test_a_program_that_changed_its_name_and_a_null_address(self):
         self.check(
-            "mill *:6379(f+0x28)[0x401010]\n/a.so(+0x10)[0x7f10]\nmill *:6379(main+0x4)[0x401200]\n",
+            "mill *:6379(f+0x28)[0x401010]\n/a.so(+0x10)[0x7f10]\n"
+            "mill *:6379(main+0x4)[0x401200]\n",
             ["f ? main"],
         )
         self.check(
