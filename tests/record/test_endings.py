@@ -103,7 +103,9 @@ class BothEngines:
 
     def test_a_killed_recorder_leaves_a_salvageable_trace(self):
         target = self.start(self.program, "alternate", 3)
-        self.start_recording("--pid", target.pid, "--rate", 100, samples=200).kill()
+        recorder = self.start_recording("--pid", target.pid, "--rate", 100, samples=200)
+        recorder.kill()
+        recorder.wait()
         self.assertEqual(self.faults("run.tmill")[-1][0], "truncated")
         self.assertGreaterEqual(self.json("validate", "run.tmill", status=1)["samples"], 200)
         self.assert_runs_free(target)

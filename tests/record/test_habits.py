@@ -122,6 +122,7 @@ class Ptrace(LocalEngines, RecorderCase):
         self.assertEqual([status_of(tid, "\nvoluntary_ctxt_switches") for tid in waiters], switches)
 
 
+@extended
 class Native(LocalEngines, RecorderCase):
     def setUp(self):
         self.need_native_engine()

@@ -36,6 +36,7 @@ class UnderGdb(OnThisMachine, InjectCase):
     source = "solver.c", "-O2", "-DROUNDS=10000000"
 
 
+@extended
 class Native(OnThisMachine, InjectCase):
     runs = 40
 

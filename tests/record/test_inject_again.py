@@ -14,6 +14,7 @@ class ReplayCase(InjectCase):
         return super().inject(*options, "--timeout", 60, **more)
 
 
+@extended
 class Replaying(ReplayCase):
     def test_twenty_of_twenty_replays_give_their_row_again(self):
         """The loader reads the clock, so only the program's own code is deterministic."""

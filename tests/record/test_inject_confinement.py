@@ -81,9 +81,10 @@ class AsAnOrdinaryUser(InjectCase):
             folder = os.open(self.data, os.O_RDONLY)
             self.addCleanup(os.close, folder)
             fds = read.fileno(), log.fileno(), folder
+            # Other shells know only the descriptors up to 9.
             script = (
-                "cat <&{0}; echo more >&{1}; cat data/locked; : >/dev/fd/{0};"
-                "rm /dev/fd/{2}/deleted; cat; echo spoilt >/dev/stdin"
+                "bash -c 'cat <&{0}; echo more >&{1}; cat data/locked; : >/dev/fd/{0};"
+                "rm /dev/fd/{2}/deleted; cat; echo spoilt >/dev/stdin'"
             ).format(*fds)
             self.assert_each_prints("cutlockedmore\ninput", script, pass_fds=fds, input="input")
         self.assertEqual(contents(self.data), before)
