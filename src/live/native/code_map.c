@@ -23,10 +23,12 @@ static void report_code(const struct map_view *view, uint16_t type, const struct
         report(view, (struct map_change){.type = type, .code = code});
 }
 
-static bool is_still_there(const struct map_view *view, struct region *region) {
+/* Memory that cannot be read is of a process that has just ended, or else was unmapped. */
+static bool is_still_there(const struct map_view *view, struct region *region, bool is_mapped) {
     if (region->checked_in != view->map->views && region->header_address) {
-        if (!view->map->is_told &&
-            header_hash(view->tid, region->header_address) != region->header_hash)
+        uint64_t hash = view->map->is_told ? region->header_hash
+                                           : header_hash(view->tid, region->header_address);
+        if (hash != region->header_hash && (hash || !is_mapped))
             return false;
         if (region->code->image && !image_is_intact(region->code->image))
             return false;
@@ -41,11 +43,15 @@ static struct region *region_at(const struct code_map *map, uint64_t address) {
     return region && address - region->address < region->code->size ? region : NULL;
 }
 
+bool code_map_knows(const struct code_map *map, uint64_t address) {
+    return region_at(map, address);
+}
+
 static struct region *same_region(const struct map_view *view, const struct mapped_code *row) {
     struct region *region = region_at(view->map, row->address);
     return region && region->address == row->address && region->code->size == row->size &&
                    region->code->offset == row->offset && region->inode == row->inode &&
-                   is_still_there(view, region)
+                   is_still_there(view, region, true)
                ? region
                : NULL;
 }
@@ -175,7 +181,7 @@ void code_map_add(const struct map_view *view, const struct mapped_code *told) {
 const struct code *code_at(const struct map_view *view, uint64_t address, bool is_certain) {
     struct code_map *map = view->map;
     struct region *region = region_at(map, address);
-    if (map->read_in == map->views || (region && is_still_there(view, region)))
+    if (map->read_in == map->views || (region && is_still_there(view, region, false)))
         return region ? region->code : NULL;
     if (!region && !is_certain && (map->is_told || clock_now() < map->distrusts_until_ns))
         return NULL;

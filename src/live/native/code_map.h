@@ -64,6 +64,9 @@ struct map_view code_map_view(struct code_store *store, struct code_map *map, pi
 /* NULL if there is no code there. `is_certain` is for an address that the thread is really at. */
 const struct code *code_at(const struct map_view *view, uint64_t address, bool is_certain);
 
+/* Whether it had code there when it was last read. */
+bool code_map_knows(const struct code_map *map, uint64_t address);
+
 /* These report the change. */
 void code_map_exec(const struct map_view *view);
 void code_map_fork(const struct map_view *child, const struct code_map *parent);

@@ -1,6 +1,7 @@
 #include "record/gdb/register_listing.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "readers/gdb/steps.h"
 
@@ -30,14 +31,30 @@ static void take_rows(struct register_listing *listing, struct span text) {
     }
 }
 
+/*
+ * The id of the listed register that has this one's bits, or 0. Of xmm3, ymm3h and zmm3h only the
+ * whole is listed, while a newer GDB says only of the parts that they changed.
+ */
+static uint32_t listed_id(const struct register_listing *listing, struct span name) {
+    uint32_t id = pool_id(pool_find(&listing->names, name.data, name.size));
+    if (!span_take(&name, "xmm") && !span_take(&name, "ymm") && !span_take(&name, "zmm"))
+        return id;
+    span_take_suffix(&name, "h");
+    for (const char *width = "zy"; !id && *width; width++) {
+        char whole[16];
+        snprintf(whole, sizeof whole, "%cmm%.*s", *width, SPAN_FORMAT(name));
+        id = pool_id(pool_find(&listing->names, whole, strlen(whole)));
+    }
+    return id;
+}
+
 static void learn_numbers(struct register_listing *listing, struct target *target,
                           uint64_t thread) {
     gdb_send(&target->gdb, "-data-list-register-names --thread %" PRIu64, thread);
     const struct mi_value *names =
         mi_find(target_answer(target, target->gdb.sent), "register-names");
     for (const struct mi_value *name = NULL; (name = mi_next(names, name));)
-        VECTOR_PUSH(&listing->by_number,
-                    pool_id(pool_find(&listing->names, name->text.data, name->text.size)));
+        VECTOR_PUSH(&listing->by_number, listed_id(listing, name->text));
 }
 
 /* By the text of GDB's number for it. NULL if it is not listed. */
@@ -55,11 +72,15 @@ static bool find_changed(struct register_listing *listing, struct target *target
     const struct mi_value *numbers =
         mi_find(target_answer(target, target->gdb.sent), "changed-registers");
     listing->integers.size = listing->others.size = 0;
+    listing->updates++;
     for (const struct mi_value *item = NULL; (item = mi_next(numbers, item));) {
-        const struct listed_register *listed = numbered(listing, item->text);
-        if (listed && listed->is_integer && listing->integers.size < LONGEST_LIST)
+        struct listed_register *listed = numbered(listing, item->text);
+        if (!listed || listed->changed_in == listing->updates)
+            continue;
+        listed->changed_in = listing->updates;
+        if (listed->is_integer && listing->integers.size < LONGEST_LIST)
             buffer_printf(&listing->integers, " %.*s", SPAN_FORMAT(item->text));
-        else if (listed)
+        else
             buffer_printf(&listing->others, " %s", listed->name);
     }
     return numbers;

@@ -36,8 +36,17 @@ static void release(struct sampler *sampler, struct sampled_thread *thread, uint
         set_interrupted(sampler, thread, false);
 }
 
-/* The status is waitid()'s. Above the signal it has an event, unless the stop is for that signal.
- */
+/* New code is looked up now too, since a brief process may be gone when its stack is unwound. */
+static void copy_while_stopped(struct sampler *sampler, struct sampled_thread *thread,
+                               const struct user_regs_struct *state) {
+    struct map_view view = sampler_view(sampler, thread->process, thread->who.tid, clock_now());
+    stack_memory_copy(&sampler->memory, thread->who.tid, state->rsp,
+                      MIN(thread->stack_bytes, LARGEST_COPY) + STACK_GROWTH);
+    if (!code_map_knows(view.map, state->rip))
+        code_at(&view, state->rip, true);
+}
+
+/* The status is waitid()'s: the signal, and above it an event unless the stop is for that. */
 static void answer(struct sampler *sampler, pid_t tid, int status) {
     uint64_t seen_ns = clock_now();
     struct sampled_thread *thread = thread_find(sampler, tid);
@@ -45,8 +54,7 @@ static void answer(struct sampler *sampler, pid_t tid, int status) {
     bool has_state =
         thread && thread->pending.times.count && !ptrace(PTRACE_GETREGS, tid, 0, &state);
     if (has_state)
-        stack_memory_copy(&sampler->memory, tid, state.rsp,
-                          MIN(thread->stack_bytes, LARGEST_COPY) + STACK_GROWTH);
+        copy_while_stopped(sampler, thread, &state);
     if (ptrace(PTRACE_DETACH, tid, 0, status >> 8 ? 0L : (long)status)) {
         /* After an exec, the kernel wants to know that we have seen the thread's new id. */
         waitpid(tid, NULL, __WALL | WNOHANG | WUNTRACED);
