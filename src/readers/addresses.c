@@ -8,7 +8,7 @@ struct survey {
     struct address_table table;
     size_t rows, lines_before, lines_among;
     size_t pairs; /* of addresses, with no heading to say what they are */
-    size_t width;           /* of the addresses, or SIZE_MAX if they differ */
+    size_t width; /* of the addresses, or SIZE_MAX if they differ */
     bool shows_hex, has_prefix;
 };
 
@@ -120,7 +120,7 @@ static bool recognise(struct span head) {
     struct survey survey = survey_text(span_first(head, 64 * KIB));
     const struct address_table *table = &survey.table;
     bool is_folded = !table->has_heading && table->count == 2 && table->columns[0] == COLUMN_PC &&
-                     is_blank(table->separator) && survey.has_prefix ;
+                     is_blank(table->separator) && survey.has_prefix;
     bool has_addresses =
         survey.shows_hex || survey.width == 8 || survey.width == 16 || table->has_heading;
     if (has_doubtful_column(&survey))

@@ -101,7 +101,8 @@ static bool fits_nearly_all(const size_t *at_least, size_t lines, bool is_whole)
     size_t possible = MIN(at_least[SCORE_POSSIBLE], lines);
     size_t misfits_allowed = MAX(lines / 10, at_least[SCORE_CLEAR] ? 3U : 1U);
     return lines - possible <= misfits_allowed &&
-           (2 * likely > lines || (is_whole && possible && (likely ? 2 * possible : possible) >= lines));
+           (2 * likely > lines ||
+            (is_whole && possible && (likely ? 2 * possible : possible) >= lines));
 }
 
 /* A loose format is one whose lines any text may have. It counts only at the start of a file. */

@@ -27,7 +27,7 @@ static void finish_ranges(struct die_ranges *ranges) {
 
 /* The last range that starts at or before the address, or NULL. */
 static struct die_range *last_up_to(const struct die_ranges *ranges, uint64_t address) {
-    size_t count = VECTOR_COUNT_UP_TO(&ranges->sorted, address);
+    size_t count = ranges->sorted.items ? VECTOR_COUNT_UP_TO(&ranges->sorted, address) : 0;
     return count ? &ranges->sorted.items[count - 1] : NULL;
 }
 

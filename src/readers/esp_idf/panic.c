@@ -162,8 +162,7 @@ static bool take_decoded(struct reader *reader, enum decoded_kind kind, struct f
     }
     bool is_note = has_address(buffer_span(&panic->line_before), text->address);
     if (!panic->open_decoded)
-        panic->open_decoded =
-            open_backtrace(reader, is_note ? BACKTRACE_NAMES : BACKTRACE_DECODED);
+        panic->open_decoded = open_backtrace(reader, is_note ? BACKTRACE_NAMES : BACKTRACE_DECODED);
     return add_entry(reader, panic->open_decoded, text, 0);
 }
 

@@ -9,7 +9,8 @@ static inline bool count_take(struct span *text, const char *marks, uint64_t *co
     size_t whole = text->size;
     if (!span_take_decimal(text, count))
         return false;
-    for (bool is_group = whole - text->size <= GROUP; is_group && text->size && strchr(marks, text->data[0]);) {
+    for (bool is_group = whole - text->size <= GROUP;
+         is_group && text->size && strchr(marks, text->data[0]);) {
         struct span rest = span_after(*text, 1);
         uint64_t group = 0;
         is_group = span_take_decimal(&rest, &group) && rest.size + 1 + GROUP == text->size &&

@@ -17,7 +17,8 @@ static bool take_module(struct span *line, struct frame_text *frame) {
     struct span rest = *line;
     size_t length = 0;
     uint64_t number = 0;
-    while (rest.size && (!length || !(span_starts(rest, "0x") || span_starts(rest, NULL_ADDRESS)))) {
+    while (rest.size &&
+           (!length || !(span_starts(rest, "0x") || span_starts(rest, NULL_ADDRESS)))) {
         struct span word = span_take_word(&rest);
         if (span_to_decimal(word, &number) || span_starts(word, "0x"))
             return false;
