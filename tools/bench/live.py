@@ -1,6 +1,7 @@
 """What recording and injecting cost the program that they run."""
 
 import json
+import os
 import re
 import statistics
 from typing import Optional
@@ -64,7 +65,11 @@ def record(bench: Bench) -> None:
         bench.run(f"cc -O2 -g -pthread {DATA}/programs/{name}.c -o {name}")
     record_program(bench, "64 waiting threads", "./crowd 64 3", 0.99, None)
     record_program(bench, "1,000 waiting threads", "./crowd 1000 3", 0.95, 0.97)
-    record_program(bench, "two threads that wake each other", "./rally 3", 0, 0.95)
+    # On two cores their speed varies fourfold with where they are put. On one they switch most.
+    core = min(os.sched_getaffinity(0))
+    record_program(
+        bench, "two threads that wake each other", f"taskset -c {core} ./rally 3", 0, 0.95
+    )
     for waiters in 1, 64:
         said = bench.run(f"tracemill record -o crowd.tmill --engine gdb -- ./crowd {waiters} 5")
         found = re.search(r"paused (\S+) of the time, (\S+ \w+) a sample", said)

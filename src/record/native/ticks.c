@@ -96,6 +96,10 @@ static void look_anew(struct sampler *sampler, struct sampled_thread *thread,
                       struct thread_times times) {
     struct blocked blocked;
     enum activity activity = thread_activity(&thread->files, &blocked);
+    /* A stop that we asked for, and have yet to serve, is no wait of the program's. */
+    if (activity == THREAD_IS_BLOCKED && thread->is_interrupted &&
+        thread_state(thread->who.tid) == 't')
+        activity = THREAD_RUNS;
     bool is_there = activity == THREAD_RUNS || activity == THREAD_IS_BLOCKED;
     sleep_end(sampler, thread, times);
     store_skipped(sampler, thread,
