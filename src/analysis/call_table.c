@@ -186,6 +186,9 @@ static void take_unknown(struct call_table *table, const struct batch *batch,
     } else if (table->asks_cpu && detail->type == TRACEMILL_SAMPLE && !has_cpu_time(detail)) {
         known->is_omitted = table->part.omits_off_cpu = true;
         table->part.lacks_period |= !detail->period_ns && !value_count(detail);
+    } else if (table->omits_queued && detail->flags & DETAIL_QUEUED) {
+        learn_sample(&table->part, detail);
+        known->is_omitted = table->part.has[MEASURE_SAMPLES] = true;
     } else if (detail->type == TRACEMILL_SAMPLE || detail->type == TRACEMILL_STEP) {
         *known = (struct known_detail){detail->period_ns, row_for_sample(table, batch, detail),
                                        .measure = detail->type == TRACEMILL_SAMPLE ? MEASURE_SAMPLES

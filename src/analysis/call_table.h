@@ -109,6 +109,7 @@ struct call_table {
     unsigned keeps;
     const char *asked_value; /* a quantity, "samples", "time", "cpu", "calls", "steps" or NULL */
     bool asks_cpu;
+    bool omits_queued; /* its owner may set this before the first batch */
 
     struct stack_table stacks;
     struct roster roster;

@@ -10,8 +10,10 @@ void runs_take(struct runs *runs, enum side side, const struct batch *batch) {
     summary_add(&runs->summary, batch);
     call_table_add(&runs->table, batch);
     coverage_add(&runs->coverage, batch);
-    VECTOR_EACH (event, &batch->events)
-        runs->samples_queued += event->detail->flags & DETAIL_QUEUED ? event->count : 0;
+    VECTOR_EACH (event, &batch->events) {
+        if (runs->table.omits_queued && event->detail->flags & DETAIL_QUEUED)
+            runs->queued_ns += (double)event->count * (double)event->detail->period_ns;
+    }
     if (!runs->sides[side].count)
         sequence_add(&runs->sequences[side], batch);
 }
@@ -19,7 +21,7 @@ void runs_take(struct runs *runs, enum side side, const struct batch *batch) {
 static struct run summarise(struct runs *runs, uint64_t samples_seen) {
     const struct summary *summary = &runs->summary;
     const uint64_t *events = summary->all.events;
-    struct run run = {.counts = summary->all, .samples_queued = runs->samples_queued};
+    struct run run = {.counts = summary->all, .queued_ns = runs->queued_ns};
     run.inputs = pool_count(&summary->inputs);
     run.threads = pool_count(&summary->threads);
     run.ordered_events = events[TRACEMILL_ENTRY] + events[TRACEMILL_EXIT] + events[TRACEMILL_STEP];
@@ -46,7 +48,7 @@ bool runs_end_run(struct runs *runs, enum side side, const char *name, uint64_t 
     run.name = pool_add_text(&runs->texts, span_of(name));
     summary_free(&runs->summary);
     runs->summary = (struct summary){0};
-    runs->samples_queued = 0;
+    runs->queued_ns = 0;
     const char *value = runs->table.asked_value;
     bool asks_cpu = runs->table.asks_cpu;
     if (run_is_blank(&run)) { /* it has no values, and that is no fault of the user's */
@@ -86,6 +88,13 @@ struct design runs_design(const struct runs *runs) {
         design.is_paired = span_equal(without_extension(sides[BEFORE].items[i].name),
                                       without_extension(sides[AFTER].items[i].name));
     return design;
+}
+
+double runs_queued_ns(const struct runs *runs, enum side side) {
+    double sum = 0;
+    VECTOR_EACH (run, &runs->sides[side])
+        sum += run->queued_ns * run->loss_factor;
+    return sum / (double)runs->sides[side].count;
 }
 
 void runs_free(struct runs *runs) {

@@ -13,9 +13,9 @@ struct run {
     size_t inputs, threads;
     uint64_t ordered_events; /* entries, exits and steps */
     uint64_t samples_taken;  /* with those that a filter dropped for their stacks */
-    uint64_t samples_queued;
-    const char *ending; /* one of the runs' `texts`, or NULL if its trace does not say */
-    bool was_cut;       /* the recorder stopped while the program went on */
+    double queued_ns;        /* of all threads, in which they waited for a processor */
+    const char *ending;      /* one of the runs' `texts`, or NULL if its trace does not say */
+    bool was_cut;            /* the recorder stopped while the program went on */
     bool has_thread_gaps;
     double loss_factor; /* see coverage_factor() */
 };
@@ -31,7 +31,7 @@ struct runs {
 
     /* Of the run being read. */
     struct coverage coverage;
-    uint64_t samples_queued;
+    double queued_ns;
     struct summary summary;
 };
 
@@ -51,6 +51,9 @@ void run_set_coverage(struct run *run, const struct call_table *table,
 
 /* Runs are paired if both sides have several, of the same names but for their extensions. */
 struct design runs_design(const struct runs *runs);
+
+/* The time that a side's mean run waited for a processor, if that is left out of its weights. */
+double runs_queued_ns(const struct runs *runs, enum side side);
 
 void runs_free(struct runs *runs);
 

@@ -169,6 +169,20 @@ static enum verdict judge_time(struct comparison *comparison, struct change *cha
                                  growth_runs_needed(comparison, change, whole, limit));
 }
 
+/* Which waits for a processor held the run up is not known, so any of them may have. */
+static enum verdict judge_elapsed(struct comparison *comparison) {
+    struct change *elapsed = &comparison->shares.elapsed;
+    double limit = comparison->criteria.slower;
+    double more_queued_ns =
+        runs_queued_ns(&comparison->runs, AFTER) - runs_queued_ns(&comparison->runs, BEFORE);
+    double rest =
+        elapsed->growth.percent - 100 * more_queued_ns / fmax(elapsed->growth.means[BEFORE], 1);
+    comparison->queue_explains_elapsed =
+        is_over_limit(elapsed->growth.percent, limit) && !is_over_limit(rest, limit);
+    return comparison->queue_explains_elapsed ? VERDICT_PASS
+                                              : judge_time(comparison, elapsed, elapsed);
+}
+
 static enum verdict worse(enum verdict a, enum verdict b) {
     return MAX(a, b);
 }
@@ -177,7 +191,7 @@ static enum verdict judge_changes(struct comparison *comparison) {
     struct share_comparison *shares = &comparison->shares;
     comparison->of_whole = judge_time(comparison, &shares->whole, &shares->whole);
     if (comparison->judges_elapsed)
-        comparison->of_elapsed = judge_time(comparison, &shares->elapsed, &shares->elapsed);
+        comparison->of_elapsed = judge_elapsed(comparison);
     enum verdict verdict = worse(comparison->of_whole, comparison->of_elapsed);
     VECTOR_EACH (each, &shares->ranked) {
         struct share_change *change = (struct share_change *)*each;

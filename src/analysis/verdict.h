@@ -26,6 +26,7 @@ struct comparison {
     struct ending_difference endings;
 
     enum verdict of_whole, of_elapsed;
+    bool queue_explains_elapsed;
     size_t by_share[VERDICTS], by_time[VERDICTS]; /* how many functions have each verdict */
     enum verdict verdict;
     size_t runs_to_decide; /* a side, if it is undecided */

@@ -10,9 +10,6 @@
 /* How likely a change may be to exceed the one that noise is said to be able to hide. */
 #define CHANCE_OF_MORE_HIDDEN 0.1
 
-/* From this part of their samples on, waiting for a processor is worth a word. */
-#define NOTABLY_QUEUED 0.1
-
 static void explain_endings(struct buffer *out, const struct comparison *comparison) {
     const struct run *const *pair = comparison->endings.runs;
     buffer_add_text(out, "The runs ended differently");
@@ -61,7 +58,6 @@ static void explain_growth(struct buffer *out, const struct growth *growth, enum
         buffer_printf(out, ", which is %s the limit of %g%%%s",
                       growth->percent > limit + 1e-9 ? "over" : "at", limit,
                       verdict == VERDICT_UNDECIDED ? UNSURE : "");
-    buffer_add_text(out, ".\n");
 }
 
 /* The claim is of "N functions", and holds of none but those that are counted. */
@@ -101,16 +97,31 @@ static void explain_functions(struct buffer *out, const struct comparison *compa
     buffer_free(&claim);
 }
 
+static void explain_queue(struct buffer *out, const struct runs *runs) {
+    uint64_t before_ns = (uint64_t)fmin(runs_queued_ns(runs, BEFORE), (double)INT64_MAX);
+    uint64_t after_ns = (uint64_t)fmin(runs_queued_ns(runs, AFTER), (double)INT64_MAX);
+    if (before_ns || after_ns)
+        buffer_printf(out,
+                      "Waiting for a processor is left out. A run had %s before, and %s after.\n",
+                      before_ns ? say_duration(before_ns).text : "none",
+                      after_ns ? say_duration(after_ns).text : "none");
+}
+
 static void explain_figures(struct buffer *out, const struct comparison *comparison) {
     const struct share_comparison *shares = &comparison->shares;
     double limit = comparison->criteria.slower;
+    explain_queue(out, &comparison->runs);
     if (comparison_is_by_time(comparison)) {
         buffer_printf(out, "The whole %s", amount_noun(comparison));
         explain_growth(out, &shares->whole.growth, comparison->of_whole, limit);
+        buffer_add_text(out, ".\n");
     }
     if (comparison->judges_elapsed) {
         buffer_add_text(out, "Elapsed time");
         explain_growth(out, &shares->elapsed.growth, comparison->of_elapsed, limit);
+        if (comparison->queue_explains_elapsed)
+            buffer_add_text(out, ", but by less than the limit without that waiting");
+        buffer_add_text(out, ".\n");
     } else if (limit >= 0 && comparison->of_samples && comparison->are_whole &&
                comparison->criteria.is_of_a_part) {
         buffer_add_text(out,
@@ -139,18 +150,6 @@ static void advise_on_noise(struct buffer *out, const struct comparison *compari
                       say_number(MOST_RUNS_ADVISED).text);
     else
         buffer_printf(out, " About %s a side would decide.", say_count(runs, "run").text);
-    double queued = 0;
-    double samples = 0;
-    for (size_t side = 0; side < SIDES; side++) {
-        VECTOR_EACH (run, &comparison->runs.sides[side]) {
-            queued += run->part.is_cpu_time ? 0 : (double)run->samples_queued;
-            samples += (double)run->counts.events[TRACEMILL_SAMPLE];
-        }
-    }
-    if (queued > 0 && queued >= NOTABLY_QUEUED * samples)
-        buffer_printf(
-            out, "\n%.0f%% of the samples waited for a processor; --value cpu leaves that out.",
-            100 * queued / samples);
 }
 
 void comparison_explain(struct buffer *out, const struct comparison *comparison) {

@@ -30,12 +30,15 @@ static double percent_of(uint64_t billionths) {
 static bool compare(struct diff *diff) {
     struct session *session = diff->session;
     const struct options *options = &session->options;
+    struct call_table *table = &diff->comparison.runs.table;
     struct span page = span_of(options->output);
     if (options->output && !span_ends(page, ".html") && !span_ends(page, ".htm"))
         return fail(&session->error, TRACEMILL_USAGE, "-o names a page, so it must end in .html");
     diff->comparison.criteria =
         (struct criteria){percent_of(options->threshold), percent_of(options->slower),
                           options->ignore_values, picks_a_part(options)};
+    /* Other jobs on the machine decide that time, and the program is not to be blamed for it. */
+    table->omits_queued = options->slower != UNKNOWN && !table->asked_value;
     if (!diff_read_side(diff, BEFORE) || !diff_read_side(diff, AFTER) ||
         !comparison_judge(&diff->comparison, &session->warnings, &session->error) ||
         (options->output &&

@@ -91,6 +91,8 @@ static void add_side(struct json *json, const struct diff *diff, enum side side)
     if (comparison->shares.has_time)
         buffer_printf(json_raw(json, "time_ns"), "%.0f",
                       comparison->shares.whole.growth.means[side]);
+    if (runs_queued_ns(&comparison->runs, side) > 0)
+        buffer_printf(json_raw(json, "queued_ns"), "%.0f", runs_queued_ns(&comparison->runs, side));
     if (comparison->judges_elapsed)
         buffer_printf(json_raw(json, "elapsed_ns"), "%.0f",
                       comparison->shares.elapsed.growth.means[side]);

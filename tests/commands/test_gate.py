@@ -203,11 +203,24 @@ class Elapsed(Gate):
         self.assertIn("Elapsed time is not judged", text)
         self.refused("diff", "main", "branch", *RECIPE, "--function", "typo", saying="no samples")
 
-    def test_processor_time_leaves_out_the_queue(self):
+    def test_a_busy_machine_fails_no_branch_and_hides_no_regression(self):
+        self.side("main", parse=500)
+        self.side("busy", parse=500, queued=800)
+        text = self.judge("main", "busy", *RECIPE, status=PASS)
+        self.assertIn("left out. A run had none before, and 800.000 ms after.", text)
+        self.assertIn("The whole time changed by +0.0%.", text)
+        self.assertIn("+160.0%, but by less than the limit without that waiting.", text)
+        self.assert_holds(self.result["after"], {"time_ns": 500 * MS, "queued_ns": 800 * MS})
+        self.judge("main", "busy", *RECIPE, "--value", "time", status=FAIL)
+        self.judge("busy", self.side("doubled", parse=1000), *RECIPE, status=FAIL)
+        self.side("sleepy", parse=500, queued=800, sleep=300)
+        self.judge("main", "sleepy", *RECIPE, status=FAIL)
+        self.judge("main", self.side("starved", queued=500), *RECIPE, status=PASS)
+
+    def test_processor_time_leaves_out_the_queue_and_sleep(self):
         self.side("main", parse=500)
         for number, queued in enumerate([0, 900, 20, 600, 10], 1):
-            self.run_of(f"busy/{number}.tmill", parse=500, queued=queued)
-        self.assertIn("--value cpu leaves", self.judge("main", "busy", *RECIPE, status=UNDECIDED))
+            self.run_of(f"busy/{number}.tmill", parse=500, queued=queued, sleep=300)
         text = self.judge("main", "busy", *RECIPE, "--value", "cpu", status=PASS)
         self.assertIn("The whole processor time changed by +0.0%.", text)
         self.judge("busy", self.side("more", parse=700), *RECIPE, "--value", "cpu", status=FAIL)
