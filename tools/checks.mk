@@ -24,6 +24,7 @@ UNIT_TESTS := $(patsubst src/%.c,$(BUILD)/tests/%,$(TEST_SOURCES))
 
 $(BUILD)/tests/pipeline/hardship_test: WRAPPED := -Wl,--wrap=calloc,--wrap=realloc,--wrap=read
 $(BUILD)/tests/pipeline/write_failure_test: WRAPPED := -Wl,--wrap=write
+$(BUILD)/tests/record/native/runtimes_test: $(call objects,src/record/native/runtimes.c)
 $(BUILD)/tests/%: $(call objects,src/%.c $(SUPPORT_SOURCES)) $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(WRAPPED) $^ $(LIBS) $(shell $(PKG_CONFIG) --libs cmocka) -o $@

@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from collections import Counter
 from pathlib import Path
 
 from tests.record.support import RecorderCase, is_in_kernel, usual_engine, wait_until
@@ -21,8 +22,11 @@ class BothEngines:
 
     def names(self, *options):
         """Those that have a real part of the samples."""
-        weights = self.self_weights("run.tmill", *options)
-        del weights["[kernel]"]
+        weights = Counter()
+        for row in self.json("report", "run.tmill", *options)["functions"]:
+            if row["function"] != "[kernel]" and row.get("module") != "[kernel.kallsyms]":
+                weights[row["function"]] += row["self"]
+        weights = +weights
         self.assertFalse({"never_runs", "only_in_the_new_file"} & set(weights))
         return {name for name, weight in weights.items() if weight > sum(weights.values()) / 10}
 

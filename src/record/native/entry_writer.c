@@ -90,11 +90,11 @@ static void name_sample(struct entry_writer *writer, const struct entry *entry,
         sample->flags &= (uint16_t)~DETAIL_PARTIAL;
     if (boundary == GO_STACK_SWITCHES || writer->frames.count > MAX_STACK_DEPTH)
         sample->flags |= DETAIL_PARTIAL;
-    /* It may be our own look that took its processor. */
-    size_t skipped =
-        entry->sample.is_on_demand && entry->sample.kernel_frames < writer->frames.count
-            ? frames_of_rescheduling(writer->frames.items, entry->sample.kernel_frames)
-            : 0;
+    /* Our own look may have taken its processor. And in the queue it did not run that code. */
+    bool may_be_rescheduled = entry->sample.is_on_demand || entry->flags & DETAIL_QUEUED;
+    size_t skipped = may_be_rescheduled && entry->sample.kernel_frames < writer->frames.count
+                         ? frames_of_rescheduling(writer->frames.items, entry->sample.kernel_frames)
+                         : 0;
     sample->stack =
         tables_stack_of(&writer->recording->writer.tables, writer->frames.items + skipped,
                         MIN(writer->frames.count - skipped, MAX_STACK_DEPTH));

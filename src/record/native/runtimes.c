@@ -46,11 +46,13 @@ size_t frames_of_rescheduling(const struct frame *const *frames, size_t count) {
     static const char *const schedulers[] = {"__schedule", "schedule", "preempt_schedule",
                                              "__cond_resched", NULL};
     static const char *const interrupts[] = {"asm_sysvec_", "asm_common_interrupt", NULL};
+    static const char *const exits[] = {"irqentry_exit", "exit_to_user_mode", NULL};
+    bool is_leaving = count && frames[0] && span_starts_any(pool_span(frames[0]->function), exits);
     size_t own = 0;
     for (size_t i = 0; i < count && frames[i]; i++) {
         struct span name = pool_span(frames[i]->function);
         if (span_starts_any(name, interrupts))
-            return own ? i + 1 : 0;
+            return own || is_leaving ? i + 1 : 0;
         if (span_is_any(name, schedulers) || span_starts(name, "preempt_schedule_"))
             own = i + 1;
     }

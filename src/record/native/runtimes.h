@@ -1,5 +1,4 @@
-/* What the functions of a language's runtime, or of the kernel, say about a stack that they are on.
- */
+/* What the functions of a language's runtime, or of the kernel, say about their stack. */
 #pragma once
 
 #include "model/event.h"
@@ -17,6 +16,6 @@ bool waits_for_runtime_lock(const struct frame *const *frames, size_t count, con
 
 /*
  * How many of the kernel's frames, innermost first, only take the thread's processor away and give
- * it back: the scheduler's, and those of an interrupt that led there.
+ * it back: the scheduler's, and those of an interrupt that led there or is just ending.
  */
 size_t frames_of_rescheduling(const struct frame *const *frames, size_t count);
