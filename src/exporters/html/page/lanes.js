@@ -18,10 +18,23 @@ import { describeState } from "./waits.js";
 
 const MOST_LAID_OUT = 200; // of more, the browser skips those that are out of sight
 const LAYERS = ["match", "busy", "queued", "blocked", "idle"];
+const HIDDEN = LAYERS.length;
 
 function layerOf(row) {
+  if (!isRowShown(row)) return HIDDEN;
   if (marked.nodes[rows.node[row]]) return 0;
   return rows.idle[row] ? LAYERS.length - 1 : 1 + rows.state[row];
+}
+
+let known = {};
+
+/** It is worked out once for all lanes. */
+function layersOfRows() {
+  if (known.nodes !== marked.nodes || known.idle !== state.idle) {
+    const layers = new Uint8Array(rows.size).map((_, row) => layerOf(row));
+    known = { nodes: marked.nodes, idle: state.idle, layers };
+  }
+  return known.layers;
 }
 
 /** Each gap of that thread, or of all in its input, as its time and its length. */
@@ -34,16 +47,26 @@ function* gapsOf(lane) {
 
 /** The weight in each column of pixels, for each layer. */
 function measureLoad(lane, { width, from, to, scale }) {
+  const { row, start, length, count, weight } = spans;
   const loads = LAYERS.map(() => new Float64Array(width + 1));
-  for (let i = lane.first; i < lane.last && spans.start[i] < to; i++) {
-    const row = spans.row[i];
-    const left = (spans.start[i] - from) * scale;
-    const right = left + spans.length[i] * scale;
-    if (right <= 0 || !isRowShown(row)) continue;
-    const load = loads[layerOf(row)];
-    const density = (spans.count[i] * spans.weight[i]) / (right - left);
-    for (let x = Math.max(Math.floor(left), 0); x < right && x < width; x++) {
-      load[x] += density * (Math.min(x + 1, right) - Math.max(x, left));
+  const layerOfRow = layersOfRows();
+  const sums = new Float64Array(HIDDEN + 1);
+  for (let i = lane.first, next; i < lane.last && start[i] < to; i = next) {
+    // In a large trace, hundreds of spans share each bucket of time.
+    next = i + 1;
+    while (next < lane.last && start[next] === start[i] && length[next] === length[i]) next++;
+    const left = (start[i] - from) * scale;
+    const right = left + length[i] * scale;
+    if (right <= 0) continue;
+    for (let span = i; span < next; span++) {
+      sums[layerOfRow[row[span]]] += count[span] * weight[span];
+    }
+    for (let layer = 0; layer < LAYERS.length; layer++) {
+      const density = sums[layer] / (right - left);
+      for (let x = Math.max(Math.floor(left), 0); density && x < right && x < width; x++) {
+        loads[layer][x] += density * (Math.min(x + 1, right) - Math.max(x, left));
+      }
+      sums[layer] = 0;
     }
   }
   return loads;
