@@ -112,17 +112,9 @@ static bool is_large(const struct batch *batch) {
            LARGE_BATCH_BYTES;
 }
 
-/* To store a bare address costs less than to move its event to another core. Adding up does not. */
-static bool is_worth_a_thread(const struct batch_consumer *consumer, const struct batch *batch) {
-    const struct event *last = VECTOR_LAST(&batch->events);
-    return consumer->needs_only_totals || consumer->needs_only_labels || batch->values.count ||
-           (last && stack_depth(last->detail->stack) > 1);
-}
-
 bool batch_queue_send(struct batch_queue *queue, struct batch *batch) {
     if (queue->consumer.may_trail && !queue->is_threaded &&
-        ++queue->batches_seen >= BATCHES_BEFORE_THREAD &&
-        is_worth_a_thread(&queue->consumer, batch))
+        ++queue->batches_seen >= BATCHES_BEFORE_THREAD)
         queue->is_threaded = worker_start(&queue->thread, write_slots, queue);
     if (queue->is_threaded && !is_large(batch))
         return enqueue(queue, batch);
