@@ -177,8 +177,8 @@ static size_t look_at_others(struct sampler *sampler, size_t first) {
 }
 
 void ticks_warm_up(struct sampler *sampler) {
-    VECTOR_EACH (each, &sampler->threads) {
-        struct sampled_thread *thread = *each;
+    for (size_t i = 0; i < sampler->threads.count; i++) {
+        struct sampled_thread *thread = sampler->threads.items[i];
         struct blocked blocked;
         if (!thread->process)
             continue;
@@ -187,6 +187,11 @@ void ticks_warm_up(struct sampler *sampler) {
         thread->pending.accounted = thread->times;
         if (thread_activity(&thread->files, &blocked) != THREAD_IS_BLOCKED)
             continue;
+        /* It may have started others already, and not run again until they end. */
+        if (!thread->process->map.is_told) {
+            scan_after(sampler, thread);
+            thread->process->scanned_in = 0;
+        }
         sleep_begin(sampler, thread, &blocked);
         if (thread->sleep.is_current && is_crowded(sampler))
             wake_page_open(sampler, thread);
