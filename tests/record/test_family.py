@@ -12,6 +12,7 @@ from tests.record.support import (
     has_ended,
     is_in_kernel,
     status_of,
+    threads_of,
     usual_engine,
     wait_until,
 )
@@ -113,6 +114,23 @@ class NativeFamily(RecorderCase):
         self.need_native_engine()
         self.record("--rate", 1000, "--", self.build("habits.c", "-O1"), "short_threads")
         self.assertEqual(len({each["tid"] for each in self.samples() + self.gaps()}), 101)
+
+    def test_what_ran_while_the_recorder_was_held_up_until_the_end_is_gaps(self):
+        self.need_native_engine()
+        command = "sh", "-c", "read go; exec ./program short_threads"
+        self.build("habits.c", "-O1")
+        recorder = self.start_recording("--rate", 1000, "--", *command, stdin=subprocess.PIPE)
+        [pid] = children_of(recorder.pid)
+        recorder.send_signal(signal.SIGSTOP)
+        wait_until(lambda: {status_of(tid, "State") for tid in threads_of(recorder.pid)} == {"T"})
+        recorder.stdin.close()
+        wait_until(lambda: has_ended(pid))
+        recorder.send_signal(signal.SIGCONT)
+        self.finish(recorder, 0)
+        gaps = [each for each in self.gaps() if each["tid"] != pid]
+        self.assertEqual(len({each["tid"] for each in gaps}), 100)
+        # The threads ran one after the other, so each tick is missing from at most one.
+        self.assertEqual(len({each["time_ns"] for each in gaps}), len(gaps))
 
 
 class Threads(RecorderCase):

@@ -45,8 +45,11 @@ static void poll_also(struct sampler *sampler, int fd) {
     VECTOR_PUSH(&sampler->polled, (struct pollfd){fd, POLLIN, 0});
 }
 
-/* Waits until a time on clock_now(), or until something happens, and deals with that. */
-static void serve(struct sampler *sampler, uint64_t until_ns) {
+/*
+ * Waits until a time on clock_now(), or until something happens, and deals with that. True if the
+ * kernel's records are piling up, which it leaves to the caller.
+ */
+static bool serve(struct sampler *sampler, uint64_t until_ns) {
     enum { USER_SIGNALS, OWN_SIGNALS, FIRST_ROOT };
     struct live_run *run = &sampler->recording->run;
     sampler->polled.count = 0;
@@ -59,6 +62,7 @@ static void serve(struct sampler *sampler, uint64_t until_ns) {
     uint64_t left_ns = clock_left(until_ns);
     struct timespec timeout = {(time_t)(left_ns / NS_PER_SECOND), (long)(left_ns % NS_PER_SECOND)};
     ppoll(sampler->polled.items, sampler->polled.count, &timeout, NULL);
+    bool has_records = false;
     for (size_t i = 0; i < sampler->polled.count; i++) {
         if (!sampler->polled.items[i].revents)
             continue;
@@ -69,8 +73,9 @@ static void serve(struct sampler *sampler, uint64_t until_ns) {
         else if (i - FIRST_ROOT < sampler->roots.count)
             end_root(sampler, &sampler->roots.items[i - FIRST_ROOT]);
         else
-            task_watch_take(sampler);
+            has_records = true;
     }
+    return has_records;
 }
 
 /* Its end of the socket closes when its exec is done. */
@@ -183,7 +188,12 @@ static void watch(struct sampler *sampler) {
     while (goes_on(sampler)) {
         uint64_t due_ns = saturating_add(recording->run.origin_ns, sampler->schedule.due_ns);
         uint64_t flush_ns = queue->flushed_ns + SAVE_EVERY_NS;
-        serve(sampler, MIN(MIN(due_ns, flush_ns), MIN(sampler->revisit_ns, recording->run.end_ns)));
+        uint64_t other_ns = MIN(flush_ns, MIN(sampler->revisit_ns, recording->run.end_ns));
+        bool has_records = serve(sampler, MIN(due_ns, other_ns));
+        /* At once: the program may have ended meanwhile, or have started threads. */
+        tick_skip_missed(sampler, RECORDER_WAS_LATE);
+        if (has_records)
+            task_watch_take(sampler);
         if (clock_now() >= sampler->revisit_ns)
             timers_revisit(sampler);
         if (clock_now() >= due_ns && goes_on(sampler))
@@ -231,9 +241,9 @@ void *sampler_run(void *context) {
     memory_charge(&sampler->account);
     ask_to_run_promptly();
     sampler->is_suspending = false;
+    sampler->skip_cause = NULL;
     if (run->origin_ns)
-        tick_skip(sampler, schedule_missed(&sampler->schedule, live_run_time(run, clock_now())),
-                  "the recorder was suspended");
+        tick_skip_missed(sampler, "the recorder was suspended");
     if (run->origin_ns || begin(sampler)) {
         watch(sampler);
         sampler->recording->result->elapsed_ns = live_run_time(run, clock_now());

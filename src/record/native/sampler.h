@@ -160,9 +160,11 @@ void task_watch_close(struct sampler *sampler);
 
 /* ticks.c */
 
+#define RECORDER_WAS_LATE "the recorder was late"
+
 /* Takes the tick that is due, and skips any that were missed. */
 void tick_take(struct sampler *sampler);
-void tick_skip(struct sampler *sampler, uint64_t ticks, const char *cause);
+void tick_skip_missed(struct sampler *sampler, const char *cause);
 
 /* Does what is slow the first time, before the clock starts. */
 void ticks_warm_up(struct sampler *sampler);

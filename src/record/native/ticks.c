@@ -9,7 +9,6 @@ enum {
     FEWEST_POLLS = 32,           /* of a tick, even if it is out of time */
 };
 
-#define LATE "the recorder was late"
 #define HIDDEN "the program has privileges that the recorder lacks"
 
 static struct interval this_tick(const struct sampler *sampler) {
@@ -23,7 +22,7 @@ static bool has_memory(const struct sampled_thread *thread) {
 static void store_skipped(struct sampler *sampler, struct sampled_thread *thread,
                           uint64_t until_ns) {
     store_gap(sampler, thread, (struct interval){thread->next_tick_ns, until_ns},
-              sampler->skip_cause ? sampler->skip_cause : LATE);
+              sampler->skip_cause ? sampler->skip_cause : RECORDER_WAS_LATE);
     thread->next_tick_ns = MAX(thread->next_tick_ns, until_ns);
 }
 
@@ -198,22 +197,26 @@ void ticks_warm_up(struct sampler *sampler) {
     }
 }
 
-void tick_skip(struct sampler *sampler, uint64_t ticks, const char *cause) {
+static void skip(struct sampler *sampler, uint64_t ticks, const char *cause) {
     if (!ticks)
         return;
     sampler->skip_cause = sampler->skip_cause ? sampler->skip_cause : cause;
     schedule_advance(&sampler->schedule, ticks);
 }
 
+void tick_skip_missed(struct sampler *sampler, const char *cause) {
+    uint64_t time_ns = live_run_time(&sampler->recording->run, clock_now());
+    skip(sampler, schedule_missed(&sampler->schedule, time_ns), cause);
+}
+
 void tick_take(struct sampler *sampler) {
     struct schedule *schedule = &sampler->schedule;
+    tick_skip_missed(sampler, RECORDER_WAS_LATE);
     uint64_t start_ns = clock_now();
-    uint64_t time_ns = live_run_time(&sampler->recording->run, start_ns);
-    tick_skip(sampler, schedule_missed(schedule, time_ns), LATE);
-    if (schedule->due_ns > time_ns)
+    if (schedule->due_ns > live_run_time(&sampler->recording->run, start_ns))
         return;
     if (sampler->writer_state == WRITER_LAGS) {
-        tick_skip(sampler, 1, "the trace could not be written fast enough");
+        skip(sampler, 1, "the trace could not be written fast enough");
         return;
     }
     if (sampler->source->collect_any)
