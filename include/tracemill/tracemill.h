@@ -129,6 +129,7 @@ typedef struct tracemill_frame {
     bool inlined;    /* into the next frame, whose address it shares */
 
     bool guessed;             /* from the link register */
+    bool stray;               /* no code was at its address, so it is no true caller */
     uint64_t function_offset; /* from the start of the symbol, in what tracemill_resolve() gives */
 } tracemill_frame;
 

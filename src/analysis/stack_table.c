@@ -24,6 +24,8 @@ static const struct mapping *import_mapping(struct stack_table *table, const str
 
 /* A bare address is all that its frame has, so it stays. */
 static struct frame coarsened(const struct frame *frame, enum precision precision) {
+    if (frame_is_stray(frame))
+        return (struct frame){.flags = FRAME_STRAY};
     struct frame kept = *frame;
     if (precision == PRECISION_ADDRESS || (!frame->function && !frame_module(frame)))
         return kept;

@@ -215,6 +215,7 @@ static tracemill_frame show_frame(const struct frame *frame) {
                              .offset = frame->flags & FRAME_HAS_OFFSET ? frame->offset : UNKNOWN,
                              .inlined = frame->flags & FRAME_INLINED,
                              .guessed = frame->flags & FRAME_GUESSED,
+                             .stray = frame_is_stray(frame),
                              .function_offset = UNKNOWN};
 }
 

@@ -39,7 +39,8 @@ enum frame_flag {
     FRAME_HAS_OFFSET = 32, /* in place of an address */
     /* Its line may be that of a call that was inlined into it, as a debugger's may. */
     FRAME_LOOSE_LINE = 64,
-    FRAME_FLAGS = 127,
+    FRAME_STRAY = 128, /* see frame_is_stray() */
+    FRAME_FLAGS = 255,
 };
 
 enum detail_flag {
@@ -271,6 +272,14 @@ static inline const struct module *frame_module(const struct frame *frame) {
 
 static inline const char *frame_module_name(const struct frame *frame) {
     return frame_module(frame) ? frame_module(frame)->name : NULL;
+}
+
+/*
+ * A supposed caller at an address where its source knows that no code was. It is whatever lay in
+ * the place of a frame pointer, so all such frames count as one function.
+ */
+static inline bool frame_is_stray(const struct frame *frame) {
+    return frame->flags & FRAME_STRAY && !frame->function && !frame->mapping;
 }
 
 /* Where a frame is in its module: in the file if that is known, and else from its load address. */

@@ -28,6 +28,7 @@ void json_frame(struct json *json, const struct frame *frame) {
     json_number(json, "line", frame->line ? frame->line : UNKNOWN);
     json_flag(json, "inlined", frame->flags & FRAME_INLINED);
     json_flag(json, "guessed", frame->flags & FRAME_GUESSED);
+    json_flag(json, "stray", frame_is_stray(frame));
 }
 
 void json_stack(struct json *json, const struct stack *stack) {

@@ -11,7 +11,7 @@ struct span frame_label(const struct frame *frame, struct buffer *scratch) {
     if (frame_module_name(frame))
         buffer_printf(scratch, frame_module_name(frame)[0] == '[' ? "%s" : "[%s]",
                       frame_module_name(frame));
-    else if (frame && frame->flags & FRAME_HAS_ADDRESS)
+    else if (frame && frame->flags & FRAME_HAS_ADDRESS && !frame_is_stray(frame))
         buffer_add_address(scratch, frame->address);
     else
         buffer_add_text(scratch, UNKNOWN_LABEL);

@@ -52,6 +52,7 @@ struct reader {
     struct text_reader *text;
     struct span line;         /* the current one */
     const void *digest;       /* of that line, if the format has a digester */
+    const void *later_digest; /* of one a few lines on, to prefetch for; or NULL */
     struct span rest_of_line; /* a format may hand back its end, which then comes as a line */
     bool passed;              /* see reader_pass() */
 };

@@ -103,6 +103,7 @@ enum {
     FRAME_FIELD_SOURCE = 1 << 8, /* a file and a line */
     FRAME_FIELD_HOMONYM = 1 << 9,
     FRAME_FIELD_LOOSE_LINE = 1 << 10,
+    FRAME_FIELD_STRAY = 1 << 11,
     V1_FRAME_FLAGS = 31,
 };
 

@@ -37,6 +37,7 @@ static const struct frame *read_frame(struct decoder *decoder, enum column flags
     uint64_t fields = decoder_take(decoder, flags, is_v1 ? V1_FRAME_FLAGS : UNKNOWN);
     struct frame frame = {.flags = fields & FRAME_FIELD_FLAGS};
     frame.flags |= fields & FRAME_FIELD_LOOSE_LINE ? FRAME_LOOSE_LINE : 0;
+    frame.flags |= fields & FRAME_FIELD_STRAY ? (uint8_t)FRAME_STRAY : 0U;
     decoder->malformed |= fields & FRAME_HAS_ADDRESS && fields & FRAME_HAS_OFFSET;
     if (is_v1 || fields & FRAME_FIELD_FUNCTION)
         frame.function = decoder_take_link(decoder, COLUMN_FRAME_FUNCTION, TABLE_STRINGS);

@@ -117,6 +117,7 @@ static void put_frame(struct table_encoder *encoder, enum column flags, const st
     put(encoder, flags,
         (frame->flags & FRAME_FIELD_FLAGS) |
             (frame->flags & FRAME_LOOSE_LINE ? FRAME_FIELD_LOOSE_LINE : 0U) |
+            (frame->flags & FRAME_STRAY ? FRAME_FIELD_STRAY : 0U) |
             (frame->function ? FRAME_FIELD_FUNCTION : 0U) |
             (frame->mapping ? FRAME_FIELD_MAPPING : 0U) | (has_source ? FRAME_FIELD_SOURCE : 0U) |
             (frame->homonym ? FRAME_FIELD_HOMONYM : 0U));

@@ -226,6 +226,30 @@ class Stacks(Synthetic):
             [sample] = self.samples(made)
             self.assertEqual((len(sample["frames"]), sample.get("partial")), (frames, partial))
 
+    def test_callers_in_no_code_are_one_function_and_keep_their_addresses(self):
+        made = recording()
+        made.mapping(1, "/opt/mill", (0x1000, 0x3000, 0))
+        for time, chain in enumerate(([0x1010, 0], [0x1010, 0x9000], [0x8000, 0x9000]), 2):
+            made.sample(time, chain[0], made.chain([IN_USER, *chain]), period=1)
+        samples = self.samples(made)
+        self.assertIn("without frame pointers", self.said)
+        self.assertEqual(
+            [(each["frames"][1]["address"], column(each, "stray")) for each in samples],
+            [("0x0", [None, True]), ("0x9000", [None, True]), ("0x9000", [None, None])],
+        )
+        text = "m 7 cycles:\n\t{}\n\t{} [unknown] ([unknown])\n\n"
+        in_code, in_none = "401010 [unknown] (/opt/mill)", "8000 [unknown] ([unknown])"
+        pairs = (in_code, 0), (in_code, 9000), (in_none, 9000)
+        self.write("text", "".join(text.format(*pair) for pair in pairs))
+        for name in "a.tmill", "a.pb.gz":
+            self.run_program("convert", "a", "-o", name)
+        self.assertEqual(of_type(self.dump("a.tmill"), "sample"), samples)
+        for name in "a", "text", "a.tmill", "a.pb.gz":
+            folded = self.text("convert", name, "--to", "folded", "-o", "-")
+            self.assertEqual(folded, "0x9000;0x8000 1\n[unknown];[mill] 2\n", name)
+            rows = self.json("report", name, "--function", "[unknown]")["functions"]
+            self.assertEqual([row["total"] for row in rows], [2, 2], name)
+
     def test_user_frames_may_come_later_or_never(self):
         made = recording()
         for time, cookie in (1, 5), (2, 5), (4, 6):

@@ -90,18 +90,39 @@ static const char *callee_of(struct loaded_code *loaded, const struct unwound_fr
     return name;
 }
 
+/* With no lines to find, totals need a frame for each function, and not for each address. */
+static bool add_by_function(struct loaded_code *loaded, struct tables *tables,
+                            const struct unwound_frame *unwound, frame_list *frames) {
+    const struct recorded_code *code = (const struct recorded_code *)unwound->code;
+    const struct symbol_table *table = code->symbols.table;
+    if (!table || table->has_dwarf || unwound->kind != UNWOUND_INTERRUPTED)
+        return false;
+    const struct function_range *function = locate(loaded, unwound).function;
+    if (!function || function->is_shared)
+        return false;
+    struct known_frames *known = find_known(&loaded->frames, tables, function, 0, 0);
+    if (known && !known->frames) {
+        const struct module *module = tables_import_module(tables, code->mapping->module);
+        known->frames = place(tables, find_names(loaded, tables, unwound, NULL),
+                              (struct frame){.mapping = tables_unplaced(tables, module)}, frames);
+    }
+    add_all(frames, known ? known->frames : NULL);
+    return true;
+}
+
 void loaded_code_name(struct loaded_code *loaded, struct tables *tables,
                       const struct unwound_frame *unwound, const struct unwound_frame *caller,
                       bool totals_only, frame_list *frames) {
     struct recorded_code *code = (struct recorded_code *)unwound->code;
     struct frame where = {.address = unwound->address, .flags = FRAME_HAS_ADDRESS};
     if (!code && unwound->kind != UNWOUND_SIGNAL_FRAME) {
-        VECTOR_PUSH(frames,
-                    totals_only ? tables_new_frame(tables, &where) : tables_frame(tables, &where));
+        VECTOR_PUSH(frames, tables_frame(tables, &where));
         return;
     }
     if (code && !code->has_sought_symbols)
         recorded_code_symbols(loaded, code);
+    if (totals_only && code && add_by_function(loaded, tables, unwound, frames))
+        return;
     bool is_shared = totals_only && code && code->file;
     struct known_frames *known =
         find_known(&loaded->frames, tables, is_shared ? (const void *)code->file : code,

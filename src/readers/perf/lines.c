@@ -88,8 +88,9 @@ static void take_period_and_event(struct span *text, struct perf_header *header)
 
 /* From the word after the thread's name. Returns how sure it is: 2 with a CPU or a time, or 0. */
 static unsigned parse_fields(struct span line, size_t start, struct perf_header *header) {
-    *header = (struct perf_header){
-        span_trim(span_first(line, start)), UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, .period = UNKNOWN};
+    header->name = span_trim(span_first(line, start));
+    header->pid = header->tid = header->period = UNKNOWN;
+    header->event = span_of("");
     struct span text = span_after(line, start);
     bool has_thread = take_thread(&text, header);
     const char *after_thread = text.data;

@@ -62,7 +62,7 @@ static bool add_frame(struct reader *reader, uint64_t place, struct perf_symbol 
     if (script->chain.links.count == MAX_STACK_DEPTH)
         return reader_refuse(reader, "frames in a stack", MAX_STACK_DEPTH);
     perf_chain_add(&script->chain, &script->tasks, reader, symbol,
-                   (struct perf_spot){script->pid, place, script->is_in_chain});
+                   &(struct perf_spot){script->pid, place, script->is_in_chain});
     script->has_modules |= symbol->has_module;
     return true;
 }
@@ -208,6 +208,9 @@ static size_t digest_line(struct span line, void *into) {
 static bool take_line(struct reader *reader, struct span line) {
     struct perf_script *script = reader->state;
     const struct digest *digest = reader->digest;
+    const struct digest *later = reader->later_digest;
+    if (later && later->kind == LINE_FRAME)
+        perf_symbol_prefetch(&script->chain, &later->frame);
     if (!line.size) {
         if (!reader->lines.unterminated)
             close_sample(reader);
@@ -252,6 +255,11 @@ static bool suspend(struct reader *reader) {
     return true;
 }
 
+static bool end_script(struct reader *reader) {
+    strays_remark(reader, ((struct perf_script *)reader->state)->chain.strays);
+    return true;
+}
+
 /* A prefix would pass for part of a thread's name, so only a frame may show one. */
 static enum score score(struct span line) {
     enum { LOWEST_TELLING_PLACE = 0x100 };
@@ -287,5 +295,6 @@ const struct reader_format perf_script_reader = {
     .digest = digest_line,
     .line = take_line,
     .suspend = suspend,
+    .end = end_script,
     .release = release,
 };

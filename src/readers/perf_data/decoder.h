@@ -6,6 +6,7 @@
 
 #include "model/source.h"
 #include "readers/modules/loaded_code.h"
+#include "readers/perf/strays.h"
 #include "readers/perf/values.h"
 #include "readers/perf_data/sample.h"
 
@@ -29,6 +30,7 @@ struct perf_decoder {
     struct pool tasks, texts, builds;
     struct cache threads;
     struct perf_losses losses;
+    struct stray_count strays;
 
     struct perf_values values;
     size_t declared_events;

@@ -148,6 +148,7 @@ static bool finish(struct reader *reader) {
     perf_decoder_finish(&data->decoder);
     if (!reader->hints->counts_only)
         loaded_code_warn(&data->decoder.code, reader->input->name);
+    strays_remark(reader, data->decoder.strays);
     if (!stream->is_cut && !data->is_piped && facts->data.to == UNKNOWN)
         reader_report(reader, at_offset(FINDING_TRUNCATED, input_offset(stream->input)),
                       "perf did not finish the file, so its last samples, its losses and its build "

@@ -163,20 +163,31 @@ static void add_unmapped_kernel_frame(struct perf_decoder *decoder, uint64_t add
     VECTOR_PUSH(&decoder->frames, tables_frame(tables, &frame));
 }
 
-/*
- * Where code has no frame pointers, a chain ends in stray values, and seldom comes twice. To look
- * for it would take longer than to let a consumer of totals add it up.
- */
-static const struct detail *intern(struct perf_decoder *decoder, struct detail detail) {
-    struct tables *tables = decoder->batch->tables;
-    bool is_new = false;
-    for (size_t i = MIN(decoder->frames.count, MAX_STACK_DEPTH); i--;) {
-        const struct frame *frame = decoder->frames.items[i];
-        is_new |= decoder->hints->totals_only && frame && !frame->mapping && !frame->function;
-        detail.stack = is_new ? tables_new_stack(tables, frame, detail.stack)
-                              : tables_stack(tables, frame, detail.stack);
+static void add_stray_frame(struct perf_decoder *decoder, uint64_t address) {
+    struct frame frame = {.flags = FRAME_STRAY};
+    if (!decoder->hints->totals_only)
+        frame = (struct frame){.address = address, .flags = FRAME_STRAY | FRAME_HAS_ADDRESS};
+    VECTOR_PUSH(&decoder->frames, tables_frame(decoder->batch->tables, &frame));
+}
+
+static void name_addresses(struct perf_decoder *decoder, size_t kernel_frames) {
+    bool knows_code = false; /* a frame is in the process's, so its mappings were recorded */
+    bool has_strays = false;
+    for (size_t i = 0; i < decoder->addresses.count; i++) {
+        const struct unwound_frame *frame = &decoder->addresses.items[i];
+        bool is_stray = !frame->code && knows_code && frame->kind == UNWOUND_RETURN;
+        if (!frame->code && i < kernel_frames)
+            add_unmapped_kernel_frame(decoder, frame->address);
+        else if (is_stray)
+            add_stray_frame(decoder, frame->address);
+        else
+            loaded_code_name(&decoder->code, decoder->batch->tables, frame,
+                             i + 1 < decoder->addresses.count ? frame + 1 : NULL,
+                             decoder->hints->totals_only, &decoder->frames);
+        knows_code |= frame->code && i >= kernel_frames;
+        has_strays |= is_stray;
     }
-    return is_new ? tables_new_detail(tables, &detail) : tables_detail(tables, &detail);
+    strays_count(&decoder->strays, has_strays);
 }
 
 const struct detail *perf_add_stack(struct perf_decoder *decoder, const struct perf_sample *sample,
@@ -184,15 +195,10 @@ const struct detail *perf_add_stack(struct perf_decoder *decoder, const struct p
     struct walk walk = {.decoder = decoder, .sample = sample, .mode = sample->mode};
     decoder->addresses.count = decoder->frames.count = 0;
     find_addresses(&walk, deferred);
-    for (size_t i = 0; i < decoder->addresses.count && !decoder->hints->counts_only; i++) {
-        const struct unwound_frame *frame = &decoder->addresses.items[i];
-        if (!frame->code && i < walk.kernel_frames)
-            add_unmapped_kernel_frame(decoder, frame->address);
-        else
-            loaded_code_name(&decoder->code, decoder->batch->tables, frame,
-                             i + 1 < decoder->addresses.count ? frame + 1 : NULL,
-                             decoder->hints->totals_only, &decoder->frames);
-    }
+    if (!decoder->hints->counts_only)
+        name_addresses(decoder, walk.kernel_frames);
     detail.flags |= walk.is_partial || decoder->frames.count > MAX_STACK_DEPTH ? DETAIL_PARTIAL : 0;
-    return intern(decoder, detail);
+    detail.stack = tables_stack_of(decoder->batch->tables, decoder->frames.items,
+                                   MIN(decoder->frames.count, MAX_STACK_DEPTH));
+    return tables_detail(decoder->batch->tables, &detail);
 }

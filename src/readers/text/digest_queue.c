@@ -6,7 +6,8 @@ enum {
     SLICE_BYTES = 64 * KIB,
     SLICES = 32,
     NOTE_WORDS = 3 * SLICE_BYTES / sizeof(uint64_t),
-    NOTE_WORDS_AHEAD = 64,
+    NOTE_WORDS_AHEAD = 128,
+    LINES_AHEAD = 8,
 };
 
 /* One line. Its digest follows it. */
@@ -26,7 +27,7 @@ struct digest_queue {
     line_digester *digester;
 
     /* The reader's. */
-    const uint64_t *next_note, *last_note;
+    const uint64_t *next_note, *later_note, *last_note;
     uint64_t slice_end; /* an offset in the input */
     size_t next_slice;
     bool is_threaded;
@@ -114,6 +115,14 @@ static void open_window(struct digest_queue *queue) {
     }
 }
 
+static void advance_later_note(struct digest_queue *queue) {
+    struct note note;
+    if (queue->later_note == queue->last_note)
+        return;
+    memcpy(&note, queue->later_note, sizeof note);
+    queue->later_note += 1 + note.digest_words;
+}
+
 static void enter_slice(struct digest_queue *queue) {
     if (queue->next_slice == queue->slice_count)
         open_window(queue);
@@ -124,12 +133,14 @@ static void enter_slice(struct digest_queue *queue) {
     while (!slice->is_ready)
         work_or_wait(queue);
     pthread_mutex_unlock(&queue->lock);
-    queue->next_note = slice->notes;
+    queue->next_note = queue->later_note = slice->notes;
     queue->last_note = slice->notes + slice->used;
+    for (size_t line = 0; line < LINES_AHEAD; line++)
+        advance_later_note(queue);
     queue->slice_end = input_offset(queue->lines->input) + slice->text.size;
 }
 
-struct span digest_queue_next(struct digest_queue *queue, const void **digest) {
+struct span digest_queue_next(struct digest_queue *queue, struct reader *reader) {
     struct input *input = queue->lines->input;
     if (input_offset(input) >= queue->slice_end)
         enter_slice(queue);
@@ -138,7 +149,9 @@ struct span digest_queue_next(struct digest_queue *queue, const void **digest) {
     struct note note;
     memcpy(&note, queue->next_note, sizeof note);
     struct span line = {input->data + input->start, note.size};
-    *digest = queue->next_note + 1;
+    reader->digest = queue->next_note + 1;
+    reader->later_digest = queue->later_note < queue->last_note ? queue->later_note + 1 : NULL;
+    advance_later_note(queue);
     queue->next_note += 1 + note.digest_words;
     __builtin_prefetch(queue->next_note + NOTE_WORDS_AHEAD); /* the other core wrote them */
     lines_pass_plain(queue->lines, note.whole_size);

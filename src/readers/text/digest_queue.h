@@ -13,7 +13,7 @@ struct digest_queue;
 /* NULL if there is no memory. Until it is closed, the input may be read only as below. */
 struct digest_queue *digest_queue_open(struct lines *lines, line_digester *digester);
 
-/* Takes the next line and sets its digest; or if that stays NULL, leaves it to lines_next(). */
-struct span digest_queue_next(struct digest_queue *queue, const void **digest);
+/* Takes the next line, and sets the reader's digests. If those stay NULL, it leaves the line. */
+struct span digest_queue_next(struct digest_queue *queue, struct reader *reader);
 
 void digest_queue_close(struct digest_queue *queue);

@@ -101,11 +101,12 @@ static bool split_escaped(struct text_reader *text) {
 
 static bool take_whole_line(struct reader *reader) {
     struct text_reader *text = reader->text;
-    struct span line = text->queue ? digest_queue_next(text->queue, &reader->digest) : span_of("");
+    struct span line = text->queue ? digest_queue_next(text->queue, reader) : span_of("");
     if (reader->digest) {
-        reader->line = text->whole = line;
+        reader->line = line; /* a copy of one to the other would wait for the store */
+        text->whole = line;
         if (text->format->digest != text->present.items->format->digest)
-            reader->digest = NULL;
+            reader->digest = reader->later_digest = NULL;
         return true;
     }
     if (text->has_streams ? !streams_next_line(&text->streams, reader, &text->whole)
@@ -134,7 +135,7 @@ static void replay_line(struct reader *reader) {
 
 static bool next_line(struct reader *reader) {
     struct text_reader *text = reader->text;
-    reader->digest = NULL;
+    reader->digest = reader->later_digest = NULL;
     text->has_turned &= text->passed.are_replayed;
     if (text->passed.are_replayed) {
         replay_line(reader);
