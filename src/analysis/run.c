@@ -93,7 +93,7 @@ struct design runs_design(const struct runs *runs) {
 double runs_queued_ns(const struct runs *runs, enum side side) {
     double sum = 0;
     VECTOR_EACH (run, &runs->sides[side])
-        sum += run->queued_ns * run->loss_factor;
+        sum += run_queued_ns(run);
     return sum / (double)runs->sides[side].count;
 }
 

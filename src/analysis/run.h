@@ -52,7 +52,12 @@ void run_set_coverage(struct run *run, const struct call_table *table,
 /* Runs are paired if both sides have several, of the same names but for their extensions. */
 struct design runs_design(const struct runs *runs);
 
-/* The time that a side's mean run waited for a processor, if that is left out of its weights. */
+/* The time that it waited for a processor, if that is left out of its weights. */
+static inline double run_queued_ns(const struct run *run) {
+    return run->queued_ns * run->loss_factor;
+}
+
+/* The same for a side's mean run. */
 double runs_queued_ns(const struct runs *runs, enum side side);
 
 void runs_free(struct runs *runs);

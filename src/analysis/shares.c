@@ -197,6 +197,8 @@ static bool add_runs(struct share_comparison *comparison, const struct runs *run
             double period = (double)run->extent.period_ns;
             growth_add(&comparison->elapsed.growth, side, &elapsed, elapsed_amount(run),
                        period * period);
+            growth_add(&comparison->unqueued.growth, side, &elapsed,
+                       elapsed_amount(run) - run_queued_ns(run), period * period);
             added = add_run(&tallying, run, side, error);
         }
     }
@@ -298,6 +300,7 @@ bool shares_compare(struct share_comparison *comparison, struct runs *runs,
         return false;
     test_growth(&comparison->whole, &comparison->whole, FALSE_ALARM_RATE, comparison);
     test_growth(&comparison->elapsed, &comparison->elapsed, FALSE_ALARM_RATE, comparison);
+    test_growth(&comparison->unqueued, &comparison->elapsed, FALSE_ALARM_RATE, comparison);
     /* Bonferroni's correction, for two tests of each function. */
     comparison->share_chance = FALSE_ALARM_RATE / (double)MAX(2 * comparison->ranked.count, 1);
     VECTOR_EACH (each, &comparison->ranked) {

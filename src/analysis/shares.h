@@ -34,6 +34,7 @@ struct share_comparison {
     struct call_tree tree;
     struct share_change *changes; /* for each of its functions */
     struct change whole, elapsed;
+    struct change unqueued; /* elapsed time, less all threads' waits for a processor */
     struct design design;
     double samples[SIDES]; /* effective ones */
     double share_chance;   /* below which a change of share is real */

@@ -172,15 +172,12 @@ static enum verdict judge_time(struct comparison *comparison, struct change *cha
 /* Which waits for a processor held the run up is not known, so any of them may have. */
 static enum verdict judge_elapsed(struct comparison *comparison) {
     struct change *elapsed = &comparison->shares.elapsed;
-    double limit = comparison->criteria.slower;
-    double more_queued_ns =
-        runs_queued_ns(&comparison->runs, AFTER) - runs_queued_ns(&comparison->runs, BEFORE);
-    double rest =
-        elapsed->growth.percent - 100 * more_queued_ns / fmax(elapsed->growth.means[BEFORE], 1);
+    if (!is_over_limit(elapsed->growth.percent, comparison->criteria.slower))
+        return VERDICT_PASS;
+    enum verdict without_queue = judge_time(comparison, &comparison->shares.unqueued, elapsed);
     comparison->queue_explains_elapsed =
-        is_over_limit(elapsed->growth.percent, limit) && !is_over_limit(rest, limit);
-    return comparison->queue_explains_elapsed ? VERDICT_PASS
-                                              : judge_time(comparison, elapsed, elapsed);
+        !is_over_limit(comparison->shares.unqueued.growth.percent, comparison->criteria.slower);
+    return without_queue == VERDICT_FAIL ? judge_time(comparison, elapsed, elapsed) : without_queue;
 }
 
 static enum verdict worse(enum verdict a, enum verdict b) {

@@ -217,6 +217,13 @@ class Elapsed(Gate):
         self.judge("main", "sleepy", *RECIPE, status=FAIL)
         self.judge("main", self.side("starved", queued=500), *RECIPE, status=PASS)
 
+    def test_a_steady_wait_for_a_processor_does_not_make_a_noisy_growth_real(self):
+        self.side("main", parse=500)
+        for number, parse in enumerate([450, 800, 480, 700, 500], 1):
+            self.run_of(f"busy/{number}.tmill", parse=parse, queued=800)
+        text = self.judge("main", "busy", *RECIPE, status=UNDECIDED)
+        self.assertRegex(text, r"Elapsed time changed by \+177.2%, .* noise could explain that")
+
     def test_processor_time_leaves_out_the_queue_and_sleep(self):
         self.side("main", parse=500)
         for number, queued in enumerate([0, 900, 20, 600, 10], 1):
