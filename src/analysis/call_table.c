@@ -1,5 +1,7 @@
 #include "analysis/call_table.h"
 
+#include "analysis/rows.h"
+
 /* Where the occurrences of a sample or a step count. */
 struct known_detail {
     uint64_t period_ns;
@@ -14,29 +16,6 @@ struct known_call {
     uint32_t lane, row;
 };
 
-/* For the name of a value. */
-struct known_quantity {
-    const char *unit;
-    struct quantity *quantity;
-};
-
-static inline void add_amount(struct call_table *table, uint32_t row, unsigned amount,
-                              uint64_t more) {
-    uint64_t *sum = more ? MEMO_AT(&table->amounts[amount], uint64_t, row) : NULL;
-    if (sum)
-        *sum = amount == AMOUNT_LONGEST_NS ? MAX(*sum, more) : saturating_add(*sum, more);
-}
-
-static uint32_t row_for(struct call_table *table, struct row_context context, uint32_t input,
-                        uint32_t stack) {
-    context.thread = table->keeps & KEEP_THREADS ? context.thread : NULL;
-    context.input = table->keeps & KEEP_THREADS ? table->first_input + input : 0;
-    uint32_t id = table->keeps || !pool_count(&table->contexts)
-                      ? pool_id(pool_add(&table->contexts, &context, sizeof context, 0))
-                      : 1;
-    return id && stack ? pair_add(&table->rows, id, stack) : 0;
-}
-
 static inline uint32_t row_for_call(struct call_table *table, const struct call_lane *lane,
                                     const struct call *call) {
     struct known_call *known = MEMO_AT(&table->rows_of_calls, struct known_call, call->stack);
@@ -47,72 +26,13 @@ static inline uint32_t row_for_call(struct call_table *table, const struct call_
     return known ? known->row : 0;
 }
 
-static text_list import_list(struct tables *tables, text_list list) {
-    VECTOR(const char *) items = {0};
-    for (size_t i = 0; i < list_count(list); i++)
-        VECTOR_PUSH(&items, tables_import_string(tables, list[i]));
-    text_list copy = memory_has_failed() ? NULL : tables_list(tables, items.items, items.count);
-    VECTOR_FREE(&items);
-    return copy;
-}
-
-static const struct wait *import_wait(struct call_table *table, const struct wait *wait) {
-    struct wait copy;
-    memset(&copy, 0, sizeof copy); /* it is hashed with its padding */
-    copy.kind = wait->kind;
-    copy.object = tables_import_string(&table->stacks.sites, wait->object);
-    copy.holder = wait->holder;
-    table->part.has_holders |= wait->holder != UNKNOWN;
-    return pool_add(&table->waits, &copy, sizeof copy, 0);
-}
-
-static void set_states(struct call_table *table, const struct batch *batch,
-                       const struct detail *sample, struct row_context *context) {
-    enum idle_verdict verdict = judge_idleness(&table->idleness, batch->tables, sample);
-    context->is_idle = verdict != NOT_IDLE;
-    context->is_idle_unless_holder = verdict == IDLE_UNLESS_HOLDER && !value_count(sample);
-    context->is_waiting = (sample->flags & DETAIL_WAITING) != 0;
-    context->is_running = (sample->flags & DETAIL_RUNNING) != 0;
-    context->is_queued = (sample->flags & DETAIL_QUEUED) != 0;
-    context->wait = detail_wait(sample) ? import_wait(table, detail_wait(sample)) : NULL;
-}
-
-static uint32_t row_for_sample(struct call_table *table, const struct batch *batch,
-                               const struct detail *detail) {
-    struct row_context context = {0};
-    if (table->keeps & KEEP_THREADS)
-        context.thread = roster_thread(&table->roster, batch, detail->thread);
-    if (table->keeps & KEEP_LABELS && detail->labels)
-        context.labels = import_list(&table->stacks.sites, detail->labels);
-    if (table->keeps & KEEP_STATES && detail->type == TRACEMILL_SAMPLE)
-        set_states(table, batch, detail, &context);
-    return row_for(table, context, batch->input,
-                   stack_table_add(&table->stacks, batch->tables, detail->stack));
-}
-
-uint32_t call_table_move_to_busy(struct call_table *table, const struct slice *samples) {
-    struct row_context context = *row_context(table, samples->row);
-    context.is_idle = context.is_idle_unless_holder = false;
-    uint32_t row =
-        row_for(table, context, context.input - table->first_input, row_stack(table, samples->row));
-    uint64_t *count = MEMO_AT(&table->amounts[MEASURE_SAMPLES], uint64_t, samples->row);
-    uint64_t *time_ns = MEMO_AT(&table->amounts[AMOUNT_SAMPLED_NS], uint64_t, samples->row);
-    if (!row || !count || !time_ns)
-        return samples->row;
-    *count -= samples->amount;
-    *time_ns -= MIN(*time_ns, samples->duration_ns);
-    add_amount(table, row, MEASURE_SAMPLES, samples->amount);
-    add_amount(table, row, AMOUNT_SAMPLED_NS, samples->duration_ns);
-    return row;
-}
-
 /* Off-CPU time is a state, and is worked out from these slices. */
 static void on_elapse(void *context, const struct call_lane *lane, const struct call *call,
                       uint64_t from_ns) {
     struct call_table *table = context;
     uint32_t row = row_for_call(table, lane, call);
     uint64_t duration = lane->now_ns - from_ns;
-    add_amount(table, row, MEASURE_CALL_TIME, duration);
+    row_add_amount(table, row, MEASURE_CALL_TIME, duration);
     if (table->keeps & (KEEP_ORDER | KEEP_STATES))
         call_table_keep_slice(
             table, (struct slice){row, MEASURE_CALL_TIME, from_ns, duration, duration, 0});
@@ -125,9 +45,9 @@ static void on_leave(void *context, const struct call_lane *lane, const struct c
     uint32_t row = row_for_call(table, lane, call);
     uint64_t duration = lane->now_ns - call->start_ns;
     table->part.has[MEASURE_CALL_TIME] = true;
-    add_amount(table, row, AMOUNT_CALLS, 1);
-    add_amount(table, row, AMOUNT_CALLS_NS, duration);
-    add_amount(table, row, AMOUNT_LONGEST_NS, duration);
+    row_add_amount(table, row, AMOUNT_CALLS, 1);
+    row_add_amount(table, row, AMOUNT_CALLS_NS, duration);
+    row_add_amount(table, row, AMOUNT_LONGEST_NS, duration);
     if (table->keeps & KEEP_ORDER)
         call_table_keep_slice(table,
                               (struct slice){row, SLICE_CALL, call->start_ns, duration, 1, 0});
@@ -209,8 +129,9 @@ static void take_unknown(struct call_table *table, const struct batch *batch,
 }
 
 static void post(struct call_table *table, const struct known_detail *known, uint64_t count) {
-    add_amount(table, known->row, known->measure, count);
-    add_amount(table, known->row, AMOUNT_SAMPLED_NS, saturating_multiply(count, known->period_ns));
+    row_add_amount(table, known->row, known->measure, count);
+    row_add_amount(table, known->row, AMOUNT_SAMPLED_NS,
+                   saturating_multiply(count, known->period_ns));
     table->part.squared_periods +=
         (double)count * (double)known->period_ns * (double)known->period_ns;
 }
@@ -226,57 +147,6 @@ static void post_pending(struct call_table *table) {
     memo_clear(&table->pending);
 }
 
-static bool is_wanted(const struct call_table *table, struct quantity_key key) {
-    const char *wanted = table->asked_value ? table->asked_value : table->part.default_value;
-    return table->asks_cpu ? is_cpu_quantity(key.name, key.unit)
-                           : !wanted || !strcmp(wanted, key.name);
-}
-
-static struct quantity *quantity_of(struct call_table *table, const struct batch *batch,
-                                    const struct detail *sample, size_t index) {
-    struct known_quantity *known = CACHED(&table->of_quantities, batch->tables,
-                                          struct known_quantity, value_name(sample, index));
-    if (!known)
-        return NULL;
-    if (!known->quantity || known->unit != value_unit(sample, index)) {
-        struct quantity_key key;
-        known->unit = value_unit(sample, index);
-        key.name = tables_import_string(&table->stacks.sites, value_name(sample, index));
-        key.unit = tables_import_string(&table->stacks.sites, known->unit);
-        known->quantity = key.name ? POOL_ENTRY(&table->quantities, struct quantity, key) : NULL;
-    }
-    if (known->quantity && !table->part.counted && is_wanted(table, known->quantity->key))
-        table->part.counted = known->quantity;
-    return known->quantity;
-}
-
-static void add_signed(int64_t *sum, int64_t amount) {
-    if (__builtin_add_overflow(*sum, amount, sum))
-        *sum = amount < 0 ? INT64_MIN : INT64_MAX;
-}
-
-/* Returns the event's weight by the counted quantity. */
-static uint64_t add_values(struct call_table *table, const struct batch *batch,
-                           const struct event *event, uint32_t row) {
-    int64_t weight = 0;
-    for (size_t i = 0; i < value_count(event->detail); i++) {
-        struct quantity *quantity = quantity_of(table, batch, event->detail, i);
-        int64_t *sum = quantity ? MEMO_AT(&quantity->sums, int64_t, row) : NULL;
-        int64_t value = batch_value(batch, event, i);
-        int64_t amount = 0;
-        if (!sum)
-            break;
-        if (__builtin_mul_overflow(value, event->count, &amount))
-            amount = value < 0 ? INT64_MIN : INT64_MAX;
-        add_signed(sum, amount);
-        if (quantity == table->part.counted) {
-            add_signed(&weight, amount);
-            table->part.squared_values += (double)amount * (double)value;
-        }
-    }
-    return (uint64_t)MAX(weight, 0);
-}
-
 /* Says whether the event, and any more of its detail, need only be counted. */
 static bool take_event(struct call_table *table, const struct batch *batch,
                        const struct event *event) {
@@ -287,7 +157,7 @@ static bool take_event(struct call_table *table, const struct batch *batch,
     if (!known || !known->row)
         return false;
     bool has_values = known->measure == MEASURE_SAMPLES && value_count(event->detail);
-    uint64_t weight = has_values ? add_values(table, batch, event, known->row) : 0;
+    uint64_t weight = has_values ? row_add_values(table, batch, event, known->row) : 0;
     struct slice slice = {known->row,     known->measure,
                           event->time_ns, saturating_multiply(event->count, known->period_ns),
                           event->count,   weight};
