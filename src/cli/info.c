@@ -151,9 +151,12 @@ static void add_counts(struct buffer *out, const struct counts *counts, struct b
     add_fact(out, "Faults", value);
 }
 
-static void add_row(struct buffer *out, const char *heading, uint64_t count, const char *unit,
+static void add_row(struct buffer *out, const char *heading, uint64_t count, const char *units,
                     struct span name) {
-    buffer_printf(out, "%-12s%11s %-8s ", heading, say_number(count).text, unit);
+    struct span unit = span_of(units);
+    if (count == 1)
+        span_take_suffix(&unit, "s");
+    buffer_printf(out, "%-12s%11s %-8.*s ", heading, say_number(count).text, SPAN_FORMAT(unit));
     text_add_printable(out, name);
 }
 
