@@ -99,6 +99,13 @@ static struct symbol_table *choose_by_name(struct symbol_library *library,
         if (library_table(library, candidate) && !is_other_build(candidate->table, module, NULL) &&
             (!best || is_better(candidate, best, mapping)))
             best = candidate;
+    if (best && !best->direct && fit_is_too_large(best->table, mapping)) {
+        warn(library->warnings,
+             "%s is not used, since it has more code than the %s of %s that were loaded; name "
+             "it directly to use it anyway",
+             best->path, say_count(mapping->size, "byte").text, module->name);
+        return NULL;
+    }
     for (const struct candidate *other = first; other; other = other->next) {
         if (!other->table)
             continue;

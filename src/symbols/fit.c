@@ -167,6 +167,11 @@ bool fit_is_plausible(const struct symbol_table *table, const struct mapping *ma
            mapping->size / 2 <= saturating_add(end - start, MAX(slack, SIZE_SLACK));
 }
 
+bool fit_is_too_large(const struct symbol_table *table, const struct mapping *mapping) {
+    return is_symbian(mapping) && mapping->size && !(mapping->flags & MAPPING_HAS_OFFSET) &&
+           table->code_end - table->code_start > mapping->size;
+}
+
 struct placed_table fit_mapping(struct symbol_library *library, struct symbol_table *table,
                                 const struct mapping *mapping) {
     uint64_t start = anchor(table, mapping);

@@ -26,6 +26,9 @@ struct variable_location {
 /* Whether a table's code is about as large as a mapping says. True if that has no size. */
 bool fit_is_plausible(const struct symbol_table *table, const struct mapping *mapping);
 
+/* Whether it cannot be of the build that ran: a Symbian load has the size of all of its code. */
+bool fit_is_too_large(const struct symbol_table *table, const struct mapping *mapping);
+
 /* For a mapping with an address. Warns, through the library, of a poor fit. */
 struct placed_table fit_mapping(struct symbol_library *library, struct symbol_table *table,
                                 const struct mapping *mapping);

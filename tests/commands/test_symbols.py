@@ -238,9 +238,11 @@ class Folders(Case):
         self.assertEqual(self.dump(CAPTURE, "--symbols", "sdk"), self.named)
         self.assertRegex(self.said, "two files claim codec.dll: using .*urel.*, not .*udeb")
 
-    def test_a_map_of_another_size_is_warned_of(self):
+    def test_a_map_with_more_code_than_its_module_is_used_only_if_it_is_named(self):
         self.write("sdk/" + CODEC, (SDK / CODEC).read_text().replace("Code    32", "Code  3200"))
-        self.dump(CAPTURE, "--symbols", "sdk")
+        self.assertNotIn("CDecoder", str(self.dump(CAPTURE, "--symbols", "sdk")))
+        self.assertRegex(self.said, r"not used, since it has more code than the .* of codec.dll")
+        self.assertIn("CDecoder", str(self.dump(CAPTURE, "--symbols", "sdk/" + CODEC)))
         self.assertIn("does not fit the size of codec.dll", self.said)
 
     def test_junk_pipes_and_link_loops_are_passed_over(self):
