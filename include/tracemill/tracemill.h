@@ -100,7 +100,7 @@ typedef struct tracemill_event {
     size_t value_count;
 
     tracemill_state state; /* of a sample's thread, or that a mark's thread enters */
-    bool partial;          /* the sample's outer frames are lacking */
+    bool partial;          /* some of the sample's frames are lacking */
     const char *build_id;  /* of a load or an unload, in hex */
     uint64_t offset;       /* in the file, of what was loaded at `address` */
     uint64_t parent_pid;   /* of a fork */

@@ -94,7 +94,7 @@ static void add_doubts(struct session *session) {
         buffer_printf(out, "%s of the samples %s doubtful: a loss may have made addresses wrong.\n",
                       say_number(doubtful).text, doubtful == 1 ? "is" : "are");
     if (partial)
-        buffer_printf(out, "%s of the stacks %s partial: the source left out outer frames.\n",
+        buffer_printf(out, "%s of the stacks %s partial: the source left out some frames.\n",
                       say_number(partial).text, partial == 1 ? "is" : "are");
     struct span remarks = buffer_span(&session->remarks);
     for (struct span line; take_remark_line(&remarks, &line);)

@@ -49,7 +49,7 @@ enum detail_flag {
     DETAIL_HAS_LINK = 4,
     DETAIL_HAS_DEPTH = 8,
     DETAIL_DOUBTFUL = 16, /* a loss earlier in its stream may have made the address wrong */
-    DETAIL_PARTIAL = 32,  /* the source says that outer frames are lacking */
+    DETAIL_PARTIAL = 32,  /* the source shows that some frames are lacking */
     DETAIL_RUNNING = 64,
     DETAIL_WAITING = 128,
     DETAIL_CRASHED = 256,   /* its thread took the fatal signal */

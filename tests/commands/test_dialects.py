@@ -159,6 +159,22 @@ class Crashes(DumpCase):
         self.check(f"a.BadException: no\n{stacks}", ["a.B.c", "a.B.d ..."])
         self.assertEqual(self.column("crashed"), [None, None])
 
+    def test_each_way_that_a_sanitizer_names_its_process(self):
+        stack = "READ of size 1 at 0x60 thread T1\n    #0 0x10 in f /a.c:1\n"
+        for start, pid in ("==7==", 7), ("==7== ", 7), ("==mill==7==", 7), ("==PID==", None):
+            text = f"{start}ERROR: AddressSanitizer: heap-use-after-free on address 0x60\n{stack}"
+            self.check_crash(text, [1], "heap-use-after-free")
+            self.check(text, ["f"])
+            self.assertEqual(self.column("pid"), [pid])
+        self.check(f"WARNING: ThreadSanitizer: data race (pid=8)\n{stack}", ["f"])
+        self.assertEqual(self.column("pid"), [8])
+
+    def test_go_gives_a_signal_by_name_or_by_number(self):
+        goroutine = "goroutine 1 [running]:\nmain.main()\n\t/a.go:1 +0x1\n"
+        for signal in "SIGSEGV: segmentation violation", "0xb":
+            text = f"panic: nil\n[signal {signal} code=0x1 addr=0x1]\n\n{goroutine}"
+            self.check_crash(text, [1], "SIGSEGV")
+
     def test_what_is_no_crash(self):
         frames = "    #0 0x10 in f /a.c:1\n"
         self.check_crash(f"==1==ERROR: LeakSanitizer: detected memory leaks\n{frames}", [0], None)
@@ -210,6 +226,13 @@ class Waits(DumpCase):
         )
         wait = {"kind": "lock", "object": "a.Lock@1b", "holder": 9}
         self.assert_holds(self.samples, [{"tid": 7, "wait": wait}, {"tid": 8}])
+
+    def test_a_state_in_a_java_threads_header(self):
+        thread = '"a" prio=5 Id={} {}\n\tat a.B.c(B.java:1)\n\n'
+        states = "BLOCKED", "TIMED_WAITING", "RUNNABLE"
+        self.check("".join(thread.format(*each) for each in enumerate(states)), ["a.B.c"] * 3)
+        self.assertEqual(self.column("state"), ["waiting", "waiting", None])
+        self.assertEqual(self.column("wait"), [{"kind": "lock"}, None, None])
 
     def test_androids_runtime_has_native_frames_above_javas(self):
         self.check(
@@ -330,6 +353,28 @@ class Layouts(DumpCase):
             "frame #3: 0x20 a`decltype(f=0x1)(fp)) call<void (*)(int)>(void (*)(int)) at a.h:2\n",
             ["A::operator() call<void (*)(int)>"],
         )
+
+    def test_what_is_left_of_a_cut_part_is_not_taken_for_it(self):
+        lldb = "frame #0: 0x10 libloom.so.10`f + 1 at a.c:1\nframe #1: 0x20 "
+        android = "#00 pc 0000902c  /data/app/a.so (f+1)\n#01 pc 00009040  /data/ap"
+        apple = "0   Loom  0x100a12345 f + 5\n1   Loom  0x100a1"
+        for text, stack, part in (
+            (f"{lldb}a.so`g + 2 at Loom.cp", "f g ...", "file"),
+            (f"{lldb}libloom.so.1", "f ? ...", "module"),
+            (android, "f ? ...", "module"),
+            (apple, "f ...", None),
+        ):
+            with self.subTest(text):
+                self.check(text, [stack], ("truncated", 2))
+                self.assertNotIn(part, self.samples[0]["frames"][-1])
+        self.check(android.replace("40  /data/ap", "40  /bin/loom"), ["f ?"])
+        self.check('"a" Id=7\n\tat a.B.c(B.java:1)\n\ta', ["a.B.c ..."], ("truncated", 3))
+        self.check("#0  0x1010 in ???\n#1  0x1020 in ?", ["? ? ..."], ("truncated", 2))
+        self.assertNotIn("function", self.samples[0]["frames"][1])
+
+    def test_another_processes_words_inside_a_frame_are_no_name(self):
+        text = "Received signal 6\n#0 0x10 f()\n#1 0x20 Received signal 6\n#2 0x30 g()\n"
+        self.check(text, ["f() ? g()"], ("corrupt", 3))
 
     def test_an_unknown_position_is_no_part_of_a_name(self):
         self.check("#0 0x10 in f ??:?\n#1 0x20 in g ??:0\n#2 0x30 in h :? (a+0x1)\n", ["f g h"])

@@ -9,11 +9,26 @@ static bool is_padded(const struct parsed_frame *frame) {
 static bool ends_inside_address(const struct stack_dump *dump, bool is_last) {
     const struct parsed_frame *parsed = &dump->pending.parsed;
     size_t digits = parsed->address_digits;
-    bool ends_in_address = parsed->text.has_address && !parsed->text.function.size &&
-                           dump->pending.text.size <= digits + strlen(": 0x");
-    return ends_in_address &&
+    return parsed->text.has_address && parsed->ends_in_address &&
            ((digits < dump->style.address_digits && (dump->style.pads_addresses || is_last)) ||
             (is_padded(parsed) && digits > 1 && digits != 8 && digits != 16));
+}
+
+/* Whether the text ends in the start of a path that its stack has already had whole. */
+static bool ends_inside_module(const struct stack_dump *dump) {
+    struct span library = dump->pending.parsed.text.library;
+    struct span text = buffer_span(&dump->pending.text);
+    bool is_start = false;
+    if (!library.size || library.data + library.size != text.data + text.size)
+        return false;
+    VECTOR_EACH (entry, &dump->stack.frames) {
+        const struct module *module = frame_module(entry->frame);
+        struct span path = pool_span(module ? module->path : NULL);
+        if (span_equal(path, library))
+            return false;
+        is_start |= span_equal(span_first(path, library.size), library);
+    }
+    return is_start;
 }
 
 static bool repair(struct stack_dump *dump, bool is_last) {
@@ -28,13 +43,14 @@ static bool repair(struct stack_dump *dump, bool is_last) {
         parsed->text = placed;
     else if (pending->position.size && is_last)
         return true;
-    if (parsed->has_doubtful_library && is_last && !dump->style.had_bare_library) {
+    if (is_last && ((parsed->has_doubtful_library && !dump->style.had_bare_library) ||
+                    ends_inside_module(dump))) {
         parsed->text.library.size = 0;
         return true;
     }
     struct span text = buffer_span(&pending->text);
-    bool dangles =
-        !parsed->has_arguments && (ends_in_dangling_word(text) || span_ends(text, " + 0x"));
+    bool dangles = !parsed->has_arguments && (ends_in_dangling_word(text) ||
+                                              span_ends(text, " + 0x") || span_ends(text, " in ?"));
     if (dangles)
         parsed->text.function.size = 0;
     return parsed->form == FRAME_OPEN || parsed->form == FRAME_NONE || dangles;
@@ -43,7 +59,7 @@ static bool repair(struct stack_dump *dump, bool is_last) {
 bool dump_repair_cut(struct reader *reader, bool is_last) {
     struct stack_dump *dump = reader->state;
     bool is_cut = repair(dump, is_last);
-    if (is_cut && span_ends(buffer_span(&dump->pending.text), "="))
+    if (is_cut && !is_last && span_ends(buffer_span(&dump->pending.text), "="))
         reader_remark(
             reader, "mail",
             "a frame ends in \"=\"; if this is a mail in quoted-printable, decode it first");

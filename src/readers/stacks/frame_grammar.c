@@ -50,6 +50,7 @@ bool frame_take_address(struct span *text, struct parsed_frame *frame) {
     if (!span_take_address(&rest, &frame->text.address))
         return false;
     size_t digits = text->size - rest.size - strlen("0x");
+    frame->ends_in_address = !rest.size;
     if (span_take(&rest, ":") && !span_take_address(&rest, &stack_pointer))
         return false;
     if (rest.size && !span_take_blanks(&rest))

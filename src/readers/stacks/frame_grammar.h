@@ -26,7 +26,7 @@ struct parsed_frame {
     bool is_telling;      /* no other dialect prints a frame so */
     bool is_full;         /* it shows that a bare frame in its stack was cut short */
     bool is_bare_by_rule; /* so this one was not */
-    bool has_arguments;
+    bool has_arguments, ends_in_address;
     bool has_doubtful_library; /* it may be the start of a source file's path */
     size_t address_digits;
 };

@@ -17,7 +17,8 @@ struct span crash_signal_in(struct span text) {
     };
     uint64_t number = 0;
     struct span rest = text;
-    span_take_decimal(&rest, &number);
+    if (!span_take_address(&rest, &number))
+        span_take_decimal(&rest, &number);
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         if ((number && number == signals[i].number) || span_contains(text, signals[i].name) ||
             span_contains(text, signals[i].description))

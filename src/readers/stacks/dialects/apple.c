@@ -49,7 +49,6 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
         !take_module(&line, text) || !take_address(&line, frame) ||
         (frame->address_digits < FEWEST_DIGITS && text->library.size))
         return;
-    frame->address_digits = 0; /* newer versions do not pad */
     span_take_suffix(&line, " [inlined]");
     struct span rest = line;
     struct frame_text placed = *text;

@@ -87,8 +87,9 @@ static bool parse_header(struct span line, struct thread_header *header) {
 
 static bool take_crash(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
-    struct span signal = span_starts(line, "[signal SIG") || span_starts(line, "SIG")
-                             ? crash_signal_in(span_first(line, strlen("[signal SIGSEGV")))
+    struct span rest = line;
+    struct span signal = span_take(&rest, "[signal ") || span_starts(line, "SIG")
+                             ? crash_signal_in(span_take_word(&rest))
                          : span_starts(line, "panic: ")       ? span_of("panic")
                          : span_starts(line, "fatal error: ") ? span_of("fatal error")
                                                               : span_of("");

@@ -51,7 +51,7 @@ static void parse_forced(struct span line, struct parsed_frame *frame) {
 static void parse_line(struct span line, struct parsed_frame *frame) {
     struct span name;
     struct span place = span_of("");
-    if (span_is(line, "at"))
+    if (span_is(line, "a") || span_is(line, "at"))
         frame->form = FRAME_OPEN;
     if (!span_take(&line, "at ")) {
         if (span_take(&line, "- "))
@@ -86,6 +86,16 @@ static bool take_thread_id(struct span text, uint64_t *id) {
            take_id(text, "Id=", id) || take_id(text, "- Thread t@", id);
 }
 
+/* RUNNABLE says nothing, since a thread that waits in native code has it too. */
+static void take_state(struct span text, tracemill_wait_kind *wait, uint16_t *flags) {
+    if (span_starts(text, "BLOCKED"))
+        *wait = TRACEMILL_WAIT_LOCK;
+    else if (span_contains(text, "(sleeping)"))
+        *wait = TRACEMILL_WAIT_SLEEP;
+    else if (span_contains(text, "WAITING"))
+        *flags |= DETAIL_WAITING;
+}
+
 /* The JVM's own threads have no frames. Its report of a deadlock repeats threads, as `"name":`. */
 static bool parse_header(struct span line, struct thread_header *header) {
     struct target_id *id = &header->id;
@@ -102,6 +112,10 @@ static bool parse_header(struct span line, struct thread_header *header) {
     }
     if (!span_split(line, "\" ", &id->name, &line))
         return false;
+    struct span state = span_of("");
+    if (span_split(line, "Id=", NULL, &state))
+        span_take_word(&state);
+    take_state(span_take_word(&state), &header->wait, &header->state);
     if (span_split(line, " owned by \"", &line, &owner) &&
         span_split_last(owner, "\" ", NULL, &owner) && take_thread_id(owner, &header->holder))
         header->wait = TRACEMILL_WAIT_LOCK;
@@ -154,16 +168,6 @@ static void take_lock_line(struct reader *reader, struct span line) {
     }
 }
 
-/* RUNNABLE says nothing, since a thread that waits in native code has it too. */
-static void set_state(struct introduction *thread, struct span word) {
-    if (span_starts(word, "BLOCKED"))
-        thread->wait.kind = TRACEMILL_WAIT_LOCK;
-    else if (span_contains(word, "(sleeping)"))
-        thread->wait.kind = TRACEMILL_WAIT_SLEEP;
-    else if (span_contains(word, "WAITING"))
-        thread->flags |= DETAIL_WAITING;
-}
-
 static bool take_threads_line(struct reader *reader, struct span line) {
     static const char *const others[] = {
         "| ", "kernel: ", "[0x", "Locked ownable", "Number of locked", NULL};
@@ -171,7 +175,7 @@ static bool take_threads_line(struct reader *reader, struct span line) {
     if (span_take(&line, "- "))
         take_lock_line(reader, span_trim(line));
     else if (span_take(&line, "java.lang.Thread.State: "))
-        set_state(thread, line);
+        take_state(line, &thread->wait.kind, &thread->flags);
     else if (!span_starts(line, "| ") || !take_id(line, "sysTid=", &thread->thread.tid))
         return span_starts_any(line, others);
     return true;

@@ -78,10 +78,11 @@ static void parse_frame(struct span text, struct parsed_frame *frame) {
     for (const char *const *tag = tags; *tag; tag++)
         span_take_suffix(&text, *tag);
     bool has_position = span_split_last(text, " at ", &name, &place) && !span_contains(place, ")");
-    if (has_position) {
-        frame_text_set_position(&frame->text, place);
-        text = name;
+    if (has_position && !frame_text_set_position(&frame->text, place)) {
+        frame->text.file.size = 0;
+        frame->form = FRAME_OPEN;
     }
+    text = has_position ? name : text;
     frame_take_offset(&text, &offset);
     if (span_split(text, "`", &frame->text.library, &text))
         parse_function(text, frame, has_position);

@@ -32,12 +32,28 @@ static void parse_frame(struct span text, struct parsed_frame *frame) {
         frame->form == FRAME_WHOLE && (has_in || !has_address || frame->text.build_id.size);
 }
 
+/* "==7==", or with log_exe_name "==program==7==". ThreadSanitizer has "(pid=7)" further on. */
+static uint64_t take_pid(struct span *line) {
+    uint64_t pid = UNKNOWN;
+    struct span rest = *line;
+    while (span_split(rest, "==", NULL, &rest)) {
+        struct span after = rest;
+        uint64_t number = 0;
+        if (span_take_decimal(&after, &number) && span_take(&after, "==")) {
+            *line = span_trim(after);
+            return number;
+        }
+    }
+    if (span_starts(*line, "WARNING: ") && span_split(*line, " (pid=", NULL, &rest))
+        span_take_decimal(&rest, &pid);
+    else if (span_split(*line, "==ERROR: ", NULL, &rest)) /* a person took the number out */
+        *line = span_after(*line, line->size - rest.size - strlen("ERROR: "));
+    return pid;
+}
+
 /* What ends the program: "SEGV", "heap-use-after-free". Empty for any other line. */
 static struct span fatal_error(struct span line) {
     struct span tool;
-    if (span_split(line, "==", NULL, &line)) /* around the process's id */
-        span_split(line, "==", NULL, &line);
-    span_take_blanks(&line);
     bool is_error = span_take(&line, "ERROR: ") || span_starts(line, "WARNING: MemorySanitizer");
     if (!is_error || !span_split(line, ": ", &tool, &line))
         return span_of("");
@@ -104,10 +120,13 @@ static bool take_thread(struct reader *reader, struct span line) {
 
 static bool take_notice(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
-    struct span error = fatal_error(line);
-    if (error.size || span_starts(line, "WARNING: ThreadSanitizer: ")) {
+    struct span message = line;
+    uint64_t pid = take_pid(&message);
+    struct span error = fatal_error(message);
+    if (error.size || span_starts(message, "WARNING: ThreadSanitizer: ")) {
         if (dump->dialect == &sanitizer_dialect)
             dump_end_session(reader);
+        dump_start_process(reader, &sanitizer_dialect, pid);
         dump_introduce(reader, &sanitizer_dialect);
         if (error.size)
             dump_announce_crash(reader, &sanitizer_dialect, signal_for(error));
