@@ -33,6 +33,7 @@ const struct reader_format *const reader_formats[] = {
     &tombstone_reader,
     &apple_reader,
     &backtrace_symbols_reader,
+    &glog_reader,
     &go_reader,
     &java_reader,
     &esp_idf_reader,

@@ -111,6 +111,7 @@ class Crashes(DumpCase):
             ("apple", [0, 1], "SIGSEGV"),
             ("chromium", [1], "SIGABRT"),
             ("backtrace-symbols", [1], "SIGSEGV"),
+            ("glog", [1], "SIGSEGV"),
             ("goroutines", [1, 0], "panic"),
             ("java", [0, 0], None),
         ):
@@ -368,9 +369,41 @@ class Layouts(DumpCase):
                 self.check(text, [stack], ("truncated", 2))
                 self.assertNotIn(part, self.samples[0]["frames"][-1])
         self.check(android.replace("40  /data/ap", "40  /bin/loom"), ["f ?"])
-        self.check('"a" Id=7\n\tat a.B.c(B.java:1)\n\ta', ["a.B.c ..."], ("truncated", 3))
         self.check("#0  0x1010 in ???\n#1  0x1020 in ?", ["? ? ..."], ("truncated", 2))
         self.assertNotIn("function", self.samples[0]["frames"][1])
+
+    def test_a_text_that_ends_early_in_a_frame_with_no_number(self):
+        for stack, start in (
+            ('"a" Id=7\n\tat a.f(B.java:1)\n', "\ta"),
+            ("goroutine 1 [running]:\na.f()\n\t/a.go:1 +0x1\n", "example.org/lo"),
+            ("/bin/loom(a.f+0x2a)[0x55d0c0a01240]\n", "/lib/x86_64-"),
+            ("0   Loom  0x100a12345 a.f + 5\n", "1   Lo"),
+            ("    @     0x55d0c0a01290 a.f\n", "    @  "),
+        ):
+            with self.subTest(stack):
+                self.check(stack + start, ["a.f ..."], ("truncated", stack.count("\n") + 1))
+                self.check(stack + "```", ["a.f"])
+
+    def test_abseil_has_sizes_and_starts_with_the_program_counter(self):
+        self.check(
+            "*** SIGABRT received at time=1773046800 on cpu 1 ***\n"
+            "PC: @     0x7f10aa28aeec  (unknown)  raise\n"
+            "    @     0x7f10aa23c050       3312  (unknown)\n"
+            "    @     0x55d0c0a01240         48  (anonymous namespace)::wind()\n"
+            "    @ ... and at least 5 more frames\n",
+            ["raise ? (anonymous namespace)::wind() ..."],
+        )
+        self.assertEqual(self.column("crashed"), [True])
+
+    def test_remarks_after_a_frame(self):
+        self.check("#0  0x00001010 in f () from /lib/liba.so.6 <-- it crashes here\n", ["f"])
+        self.assertEqual(self.samples[0]["frames"][0]["module"], "liba.so.6")
+        self.check("0   Loom  0x100a12345 0x100a00000 + 0x12345\t// wind + 0x8\n", ["wind"])
+
+    def test_a_line_about_a_lock_that_markdown_made_a_bullet(self):
+        stack = "at a.B.c(B.java:1)\n\n*   waiting to lock <0x69> (a a.L)\n    at a.B.d(B.java:2)\n"
+        self.check(f'"a" Id=7\n{stack}', ["a.B.c a.B.d"])
+        self.assertEqual(self.column("wait"), [{"kind": "lock", "object": "a.L 0x69"}])
 
     def test_another_processes_words_inside_a_frame_are_no_name(self):
         text = "Received signal 6\n#0 0x10 f()\n#1 0x20 Received signal 6\n#2 0x30 g()\n"

@@ -18,6 +18,7 @@ DUMPS = {
     "dumps/chromium.txt": NUMBERED,
     "dumps/apple.txt": r"^\d+ ",
     "dumps/backtrace-symbols.txt": r"^/",
+    "dumps/glog.txt": r"^ +@",
     "dumps/goroutines.txt": r"^(main|sync)\.",
     "dumps/java.txt": r"^\tat ",
     "dumps/info-threads.txt": r"LWP",

@@ -105,7 +105,18 @@ void frame_set_name(struct frame_text *frame, struct span name) {
     frame->function = is_unknown(name) ? span_of("") : span_trim(name);
 }
 
+/* A person may write a remark after a shared library. */
+static struct span without_remark(struct span path) {
+    struct span rest;
+    if (!span_split_last(path, ".so", NULL, &rest) || span_contains(rest, "/"))
+        return path;
+    while (rest.size && (rest.data[0] == '.' || is_digit(rest.data[0])))
+        rest = span_after(rest, 1);
+    return span_starts(rest, " ") ? span_first(path, path.size - rest.size) : path;
+}
+
 void frame_set_library(struct frame_text *frame, struct span path) {
+    path = without_remark(path);
     while (span_take_suffix(&path, "`"))
         continue;
     frame->library = is_unknown(path) ? span_of("") : path;

@@ -37,11 +37,18 @@ void dump_take_command(struct reader *reader, struct span command) {
     dump->follows_missing_stack = false;
 }
 
+static bool is_start_of_frame(const struct stack_dump *dump, struct span line) {
+    return span_is(line, "#") || span_is(line, "frame #") ||
+           (dump->stack.frames.count && !dump->stray_line && !dump->blank_lines &&
+            dump->dialect->starts_line_frame && dump->dialect->starts_line_frame(line));
+}
+
 static bool take_common_notice(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
     uint64_t time_ns = 0;
-    if (reader->lines.unterminated && (span_is(line, "#") || span_is(line, "frame #"))) {
+    if (reader->lines.unterminated && is_start_of_frame(dump, line)) {
         report_cut_frame(reader, open_stack_next_level(&dump->stack), reader->lines.number);
+        dump->stack.is_partial = true;
     } else if (line_is_omission(line)) {
         dump->stack.is_partial = true;
     } else if (sample_parse_stamp(line, &time_ns)) {

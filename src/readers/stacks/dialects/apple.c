@@ -43,6 +43,7 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
     enum { FEWEST_DIGITS = 4 };
     struct frame_text *text = &frame->text;
     struct span position;
+    struct span comment;
     uint64_t base = 0;
     uint64_t offset = 0;
     if (!span_take_decimal(&line, &frame->level) || !span_take_blanks(&line) ||
@@ -50,6 +51,9 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
         (frame->address_digits < FEWEST_DIGITS && text->library.size))
         return;
     span_take_suffix(&line, " [inlined]");
+    if (span_split(line, "// ", &line, &comment)) /* in which some reporters name the frame */
+        frame_set_name(text, comment);
+    line = span_trim(line);
     struct span rest = line;
     struct frame_text placed = *text;
     if (span_take_last_group(&rest, &position) && frame_text_set_position(&placed, position)) {
@@ -65,9 +69,14 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
     if (span_to_address(line, &base) || span_is(line, "0") || span_equal(line, text->library)) {
         text->offset = offset;
         text->has_offset = has_offset && (!base || base + offset == text->address);
-    } else {
+    } else if (!text->function.size) {
         frame_set_rest_as_name(frame, line);
     }
+}
+
+static bool starts_line_frame(struct span line) {
+    uint64_t level = 0;
+    return span_take_decimal(&line, &level) && (!line.size || span_starts(line, "  "));
 }
 
 /* What follows "::" or "name:". A queue is no thread's name. */
@@ -110,6 +119,7 @@ static bool take_notice(struct reader *reader, struct span line) {
 
 static const struct dialect apple_dialect = {
     .parse_line = parse_line,
+    .starts_line_frame = starts_line_frame,
     .parse_header = parse_header,
     .header_starts = "T",
     .take_notice = take_notice,

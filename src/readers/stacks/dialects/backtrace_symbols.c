@@ -60,6 +60,10 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
         frame->form = FRAME_WHOLE;
 }
 
+static bool starts_line_frame(struct span line) {
+    return span_contains(line, "/") && is_path(line);
+}
+
 static void parse_frame(struct span text, struct parsed_frame *frame) {
     parse_line(text, frame);
     if (frame->form != FRAME_WHOLE || !frame->is_telling)
@@ -82,6 +86,7 @@ static bool take_notice(struct reader *reader, struct span line) {
 static const struct dialect backtrace_symbols_dialect = {
     .parse_frame = parse_frame,
     .parse_line = parse_line,
+    .starts_line_frame = starts_line_frame,
     .take_notice = take_notice,
 };
 

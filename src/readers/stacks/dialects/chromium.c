@@ -45,7 +45,8 @@ static bool take_notice(struct reader *reader, struct span line) {
         return true;
     }
     bool has_signal = span_take(&line, "Received signal ") && line.size && is_digit(line.data[0]);
-    if (!has_signal && !(span_starts(line, "[") && span_contains(line, ":FATAL:")))
+    if (!has_signal && !(span_starts(line, "[") && span_contains(line, ":FATAL:")) &&
+        !span_starts(line, "# Fatal error in "))
         return false;
     struct span signal = span_contains(line, " BUS_") ? span_of("SIGBUS") : crash_signal_in(line);
     dump_introduce(reader, &chromium_dialect);

@@ -34,6 +34,11 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
         frame->text.function = name;
 }
 
+static bool starts_line_frame(struct span line) {
+    return is_letter(line.data[0]) && !span_contains(line, " ") &&
+           (span_contains(line, ".") || span_contains(line, "/"));
+}
+
 /* "FILE:LINE +0x70 fp=0x..." */
 static struct span position_in(struct span line) {
     struct frame_text frame;
@@ -130,6 +135,7 @@ static enum score score_notice(struct span line) {
 
 static const struct dialect go_dialect = {
     .parse_line = parse_line,
+    .starts_line_frame = starts_line_frame,
     .take_row = take_row,
     .parse_header = parse_header,
     .header_starts = "g",

@@ -51,7 +51,7 @@ static void parse_forced(struct span line, struct parsed_frame *frame) {
 static void parse_line(struct span line, struct parsed_frame *frame) {
     struct span name;
     struct span place = span_of("");
-    if (span_is(line, "a") || span_is(line, "at"))
+    if (span_is(line, "at"))
         frame->form = FRAME_OPEN;
     if (!span_take(&line, "at ")) {
         if (span_take(&line, "- "))
@@ -71,6 +71,10 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
         frame->text = (struct frame_text){0};
     if (has_place)
         frame->text.function = without_module(name);
+}
+
+static bool starts_line_frame(struct span line) {
+    return span_is(line, "a") || span_starts(line, "at ");
 }
 
 static bool take_id(struct span line, const char *key, uint64_t *id) {
@@ -172,7 +176,7 @@ static bool take_threads_line(struct reader *reader, struct span line) {
     static const char *const others[] = {
         "| ", "kernel: ", "[0x", "Locked ownable", "Number of locked", NULL};
     struct introduction *thread = &((struct stack_dump *)reader->state)->introduction;
-    if (span_take(&line, "- "))
+    if (frame_take_star(&line)) /* Markdown takes its dash for a bullet */
         take_lock_line(reader, span_trim(line));
     else if (span_take(&line, "java.lang.Thread.State: "))
         take_state(line, &thread->wait.kind, &thread->flags);
@@ -231,13 +235,14 @@ static bool take_notice(struct reader *reader, struct span line) {
     return (dump->introduction.dialect == &java_dialect && dump->introduction.header_line &&
             take_threads_line(reader, line)) ||
            (dump->dialect == &java_dialect && dump->stack.frames.count &&
-            span_starts(line, "- ")) ||
+            frame_take_star(&(struct span){line.data, line.size})) ||
            take_exception(reader, line);
 }
 
 static const struct dialect java_dialect = {
     .parse_frame = android_parse_frame,
     .parse_line = parse_line,
+    .starts_line_frame = starts_line_frame,
     .parse_header = parse_header,
     .header_starts = "\"T",
     .take_notice = take_notice,
