@@ -34,6 +34,7 @@ const struct reader_format *const reader_formats[] = {
     &apple_reader,
     &backtrace_symbols_reader,
     &glog_reader,
+    &forrtl_reader,
     &go_reader,
     &java_reader,
     &esp_idf_reader,

@@ -5,10 +5,10 @@
 
 extern const struct reader_format gdb_reader, mi_log_reader, eu_stack_reader, coredump_reader,
     lldb_reader, sanitizer_reader, chromium_reader, tombstone_reader, apple_reader,
-    backtrace_symbols_reader, glog_reader, go_reader, java_reader, cortex_m_reader, esp_idf_reader,
-    wallclock_reader, uftrace_reader, folded_reader, perf_script_reader, perf_data_reader,
-    pprof_reader, gmon_reader, tmill_reader, addresses_reader, swo_reader, uftrace_folder_reader,
-    gperftools_reader, pprof_text_reader, core_reader;
+    backtrace_symbols_reader, glog_reader, forrtl_reader, go_reader, java_reader, cortex_m_reader,
+    esp_idf_reader, wallclock_reader, uftrace_reader, folded_reader, perf_script_reader,
+    perf_data_reader, pprof_reader, gmon_reader, tmill_reader, addresses_reader, swo_reader,
+    uftrace_folder_reader, gperftools_reader, pprof_text_reader, core_reader;
 
 /* Ends in NULL. */
 extern const struct reader_format *const reader_formats[];

@@ -6,6 +6,7 @@ from tests.support import DATA, of_type
 LISTING = (DATA / "dumps/info-threads.txt").read_text()
 JAVA = (DATA / "dumps/java.txt").read_text()
 FORTRAN = (DATA / "dumps/gfortran.txt").read_text()
+GAVE_UP = "Error termination. Backtrace"
 RAW = "Backtrace: 0x400d10a2:0x3ffb5e10 0x400d1121:0x3ffb5e30\n"
 
 
@@ -81,6 +82,15 @@ class Threads(DumpCase):
         self.assertEqual(self.column("tid"), [70, 0, 80, 0])
         self.assertEqual(self.column("thread"), ["spin", None] * 2)
 
+    def test_androids_threads_with_no_stack_are_gaps_and_all_have_the_process(self):
+        self.check(
+            '----- pid 6 at 2026-03-09 -----\n"a" sysTid=7 nice=0 sched=0/0\n\n'
+            '"b" prio=5 tid=1 NATIVE\n| sysTid=8 nice=0\nat a.B.c(B.java:1)\n',
+            ["a.B.c"],
+            ("gap", 2),
+        )
+        self.assert_holds(self.samples, [{"pid": 6, "tid": 8}])
+
     def test_ios_names_a_thread_before_its_header(self):
         frame = "0   Loom  0x0000000100002051 main + 650\n"
         self.check(
@@ -112,6 +122,7 @@ class Crashes(DumpCase):
             ("chromium", [1], "SIGABRT"),
             ("backtrace-symbols", [1], "SIGSEGV"),
             ("glog", [1], "SIGSEGV"),
+            ("forrtl", [1], "SIGSEGV"),
             ("goroutines", [1, 0], "panic"),
             ("java", [0, 0], None),
         ):
@@ -169,6 +180,25 @@ class Crashes(DumpCase):
             self.assertEqual(self.column("pid"), [pid])
         self.check(f"WARNING: ThreadSanitizer: data race (pid=8)\n{stack}", ["f"])
         self.assertEqual(self.column("pid"), [8])
+
+    def test_redis_shows_one_frame_first_and_stars_the_thread(self):
+        frame = "./redis-server *:6379({}+0x28)[0x401010]\n"
+        start = f"# Redis crashed by signal: 11\nEIP:\n{frame.format('f')}\n"
+        own, other = frame.format("f") + frame.format("main"), frame.format("rest")
+        self.check_crash(f"{start}Backtrace:\n{own}", [1], "SIGSEGV")
+        text = f"{start}6 redis-server\n{other}\n7 io_thd_1 *\n{own}"
+        self.check_crash(text, [0, 1], "SIGSEGV")
+        self.check(text, ["rest", "f main"])
+        self.assert_holds(self.samples, [{"tid": 6}, {"tid": 7, "thread": "io_thd_1"}])
+
+    def test_fortran(self):
+        self.check_crash(FORTRAN.replace("Backtrace for this error", GAVE_UP), [1], None)
+        intel = (DATA / "dumps/forrtl.txt").read_text()
+        self.check(intel, ["? cloth_mp_weave_ MAIN__ __libc_start_main"])
+        frame = {"address": "0x401240", "module": "loom", "file": "cloth.f90", "line": 14}
+        self.assert_holds(self.samples[0]["frames"][1:2], [frame])
+        killed = "forrtl: error (78): process killed (SIGTERM)\n" + intel.split("\n", 1)[1]
+        self.check_crash(killed, [0], None)
 
     def test_go_gives_a_signal_by_name_or_by_number(self):
         goroutine = "goroutine 1 [running]:\nmain.main()\n\t/a.go:1 +0x1\n"
@@ -339,6 +369,9 @@ class Layouts(DumpCase):
             "mill *:6379(main+0x4)[0x401200]\n",
             ["f ? main"],
         )
+        self.assertEqual(self.samples[0]["frames"][0]["module"], "mill")
+        self.check("postgres: a b [local] SELECT(f+0x28)[0x401010]\n", ["f"])
+        self.assertEqual(self.samples[0]["frames"][0]["module"], "postgres")
         self.check(
             "0   ???   000000000000000000 0 + 0\n1   Loom  0x100a12345 main + 5\n", ["? main"]
         )
@@ -361,6 +394,7 @@ class Layouts(DumpCase):
         apple = "0   Loom  0x100a12345 f + 5\n1   Loom  0x100a1"
         for text, stack, part in (
             (f"{lldb}a.so`g + 2 at Loom.cp", "f g ...", "file"),
+            (f"{lldb}a.so`spi", "f ? ...", "function"),
             (f"{lldb}libloom.so.1", "f ? ...", "module"),
             (android, "f ? ...", "module"),
             (apple, "f ...", None),

@@ -19,6 +19,7 @@ DUMPS = {
     "dumps/apple.txt": r"^\d+ ",
     "dumps/backtrace-symbols.txt": r"^/",
     "dumps/glog.txt": r"^ +@",
+    "dumps/forrtl.txt": r" 0000",
     "dumps/goroutines.txt": r"^(main|sync)\.",
     "dumps/java.txt": r"^\tat ",
     "dumps/info-threads.txt": r"LWP",

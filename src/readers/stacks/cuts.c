@@ -51,6 +51,7 @@ static bool repair(struct stack_dump *dump, bool is_last) {
     struct span text = buffer_span(&pending->text);
     bool dangles = !parsed->has_arguments && (ends_in_dangling_word(text) ||
                                               span_ends(text, " + 0x") || span_ends(text, " in ?"));
+    dangles |= is_last && pending->level && parsed->ends_in_name && parsed->text.function.size;
     if (dangles)
         parsed->text.function.size = 0;
     return parsed->form == FRAME_OPEN || parsed->form == FRAME_NONE || dangles;

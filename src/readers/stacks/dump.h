@@ -72,8 +72,9 @@ struct stack_dump {
     struct introduction introduction;
     struct open_stack stack;
     struct pending_frame pending;
-    uint64_t stray_line; /* the first since the latest frame that belongs to no stack, or 0 */
-    size_t blank_lines;  /* since that frame */
+    uint64_t stray_line;    /* the first since the latest frame that belongs to no stack, or 0 */
+    size_t blank_lines;     /* since that frame */
+    uint64_t repeated_line; /* the latest that is known to repeat a frame of another stack, or 0 */
     bool follows_missing_stack;
 
     /* What the text has said of the next stacks. */
@@ -130,7 +131,8 @@ void dump_announce_crash(struct reader *reader, const struct dialect *dialect, s
 /* A stack starts, of the dialect that is now the dump's. It takes any crash that is due. */
 void dump_start_stack(struct reader *reader);
 
-/* The next threads of that dialect are of this process, and the program has run since the last. */
+/* The next threads of that dialect are of this process, and the program has
+ * run since the last. */
 void dump_start_process(struct reader *reader, const struct dialect *dialect, uint64_t pid);
 
 /* The first chooses another thread. The second says which one has been chosen all along. */

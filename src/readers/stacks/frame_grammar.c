@@ -224,6 +224,13 @@ bool frame_has_open_group(struct span text) {
     return span_split_last(text, "(", NULL, &last) && !span_contains(last, ")");
 }
 
+bool frame_may_be_path(struct span text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (strchr(" \t:[]|<>=\"", text.data[i]))
+            return false;
+    return true;
+}
+
 /* As a name would if stray text after the module hid where that ends. */
 static bool holds_module(struct span name) {
     return span_contains(name, "+0x") || span_contains(name, "+ 0x") || span_contains(name, " (/");

@@ -27,6 +27,7 @@ struct parsed_frame {
     bool is_full;         /* it shows that a bare frame in its stack was cut short */
     bool is_bare_by_rule; /* so this one was not */
     bool has_arguments, ends_in_address;
+    bool ends_in_name;         /* in a dialect that has an offset or a position after a caller's */
     bool has_doubtful_library; /* it may be the start of a source file's path */
     size_t address_digits;
 };
@@ -98,3 +99,6 @@ void frame_set_place(struct parsed_frame *frame, struct span place);
 void frame_set_rest_as_name(struct parsed_frame *frame, struct span rest);
 
 bool frame_has_open_group(struct span text);
+
+/* Whether it has none of the punctuation of a logger's prefix. */
+bool frame_may_be_path(struct span text);

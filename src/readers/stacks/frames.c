@@ -199,6 +199,8 @@ static bool is_more_of_stack(const struct stack_dump *dump) {
 bool dump_start_line_frame(struct reader *reader, struct span line, size_t indent) {
     struct stack_dump *dump = reader->state;
     struct pending_frame *pending = &dump->pending;
+    if (reader->lines.number == dump->repeated_line)
+        return true;
     pending->level = pending->parsed.level;
     pending->indent = indent;
     if (!is_more_of_stack(dump) && (!pending->is_tentative || pending->dialect == dump->dialect))

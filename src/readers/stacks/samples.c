@@ -121,7 +121,9 @@ void dump_introduce_thread(struct reader *reader, const struct dialect *dialect,
     introduction->wait.holder = UNKNOWN;
     introduction->thread = *thread;
     introduction->thread.name = pool_span(tables_string(reader->tables, thread->name));
-    if (thread->pid == UNKNOWN && dump->process.dialect == dialect)
+    const struct dialect *owner = dump->process.dialect;
+    if (thread->pid == UNKNOWN &&
+        (owner == dialect || (owner && owner->is_androids && dialect->is_androids)))
         introduction->thread.pid = dump->process.pid;
 }
 

@@ -58,7 +58,7 @@ static bool parse_header(struct span line, struct thread_header *header) {
     struct target_id *id = &header->id;
     if (span_take(&line, "\""))
         return span_split_last(line, "\" sysTid=", &id->name, &line) &&
-               span_to_decimal(line, &id->tid);
+               span_take_decimal(&line, &id->tid) && (!line.size || span_starts(line, " nice="));
     if (!span_take(&line, "pid: ") || !span_take_decimal(&line, &id->pid) ||
         !span_split(line, ", tid: ", NULL, &line) || !span_take_decimal(&line, &id->tid) ||
         !span_split(line, " >>> ", &line, NULL))
@@ -68,15 +68,11 @@ static bool parse_header(struct span line, struct thread_header *header) {
     return true;
 }
 
-bool android_parse_process(struct span line, uint64_t *pid) {
-    return span_take(&line, "----- pid ") && span_take_decimal(&line, pid);
-}
-
 /* "signal 11 (SIGSEGV), code 1" follows the header, and the log has it before. Other signals only
  * ask for a dump. */
 static bool take_notice(struct reader *reader, struct span line) {
     uint64_t number = 0;
-    if (android_parse_process(line, &number)) {
+    if (span_take(&line, "----- pid ") && span_take_decimal(&line, &number)) {
         dump_start_process(reader, &tombstone_dialect, number);
         return true;
     }
@@ -96,6 +92,7 @@ static const struct dialect tombstone_dialect = {
     .parse_header = parse_header,
     .header_starts = "p\"",
     .take_notice = take_notice,
+    .is_androids = true,
 };
 
 DIALECT_FORMAT(tombstone, "tombstone", "Android's native stacks", "#", ">>> ", "pc ", "sysTid=");

@@ -9,12 +9,19 @@
 
 static const struct dialect backtrace_symbols_dialect;
 
-/* Whether it can be a path, and has none of a prefix's punctuation. */
-static bool is_path(struct span text) {
-    for (size_t i = 0; i < text.size; i++)
-        if (strchr(" \t:[]|<>=\"", text.data[i]))
-            return false;
-    return true;
+/* A server's title stands in place of its path: "redis-server *:6379", "postgres: checkpointer". */
+static struct span program_in(struct span title) {
+    struct span rest = title;
+    struct span program = span_take_word(&rest);
+    struct span port;
+    uint64_t number = 0;
+    if (span_is(program, "postgres:") || span_is(program, "nginx:"))
+        return span_contains(rest, "/") ? title : span_first(program, program.size - 1);
+    bool has_port =
+        span_split_last(span_take_word(&rest), ":", NULL, &port) && span_to_decimal(port, &number);
+    return has_port && (!rest.size || span_is(rest, "[cluster]") || span_is(rest, "[sentinel]"))
+               ? program
+               : title;
 }
 
 /* With no name, the offset is in the module. */
@@ -41,7 +48,7 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
                        span_to_address(address, &frame->text.address);
     if (!has_address) { /* a line that is cut */
         bool has_group = span_split(line, "(", &path, &inside);
-        if (has_group && span_contains(path, "/") && is_path(path)) {
+        if (has_group && span_contains(path, "/") && frame_may_be_path(path)) {
             frame->text.library = path;
             frame->form = FRAME_OPEN;
         }
@@ -49,19 +56,19 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
     }
     bool is_apart = span_take_suffix(&place, " ");
     bool has_group = span_split(place, "(", &path, &inside) && span_take_suffix(&inside, ")");
-    frame->text.library = has_group ? path : place;
+    frame->text.library = program_in(has_group ? path : place);
     frame->text.has_address = true;
     frame->is_telling = has_group || span_contains(place, "/");
     bool is_frame = has_group           ? path.size && parse_place(inside, &frame->text)
                     : frame->is_telling ? true
                                         : !(is_apart && place.size) && !span_contains(place, "(") &&
                                               address.size >= strlen("0x") + FEWEST_DIGITS_ALONE;
-    if (is_frame && is_path(frame->text.library))
+    if (is_frame && frame_may_be_path(frame->text.library))
         frame->form = FRAME_WHOLE;
 }
 
 static bool starts_line_frame(struct span line) {
-    return span_contains(line, "/") && is_path(line);
+    return span_contains(line, "/") && frame_may_be_path(line);
 }
 
 static void parse_frame(struct span text, struct parsed_frame *frame) {
@@ -70,15 +77,37 @@ static void parse_frame(struct span text, struct parsed_frame *frame) {
         *frame = (struct parsed_frame){.level = UNKNOWN};
 }
 
+/* Redis heads each stack with "7 NAME", and with " *" after that if the thread crashed. */
+static bool take_redis_thread(struct reader *reader, struct span line) {
+    struct stack_dump *dump = reader->state;
+    struct target_id thread = NO_TARGET_ID;
+    bool has_crashed = span_take_suffix(&line, " *");
+    if (!dump->repeated_line || !span_take_decimal(&line, &thread.tid) ||
+        !span_take_blanks(&line) || !line.size || !is_letter(line.data[0]) ||
+        span_contains(line, " "))
+        return false;
+    thread.name = line;
+    dump_introduce_thread(reader, &backtrace_symbols_dialect, &thread);
+    dump->crash.is_due = has_crashed;
+    return true;
+}
+
 /* Each program has its own words: "got signal 11", "caught SIGSEGV", "signal: 6". */
 static bool take_notice(struct reader *reader, struct span line) {
+    struct stack_dump *dump = reader->state;
     struct span rest;
+    if (span_is(line, "EIP:")) { /* Redis then shows one frame of the stack to come */
+        dump->repeated_line = reader->lines.number + 1;
+        return true;
+    }
+    if (take_redis_thread(reader, line))
+        return true;
     if (!span_split(line, "ignal", NULL, &rest) && !span_split(line, "aught ", NULL, &rest))
         return false;
     while (rest.size && strchr(" :=(", rest.data[0]))
         rest = span_after(rest, 1);
     struct span signal = crash_signal_in(rest);
-    if (signal.size && !((struct stack_dump *)reader->state)->crash.is_due)
+    if (signal.size && !dump->crash.is_due)
         dump_announce_crash(reader, &backtrace_symbols_dialect, signal);
     return false; /* the line may be a prefix and a record too */
 }

@@ -177,6 +177,10 @@ static bool take_handlers_line(struct reader *reader, struct span line) {
         bool has_crashed = latest && latest->kind == HELD_FATAL_SIGNAL;
         dump->held.stop++;
         dump->introduction.flags = has_crashed ? DETAIL_CRASHED : 0;
+    } else if (span_is(line, "Error termination. Backtrace:")) {
+        dump_introduce_thread(reader, &gdb_dialect, &(struct target_id)NO_TARGET_ID);
+        dump->held.stop++;
+        dump->introduction.flags = DETAIL_CRASHED;
     } else if (span_starts(line, "Application: ") && span_split(line, "signal: ", NULL, &line)) {
         buffer_set(&dump->crash.signal, crash_signal_in(line));
     } else if (span_starts(line, "=") && span_contains(line, " CURRENT THREAD STACK ")) {

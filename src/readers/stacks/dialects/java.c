@@ -223,9 +223,8 @@ static bool take_exception(struct reader *reader, struct span line) {
 
 static bool take_notice(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
-    uint64_t pid = UNKNOWN;
-    if (span_starts(line, "Full thread dump ") || android_parse_process(line, &pid)) {
-        dump_start_process(reader, &java_dialect, pid);
+    if (span_starts(line, "Full thread dump ")) {
+        dump_start_process(reader, &java_dialect, UNKNOWN);
         return true;
     }
     if (span_starts(line, "... ") && (span_ends(line, " more") || span_ends(line, " omitted"))) {
@@ -246,6 +245,7 @@ static const struct dialect java_dialect = {
     .parse_header = parse_header,
     .header_starts = "\"T",
     .take_notice = take_notice,
+    .is_androids = true,
     .needs_introduction = true,
 };
 

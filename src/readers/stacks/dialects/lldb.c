@@ -83,7 +83,7 @@ static void parse_frame(struct span text, struct parsed_frame *frame) {
         frame->form = FRAME_OPEN;
     }
     text = has_position ? name : text;
-    frame_take_offset(&text, &offset);
+    frame->ends_in_name = !frame_take_offset(&text, &offset) && !has_position;
     if (span_split(text, "`", &frame->text.library, &text))
         parse_function(text, frame, has_position);
     else
