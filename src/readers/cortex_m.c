@@ -8,7 +8,7 @@
 
 #define FAULTING_INSTRUCTION "Faulting instruction address" /* as Zephyr has it */
 
-enum { LINES_BETWEEN_REGISTERS = 12, LINES_AFTER_CAUSE = 40 };
+enum { LINES_BETWEEN_REGISTERS = 12, LINES_AFTER_CAUSE = 40, LINES_BETWEEN_CAUSES = 6 };
 
 enum register_kind { NO_REGISTER, PC, LR, XPSR, FAULT_STATUS, REGISTER_KINDS };
 
@@ -124,7 +124,7 @@ static bool end_fault(struct reader *reader) {
     return true;
 }
 
-/* The first cause stands, unless it is the fault that any other may escalate to. */
+/* The first cause stands, unless any other may escalate to it, or it was an earlier fault's. */
 static void take_cause(struct reader *reader, struct span line) {
     struct fault *fault = reader->state;
     const char *cause = cause_in(line);
@@ -132,7 +132,9 @@ static void take_cause(struct reader *reader, struct span line) {
         return;
     if (fault->has[PC] && (fault->has[XPSR] || fault->names_instruction) && fault->cause)
         end_fault(reader);
-    if (!fault->cause || !strcmp(fault->cause, "HardFault"))
+    bool is_stale =
+        !fault->register_line && reader->lines.number > fault->cause_line + LINES_BETWEEN_CAUSES;
+    if (!fault->cause || is_stale || !strcmp(fault->cause, "HardFault"))
         fault->cause = cause;
     fault->cause_line = reader->lines.number;
 }

@@ -191,6 +191,13 @@ class Crashes(DumpCase):
         self.check(text, ["rest", "f main"])
         self.assert_holds(self.samples, [{"tid": 6}, {"tid": 7, "thread": "io_thd_1"}])
 
+    def test_a_handlers_own_words_before_a_stack_of_macos(self):
+        self.check_crash("Error: signal 6:\n0   Loom  0x100a12345 f + 5\n", [1], "SIGABRT")
+
+    def test_the_cause_of_a_fault_that_printed_no_registers_is_not_the_nexts(self):
+        again = "** BUS FAULT **\nFaulting instruction address (r15/pc): 0x00001010\n"
+        self.check_crash("** USAGE FAULT **\n" + "booting\n" * 8 + again, [1], "BusFault")
+
     def test_fortran(self):
         self.check_crash(FORTRAN.replace("Backtrace for this error", GAVE_UP), [1], None)
         intel = (DATA / "dumps/forrtl.txt").read_text()
@@ -397,6 +404,8 @@ class Layouts(DumpCase):
             (f"{lldb}a.so`spi", "f ? ...", "function"),
             (f"{lldb}libloom.so.1", "f ? ...", "module"),
             (android, "f ? ...", "module"),
+            (android[: -len("40  /data/ap")], "f ...", None),
+            ("#0 0x10 in f /src/a.c:1\n#1 0x20 in g /sr", "f g ...", "file"),
             (apple, "f ...", None),
         ):
             with self.subTest(text):
@@ -442,6 +451,17 @@ class Layouts(DumpCase):
     def test_another_processes_words_inside_a_frame_are_no_name(self):
         text = "Received signal 6\n#0 0x10 f()\n#1 0x20 Received signal 6\n#2 0x30 g()\n"
         self.check(text, ["f() ? g()"], ("corrupt", 3))
+
+    def test_what_else_markdown_does_to_a_frame(self):
+        self.check("# 0  0x00001010 in f () at a.c:1\n# 1  g () at a.c:2\n# 2 notes\n", ["f g"])
+        self.check("\\#0  0x00001010 in f \\(a=1\\,\nb=2\\) at my\\_a\\.c&#8203;:4\n", ["f"])
+        self.assert_holds(self.samples[0]["frames"], [{"file": "my_a.c", "line": 4}])
+        self.check("#00 pc 0000902c  /lib/[liba.so](http://liba.so/) (f+1)\n", ["f"])
+        self.assertEqual(self.samples[0]["frames"][0]["module"], "liba.so")
+
+    def test_a_frame_in_a_layout_that_its_user_gave_lldb_is_a_finding(self):
+        text = "frame #0: 0x10 a`f + 4\n\nframe #0    f     0x0000000010 a at a.c:1\n"
+        self.check(text, ["f"], ("corrupt", 3))
 
     def test_an_unknown_position_is_no_part_of_a_name(self):
         self.check("#0 0x10 in f ??:?\n#1 0x20 in g ??:0\n#2 0x30 in h :? (a+0x1)\n", ["f g h"])

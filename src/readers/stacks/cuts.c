@@ -49,6 +49,12 @@ static bool repair(struct stack_dump *dump, bool is_last) {
         return true;
     }
     struct span text = buffer_span(&pending->text);
+    struct span file = parsed->text.file;
+    if (is_last && file.size && file.data + file.size == text.data + text.size &&
+        !span_contains(span_base_name(file), ".")) {
+        parsed->text.file.size = 0;
+        return true;
+    }
     bool dangles = !parsed->has_arguments && (ends_in_dangling_word(text) ||
                                               span_ends(text, " + 0x") || span_ends(text, " in ?"));
     dangles |= is_last && pending->level && parsed->ends_in_name && parsed->text.function.size;

@@ -56,6 +56,7 @@ struct dialect {
     size_t depth_limit;      /* at which it cuts a stack with no word of that, or 0 */
     bool is_debugger;        /* so a stack with no header is the selected thread's */
     bool is_androids;        /* which prints the threads of one process in several dialects */
+    bool is_of_backtrace;    /* a program's own handler may print it, with backtrace_symbols() */
     bool shows_each_thread;  /* one frame of each, when the program stops */
     bool skips_levels;       /* of frames that it hides */
     bool needs_introduction; /* a stack that has none has lost its start */

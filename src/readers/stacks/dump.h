@@ -29,7 +29,7 @@ struct pending_frame {
     uint64_t level; /* UNKNOWN if it has no number */
     uint64_t line;
     size_t indent, work;
-    bool is_present;
+    bool is_present, is_escaped;
     bool is_whole_line; /* its text is for `parse_line` */
     bool is_tentative;  /* it is a frame only if a row below makes it whole */
 };

@@ -10,7 +10,13 @@ size_t frame_level_length(struct span line, uint64_t *level) {
         frame_take_star(&rest);
         has_colon = span_take(&rest, "frame ");
     }
-    if (!frame_take_hash(&rest) || !span_take_decimal(&rest, level) ||
+    if (!frame_take_hash(&rest))
+        return 0;
+    /* Markdown takes the line for a heading, and writes that with a blank. */
+    if (span_starts(rest, " ") &&
+        (span_contains(span_first(rest, 8), " 0x") || span_contains(rest, ") at ")))
+        span_take(&rest, " ");
+    if (!span_take_decimal(&rest, level) ||
         (rest.size && (has_colon ? rest.data[0] != ':' : !span_take_blanks(&rest))))
         return 0;
     return line.size - rest.size;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "readers/frame_text.h"
+#include "readers/stacks/markdown.h"
 
 /* From the worst fit to the best. */
 enum frame_form {
@@ -43,9 +44,8 @@ static inline void frame_parse_by(void (*parse)(struct span text, struct parsed_
 ALWAYS_INLINE bool frame_take_hash(struct span *text) {
     if (!span_take(text, "#") && !span_take(text, "\\#"))
         return false;
-    /* Bug trackers add a zero-width space, so that the number links to no issue. */
     if (!span_take(text, "\xe2\x80\x8b"))
-        span_take(text, "&#8203;");
+        span_take(text, ZERO_WIDTH_ENTITY);
     return true;
 }
 

@@ -1,8 +1,6 @@
 /* Turns the text of a frame into an entry of the open stack, in the dialect that the stack has. */
 #include "readers/stacks/dump.h"
 
-#include <ctype.h>
-
 #include "readers/gdb/arguments.h"
 
 enum { MOST_KNOWN_LINES = 100000 };
@@ -54,16 +52,6 @@ static bool needs_no_context(const struct parsed_frame *frame) {
            !frame->text.has_offset && !frame->inlined.is_inlined && !frame->has_doubtful_library;
 }
 
-/* Markdown puts a backslash before punctuation. */
-static void unescape(struct buffer *text) {
-    size_t size = 0;
-    for (size_t at = 0; at < text->size; at++) {
-        at += text->data[at] == '\\' && at + 1 < text->size && ispunct((uint8_t)text->data[at + 1]);
-        text->data[size++] = text->data[at];
-    }
-    text->size = size;
-}
-
 static void hold(struct reader *reader, uint64_t level, size_t indent, bool is_whole_line) {
     struct pending_frame *pending = &((struct stack_dump *)reader->state)->pending;
     pending->level = level;
@@ -72,6 +60,7 @@ static void hold(struct reader *reader, uint64_t level, size_t indent, bool is_w
     pending->work = pending->position.size = pending->image.size = 0;
     pending->known = NULL;
     pending->is_whole_line = is_whole_line;
+    pending->is_escaped = false;
     pending->is_present = true;
 }
 
@@ -150,9 +139,9 @@ bool dump_start_frame(struct reader *reader, const struct frame_line *line) {
 
     size_t length = frame_length(line->text, line->level);
     buffer_set(&pending->text, span_trim(span_first(line->text, length)));
-    if (line->is_escaped)
-        unescape(&pending->text);
+    markdown_undo(&pending->text, 0, line->is_escaped);
     hold(reader, line->level, line->indent, false);
+    pending->is_escaped = line->is_escaped;
     dump_parse_pending(dump);
     bool is_due = !line->level || line->level == open_stack_next_level(&dump->stack);
     if (parsed->form == FRAME_LOOKALIKE || (parsed->form == FRAME_NONE && !is_due)) {
@@ -208,6 +197,7 @@ bool dump_start_line_frame(struct reader *reader, struct span line, size_t inden
     if (dump_pause(reader))
         return true;
     buffer_set(&pending->text, line);
+    markdown_undo(&pending->text, 0, false);
     hold(reader, pending->level, indent, true);
     dump_parse_pending(dump);
     return end_if_whole(reader);

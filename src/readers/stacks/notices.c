@@ -49,6 +49,8 @@ static bool take_common_notice(struct reader *reader, struct span line) {
     if (reader->lines.unterminated && is_start_of_frame(dump, line)) {
         report_cut_frame(reader, open_stack_next_level(&dump->stack), reader->lines.number);
         dump->stack.is_partial = true;
+    } else if (span_starts(line, "frame #") && span_contains(line, "  0x")) {
+        reader_report(reader, at_bad_line(reader), "a frame is in a layout of its own");
     } else if (line_is_omission(line)) {
         dump->stack.is_partial = true;
     } else if (sample_parse_stamp(line, &time_ns)) {

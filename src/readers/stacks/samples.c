@@ -28,11 +28,17 @@ static struct target_id thread_of_stack(const struct stack_dump *dump) {
                                           : (struct target_id)NO_TARGET_ID;
 }
 
+static bool crash_fits_stack(const struct stack_dump *dump) {
+    const struct dialect *due = dump->crash.dialect;
+    bool is_alone = !dump->introduction.header_line && !dump->process.dialect;
+    return !due || due == dump->dialect || due == dump->introduction.dialect ||
+           (is_alone && due->is_of_backtrace && dump->dialect->is_of_backtrace);
+}
+
 void dump_start_stack(struct reader *reader) {
     struct stack_dump *dump = reader->state;
     struct announced_crash *crash = &dump->crash;
-    bool is_due = crash->is_due && (!crash->dialect || crash->dialect == dump->dialect ||
-                                    crash->dialect == dump->introduction.dialect);
+    bool is_due = crash->is_due && crash_fits_stack(dump);
     crash->is_due = false;
     if (!is_due)
         return;

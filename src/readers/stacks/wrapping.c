@@ -63,7 +63,9 @@ static bool continues_numbered(const struct pending_frame *pending, struct span 
 static void join(struct stack_dump *dump, struct span line) {
     struct pending_frame *pending = &dump->pending;
     buffer_add_byte(&pending->text, ' ');
+    size_t start = pending->text.size;
     buffer_add_span(&pending->text, line);
+    markdown_undo(&pending->text, start, pending->is_escaped);
     pending->work += pending->text.size;
     dump_parse_pending(dump);
 }

@@ -36,6 +36,7 @@ void android_parse_frame(struct span text, struct parsed_frame *frame) {
     frame->text.has_offset = span_to_hex(digits, &frame->text.offset);
     if (!frame->text.has_offset)
         return;
+    frame->text.has_offset = text.size || digits.size == 16; /* or it may be cut */
     frame_take_tail(&text, &frame->text);
     while (span_take_last_group(&text, &inside))
         if (!span_starts(inside, "offset ") && !span_is(inside, "deleted") &&

@@ -123,6 +123,7 @@ static const struct dialect apple_dialect = {
     .parse_header = parse_header,
     .header_starts = "T",
     .take_notice = take_notice,
+    .is_of_backtrace = true,
 };
 
 DIALECT_FORMAT(apple, "apple", "a crash report of macOS or iOS", "0x", "Thread ");

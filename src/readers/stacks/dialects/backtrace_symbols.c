@@ -117,6 +117,7 @@ static const struct dialect backtrace_symbols_dialect = {
     .parse_line = parse_line,
     .starts_line_frame = starts_line_frame,
     .take_notice = take_notice,
+    .is_of_backtrace = true,
 };
 
 DIALECT_FORMAT(backtrace_symbols, "backtrace-symbols", "the lines of glibc's backtrace_symbols()",
