@@ -78,6 +78,17 @@ static bool has_words(struct span line, const char *words) {
     return false;
 }
 
+/* A person's sentence about a fault is not the handler's word. */
+static bool is_prose(struct span line) {
+    enum { MOST_PLAIN_WORDS = 10 };
+    size_t count = 0;
+    while (line.size) {
+        struct span word = span_take_word(&line);
+        count += word.size && word.data[0] >= 'a' && word.data[0] <= 'z';
+    }
+    return count > MOST_PLAIN_WORDS;
+}
+
 static const char *cause_in(struct span line) {
     static const char *const causes[][3] = {{"HardFault", "hard fault", "hard_fault"},
                                             {"BusFault", "bus fault", "bus_fault"},
@@ -128,7 +139,7 @@ static bool end_fault(struct reader *reader) {
 static void take_cause(struct reader *reader, struct span line) {
     struct fault *fault = reader->state;
     const char *cause = cause_in(line);
-    if (!cause)
+    if (!cause || is_prose(line))
         return;
     if (fault->has[PC] && (fault->has[XPSR] || fault->names_instruction) && fault->cause)
         end_fault(reader);

@@ -90,6 +90,8 @@ class Threads(DumpCase):
             ("gap", 2),
         )
         self.assert_holds(self.samples, [{"pid": 6, "tid": 8}])
+        cut = '"b" prio=5 tid=1 NATIVE\nat a.B.c(B.java:1)\n\n"c" prio=5 tid=2 NATIVE\n| gro'
+        self.check(cut, ["a.B.c"], ("gap", 4))
 
     def test_ios_names_a_thread_before_its_header(self):
         frame = "0   Loom  0x0000000100002051 main + 650\n"
@@ -196,6 +198,8 @@ class Crashes(DumpCase):
 
     def test_the_cause_of_a_fault_that_printed_no_registers_is_not_the_nexts(self):
         again = "** BUS FAULT **\nFaulting instruction address (r15/pc): 0x00001010\n"
+        prose = "when i run it on the board, there is a usage fault at the end of it\n"
+        self.check_crash(prose + again, [1], "BusFault")
         self.check_crash("** USAGE FAULT **\n" + "booting\n" * 8 + again, [1], "BusFault")
 
     def test_fortran(self):
@@ -437,6 +441,18 @@ class Layouts(DumpCase):
             ["raise ? (anonymous namespace)::wind() ..."],
         )
         self.assertEqual(self.column("crashed"), [True])
+
+    def test_glog_with_no_names_and_with_no_stack_for_a_failed_check(self):
+        failed = "*** Check failure stack trace: ***\n"
+        self.check(f"{failed}    @     0x55d0c0a01240\n    @     0x7f10aa23c050\n", ["? ?"])
+        self.check(failed + (DATA / "dumps/glog.txt").read_text(), ["? Bobbin::wind() main ?"])
+
+    def test_glibc_aborted_and_the_paste_ends_inside_a_path(self):
+        text = "======= Backtrace: =========\n/lib/libc.so.6(cfree+0x6c)[0x7f10aa22724a]\n"
+        self.check(text, ["cfree"])
+        self.assertEqual([each["name"] for each in of_type(self.events, "signal")], ["SIGABRT"])
+        self.check(f"{text}/lib/li\n```\n", ["cfree ..."], ("corrupt", 3))
+        self.check(f"{text}/bin/loom\n", ["cfree"])
 
     def test_remarks_after_a_frame(self):
         self.check("#0  0x00001010 in f () from /lib/liba.so.6 <-- it crashes here\n", ["f"])

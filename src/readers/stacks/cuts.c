@@ -14,21 +14,11 @@ static bool ends_inside_address(const struct stack_dump *dump, bool is_last) {
             (is_padded(parsed) && digits > 1 && digits != 8 && digits != 16));
 }
 
-/* Whether the text ends in the start of a path that its stack has already had whole. */
 static bool ends_inside_module(const struct stack_dump *dump) {
     struct span library = dump->pending.parsed.text.library;
     struct span text = buffer_span(&dump->pending.text);
-    bool is_start = false;
-    if (!library.size || library.data + library.size != text.data + text.size)
-        return false;
-    VECTOR_EACH (entry, &dump->stack.frames) {
-        const struct module *module = frame_module(entry->frame);
-        struct span path = pool_span(module ? module->path : NULL);
-        if (span_equal(path, library))
-            return false;
-        is_start |= span_equal(span_first(path, library.size), library);
-    }
-    return is_start;
+    return library.size && library.data + library.size == text.data + text.size &&
+           open_stack_has_longer_module(&dump->stack, library);
 }
 
 static bool repair(struct stack_dump *dump, bool is_last) {

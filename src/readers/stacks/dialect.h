@@ -40,7 +40,7 @@ struct dialect {
     void (*parse_frame)(struct span text, struct parsed_frame *frame);
     void (*parse_line)(struct span line, struct parsed_frame *frame);
 
-    /* Whether a text's unfinished last line, right below such a frame, was to be another. */
+    /* Whether a line right below such a frame may be what is left of another. */
     bool (*starts_line_frame)(struct span line);
 
     /* Takes a row below a frame that says more of it. */

@@ -37,18 +37,22 @@ void dump_take_command(struct reader *reader, struct span command) {
     dump->follows_missing_stack = false;
 }
 
-static bool is_start_of_frame(const struct stack_dump *dump, struct span line) {
-    return span_is(line, "#") || span_is(line, "frame #") ||
-           (dump->stack.frames.count && !dump->stray_line && !dump->blank_lines &&
-            dump->dialect->starts_line_frame && dump->dialect->starts_line_frame(line));
+static bool is_start_of_frame(const struct reader *reader, struct span line) {
+    const struct stack_dump *dump = reader->state;
+    bool may_be = dump->stack.frames.count && !dump->stray_line && !dump->blank_lines &&
+                  dump->dialect->starts_line_frame && dump->dialect->starts_line_frame(line);
+    if (reader->lines.unterminated)
+        return may_be || span_is(line, "#") || span_is(line, "frame #");
+    return may_be && open_stack_has_longer_module(&dump->stack, line);
 }
 
 static bool take_common_notice(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
     uint64_t time_ns = 0;
-    if (reader->lines.unterminated && is_start_of_frame(dump, line)) {
+    if (is_start_of_frame(reader, line)) {
         report_cut_frame(reader, open_stack_next_level(&dump->stack), reader->lines.number);
         dump->stack.is_partial = true;
+        dump->stray_line = reader->lines.number;
     } else if (span_starts(line, "frame #") && span_contains(line, "  0x")) {
         reader_report(reader, at_bad_line(reader), "a frame is in a layout of its own");
     } else if (line_is_omission(line)) {

@@ -29,6 +29,18 @@ static void drop_cut_names(struct open_stack *stack, struct reader *reader) {
     }
 }
 
+bool open_stack_has_longer_module(const struct open_stack *stack, struct span start) {
+    bool has_longer = false;
+    VECTOR_EACH (entry, &stack->frames) {
+        const struct module *module = frame_module(entry->frame);
+        struct span path = pool_span(module ? module->path : NULL);
+        if (span_equal(path, start))
+            return false;
+        has_longer |= span_equal(span_first(path, start.size), start);
+    }
+    return has_longer;
+}
+
 void open_stack_check(struct open_stack *stack, struct reader *reader, bool may_skip) {
     if (stack->is_shuffled)
         VECTOR_SORT(&stack->frames, innermost_first);

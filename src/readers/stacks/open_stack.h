@@ -65,3 +65,6 @@ void open_stack_clear(struct open_stack *stack);
 
 /* Reports a frame whose line ends too early. */
 void report_cut_frame(struct reader *reader, uint64_t level, uint64_t line);
+
+/* Whether the text is the start of a path among its frames' modules, and the whole of none. */
+bool open_stack_has_longer_module(const struct open_stack *stack, struct span start);

@@ -76,7 +76,7 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
 
 static bool starts_line_frame(struct span line) {
     uint64_t level = 0;
-    return span_take_decimal(&line, &level) && (!line.size || span_starts(line, "  "));
+    return span_take_decimal(&line, &level) && (!line.size || span_starts(line, " "));
 }
 
 /* What follows "::" or "name:". A queue is no thread's name. */

@@ -100,6 +100,11 @@ static bool take_notice(struct reader *reader, struct span line) {
         dump->repeated_line = reader->lines.number + 1;
         return true;
     }
+    if (span_is(line, "======= Backtrace: =========")) { /* as glibc had it before it aborted */
+        dump_introduce(reader, &backtrace_symbols_dialect);
+        dump_announce_crash(reader, &backtrace_symbols_dialect, span_of("SIGABRT"));
+        return true;
+    }
     if (take_redis_thread(reader, line))
         return true;
     if (!span_split(line, "ignal", NULL, &rest) && !span_split(line, "aught ", NULL, &rest))

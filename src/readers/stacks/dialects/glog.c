@@ -14,6 +14,7 @@ static const struct dialect glog_dialect;
 #define NO_NAME "(unknown)"
 
 static void parse_line(struct span line, struct parsed_frame *frame) {
+    enum { FEWEST_DIGITS_ALONE = 12 };
     uint64_t frame_bytes = 0;
     if (!span_take(&line, "@") || !span_take_blanks(&line))
         return;
@@ -22,8 +23,8 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
     else if (!frame_take_address(&line, frame))
         return;
     line = span_trim(line);
-    frame->form = line.size ? FRAME_WHOLE : FRAME_OPEN;
-    frame->is_telling = true;
+    frame->form = FRAME_WHOLE;
+    frame->is_telling = line.size || frame->address_digits >= FEWEST_DIGITS_ALONE;
     if (span_take_decimal(&line, &frame_bytes) || span_take(&line, NO_NAME))
         span_take_blanks(&line);
     if (!span_is(line, NO_NAME))
@@ -55,6 +56,8 @@ static bool take_notice(struct reader *reader, struct span line) {
     if (span_is(line, "*** Check failure stack trace: ***")) {
         dump_introduce(reader, &glog_dialect);
         dump_announce_crash(reader, &glog_dialect, span_of(""));
+    } else if (span_starts(line, "*** Aborted at ")) {
+        dump_end_stack(reader);
     } else if (span_starts(line, "@ ... and at least ")) {
         dump->stack.is_partial = true;
     } else if (span_starts(line, "PC: @ ")) {

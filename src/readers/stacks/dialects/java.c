@@ -176,6 +176,7 @@ static bool take_threads_line(struct reader *reader, struct span line) {
     static const char *const others[] = {
         "| ", "kernel: ", "[0x", "Locked ownable", "Number of locked", NULL};
     struct introduction *thread = &((struct stack_dump *)reader->state)->introduction;
+    thread->needs_stack |= reader->lines.unterminated && span_starts(line, "| ");
     if (frame_take_star(&line)) /* Markdown takes its dash for a bullet */
         take_lock_line(reader, span_trim(line));
     else if (span_take(&line, "java.lang.Thread.State: "))
