@@ -151,6 +151,9 @@ enum idle_verdict judge_idleness(struct idleness *idleness, const struct tables 
     if (sample->flags & (DETAIL_HOLDER | DETAIL_CRASHED) ||
         (detail_wait(sample) && detail_wait(sample)->holder != UNKNOWN))
         return NOT_IDLE;
+    uint64_t tid = sample->thread ? sample->thread->tid : UNKNOWN;
+    if (sample->flags & DETAIL_RUNNING && tid && tid != UNKNOWN) /* the kernel idles in thread 0 */
+        return NOT_IDLE;
     struct evidence evidence = gather(idleness, tables, sample->stack);
     bool is_idle = is_idle_processor(sample, &evidence)
                        ? !evidence.is_interrupted

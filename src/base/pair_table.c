@@ -14,6 +14,7 @@ static bool grow(struct pair_table *table) {
     struct pair_slot *slots = memory_new(count, sizeof *slots);
     if (!slots)
         return false;
+    memset(slots, 0, count * sizeof *slots); /* a fresh page that is read first faults twice */
     for (size_t old = 0; old < table->slot_count; old++) {
         if (!table->slots[old].id)
             continue;

@@ -23,6 +23,7 @@ static bool grow(struct pool *pool) {
     struct pool_slot *slots = memory_new(count, sizeof *slots);
     if (!slots)
         return false;
+    memset(slots, 0, count * sizeof *slots); /* a fresh page that is read first faults twice */
     for (size_t old = 0; old < pool->slot_count; old++) {
         if (!pool->slots[old].id)
             continue;

@@ -59,15 +59,15 @@ static inline void *vector_last(void *items, size_t count, size_t item_size) {
 /* Of items that are sorted by their first member, a uint64_t: how many have it at most `key`. */
 static inline size_t vector_count_up_to(const void *items, size_t count, size_t item_size,
                                         uint64_t key) {
+    const char *base = items;
     size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const uint64_t *)(const void *)((const char *)items + middle * item_size) <= key)
-            low = middle + 1;
-        else
-            count = middle;
+    /* With no branch to mispredict, both of the next probes can be fetched ahead. */
+    for (size_t half; (half = count / 2); count -= half) {
+        __builtin_prefetch(base + (low + half / 2) * item_size);
+        __builtin_prefetch(base + (low + half + half / 2) * item_size);
+        low += *(const uint64_t *)(const void *)(base + (low + half) * item_size) <= key ? half : 0;
     }
-    return low;
+    return count ? low + (*(const uint64_t *)(const void *)(base + low * item_size) <= key) : 0;
 }
 
 #define VECTOR_COUNT_UP_TO(vector, key)                                                            \
