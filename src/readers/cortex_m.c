@@ -38,7 +38,7 @@ static enum register_kind register_named(struct span before) {
                  {"psr", XPSR},
                  {"cfsr", FAULT_STATUS},
                  {"hfsr", FAULT_STATUS}};
-    if (span_ends(before, FAULTING_INSTRUCTION))
+    if (span_ends(span_trim(before), FAULTING_INSTRUCTION))
         return PC;
     while (before.size && strchr(" \t)]", before.data[before.size - 1]))
         before.size--;

@@ -93,6 +93,15 @@ class Threads(DumpCase):
         cut = '"b" prio=5 tid=1 NATIVE\nat a.B.c(B.java:1)\n\n"c" prio=5 tid=2 NATIVE\n| gro'
         self.check(cut, ["a.B.c"], ("gap", 4))
 
+    def test_a_java_threads_id_of_zero_is_none(self):
+        thread = '"{}" prio=0 tid=0x0 nid=0x0 runnable\n\tat a.B.c(B.java:1)\n\n'
+        self.check(thread.format("a") + thread.format("b"), ["a.B.c"] * 2)
+        self.assertEqual((self.column("tid"), self.column("thread")), ([None] * 2, ["a", "b"]))
+
+    def test_older_macos_has_one_colon_before_a_threads_name(self):
+        self.check("Thread 3:  spinner\n0   Loom  0x100a12345 f + 5\n", ["f"])
+        self.assert_holds(self.samples, [{"tid": 3, "thread": "spinner"}])
+
     def test_ios_names_a_thread_before_its_header(self):
         frame = "0   Loom  0x0000000100002051 main + 650\n"
         self.check(
@@ -199,6 +208,7 @@ class Crashes(DumpCase):
     def test_the_cause_of_a_fault_that_printed_no_registers_is_not_the_nexts(self):
         again = "** BUS FAULT **\nFaulting instruction address (r15/pc): 0x00001010\n"
         prose = "when i run it on the board, there is a usage fault at the end of it\n"
+        self.check_crash(again.replace("(r15/pc):", "="), [1], "BusFault")
         self.check_crash(prose + again, [1], "BusFault")
         self.check_crash("** USAGE FAULT **\n" + "booting\n" * 8 + again, [1], "BusFault")
 
@@ -272,7 +282,7 @@ class Waits(DumpCase):
     def test_a_state_in_a_java_threads_header(self):
         thread = '"a" prio=5 Id={} {}\n\tat a.B.c(B.java:1)\n\n'
         states = "BLOCKED", "TIMED_WAITING", "RUNNABLE"
-        self.check("".join(thread.format(*each) for each in enumerate(states)), ["a.B.c"] * 3)
+        self.check("".join(thread.format(*each) for each in enumerate(states, 1)), ["a.B.c"] * 3)
         self.assertEqual(self.column("state"), ["waiting", "waiting", None])
         self.assertEqual(self.column("wait"), [{"kind": "lock"}, None, None])
 
@@ -474,6 +484,15 @@ class Layouts(DumpCase):
         self.assert_holds(self.samples[0]["frames"], [{"file": "my_a.c", "line": 4}])
         self.check("#00 pc 0000902c  /lib/[liba.so](http://liba.so/) (f+1)\n", ["f"])
         self.assertEqual(self.samples[0]["frames"][0]["module"], "liba.so")
+
+    def test_frames_that_lost_their_hash_in_a_commit_message(self):
+        self.check(BT.replace("#", ""), ["beat main"])
+
+    def test_androids_paths_and_tags_are_no_arguments(self):
+        start = "==6==ERROR: AddressSanitizer: SEGV on 0x0\nREAD of size 4 thread T9\nanother log\n"
+        self.check(f"{start}    #0 0x76d10a7  (/data/app/a==/liba.so+0x10a7)\n", ["?"])
+        self.assert_holds(self.samples, [{"tid": 9, "crashed": True}])
+        self.check("#00 pc 0000902c /a.so (f+1) [armeabi-v7a::05a6ab57]\n", ["f"])
 
     def test_a_frame_in_a_layout_that_its_user_gave_lldb_is_a_finding(self):
         text = "frame #0: 0x10 a`f + 4\n\nframe #0    f     0x0000000010 a at a.c:1\n"

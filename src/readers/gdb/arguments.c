@@ -18,7 +18,7 @@ static bool starts_arguments(struct span text) {
         return true;
     size_t length = 0;
     while (length < text.size && text.data[length] != '=' &&
-           (text.data[length] > '>' || !strchr("= ,()<>*&:", text.data[length])))
+           (text.data[length] > '>' || !strchr("= ,()<>*&:/", text.data[length])))
         length++;
     return span_starts(span_after(text, length), "=") && !span_starts(text, "operator=");
 }

@@ -2,10 +2,22 @@
 
 #include "readers/gdb/arguments.h"
 
+/* Git takes a line that starts with "#" for a comment, so people leave that out. */
+static bool take_bare_level(struct span *text, uint64_t *level) {
+    struct span rest = *text;
+    uint64_t address = 0;
+    if (!span_take_decimal(&rest, level) || !span_take_blanks(&rest))
+        return false;
+    *text = rest;
+    return span_take_address(&rest, &address) && span_starts(rest, " in ");
+}
+
 size_t frame_level_length(struct span line, uint64_t *level) {
     struct span rest = line;
     bool has_colon = false;
     span_take_blanks(&rest);
+    if (rest.size && is_digit(rest.data[0]))
+        return take_bare_level(&rest, level) ? line.size - rest.size : 0;
     if (!span_starts(rest, "#") && !span_take(&rest, "native: ")) {
         frame_take_star(&rest);
         has_colon = span_take(&rest, "frame ");

@@ -26,6 +26,7 @@ static bool is_memory(struct span text) {
 
 void android_parse_frame(struct span text, struct parsed_frame *frame) {
     struct span inside;
+    struct span before_tag;
     if (!span_take(&text, "pc ")) {
         frame->is_telling = is_memory(text);
         frame->form = frame->is_telling ? FRAME_LOOKALIKE : FRAME_NONE;
@@ -37,6 +38,9 @@ void android_parse_frame(struct span text, struct parsed_frame *frame) {
     if (!frame->text.has_offset)
         return;
     frame->text.has_offset = text.size || digits.size == 16; /* or it may be cut */
+    if (span_ends(text, "]") && span_split_last(text, " [", &before_tag, &inside) &&
+        span_contains(inside, "::") && !span_contains(inside, ")")) /* a crash reporter's */
+        text = before_tag;
     frame_take_tail(&text, &frame->text);
     while (span_take_last_group(&text, &inside))
         if (!span_starts(inside, "offset ") && !span_is(inside, "deleted") &&

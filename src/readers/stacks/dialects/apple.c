@@ -92,7 +92,7 @@ static bool parse_header(struct span line, struct thread_header *header) {
     header->has_crashed = span_take(&line, " Crashed");
     header->is_common = !header->has_crashed && !span_starts(line, "::");
     header->is_preface = span_take(&line, " name:");
-    if (!header->is_preface && !span_take(&line, "::"))
+    if (!header->is_preface && !span_take(&line, "::") && !span_take(&line, ":  "))
         return span_is(line, ":") || (span_take(&line, ":") && !thread_name(line).size);
     header->id.name = thread_name(line);
     header->may_lack_stack = header->is_preface;

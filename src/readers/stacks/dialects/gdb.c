@@ -175,5 +175,5 @@ const struct dialect gdb_dialect = {
     .is_debugger = true,
 };
 
-DIALECT_FORMAT(gdb, "gdb", "GDB, cuda-gdb or gfortran backtraces, and stepping", "#", "Thread ",
-               "THREAD ", "LWP ", "process ", "Remote ", "=> 0x", "Focus ", "Program ");
+DIALECT_FORMAT(gdb, "gdb", "GDB, cuda-gdb or gfortran backtraces, and stepping", "#", " in ",
+               "Thread ", "THREAD ", "LWP ", "process ", "Remote ", "=> 0x", "Focus ", "Program ");

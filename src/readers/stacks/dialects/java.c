@@ -123,7 +123,9 @@ static bool parse_header(struct span line, struct thread_header *header) {
     if (span_split(line, " owned by \"", &line, &owner) &&
         span_split_last(owner, "\" ", NULL, &owner) && take_thread_id(owner, &header->holder))
         header->wait = TRACEMILL_WAIT_LOCK;
-    return take_thread_id(line, &id->tid);
+    bool has_id = take_thread_id(line, &id->tid);
+    id->tid = id->tid ? id->tid : UNKNOWN; /* IntelliJ gives 0 to all */
+    return has_id;
 }
 
 /* "<0x69ec> (a farm.Stone)" or "farm.Stone@1b6d", as one text for its holder and its waiters. */
