@@ -97,6 +97,8 @@ class Threads(DumpCase):
         thread = '"{}" prio=0 tid=0x0 nid=0x0 runnable\n\tat a.B.c(B.java:1)\n\n'
         self.check(thread.format("a") + thread.format("b"), ["a.B.c"] * 2)
         self.assertEqual((self.column("tid"), self.column("thread")), ([None] * 2, ["a", "b"]))
+        self.check('"c@54" daemon prio=5 waiting\n\tat a.B.c(B.java:1)\n', ["a.B.c"])
+        self.assertEqual(self.column("thread"), ["c@54"])
 
     def test_older_macos_has_one_colon_before_a_threads_name(self):
         self.check("Thread 3:  spinner\n0   Loom  0x100a12345 f + 5\n", ["f"])
@@ -189,6 +191,9 @@ class Crashes(DumpCase):
             self.check_crash(text, [1], "heap-use-after-free")
             self.check(text, ["f"])
             self.assertEqual(self.column("pid"), [pid])
+        freed = "==7==ERROR: AddressSanitizer: attempting double-free on 0x60 in thread T2:\n"
+        self.check(f"{freed}    #0 0x10 in f /a.c:1\n", ["f"])
+        self.assert_holds(self.samples, [{"pid": 7, "tid": 2, "crashed": True}])
         self.check(f"WARNING: ThreadSanitizer: data race (pid=8)\n{stack}", ["f"])
         self.assertEqual(self.column("pid"), [8])
 
@@ -493,6 +498,29 @@ class Layouts(DumpCase):
         self.check(f"{start}    #0 0x76d10a7  (/data/app/a==/liba.so+0x10a7)\n", ["?"])
         self.assert_holds(self.samples, [{"tid": 9, "crashed": True}])
         self.check("#00 pc 0000902c /a.so (f+1) [armeabi-v7a::05a6ab57]\n", ["f"])
+
+    def test_google_play_numbers_every_frame_zero(self):
+        stack = "".join(f"  #00  pc 0000902c  /a.so ({name}+1)\n" for name in "fgh")
+        self.check(f"{stack}\n{stack}", ["f g h"] * 2)
+
+    def test_the_x_servers_frames_have_numbers_and_may_wrap(self):
+        self.check(
+            "[ 7.720] (EE) 0: /bin/X (f+0x56) [0x593a46]\n"
+            "[ 7.720] (EE) 1: /bin/X (0x400000+0x197b99) \n[0x597b99]\n"
+            "[ 7.721] (EE) 2: /lib/libc.so.6 (?+0x0) [0x7f2a43e189f0]\n",
+            ["f ? ?"],
+        )
+        self.assert_holds(self.samples[0]["frames"][1:2], [{"address": "0x597b99", "module": "X"}])
+
+    def test_checks_that_fail_together_may_mix_their_frames(self):
+        text = "*** Check failure stack trace: ***\n" * 2 + "    @     0x55d0c0a01240 f\n" * 2
+        self.check(text, ["f f"], ("corrupt", 2))
+
+    def test_a_stack_in_an_unknown_layout_gets_a_note(self):
+        self.check(BT + " do_sync+0x1c/0x40\n" * 3, ["beat main"])
+        self.assertIn("from line 3 on", str(self.verdict["notes"]))
+        self.check(BT + "   0x1010 <f+4>:\tmov eax,[rbp+0x10]\n" * 3, ["beat main"])
+        self.assertNotIn("notes", self.verdict)
 
     def test_a_frame_in_a_layout_that_its_user_gave_lldb_is_a_finding(self):
         text = "frame #0: 0x10 a`f + 4\n\nframe #0    f     0x0000000010 a at a.c:1\n"

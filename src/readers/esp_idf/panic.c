@@ -52,10 +52,10 @@ static struct span cause_in(struct span line) {
     if (span_starts(line, "Guru Meditation Error") && span_split(line, "(", NULL, &cause) &&
         span_split(cause, ")", &cause, NULL))
         return cause;
-    return span_starts(line, "abort() was called at PC ")          ? span_of("abort")
-           : span_starts(line, "assert failed: ")                  ? span_of("assert")
-           : span_starts(line, "***ERROR*** A stack overflow in ") ? span_of("stack overflow")
-                                                                   : span_of("");
+    return span_starts(line, "abort() was called at PC ")    ? span_of("abort")
+           : span_starts(line, "assert failed: ")            ? span_of("assert")
+           : span_contains(line, "*** A stack overflow in ") ? span_of("stack overflow")
+                                                             : span_of("");
 }
 
 /* A whole backtrace takes the place of the registers before it. Returns its number, or 0. */

@@ -45,9 +45,24 @@ static bool starts_stack(const struct open_stack *stack, uint64_t level, size_t 
            (!level || (stack->frames.items->level && !stack->may_start_late));
 }
 
+/* Google Play's console gives every frame the number 0. */
+static bool repeats_level_zero(const struct stack_dump *dump, const struct frame_line *frame) {
+    const struct open_stack *stack = &dump->stack;
+    return !frame->level && dump->dialect->is_androids && !dump->stray_line && !dump->blank_lines &&
+           (stack->is_all_zeros || (stack->frames.count == 1 && !stack->highest_level)) &&
+           span_starts(frame->text, "pc ");
+}
+
 static bool take_frame(struct reader *reader, const struct frame_line *frame) {
     struct stack_dump *dump = reader->state;
     struct introduction *introduction = &dump->introduction;
+    struct frame_line renumbered;
+    if (repeats_level_zero(dump, frame)) {
+        renumbered = *frame;
+        renumbered.level = open_stack_next_level(&dump->stack);
+        frame = &renumbered;
+        dump->stack.is_all_zeros = true;
+    }
     if (introduction->is_listing && introduction->dialect->shows_each_thread && !frame->level) {
         introduction->is_listing = false; /* it was a header, which older versions print alike */
         open_stack_clear(&dump->stack);

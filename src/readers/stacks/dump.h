@@ -74,6 +74,7 @@ struct stack_dump {
     struct pending_frame pending;
     uint64_t stray_line;    /* the first since the latest frame that belongs to no stack, or 0 */
     size_t blank_lines;     /* since that frame */
+    struct interval unread; /* the latest run of lines that look like frames of no dialect */
     uint64_t repeated_line; /* the latest that is known to repeat a frame of another stack, or 0 */
     bool follows_missing_stack;
 

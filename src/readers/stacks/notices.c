@@ -1,6 +1,8 @@
 /* The lines between numbered frames and headers: what any text may have, and each dialect's own. */
 #include "readers/stacks/dump.h"
 
+#include <inttypes.h>
+
 /* One failure may print several messages, and has a finding already if it had a header. */
 void dump_miss_stack(struct reader *reader) {
     struct stack_dump *dump = reader->state;
@@ -66,6 +68,29 @@ static bool take_common_notice(struct reader *reader, struct span line) {
     return true;
 }
 
+/* "NAME+0x1c", or "0x7f10 NAME + 28", and not an instruction that its address leads. */
+static bool looks_like_frame(struct span line) {
+    struct span before;
+    if (!span_split(line, "+", &before, &line) || !before.size || span_contains(before, ":\t"))
+        return false;
+    return span_starts(line, "0x") ? !span_ends(before, " ") && !span_contains(before, "[")
+                                   : span_starts(line, " ") && span_contains(before, " 0x");
+}
+
+static void doubt_unread_line(struct reader *reader, struct span line) {
+    enum { FEWEST_FRAMES = 3 };
+    struct interval *unread = &((struct stack_dump *)reader->state)->unread;
+    uint64_t number = reader->lines.number;
+    if (!looks_like_frame(line))
+        return;
+    *unread = (struct interval){unread->to == number ? unread->from : number, number + 1};
+    if (unread->to - unread->from == FEWEST_FRAMES)
+        reader_remark(reader, "layout",
+                      "from line %" PRIu64 " on there seems to be a stack in a layout that is not "
+                      "known; it is left out",
+                      unread->from);
+}
+
 static bool take_notice(struct reader *reader, const struct dialect *dialect, struct span line) {
     return dialect->take_notice && dialect->take_notice(reader, line);
 }
@@ -85,6 +110,7 @@ bool dump_take_other_line(struct reader *reader, struct span line, size_t indent
     for (size_t i = 0; i < all->count; i++)
         if (all->items[i] != own && take_notice(reader, all->items[i], line))
             return true;
+    doubt_unread_line(reader, line);
     if (!dump->stray_line)
         dump->stray_line = reader->lines.number;
     return reader_pass(reader);

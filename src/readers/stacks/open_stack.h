@@ -20,8 +20,9 @@ struct open_stack {
     bool has_arguments;
     bool has_dialect; /* a frame has shown which */
     bool is_double_spaced;
-    bool is_partial;  /* the text has said so since the latest frame */
-    bool lacks_start; /* or frames between those that it has */
+    bool is_all_zeros; /* each frame has the number 0 */
+    bool is_partial;   /* the text has said so since the latest frame */
+    bool lacks_start;  /* or frames between those that it has */
     bool is_shown; /* its first frame was printed by itself, so `up` may have printed the others */
     bool may_start_late; /* a crash handler has removed its own frames */
 };

@@ -76,7 +76,8 @@ static bool completes_line(struct stack_dump *dump, struct span line) {
     struct parsed_frame alone;
     size_t size = pending->text.size;
     frame_parse_by(pending->dialect->parse_line, line, &alone);
-    if (alone.form != FRAME_NONE || pending->parsed.form > FRAME_OPEN)
+    if ((alone.form != FRAME_NONE && (alone.form != FRAME_WHOLE || alone.is_telling)) ||
+        pending->parsed.form > FRAME_OPEN)
         return false;
     join(dump, line);
     if (pending->parsed.form == FRAME_WHOLE)

@@ -31,14 +31,30 @@ static bool parse_place(struct span inside, struct frame_text *frame) {
     bool has_offset =
         (span_contains(inside, "+0") && frame_take_offset(&name, &offset)) ||
         (span_split_last(inside, "-0x", &name, &inside) && span_to_hex(inside, &offset));
+    uint64_t base = 0;
+    name.size = span_to_address(name, &base) ? 0 : name.size; /* as the X server has it */
     frame->has_offset = has_offset && !name.size;
     frame->offset = offset;
-    frame->function = name;
+    frame->function = span_is(name, "?") ? span_of("") : name;
     return has_offset || !inside.size;
+}
+
+/* The X server has "3: MODULE (". With no blank there, the number could be a rank's. */
+static struct span take_level(struct span line, struct parsed_frame *frame) {
+    struct span rest = line;
+    struct span path;
+    uint64_t level = 0;
+    if (!span_take_decimal(&rest, &level) || !span_take(&rest, ": ") ||
+        !span_split(rest, " (", &path, NULL) || !frame_may_be_path(path))
+        return line;
+    frame->level = level;
+    return rest;
 }
 
 static void parse_line(struct span line, struct parsed_frame *frame) {
     enum { FEWEST_DIGITS_ALONE = 6 };
+    line = take_level(line, frame);
+    const char *opening = frame->level == UNKNOWN ? "(" : " (";
     struct span place = line;
     struct span address = span_of("");
     struct span path;
@@ -47,7 +63,7 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
                        span_split_last(place, "[", &place, &address) &&
                        span_to_address(address, &frame->text.address);
     if (!has_address) { /* a line that is cut */
-        bool has_group = span_split(line, "(", &path, &inside);
+        bool has_group = span_split(line, opening, &path, &inside);
         if (has_group && span_contains(path, "/") && frame_may_be_path(path)) {
             frame->text.library = path;
             frame->form = FRAME_OPEN;
@@ -55,7 +71,7 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
         return;
     }
     bool is_apart = span_take_suffix(&place, " ");
-    bool has_group = span_split(place, "(", &path, &inside) && span_take_suffix(&inside, ")");
+    bool has_group = span_split(place, opening, &path, &inside) && span_take_suffix(&inside, ")");
     frame->text.library = program_in(has_group ? path : place);
     frame->text.has_address = true;
     frame->is_telling = has_group || span_contains(place, "/");
@@ -68,6 +84,9 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
 }
 
 static bool starts_line_frame(struct span line) {
+    uint64_t level = 0;
+    if (span_take_decimal(&line, &level))
+        span_take(&line, ": ");
     return span_contains(line, "/") && frame_may_be_path(line);
 }
 

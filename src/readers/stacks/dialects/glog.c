@@ -54,6 +54,10 @@ static bool take_signal(struct reader *reader, struct span line) {
 static bool take_notice(struct reader *reader, struct span line) {
     struct stack_dump *dump = reader->state;
     if (span_is(line, "*** Check failure stack trace: ***")) {
+        if (dump->crash.is_due && dump->introduction.dialect == &glog_dialect)
+            reader_report(reader, at_bad_line(reader),
+                          "a second thread fails before the first has printed its stack, so "
+                          "their frames may be mixed");
         dump_introduce(reader, &glog_dialect);
         dump_announce_crash(reader, &glog_dialect, span_of(""));
     } else if (span_starts(line, "*** Aborted at ")) {

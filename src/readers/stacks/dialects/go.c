@@ -56,7 +56,7 @@ static bool take_row(struct pending_frame *frame, struct span line, size_t inden
     (void)indent; /* pastes lose it */
     if (!position.size || frame->parsed.form != FRAME_NO_PLACE)
         return false;
-    buffer_set(&frame->position, position);
+    buffer_set(&frame->position, span_starts(position, "??:") ? span_of("") : position);
     frame->parsed.form = FRAME_WHOLE;
     return true;
 }

@@ -125,7 +125,7 @@ static bool parse_header(struct span line, struct thread_header *header) {
         header->wait = TRACEMILL_WAIT_LOCK;
     bool has_id = take_thread_id(line, &id->tid);
     id->tid = id->tid ? id->tid : UNKNOWN; /* IntelliJ gives 0 to all */
-    return has_id;
+    return has_id || span_starts(line, "prio=") || span_starts(line, "daemon prio=");
 }
 
 /* "<0x69ec> (a farm.Stone)" or "farm.Stone@1b6d", as one text for its holder and its waiters. */

@@ -127,7 +127,8 @@ static bool take_notice(struct reader *reader, struct span line) {
         if (dump->dialect == &sanitizer_dialect)
             dump_end_session(reader);
         dump_start_process(reader, &sanitizer_dialect, pid);
-        dump_introduce(reader, &sanitizer_dialect);
+        if (!take_thread(reader, message))
+            dump_introduce(reader, &sanitizer_dialect);
         if (error.size)
             dump_announce_crash(reader, &sanitizer_dialect, signal_for(error));
     } else if (span_is(line, "<empty stack>") || span_is(line, "[failed to restore the stack]")) {
