@@ -154,6 +154,7 @@ static bool take_line(struct reader *reader, struct span line) {
     struct fault *fault = reader->state;
     uint64_t number = reader->lines.number;
     struct span thread;
+    struct span name;
     uint64_t value = 0;
     size_t digits = 0;
     if (reader_pause(reader))
@@ -163,8 +164,8 @@ static bool take_line(struct reader *reader, struct span line) {
         end_fault(reader);
     take_cause(reader, line);
     if (span_split(line, "Current thread: ", NULL, &thread) && /* as Zephyr has it */
-        span_take_last_group(&thread, &thread) && !span_is(thread, "unknown"))
-        buffer_set(&fault->thread, thread);
+        span_take_last_group(&thread, &name) && !span_is(name, "unknown"))
+        buffer_set(&fault->thread, name);
     bool names_instruction = span_contains(line, FAULTING_INSTRUCTION);
     for (enum register_kind kind; (kind = take_register(&line, &value, &digits));) {
         if (kind == PC && fault->has[PC] && fault->values[PC] != value)

@@ -104,6 +104,11 @@ class Threads(DumpCase):
         self.check("Thread 3:  spinner\n0   Loom  0x100a12345 f + 5\n", ["f"])
         self.assert_holds(self.samples, [{"tid": 3, "thread": "spinner"}])
 
+    def test_zephyr_names_the_thread_whole(self):
+        fault = "Faulting instruction address (r15/pc): 0x00001010\n"
+        self.check(f"{fault}Current thread: 0x20000128 (bobbin_winder_left)\n", ["? ..."])
+        self.assertEqual(self.column("thread"), ["bobbin_winder_left"])
+
     def test_ios_names_a_thread_before_its_header(self):
         frame = "0   Loom  0x0000000100002051 main + 650\n"
         self.check(
@@ -208,6 +213,8 @@ class Crashes(DumpCase):
         self.assert_holds(self.samples, [{"tid": 6}, {"tid": 7, "thread": "io_thd_1"}])
 
     def test_a_handlers_own_words_before_a_stack_of_macos(self):
+        llvm = "Stack dump without symbol names (ensure you have llvm-symbolizer):\n"
+        self.check_crash(f"{llvm}0   Loom  0x100a12345 f + 5\n", [1], None)
         self.check_crash("Error: signal 6:\n0   Loom  0x100a12345 f + 5\n", [1], "SIGABRT")
 
     def test_the_cause_of_a_fault_that_printed_no_registers_is_not_the_nexts(self):

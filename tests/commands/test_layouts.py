@@ -148,6 +148,12 @@ class Layouts(DumpCase):
         self.check(BT + "   0x1010 <f+4>:\tmov eax,[rbp+0x10]\n" * 3, ["beat main"])
         self.assertNotIn("notes", self.verdict)
 
+    def test_a_position_with_no_line_or_after_several_blanks(self):
+        self.check("#0 0x10 in f(int) fuzz.cpp\n#1 0x20 in main /a.c:2:1\n", ["f(int) main"])
+        self.assertEqual(self.samples[0]["frames"][0]["file"], "fuzz.cpp")
+        self.check(BT.replace(") at", ")     at", 1), ["beat main"])
+        self.assertEqual(self.samples[0]["frames"][0]["line"], 3)
+
     def test_a_frame_in_a_layout_that_its_user_gave_lldb_is_a_finding(self):
         text = "frame #0: 0x10 a`f + 4\n\nframe #0    f     0x0000000010 a at a.c:1\n"
         self.check(text, ["f"], ("corrupt", 3))

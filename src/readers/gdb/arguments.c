@@ -5,6 +5,8 @@
 #include "base/memory.h"
 
 ALWAYS_INLINE bool starts_place(struct span text) {
+    while (span_starts(text, "  ")) /* where wrapped lines were joined */
+        text = span_after(text, 1);
     return span_starts(text, " at ") || span_starts(text, " from ") || span_is(text, " at") ||
            span_is(text, " from");
 }

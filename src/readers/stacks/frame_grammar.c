@@ -206,6 +206,7 @@ bool frame_take_module(struct span *text, struct frame_text *frame) {
 }
 
 bool frame_take_position(struct span *text, struct frame_text *frame) {
+    static const char *const sources[] = {"c", "cc", "cpp", "cxx", "h", "hpp", "rs", NULL};
     static const char *const starts[] = {" /", " ./", " ../", " C:\\", NULL};
     struct span name = span_of("");
     struct span position = *text;
@@ -220,7 +221,8 @@ bool frame_take_position(struct span *text, struct frame_text *frame) {
     if (span_is(name, "-") || span_ends(name, " -")) /* that is eu-stack's module */
         return false;
     if (!set_position(frame, position)) {
-        bool is_path = span_starts(position, "/") || span_starts(position, "../");
+        bool is_path = span_starts(position, "/") || span_starts(position, "../") ||
+                       has_extension(position, sources);
         if (!name.size || !(is_path || is_unknown(position)))
             return false;
         frame->file = is_path ? position : span_of("");

@@ -1,5 +1,5 @@
 /*
- * Chromium, Electron and V8. A frame has a name or a module, so a name alone is whole.
+ * Chromium, Electron, V8 and LLVM. A frame has a name or a module, so a name alone is whole.
  *
  *     Received signal 11 SEGV_MAPERR 000000000008
  *     #0 0x10 NAME [FILE:LINE:COLUMN]
@@ -46,7 +46,7 @@ static bool take_notice(struct reader *reader, struct span line) {
     }
     bool has_signal = span_take(&line, "Received signal ") && line.size && is_digit(line.data[0]);
     if (!has_signal && !(span_starts(line, "[") && span_contains(line, ":FATAL:")) &&
-        !span_starts(line, "# Fatal error in "))
+        !span_starts(line, "# Fatal error in ") && !span_starts(line, "Stack dump without symbol "))
         return false;
     struct span signal = span_contains(line, " BUS_") ? span_of("SIGBUS") : crash_signal_in(line);
     dump_introduce(reader, &chromium_dialect);

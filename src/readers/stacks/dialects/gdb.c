@@ -36,9 +36,10 @@ static void parse_arguments(struct span name, struct span rest, struct parsed_fr
     frame->has_arguments = frame->is_full = true;
     frame->form = FRAME_WHOLE;
     bool is_closed = arguments_skip(&rest);
-    if (is_closed && span_take(&rest, " at "))
+    bool is_apart = is_closed && span_take_blanks(&rest);
+    if (is_apart && span_take(&rest, "at "))
         set_place(frame, span_trim(rest));
-    else if (is_closed && span_take(&rest, " from "))
+    else if (is_apart && span_take(&rest, "from "))
         frame_set_library(&frame->text, span_trim(rest));
     else
         frame->form = is_closed && !rest.size ? FRAME_NO_PLACE : FRAME_OPEN;
