@@ -224,6 +224,11 @@ class Crashes(DumpCase):
         self.check_crash(prose + again, [1], "BusFault")
         self.check_crash("** USAGE FAULT **\n" + "booting\n" * 8 + again, [1], "BusFault")
 
+    def test_all_general_registers_may_stand_between_those_that_matter(self):
+        general = "".join(f"r{number:02}: 0x00000000\n" for number in range(13))
+        text = f"psr: 0x01000000\n{general}lr: 0x00008b95\npc: 0x000098c1\nhard fault\n"
+        self.check_crash(text, [1], "HardFault")
+
     def test_fortran(self):
         self.check_crash(FORTRAN.replace("Backtrace for this error", GAVE_UP), [1], None)
         intel = (DATA / "dumps/forrtl.txt").read_text()

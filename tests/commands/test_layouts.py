@@ -106,8 +106,9 @@ class Layouts(DumpCase):
         self.assertEqual(self.column("wait"), [{"kind": "lock", "object": "a.L 0x69"}])
 
     def test_another_processes_words_inside_a_frame_are_no_name(self):
-        text = "Received signal 6\n#0 0x10 f()\n#1 0x20 Received signal 6\n#2 0x30 g()\n"
-        self.check(text, ["f() ? g()"], ("corrupt", 3))
+        for words in "Received signal 6", "[6:7:FATAL:a.cc(1)] Check failed":
+            text = f"Received signal 6\n#0 0x10 f()\n#1 0x20 {words}\n#2 0x30 g()\n"
+            self.check(text, ["f() ? g()"], ("corrupt", 3))
 
     def test_what_else_markdown_does_to_a_frame(self):
         self.check("# 0  0x00001010 in f () at a.c:1\n# 1  g () at a.c:2\n# 2 notes\n", ["f g"])
@@ -153,6 +154,11 @@ class Layouts(DumpCase):
         self.assertEqual(self.samples[0]["frames"][0]["file"], "fuzz.cpp")
         self.check(BT.replace(") at", ")     at", 1), ["beat main"])
         self.assertEqual(self.samples[0]["frames"][0]["line"], 3)
+
+    def test_signatures_of_a_heap_dump_and_names_after_an_address(self):
+        frame = "at a.B.c(Ljava/lang/String;)Ljava/lang/Object; (B.java:1)\n"
+        self.check(f'"a" Id=7\n{frame}', ["a.B.c"])
+        self.check("/bin/loom(+0x4ef1) [0x5619ead89157] loom::wind()\n", ["loom::wind()"])
 
     def test_a_frame_in_a_layout_that_its_user_gave_lldb_is_a_finding(self):
         text = "frame #0: 0x10 a`f + 4\n\nframe #0    f     0x0000000010 a at a.c:1\n"

@@ -51,11 +51,21 @@ static struct span take_level(struct span line, struct parsed_frame *frame) {
     return rest;
 }
 
+/* Ray has the function's name after the address. */
+static struct span take_added_name(struct span *line) {
+    struct span rest;
+    if (!span_split(*line, ") [0x", NULL, &rest) || !span_split(rest, "] ", NULL, &rest))
+        return span_of("");
+    line->size -= rest.size + strlen(" ");
+    return rest;
+}
+
 static void parse_line(struct span line, struct parsed_frame *frame) {
     enum { FEWEST_DIGITS_ALONE = 6 };
     line = take_level(line, frame);
     const char *opening = frame->level == UNKNOWN ? "(" : " (";
     struct span place = line;
+    struct span added_name = take_added_name(&place);
     struct span address = span_of("");
     struct span path;
     struct span inside;
@@ -81,6 +91,8 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
                                               address.size >= strlen("0x") + FEWEST_DIGITS_ALONE;
     if (is_frame && frame_may_be_path(frame->text.library))
         frame->form = FRAME_WHOLE;
+    if (!frame->text.function.size && span_ends(added_name, ")"))
+        frame->text.function = added_name;
 }
 
 static bool starts_line_frame(struct span line) {

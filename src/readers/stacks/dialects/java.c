@@ -69,6 +69,7 @@ static void parse_line(struct span line, struct parsed_frame *frame) {
     frame->form = frame->is_telling ? FRAME_WHOLE : FRAME_OPEN;
     if (!frame->is_telling)
         frame->text = (struct frame_text){0};
+    span_split(name, "(", &name, NULL); /* a heap dump has signatures */
     if (has_place)
         frame->text.function = without_module(name);
 }
