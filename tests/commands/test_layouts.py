@@ -106,7 +106,7 @@ class Layouts(DumpCase):
         self.assertEqual(self.column("wait"), [{"kind": "lock", "object": "a.L 0x69"}])
 
     def test_another_processes_words_inside_a_frame_are_no_name(self):
-        for words in "Received signal 6", "[6:7:FATAL:a.cc(1)] Check failed":
+        for words in "Received signal 6", "[6:7:FATAL:a.cc(1)] No such process (3)":
             text = f"Received signal 6\n#0 0x10 f()\n#1 0x20 {words}\n#2 0x30 g()\n"
             self.check(text, ["f() ? g()"], ("corrupt", 3))
 

@@ -256,9 +256,17 @@ static bool holds_module(struct span name) {
     return span_contains(name, "+0x") || span_contains(name, "+ 0x") || span_contains(name, " (/");
 }
 
+/* Chromium's processes crash together, and print each part of a frame by itself. */
+static bool holds_other_line(struct span name) {
+    return span_contains(name, "Received signal ") || span_ends(name, "<unknown>") ||
+           (span_starts(name, "[") &&
+            (span_contains(name, ":FATAL:") || span_contains(name, ":ERROR:")));
+}
+
 void frame_set_rest_as_name(struct parsed_frame *frame, struct span rest) {
     frame_set_name(&frame->text, rest);
-    if (frame_has_open_group(rest) || span_ends(rest, " -") || holds_module(frame->text.function)) {
+    if (frame_has_open_group(rest) || span_ends(rest, " -") || holds_module(frame->text.function) ||
+        holds_other_line(frame->text.function)) {
         frame->form = FRAME_OPEN;
         frame->text.function.size = 0;
     }

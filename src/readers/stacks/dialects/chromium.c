@@ -31,13 +31,6 @@ static void parse_frame(struct span text, struct parsed_frame *frame) {
         frame->form = FRAME_WHOLE;
     }
     frame_set_rest_as_name(frame, text);
-    /* Its processes crash together, and print each part of a frame by itself. */
-    struct span function = frame->text.function;
-    if (span_contains(function, "Received signal ") || span_contains(function, "<unknown>") ||
-        span_contains(function, ":FATAL:") || span_contains(function, ":ERROR:")) {
-        frame->form = FRAME_OPEN;
-        frame->text.function.size = 0;
-    }
 }
 
 static bool take_notice(struct reader *reader, struct span line) {
