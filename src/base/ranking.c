@@ -36,6 +36,47 @@ void rank_by_weight(id_list *ids, const uint64_t *weights) {
     free(sorted);
 }
 
+static uint64_t key_at(const char *items, size_t index, size_t size) {
+    return *(const uint64_t *)(const void *)(items + index * size);
+}
+
+static void order_keys(char *items, size_t count, size_t size) {
+    id_list ids = ids_up_to((uint32_t)count);
+    uint64_t *weights = memory_new(count + 1, sizeof *weights);
+    char *copy = weights ? memory_resize(NULL, count * size) : NULL;
+    if (copy) {
+        memcpy(copy, items, count * size);
+        VECTOR_EACH (id, &ids)
+            weights[*id] = ~key_at(items, *id - 1, size);
+        rank_by_weight(&ids, weights);
+        for (size_t i = 0; i < ids.count; i++)
+            memcpy(items + i * size, copy + (ids.items[i] - 1) * size, size);
+    }
+    free(copy);
+    free(weights);
+    VECTOR_FREE(&ids);
+}
+
+void sort_by_key(void *items, size_t count, size_t size,
+                 int (*compare)(const void *, const void *)) {
+    bool is_radix = count >= DIGITS / 4 && count <= UINT32_MAX;
+    size_t in_order = 1;
+    while (in_order < count && key_at(items, in_order - 1, size) <= key_at(items, in_order, size))
+        in_order++;
+    if (in_order < count && !is_radix) {
+        qsort(items, count, size, compare);
+        return;
+    }
+    if (in_order < count)
+        order_keys(items, count, size);
+    for (size_t from = 0, to = 1; from < count; from = to++) {
+        while (to < count && key_at(items, to, size) == key_at(items, from, size))
+            to++;
+        if (to - from > 1)
+            qsort((char *)items + from * size, to - from, size, compare);
+    }
+}
+
 id_list ids_up_to(uint32_t last) {
     id_list ids = {0};
     if (VECTOR_RESERVE(&ids, (size_t)last))

@@ -18,5 +18,12 @@ typedef VECTOR(uint32_t) id_list;
 /* Sorts by `weights[id]`, heaviest first. Equal ones keep their order. */
 void rank_by_weight(id_list *ids, const uint64_t *weights);
 
+/* As qsort(), but faster, for items whose order is first of all that of a leading uint64_t. */
+void sort_by_key(void *items, size_t count, size_t size,
+                 int (*compare)(const void *, const void *));
+
+#define VECTOR_SORT_BY_KEY(vector, compare)                                                        \
+    sort_by_key((vector)->items, (vector)->count, sizeof *(vector)->items, compare)
+
 /* The numbers from 1 to `last`. */
 id_list ids_up_to(uint32_t last);

@@ -1,4 +1,5 @@
 /* From the symbols that a parser finds to the ranges of a table. */
+#include "base/ranking.h"
 #include "symbols/aliases.h"
 #include "symbols/sections.h"
 
@@ -177,17 +178,15 @@ static void make_ranges(struct table_builder *builder, struct symbol_table *tabl
 }
 
 void builder_finish(struct table_builder *builder, struct symbol_table *table) {
-    bool sorted = true;
     VECTOR_EACH (symbol, &builder->symbols) {
         if (builder->is_arm && is_function(symbol))
             symbol->address &= ~(uint64_t)1; /* the Thumb bit */
-        sorted &= symbol == builder->symbols.items || symbol[-1].address < symbol->address;
     }
-    if (!sorted)
-        VECTOR_SORT(&builder->symbols, compare_symbols);
+    VECTOR_SORT_BY_KEY(&builder->symbols, compare_symbols);
     VECTOR_SORT(&builder->sections, compare_sections);
     VECTOR_SORT(&builder->outputs, compare_sections);
     make_ranges(builder, table);
+    table_index(table);
     table_find_bounds(table, builder);
     table->variables = builder->variables;
     builder->variables = (variable_list){0};

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/ranking.h"
 #include "symbols/dwarf_entries.h"
 
 /* A search goes backwards, and the linker keeps the first of several copies. */
@@ -21,7 +22,7 @@ static void add_ranges(struct die_ranges *ranges, Dwarf_Die *die, size_t order) 
 }
 
 static void finish_ranges(struct die_ranges *ranges) {
-    VECTOR_SORT(&ranges->sorted, compare_ranges);
+    VECTOR_SORT_BY_KEY(&ranges->sorted, compare_ranges);
     ranges->built = !memory_has_failed();
 }
 

@@ -33,7 +33,10 @@ struct symbol_table {
     const char *module;                   /* its base name */
     const char *path;                     /* of the file that the table is from */
     VECTOR(struct function_range) ranges; /* sorted, and disjoint */
-    struct pool sharers;                  /* by their start */
+    VECTOR(uint32_t) stretches; /* for each equal stretch of code, how many ranges start before */
+    uint64_t first_stretch;
+    unsigned stretch_bits;
+    struct pool sharers; /* by their start */
     struct arena shared_names;
     variable_list variables;
     uint64_t code_start, code_end;
@@ -59,7 +62,13 @@ struct symbol_table {
     struct debug_info *debug_info;
 };
 
+/* Makes table_find() fast, once all the ranges are there. */
+void table_index(struct symbol_table *table);
+
 const struct function_range *table_find(const struct symbol_table *table, uint64_t address);
+
+/* Has the processor start to fetch what table_find() will read. */
+void table_prefetch(const struct symbol_table *table, uint64_t address);
 
 /* From 1, which of the table's functions of its name this is; 0 if it is the only one. */
 uint16_t table_homonym(struct symbol_table *table, const struct function_range *function);

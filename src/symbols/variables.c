@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/limits.h"
+#include "base/ranking.h"
 #include "symbols/sections.h"
 
 void variables_add(variable_list *list, struct arena *names, struct variable variable,
@@ -68,7 +69,7 @@ void variables_finish(variable_list *list) {
             list->items[kept++] = *variable;
     }
     list->count = kept;
-    VECTOR_SORT(list, compare_variables);
+    VECTOR_SORT_BY_KEY(list, compare_variables);
     settle_sizes(list);
     for (size_t i = 0; i < list->count; i++)
         list->items[i].enclosing = (uint32_t)place_of_cover(list, i, list->items[i].address);
