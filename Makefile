@@ -15,7 +15,7 @@ PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
 OBJDUMP ?= objdump
 
-PACKAGES := zlib libzstd libxxhash libdw libelf
+PACKAGES := zlib libdeflate libzstd libxxhash libdw libelf
 # These would slow every start, so they are loaded when needed, by the sonames that the build finds.
 LOADED_PACKAGES := libarchive libdebuginfod capstone sqlite3
 # libiberty demangles names, and libresolv decodes base64.

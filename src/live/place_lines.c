@@ -1,10 +1,8 @@
 /* From a source line to its code, by the module's DWARF. */
 #include <elfutils/libdw.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #include "live/place.h"
-#include "symbols/debug_file.h"
 #include "symbols/elf.h"
 
 /* A line has a copy in each function that it is in, and for each call that was inlined. */
@@ -42,11 +40,9 @@ static bool starts_wanted_line(const struct place *place, Dwarf_Line *row) {
            is_wanted_file(place, dwarf_linesrc(row, NULL, NULL));
 }
 
-/* What the linker discarded has its lines at address 0, where other code may be. */
-static void add_copy(const struct symbol_table *table, Dwarf_Die *unit, uint64_t address,
-                     struct pool *copies) {
+static void add_copy(const struct symbol_table *table, uint64_t address, struct pool *copies) {
     const struct function_range *function = table_find(table, address);
-    if (!function || dwarf_haspc(unit, address) != 1)
+    if (!function)
         return;
     struct warnings ignored = {0};
     struct source_positions positions = debug_info_find(table, address, &ignored);
@@ -59,22 +55,10 @@ static void add_copy(const struct symbol_table *table, Dwarf_Die *unit, uint64_t
         copy->first_address = address;
 }
 
-static Dwarf *open_dwarf(const struct loaded_module *module, int *fd) {
-    struct elf_file file = elf_file_open(module->path);
-    struct debug_link link = {.from = module->path, .id = build_id_of_elf(file.elf)};
-    struct buffer path = {0};
-    *fd = file.elf && elf_section_named(file.elf, ".debug_info")
-              ? dup(file.fd)
-              : debug_file_open(&link, (struct build_finder){0}, &path);
-    buffer_free(&path);
-    elf_file_close(file);
-    return *fd >= 0 ? dwarf_begin(*fd, DWARF_C_READ) : NULL;
-}
-
 void place_find_line(const struct place *place, const struct loaded_module *module,
                      address_list *addresses) {
-    int fd = -1;
-    Dwarf *dwarf = open_dwarf(module, &fd);
+    uint64_t bias = 0;
+    Dwarf *dwarf = debug_info_dwarf(module->table->debug_info, &bias);
     struct pool copies = {0};
     Dwarf_Die unit;
     for (Dwarf_CU *at = NULL; dwarf && !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL);) {
@@ -85,14 +69,13 @@ void place_find_line(const struct place *place, const struct loaded_module *modu
         for (size_t i = 0; i < count; i++) {
             Dwarf_Line *row = dwarf_onesrcline(rows, i);
             Dwarf_Addr address = 0;
-            if (starts_wanted_line(place, row) && !dwarf_lineaddr(row, &address))
-                add_copy(module->table, &unit, address, &copies);
+            /* What the linker discarded has its lines at address 0, where other code may be. */
+            if (starts_wanted_line(place, row) && !dwarf_lineaddr(row, &address) &&
+                dwarf_haspc(&unit, address) == 1)
+                add_copy(module->table, address + bias, &copies);
         }
     }
     for (size_t id = 1; id <= pool_count(&copies); id++)
         VECTOR_PUSH(addresses, ((const struct line_copy *)pool_at(&copies, id))->first_address);
     pool_free(&copies);
-    dwarf_end(dwarf);
-    if (fd >= 0)
-        close(fd);
 }

@@ -132,57 +132,48 @@ bool elf_file_has_code(const char *path) {
     return has_code;
 }
 
-static int try_path(const struct debug_link *link, const char *path) {
+static const struct elf_file no_file = {.fd = -1};
+
+static struct elf_file try_path(const struct debug_link *link, const char *path) {
     struct elf_file file = elf_file_open(path);
-    int fd = is_useful(file.elf) && !is_same_file(file.fd, link->from) && belongs(file.elf, link)
-                 ? fcntl(file.fd, F_DUPFD_CLOEXEC, 0)
-                 : -1;
+    if (is_useful(file.elf) && !is_same_file(file.fd, link->from) && belongs(file.elf, link))
+        return file;
     elf_file_close(file);
-    return fd;
+    return no_file;
 }
 
-static int try_by_name(const struct debug_link *link, struct buffer *path) {
+static struct elf_file try_by_name(const struct debug_link *link, struct buffer *path) {
     static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {SYSTEM_FOLDER, ""}};
     char *from = realpath(link->from, NULL);
     struct span folder = folder_of(from);
-    int fd = link->name[0] == '/' ? try_path(link, link->name) : -1;
+    struct elf_file file = link->name[0] == '/' ? try_path(link, link->name) : no_file;
     buffer_set(path, span_of(link->name));
-    for (size_t i = 0; fd < 0 && from && i < COUNT_OF(places); i++) {
+    for (size_t i = 0; !file.elf && from && i < COUNT_OF(places); i++) {
         path->size = 0;
         buffer_printf(path, "%s%.*s%s%s", places[i][0], SPAN_FORMAT(folder), places[i][1],
                       link->name);
-        fd = try_path(link, buffer_text(path));
+        file = try_path(link, buffer_text(path));
     }
     free(from);
-    return fd;
+    return file;
 }
 
-int debug_file_open(const struct debug_link *link, struct build_finder finder,
-                    struct buffer *path) {
+struct elf_file debug_file_open(const struct debug_link *link, struct build_finder finder,
+                                struct buffer *path) {
     const char *id = link->id.text;
-    int fd = -1;
+    struct elf_file file = no_file;
     if (*id) {
         path->size = 0;
         buffer_printf(path, SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
-        fd = try_path(link, buffer_text(path));
+        file = try_path(link, buffer_text(path));
     }
-    if (fd < 0 && link->name)
-        fd = try_by_name(link, path);
+    if (!file.elf && link->name)
+        file = try_by_name(link, path);
     const char *found = NULL;
-    for (size_t i = 0; fd < 0 && *id && finder.path && (found = finder.path(finder.context, id, i));
-         i++) {
+    for (size_t i = 0;
+         !file.elf && *id && finder.path && (found = finder.path(finder.context, id, i)); i++) {
         buffer_set(path, span_of(found));
-        fd = try_path(link, found);
+        file = try_path(link, found);
     }
-    return fd;
-}
-
-bool debug_file_is_unreadable(const char *path) {
-    struct elf_file file = elf_file_open(path);
-    Elf_Scn *section = file.elf ? elf_section_named(file.elf, ".debug_info") : NULL;
-    GElf_Chdr header;
-    bool is_unreadable = section && gelf_getchdr(section, &header) &&
-                         header.ch_type != ELFCOMPRESS_ZLIB && elf_compress(section, 0, 0) < 0;
-    elf_file_close(file);
-    return is_unreadable;
+    return file;
 }

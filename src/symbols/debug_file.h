@@ -46,15 +46,13 @@ struct debug_link {
 
 /*
  * Opens a file with symbols or DWARF that belongs to the link, and sets `path` to it. It tries the
- * system's folder, the places that GDB does, and the finder. Returns -1 if there is none.
+ * system's folder, the places that GDB does, and the finder. Its `elf` is NULL if there is none.
  */
-int debug_file_open(const struct debug_link *link, struct build_finder finder, struct buffer *path);
+struct elf_file debug_file_open(const struct debug_link *link, struct build_finder finder,
+                                struct buffer *path);
 
 /* Whether it is a linked program or library with its code, from which a stack can be unwound. */
 bool elf_file_has_code(const char *path);
 
 /* Whether it has symbols or DWARF to give to another file. */
 bool debug_file_is_useful(const char *path);
-
-/* Whether a file's DWARF is compressed in a way that this libelf cannot undo. */
-bool debug_file_is_unreadable(const char *path);

@@ -2,88 +2,78 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
-#include <unistd.h>
 
-#include "symbols/debug_file.h"
 #include "symbols/dwarf_entries.h"
+#include "symbols/dwarf_file.h"
 #include "symbols/dwarf_index.h"
 #include "symbols/elf.h"
 
-enum trouble { NO_TROUBLE, UNREADABLE_COMPRESSION, NO_SHARED_FILE };
-
 struct debug_info {
-    Dwfl *session;
-    Dwfl_Module *module;
-    const struct symbol_file *file;
-    Dwarf_Addr bias;
-    Dwarf *shared; /* what dwz moved out of several files, or NULL */
-    int shared_fd;
+    struct debug_source source;
+    struct dwarf_file own, shared; /* the second is what dwz moved out of several files */
+    struct elf_file shared_elf;
     struct build_id shared_id;
-    enum trouble trouble;
+    bool lacks_shared;
     struct dwarf_index index;
     VECTOR(struct source_position) positions;
     struct arena paths;
     struct pool callees;
 };
 
-struct debug_info *debug_info_new(Dwfl *session, Dwfl_Module *module,
-                                  const struct symbol_file *file) {
+struct debug_info *debug_info_new(struct debug_source source) {
     struct debug_info *info = memory_new(1, sizeof *info);
     if (info)
-        *info = (struct debug_info){
-            .session = session, .module = module, .file = file, .shared_fd = -1};
+        *info = (struct debug_info){.source = source, .shared_elf.fd = -1};
     return info;
 }
 
-static const char *dwarf_path(const struct debug_info *info) {
-    const char *debug_file = NULL;
-    dwfl_module_info(info->module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
-    return debug_file ? debug_file : info->file->path;
+void debug_source_free(struct debug_source *source) {
+    dwfl_end(source->session);
+    elf_file_close(source->separate);
 }
 
 /* libdw would take any file at the right path, and so read names from another build. */
-static bool open_shared(struct debug_info *info, Dwarf *dwarf) {
-    struct debug_link link = {.from = dwarf_path(info)};
+static bool open_shared(struct debug_info *info) {
+    struct debug_link link = {.from = info->source.path};
     const void *bytes = NULL;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link.name, &bytes);
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->own.dwarf, &link.name, &bytes);
     link.id =
-        size > 0 ? build_id_of_bytes(bytes, size) : elf_supplement(dwarf_getelf(dwarf), &link.name);
-    if (!link.name || info->shared_fd >= 0)
-        return !link.name || info->shared;
+        size > 0 ? build_id_of_bytes(bytes, size) : elf_supplement(info->source.elf, &link.name);
+    if (!link.name || info->shared_elf.elf)
+        return !link.name || info->shared.dwarf;
     struct buffer path = {0};
     info->shared_id = link.id;
-    info->shared_fd = debug_file_open(&link, info->file->finder, &path);
+    info->shared_elf = debug_file_open(&link, info->source.finder, &path);
     buffer_free(&path);
-    info->shared = info->shared_fd >= 0 ? dwarf_begin(info->shared_fd, DWARF_C_READ) : NULL;
-    if (info->shared)
-        dwarf_setalt(dwarf, info->shared);
-    return info->shared;
+    dwarf_file_open(&info->shared, info->shared_elf.elf, DWARF_FOR_NAMES);
+    if (info->shared.dwarf)
+        dwarf_setalt(info->own.dwarf, info->shared.dwarf);
+    return info->shared.dwarf;
 }
 
 static void open_dwarf(struct debug_info *info) {
-    Dwarf *dwarf = dwfl_module_getdwarf(info->module, &info->bias);
-    info->trouble = dwarf && !open_shared(info, dwarf) ? NO_SHARED_FILE : NO_TROUBLE;
-    dwarf_index_build(&info->index, info->trouble ? NULL : dwarf);
-    if (!info->index.units.count && debug_file_is_unreadable(dwarf_path(info)))
-        info->trouble = UNREADABLE_COMPRESSION;
+    if (!info->own.dwarf)
+        dwarf_file_open(&info->own, info->source.elf, DWARF_FOR_NAMES);
+    info->lacks_shared = info->own.dwarf && !open_shared(info);
+    dwarf_index_build(&info->index, info->lacks_shared ? NULL : info->own.dwarf);
 }
 
 static void warn_of_trouble(const struct debug_info *info, struct warnings *warnings) {
-    if (info->trouble == UNREADABLE_COMPRESSION)
+    if (info->own.has_bad_section)
         warn(warnings,
-             "%s: its debug sections are compressed with zstd, which this libelf cannot read, so "
-             "lines and inlined calls are lacking; objcopy can decompress them",
-             dwarf_path(info));
-    else if (info->trouble == NO_SHARED_FILE && info->shared_fd >= 0)
+             "%s: lines and inlined calls are lacking, since a debug section cannot be "
+             "decompressed; is the file damaged?",
+             info->source.path);
+    else if (info->lacks_shared && info->shared_elf.elf)
         warn(warnings,
              "%s: lines and inlined calls are lacking, since libdw cannot read its shared debug "
              "file",
-             dwarf_path(info));
-    else if (info->trouble == NO_SHARED_FILE)
+             info->source.path);
+    else if (info->lacks_shared)
         warn(warnings,
              "%s: lines and inlined calls need the shared debug file with the build ID %s, which "
              "a debug package keeps under .dwz; give the folder that has it",
-             dwarf_path(info), info->shared_id.text);
+             info->source.path, info->shared_id.text);
 }
 
 static const char *full_path(struct debug_info *info, struct dwarf_unit *unit, uint64_t number) {
@@ -115,10 +105,16 @@ static void enter_inlined(struct debug_info *info, struct dwarf_unit *unit, Dwar
 }
 
 /* A function that is defined inside another is no part of it, and may have been discarded. */
+static bool is_block_with(Dwarf_Die *die, uint64_t address) {
+    int tag = dwarf_tag(die);
+    return tag != DW_TAG_subprogram && tag != DW_TAG_variable && tag != DW_TAG_formal_parameter &&
+           tag != DW_TAG_call_site && dwarf_haspc(die, address) == 1;
+}
+
 static void descend(struct debug_info *info, struct dwarf_unit *unit, Dwarf_Die scope,
                     uint64_t address) {
     while (!dwarf_child(&scope, &scope)) {
-        while (dwarf_tag(&scope) == DW_TAG_subprogram || dwarf_haspc(&scope, address) != 1)
+        while (!is_block_with(&scope, address))
             if (dwarf_siblingof(&scope, &scope))
                 return;
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
@@ -154,12 +150,21 @@ static void find_positions(struct debug_info *info, struct dwarf_code code, uint
     }
 }
 
+Dwarf *debug_info_dwarf(struct debug_info *info, uint64_t *bias) {
+    if (!info)
+        return NULL;
+    if (!info->index.by_address.built)
+        open_dwarf(info);
+    *bias = info->source.bias;
+    return info->lacks_shared ? NULL : info->own.dwarf;
+}
+
 static struct dwarf_index *search(const struct symbol_table *table, uint64_t address,
                                   bool wants_all) {
     struct debug_info *info = table->debug_info;
     if (!info->index.by_address.built)
         open_dwarf(info);
-    dwarf_index_find(&info->index, table, address, info->bias, wants_all);
+    dwarf_index_find(&info->index, table, address, info->source.bias, wants_all);
     return &info->index;
 }
 
@@ -226,10 +231,10 @@ struct source_positions debug_info_find_as(const struct symbol_table *table, uin
         if (code->unit->lacks_entries)
             warn(warnings,
                  "%s: inlined calls are lacking, since its .dwo files are not where the compiler "
-                 "left "
-                 "them, or are of another build",
+                 ""
+                 "left them, or are of another build",
                  table->path);
-        find_positions(info, *code, address - info->bias);
+        find_positions(info, *code, address - info->source.bias);
         break;
     }
     return (struct source_positions){info->positions.items, info->positions.count};
@@ -256,7 +261,7 @@ const char *debug_info_callee(const struct symbol_table *table, uint64_t address
     const struct dwarf_index *index = search(table, address, false);
     if (index->found.count && index->found.items->function) {
         Dwarf_Die caller = index->found.items->function->die;
-        known->name = die_callee(&caller, address + 1 - table->debug_info->bias);
+        known->name = die_callee(&caller, address + 1 - table->debug_info->source.bias);
     }
     known->is_known = !memory_has_failed();
     return known->name;
@@ -269,9 +274,9 @@ void debug_info_free(struct debug_info *info) {
     VECTOR_FREE(&info->positions);
     pool_free(&info->callees);
     arena_free(&info->paths);
-    dwfl_end(info->session);
-    dwarf_end(info->shared);
-    if (info->shared_fd >= 0)
-        close(info->shared_fd);
+    dwarf_file_close(&info->own);
+    dwarf_file_close(&info->shared);
+    elf_file_close(info->shared_elf);
+    debug_source_free(&info->source);
     free(info);
 }

@@ -1,10 +1,12 @@
 #include "symbols/elf.h"
 
+#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "symbols/debug_file.h"
+#include "base/ranking.h"
+#include "symbols/dwarf_file.h"
 
 /* Where a section's bytes are stored, which differs from its address if they are copied to RAM. */
 static uint64_t load_address_of(Elf *elf, uint64_t address) {
@@ -105,7 +107,7 @@ static void add_sources(struct symbol_table *table, Dwfl_Module *module) {
         else if (name && file && GELF_ST_TYPE(entry.st_info) == STT_FUNC)
             VECTOR_PUSH(&table->sources, (struct function_source){address, file});
     }
-    VECTOR_SORT(&table->sources, compare_sources);
+    VECTOR_SORT_BY_KEY(&table->sources, compare_sources);
 }
 
 static void add_segments(struct symbol_table *table, Elf *elf) {
@@ -126,30 +128,47 @@ static void add_segments(struct symbol_table *table, Elf *elf) {
     }
 }
 
-static bool has_dwarf(Elf *elf, Dwfl_Module *module) {
-    const char *debug_file = NULL;
-    dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
-    return debug_file || elf_section_named(elf, ".debug_info");
+/* Also in a debug file, where the section has no contents. UNKNOWN if there is none. */
+static uint64_t text_address(Elf *elf) {
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) &&
+            span_is(span_of(elf_strptr(elf, names, header.sh_name)), ".text"))
+            return header.sh_addr;
+    }
+    return UNKNOWN;
 }
 
 /* In place of elfutils' own search, which would ask the servers in $DEBUGINFOD_URLS. */
-static int find_debug_file(Dwfl_Module *module, void **file, const char *module_name,
+static struct debug_source find_dwarf(struct symbol_file *file, Dwfl *session, Elf *elf) {
+    struct debug_source source = {session, {.fd = -1}, .path = file->path, .finder = file->finder};
+    struct debug_link link = {file->path, .id = build_id_of_elf(elf)};
+    struct buffer path = {0};
+    link.name = dwelf_elf_gnu_debuglink(elf, &link.checksum);
+    source.elf = elf_has_dwarf(elf) ? elf : NULL;
+    if (!source.elf || !elf_section_named(elf, ".symtab"))
+        source.separate = debug_file_open(&link, file->finder, &path);
+    if (!source.elf && elf_has_dwarf(source.separate.elf)) {
+        uint64_t now = text_address(elf);
+        uint64_t before = text_address(source.separate.elf);
+        source.elf = source.separate.elf;
+        source.path = arena_copy(&file->names, buffer_span(&path));
+        source.bias = now == UNKNOWN || before == UNKNOWN ? 0 : now - before;
+    }
+    buffer_free(&path);
+    return source;
+}
+
+/* elfutils asks for it if the module's own file has no symbols. */
+static int give_debug_file(Dwfl_Module *module, void **source, const char *module_name,
                            Dwarf_Addr base, const char *path, const char *link_name,
                            GElf_Word checksum, char **found_path) {
-    (void)module_name;
-    (void)base;
-    Dwarf_Addr bias = 0;
-    dwfl_module_info(module, NULL, NULL, NULL, &bias, NULL, NULL, NULL);
-    if (bias != (Dwarf_Addr)-1) /* it has that, and now asks for a file of shared DWARF */
-        return -1;
-    struct debug_link link = {path, link_name, build_id_of_elf(dwfl_module_getelf(module, &bias)),
-                              checksum};
-    struct buffer found = {0};
-    int fd = debug_file_open(&link, ((const struct symbol_file *)*file)->finder, &found);
-    if (fd >= 0)
-        *found_path = memory_copy_text(buffer_text(&found));
-    buffer_free(&found);
-    return fd;
+    (void)module, (void)module_name, (void)base, (void)path, (void)link_name, (void)checksum;
+    int fd = ((const struct debug_source *)*source)->separate.fd;
+    *found_path = NULL;
+    return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
 static bool is_from_gold(Elf *elf) {
@@ -168,7 +187,8 @@ static enum folding folding_of(Elf *elf) {
 static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *module, Elf *elf) {
     void **user_data = NULL;
     dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
-    *user_data = parser->file;
+    struct debug_source source = find_dwarf(parser->file, session, elf);
+    *user_data = &source;
     add_sections(&parser->builder, elf);
     for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++)
         add_symbol(&parser->builder, module, i);
@@ -179,19 +199,19 @@ static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *m
     if (table) {
         struct build_id id = build_id_of_elf(elf);
         table->build_id = id.text[0] ? arena_copy(&parser->file->names, span_of(id.text)) : NULL;
-        table->has_dwarf = has_dwarf(elf, module);
+        table->has_dwarf = source.elf;
         table->may_hide_folded = table->has_dwarf && is_from_gold(elf);
         table->has_only_stubs = has_only_stubs;
         add_segments(table, elf);
         add_sources(table, module);
-        table->debug_info = debug_info_new(session, module, parser->file);
+        table->debug_info = debug_info_new(source);
     }
     if (!table || !table->debug_info)
-        dwfl_end(session);
+        debug_source_free(&source);
 }
 
 bool elf_parse(struct map_parser *parser, tracemill_error *error) {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file,
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = give_debug_file,
                                              .section_address = dwfl_offline_section_address};
     const char *path = parser->file->path;
     Dwfl *session = dwfl_begin(&callbacks);

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "symbols/file.h"
+#include "symbols/debug_file.h"
 
 /* Reads the parser's input, which must be a plain file. Finds a separate debug file too. */
 bool elf_parse(struct map_parser *parser, tracemill_error *error);
 
 /* In plt.c: adds a function "NAME@plt" for each stub of x86, ARM or RISC-V. */
-struct Elf;
-void elf_add_plt(struct table_builder *builder, struct Elf *elf);
+void elf_add_plt(struct table_builder *builder, Elf *elf);
 
 /* A place in the source. The function is NULL in the outermost, which was not inlined. */
 struct source_position {
@@ -22,11 +21,23 @@ struct source_positions {
     size_t count;
 };
 
-/* Takes over `session`, a Dwfl that holds `module`. NULL if there is no memory. */
-struct Dwfl;
-struct Dwfl_Module;
-struct debug_info *debug_info_new(struct Dwfl *session, struct Dwfl_Module *module,
-                                  const struct symbol_file *file);
+/* Where a module's DWARF is. */
+struct debug_source {
+    struct Dwfl *session;     /* which holds the module's own file */
+    struct elf_file separate; /* its debug file, if it needs one and has one */
+    Elf *elf;                 /* whichever of the two has DWARF, or NULL */
+    const char *path;         /* of that one */
+    uint64_t bias;            /* by which the code was moved after the DWARF was written */
+    struct build_finder finder;
+};
+
+void debug_source_free(struct debug_source *source);
+
+/* Takes over the source, unless it returns NULL for want of memory. */
+struct debug_info *debug_info_new(struct debug_source source);
+
+/* NULL if there is none. The bias leads from its addresses to the table's. */
+struct Dwarf *debug_info_dwarf(struct debug_info *info, uint64_t *bias);
 
 /* Adds the functions that only DWARF shows to share the range, to it and to its name. */
 void debug_info_find_sharers(struct symbol_table *table, const struct function_range *function);

@@ -12,22 +12,10 @@ struct known_rule {
     bool is_read;
 };
 
-/* libdw would unpack every debug section at once, so it is shown only the one that is needed. */
 static void open_debug_frame(struct frame_rules *rules) {
     Elf *elf = rules->elf;
-    Elf_Scn *wanted = elf_section_named(elf, ".debug_frame");
-    wanted = wanted ? wanted : elf_section_named(elf, ".zdebug_frame");
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *section = NULL; wanted && (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (section == wanted || !gelf_getshdr(section, &header) ||
-            !span_contains(span_of(elf_strptr(elf, names, header.sh_name)), "debug_"))
-            continue;
-        header.sh_type = SHT_NOBITS;
-        gelf_update_shdr(section, &header);
-    }
-    rules->debug_frame = wanted ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    if (elf_section_named(elf, ".debug_frame") || elf_section_named(elf, ".zdebug_frame"))
+        dwarf_file_open(&rules->debug_frame, elf, DWARF_FOR_UNWINDING);
     rules->has_opened_debug_frame = true;
 }
 
@@ -47,7 +35,7 @@ static Dwarf_Frame *find_row(struct frame_rules *rules, uint64_t address) {
         return row;
     if (!rules->has_opened_debug_frame)
         open_debug_frame(rules);
-    Dwarf_CFI *table = dwarf_getcfi(rules->debug_frame);
+    Dwarf_CFI *table = dwarf_getcfi(rules->debug_frame.dwarf);
     return table && !dwarf_cfi_addrframe(table, address, &row) ? row : NULL;
 }
 
@@ -211,7 +199,7 @@ struct frame_rule frame_rule_at(struct frame_rules *rules, uint64_t address, boo
 
 void frame_rules_free(struct frame_rules *rules) {
     dwarf_cfi_end(rules->eh_frame);
-    dwarf_end(rules->debug_frame);
+    dwarf_file_close(&rules->debug_frame);
     pool_free(&rules->by_address);
     pool_free(&rules->programs);
     VECTOR_FREE(&rules->described);

@@ -5,9 +5,8 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/pool.h"
+#include "symbols/dwarf_file.h"
 #include "unwind/source.h"
 
 struct function_extent {
@@ -22,7 +21,7 @@ struct frame_rules {
     const struct architecture *architecture; /* NULL if there is no row for the file's */
     bool has_opened_debug_frame;
     Dwarf_CFI *eh_frame;
-    Dwarf *debug_frame;
+    struct dwarf_file debug_frame;
     struct pool by_address, programs;
     bool has_listed_functions;
     VECTOR(struct function_extent) functions; /* sorted by their start */

@@ -134,6 +134,14 @@ class Native(RealCores):
                 self.check_death(events, how)
                 self.assert_equals_gdb(events, core)
 
+    def test_unwinding_rules_may_be_in_a_compressed_debug_section(self):
+        for kind in "zlib", "zlib-gnu", "zstd":
+            with self.subTest(kind):
+                self.build("crash.c", "-O2", "-fno-asynchronous-unwind-tables")
+                core = self.by_gdb(self.program, "store")
+                tool("objcopy", f"--compress-debug-sections={kind}", self.program)
+                self.check_death(self.dump(core), "store")
+
     def test_the_cores_of_the_kernel(self):
         pattern = Path("/proc/sys/kernel/core_pattern").read_text()
         if not pattern.startswith("core") or "/" in pattern:

@@ -76,10 +76,32 @@ class Lines(DwarfCase):
         self.assertEqual(len(self.positions()), 1)
         self.assertIn(".dwo", self.said)
 
-    def test_zstd_sections_are_read_or_warned_of(self):
-        expected = self.chain(3)
-        tool("objcopy", "--compress-debug-sections=zstd", "program", cwd=self.folder)
-        self.assertEqual(self.positions() == expected, "zstd" not in self.said)
+    def test_compressed_sections(self):
+        expected = self.chain(30)
+        for kind in "zlib", "zlib-gnu", "zstd":
+            self.chain(30)
+            tool("objcopy", f"--compress-debug-sections={kind}", "program", cwd=self.folder)
+            self.assertEqual((self.positions(), self.said), (expected, ""), kind)
+
+    def test_a_damaged_compressed_section_costs_only_the_lines(self):
+        for place in 8, 14, 24:  # the size, a size too large to be true, and the stream
+            self.chain(30, "-gz")
+            program = self.folder / "program"
+            row = re.search(r"\.debug_info +PROGBITS +\w+ (\w+)", tool("readelf", "-SW", program))
+            data = bytearray(program.read_bytes())
+            data[int(row[1], 16) + place] ^= 1
+            program.write_bytes(data)
+            [row] = self.resolve("program", self.address, lines=True)
+            self.assertIn("main", row[1])
+            self.assertIn("cannot be decompressed", self.said)
+
+    def test_a_debug_file_serves_code_that_was_moved_since(self):
+        expected = self.chain(3, "-no-pie")
+        tool("objcopy", "--only-keep-debug", "program", "lines", cwd=self.folder)
+        moving = "--strip-debug", "--add-gnu-debuglink=lines", "--change-addresses=0x100000"
+        tool("objcopy", *moving, "program", cwd=self.folder)
+        self.address += 0x100000
+        self.assertEqual(self.positions(), expected)
 
     @extended
     def test_what_dwz_moved_is_found_by_its_build_id(self):

@@ -333,6 +333,31 @@ class Names(Synthetic):
         self.write(f".debug/.build-id/{build[:2]}/{build[2:]}/elf", program.read_bytes())
         self.assertEqual(self.name_of(made), "heavy")
 
+    def test_each_address_has_its_own_inlined_call_wherever_the_dwarf_is(self):
+        source = "volatile int v;\n"
+        for name, value in ("one", 77), ("two", 78):
+            source += f"static inline __attribute__((always_inline)) void {name}(void)"
+            source += f" {{ v = {value}; }}\n"
+        self.write("a.c", source + "int main(void) { one(); two(); }\n")
+        for change in [
+            ["--compress-debug-sections=zlib-gnu"],
+            ["--strip-debug", "--add-gnu-debuglink=lines"],
+            ["--strip-all", "--add-gnu-debuglink=lines"],
+        ]:
+            program = self.folder / "program"
+            tool("cc", "-g", "-O1", "-pie", "-fPIE", "a.c", "-o", program, cwd=self.folder)
+            code = tool("objdump", "-d", "--disassemble=main", program)
+            tool("objcopy", "--only-keep-debug", program, "lines", cwd=self.folder)
+            tool("objcopy", *change, program, cwd=self.folder)
+            made = recording(0)
+            made.mapping(1, str(program), (BASE, 0x10000, 0), build_id=build_id(program))
+            for time, store in enumerate(re.findall(r"(\w+):.*\$0x4[de],", code), 2):
+                made.sample(time, BASE + int(store, 16))
+            stacks = [column(sample, "function") for sample in self.samples(made, env=self.env)]
+            self.assertEqual(stacks, [["one", "main"], ["two", "main"]], change)
+            rows = self.json("report", "a", env=self.env)["functions"]
+            self.assertEqual({row["function"] for row in rows if row["self"]}, {"one", "two"})
+
     def test_with_no_build_id_the_host_and_the_inode_must_match(self):
         program = self.build("shares.c", "-pie", "-fPIE")
         inode = program.stat().st_ino
