@@ -82,6 +82,14 @@ static uint32_t share_by_thread(struct splitting *splitting, const struct thread
     return share_for(splitting, pool_id(thread), (struct share){.thread = thread});
 }
 
+static uint32_t share_by_location(struct splitting *splitting, uint32_t location) {
+    if (splitting->kind == SPLIT_LINES && !location_site(&splitting->table->stacks, location)->file)
+        return 0;
+    uint32_t stack =
+        tree_child(&splitting->breakdown->places.tree, 0, place_of(splitting, location));
+    return share_for(splitting, stack, (struct share){.stack = stack});
+}
+
 static uint32_t share_of_row(struct splitting *splitting, uint32_t row) {
     const struct call_table *table = splitting->table;
     enum breakdown_kind kind = splitting->kind;
@@ -91,13 +99,15 @@ static uint32_t share_of_row(struct splitting *splitting, uint32_t row) {
             *known = share_by_thread(splitting, row_context(table, row)->thread);
         return known ? *known : 0;
     }
-    uint32_t location = tree_item(&table->stacks.tree, row_stack(table, row));
-    if (kind == SPLIT_LINES && !location_site(&table->stacks, location)->file)
-        return 0;
-    uint32_t stack = kind == SPLIT_STACKS ? whole_stack(splitting, row_stack(table, row))
-                                          : tree_child(&splitting->breakdown->places.tree, 0,
-                                                       place_of(splitting, location));
-    return share_for(splitting, stack, (struct share){.stack = stack});
+    if (kind == SPLIT_STACKS) {
+        uint32_t stack = whole_stack(splitting, row_stack(table, row));
+        return share_for(splitting, stack, (struct share){.stack = stack});
+    }
+    uint32_t *known = MEMO_AT(&splitting->of_stack, uint32_t, row_stack(table, row));
+    if (known && !*known)
+        *known =
+            1 + share_by_location(splitting, tree_item(&table->stacks.tree, row_stack(table, row)));
+    return known ? *known - 1 : 0;
 }
 
 void breakdown_build(struct breakdown *breakdown, const struct call_table *table,

@@ -1,5 +1,6 @@
 #include "analysis/function_table.h"
 
+#include "base/worker.h"
 #include "functions/runtime.h"
 #include "model/label.h"
 
@@ -75,7 +76,14 @@ bool stack_table_has_ranges(const struct stack_table *stacks) {
     return false;
 }
 
-static void find_ranges(range_list *ranges, const struct stack_table *stacks) {
+struct range_search {
+    range_list *ranges;
+    const struct stack_table *stacks;
+};
+
+static void find_ranges(void *context) {
+    range_list *ranges = ((struct range_search *)context)->ranges;
+    const struct stack_table *stacks = ((struct range_search *)context)->stacks;
     for (uint32_t location = 1; location <= location_count(stacks); location++) {
         struct frame frame = location_frame(stacks, location);
         struct address_range range;
@@ -119,10 +127,14 @@ bool function_table_build(struct function_table *table, const struct stack_table
                           const id_list *used, enum unnamed_code unnamed_code) {
     struct named_functions named = {0};
     struct unnamed_functions unnamed = {0};
+    struct side_job ranges = {find_ranges,
+                              .context = &(struct range_search){&unnamed.ranges, stacks}};
+    if (unnamed_code == ADDRESS_RANGE)
+        side_job_start(&ranges);
     identify(&named, stacks, used);
     table->list.texts = named.list.texts;
     if (unnamed_code == ADDRESS_RANGE)
-        find_ranges(&unnamed.ranges, stacks);
+        side_job_finish(&ranges);
     table->of_location = memory_new((size_t)location_count(stacks) + 1, sizeof *table->of_location);
     for (size_t i = 0; table->of_location && i < used->count && !memory_has_failed(); i++) {
         uint32_t location = tree_item(&stacks->tree, used->items[i]);

@@ -18,9 +18,15 @@ static struct folding fold(struct tree *nodes, const struct function_list *funct
                             caller.call && is_called_by_program ? caller.call : function};
 }
 
-/* Numbers the paths by state and node, and their members by thread and path. */
+/* The paths that each thread has, perhaps several times, as a list that starts with the latest. */
+struct thread_path {
+    uint32_t path, earlier; /* each from 1 */
+};
+
 struct path_numbers {
-    struct pair_table paths, members;
+    struct pair_table paths; /* by state and node */
+    VECTOR(struct thread_path) of_threads;
+    struct memo latest_of_thread;
 };
 
 static void add_to_path(struct paths *paths, struct path_numbers *numbers, uint32_t end,
@@ -32,11 +38,28 @@ static void add_to_path(struct paths *paths, struct path_numbers *numbers, uint3
     if (!id || id > paths->all.count)
         return;
     struct path *path = &paths->all.items[id - 1];
-    uint32_t known = pair_count(&numbers->members);
-    path->threads +=
-        context->thread && pair_add(&numbers->members, pool_id(context->thread), id) > known;
+    uint32_t *latest =
+        context->thread ? MEMO(&numbers->latest_of_thread, uint32_t, context->thread) : NULL;
+    if (latest) {
+        VECTOR_PUSH(&numbers->of_threads, (struct thread_path){id, *latest});
+        *latest = (uint32_t)numbers->of_threads.count;
+    }
     path->thread = path->thread ? path->thread : context->thread;
     path->weight += weight;
+}
+
+static void count_threads(struct paths *paths, const struct path_numbers *numbers) {
+    uint32_t *last_counted = memory_new(paths->all.count + 1, sizeof *last_counted);
+    size_t threads = memory_has_failed() ? 0 : MEMO_COUNT(&numbers->latest_of_thread, uint32_t);
+    for (uint32_t thread = 1; last_counted && thread < threads; thread++) {
+        for (uint32_t at = MEMO_GET(&numbers->latest_of_thread, uint32_t, thread); at;) {
+            struct thread_path each = numbers->of_threads.items[at - 1];
+            paths->all.items[each.path - 1].threads += last_counted[each.path] != thread;
+            last_counted[each.path] = thread;
+            at = each.earlier;
+        }
+    }
+    free(last_counted);
 }
 
 /* A path leads if it is not idle, and has a real part of what is not. */
@@ -76,8 +99,10 @@ bool paths_build(struct paths *paths, const struct call_tree *tree, bool folds) 
                         folding.call ? tree_child(nodes, folding.own, folding.call) : folding.own,
                         row_context(table, row), row_weight(table, row));
     }
+    count_threads(paths, &numbers);
     pair_table_free(&numbers.paths);
-    pair_table_free(&numbers.members);
+    VECTOR_FREE(&numbers.of_threads);
+    memo_free(&numbers.latest_of_thread);
     free(foldings);
     if (!weighted_tree_start(&paths->nodes))
         return false;

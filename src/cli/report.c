@@ -1,5 +1,7 @@
 #include "cli/report.h"
 
+#include "base/worker.h"
+
 const char *const section_names[SECTIONS] = {
     [SPLIT_THREADS] = "threads",     [SPLIT_PROCESSES] = "processes",
     [SPLIT_MODULES] = "modules",     [SPLIT_LINES] = "lines",
@@ -51,13 +53,19 @@ static void rank_offsets(struct report *report) {
     VECTOR_FREE(&ranked);
 }
 
-static void analyse(struct report *report) {
-    const struct options *options = &report->session->options;
-    report->functions = call_tree_rank_functions(report->tree);
-    report->calls = call_tree_rank_calls(report->tree);
+static void build_breakdowns(void *context) {
+    struct report *report = context;
     for (unsigned kind = 0; kind < BREAKDOWNS; kind++)
         if (report->shows[kind])
             breakdown_build(&report->breakdowns[kind], &report->totals->table, kind);
+}
+
+static void analyse(struct report *report) {
+    const struct options *options = &report->session->options;
+    struct side_job breakdowns = {build_breakdowns, .context = report};
+    side_job_start(&breakdowns);
+    report->functions = call_tree_rank_functions(report->tree);
+    report->calls = call_tree_rank_calls(report->tree);
     if (report->shows[SECTION_OFFSETS])
         rank_offsets(report);
     if (report->shows[SECTION_PATHS] || (report->shows[SECTION_TREE] && !options->json))
@@ -69,6 +77,7 @@ static void analyse(struct report *report) {
         crashes_build(&report->crashes, &report->totals->table, report->summary);
     if (options->callers)
         neighbours_find(&report->neighbours, report->tree, options->callers);
+    side_job_finish(&breakdowns);
 }
 
 static void warn_of_empty_sections(struct report *report) {
