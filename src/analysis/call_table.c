@@ -152,6 +152,8 @@ static bool take_event(struct call_table *table, const struct batch *batch,
                        const struct event *event) {
     struct known_detail *known =
         CACHED(&table->of_details, batch->tables, struct known_detail, event->detail);
+    if (known && !event->detail_id)
+        *known = (struct known_detail){0};
     if (known && !known->row && !known->is_omitted)
         take_unknown(table, batch, event, known);
     if (!known || !known->row)
@@ -167,10 +169,14 @@ static bool take_event(struct call_table *table, const struct batch *batch,
         call_table_extend_slice(table, slice);
     if (known->is_crashed)
         mark_crash(table, batch, event->detail, row_stack(table, known->row));
-    bool is_plain = !has_values && !known->may_hold && !known->is_crashed;
+    bool is_plain = event->detail_id && !has_values && !known->may_hold && !known->is_crashed;
     if (!is_plain)
         post(table, known, event->count);
     return is_plain;
+}
+
+ALWAYS_INLINE bool is_new(const struct call_table *table, const struct event *event) {
+    return !event->detail_id || event->detail_id >= MEMO_COUNT(&table->pending, uint64_t);
 }
 
 /* New details come in runs, and lie in the cache of the core that read them. */
@@ -179,14 +185,13 @@ ALWAYS_INLINE void fetch_ahead(const struct call_table *table, const struct batc
     enum { LOCATION_AHEAD = 8, FRAME_AHEAD = 16, STACK_AHEAD = 24, DETAIL_AHEAD = 32 };
     if (event + DETAIL_AHEAD >= batch->events.items + batch->events.count)
         return;
-    size_t known = MEMO_COUNT(&table->pending, uint64_t);
-    if (event[DETAIL_AHEAD].detail_id >= known)
+    if (is_new(table, &event[DETAIL_AHEAD]))
         __builtin_prefetch(&event[DETAIL_AHEAD].detail->stack);
-    if (event[STACK_AHEAD].detail_id >= known)
+    if (is_new(table, &event[STACK_AHEAD]))
         __builtin_prefetch(event[STACK_AHEAD].detail->stack);
-    if (event[FRAME_AHEAD].detail_id >= known && event[FRAME_AHEAD].detail->stack)
+    if (is_new(table, &event[FRAME_AHEAD]) && event[FRAME_AHEAD].detail->stack)
         __builtin_prefetch(event[FRAME_AHEAD].detail->stack->frame);
-    if (event[LOCATION_AHEAD].detail_id >= known && event[LOCATION_AHEAD].detail->stack)
+    if (is_new(table, &event[LOCATION_AHEAD]) && event[LOCATION_AHEAD].detail->stack)
         stack_table_prefetch(&table->stacks, event[LOCATION_AHEAD].detail->stack->frame);
 }
 

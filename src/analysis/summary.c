@@ -141,7 +141,7 @@ static void add_event(struct summary *summary, struct input_tally *input, const 
     struct tallies *tallies = CACHED(&summary->tallies, batch->tables, struct tallies, detail);
     if (!tallies)
         return;
-    if (!tallies->known)
+    if (!tallies->known || !event->detail_id)
         *tallies = find_tallies(summary, batch, detail);
     uint64_t samples = detail->type == TRACEMILL_SAMPLE ? event->count : 0;
     count_event(&summary->all, event, tallies->named);

@@ -12,6 +12,11 @@ void batch_add_measured(struct batch *batch, const struct detail *detail, uint64
         (struct event){.time_ns = time_ns, .count = count, .first_value = (uint32_t)first});
 }
 
+const struct detail *batch_own_detail(struct batch *batch, const struct detail *detail) {
+    struct pool_header *header = arena_alloc(&batch->arena, sizeof *header + sizeof *detail);
+    return header ? memcpy(header + 1, detail, sizeof *detail) : NULL;
+}
+
 void batch_add_finding(struct batch *batch, const struct finding *finding) {
     VECTOR_PUSH(&batch->findings, finding_keep(finding, &batch->arena));
 }

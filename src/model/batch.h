@@ -40,7 +40,7 @@ struct batch {
  */
 static inline void batch_add_as(struct batch *batch, const struct detail *detail,
                                 struct event event) {
-    INVARIANT(!detail || pool_at(&batch->tables->details, pool_id(detail)) == detail);
+    INVARIANT(!pool_id(detail) || pool_at(&batch->tables->details, pool_id(detail)) == detail);
     event.detail = detail;
     event.detail_id = pool_id(detail);
     if (detail)
@@ -62,6 +62,12 @@ static inline int64_t batch_value(const struct batch *batch, const struct event 
     INVARIANT(event->first_value + index < batch->values.count);
     return batch->values.items[event->first_value + index];
 }
+
+/*
+ * A copy of the detail that is in no table, and lasts as long as the batch. Its number is 0, so
+ * nothing can be remembered of it. It may be made only where the hints say `used_once`.
+ */
+const struct detail *batch_own_detail(struct batch *batch, const struct detail *detail);
 
 /* Interns the detail, and adds one occurrence. */
 static inline void batch_add(struct batch *batch, const struct detail *detail, uint64_t time_ns) {

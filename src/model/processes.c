@@ -1,6 +1,6 @@
 #include "model/processes.h"
 
-static struct address_space *find_space(const struct process_table *table, uint64_t pid) {
+struct address_space *processes_space(const struct process_table *table, uint64_t pid) {
     struct process *process = pool_find(&table->processes, &pid, sizeof pid);
     return process ? &process->space : NULL;
 }
@@ -32,7 +32,7 @@ static void unload_all(struct address_space *space, uint64_t time_ns) {
 
 static void inherit(struct process_table *table, struct address_space *child, uint64_t parent_pid,
                     uint64_t time_ns) {
-    struct address_space *parent = find_space(table, parent_pid);
+    struct address_space *parent = processes_space(table, parent_pid);
     if (!parent || parent == child || parent_pid == UNKNOWN ||
         table->inherited_segments > MAX_INHERITED_SEGMENTS)
         return;
@@ -80,8 +80,8 @@ enum { OWN, SHARED, SPACES };
 /* Either may be NULL. */
 static void spaces_of(const struct process_table *table, uint64_t pid,
                       struct address_space *spaces[SPACES]) {
-    spaces[SHARED] = find_space(table, UNKNOWN);
-    spaces[OWN] = pid == UNKNOWN ? NULL : find_space(table, pid);
+    spaces[SHARED] = processes_space(table, UNKNOWN);
+    spaces[OWN] = pid == UNKNOWN ? NULL : processes_space(table, pid);
     if (pid == UNKNOWN && !spaces[SHARED] && pool_count(&table->processes) == 1)
         spaces[OWN] = &((struct process *)pool_at(&table->processes, 1))->space;
 }
@@ -110,13 +110,6 @@ const struct mapping *processes_bind(struct process_table *table, struct tables 
     for (size_t i = 0; !segment && i < SPACES; i++) /* announced loads never overlap */
         segment = spaces[i] ? address_space_holder(spaces[i], address, NULL) : NULL;
     return processes_import(table, tables, segment ? segment->mapping : NULL);
-}
-
-const struct mapping *processes_own_holder(const struct process_table *table, uint64_t pid,
-                                           uint64_t address) {
-    const struct address_space *space = find_space(table, pid);
-    const struct segment *segment = space ? address_space_holder(space, address, NULL) : NULL;
-    return segment ? segment->mapping : NULL;
 }
 
 const struct mapping *processes_import(struct process_table *table, struct tables *tables,

@@ -40,9 +40,10 @@ void processes_announce(struct process_table *table, struct batch *batch,
 const struct mapping *processes_bind(struct process_table *table, struct tables *tables,
                                      uint64_t pid, uint64_t address);
 
-/* The two steps of that, apart. The first looks only in that process, or in what all share. */
-const struct mapping *processes_own_holder(const struct process_table *table, uint64_t pid,
-                                           uint64_t address);
+/* A process's own loads, or for UNKNOWN those that all share. NULL if it has had none. */
+struct address_space *processes_space(const struct process_table *table, uint64_t pid);
+
+/* Interns one of the table's mappings in the batch's tables. */
 const struct mapping *processes_import(struct process_table *table, struct tables *tables,
                                        const struct mapping *own);
 

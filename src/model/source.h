@@ -7,9 +7,10 @@
 
 /* What the consumer can do without. A reader may use these to save time, or ignore them. */
 struct read_hints {
-    bool counts_only; /* samples need no stacks */
-    bool labels_only; /* they need no thread, and of a frame only what frame_label() shows */
-    bool totals_only; /* named frames need no address, and equal samples need not be one entry */
+    bool counts_only;       /* samples need no stacks */
+    bool labels_only;       /* they need no thread, and of a frame only what frame_label() shows */
+    bool totals_only;       /* named frames need no address, nor equal stacks one entry */
+    bool used_once;         /* a sample's detail need not be interned: see batch_own_detail() */
     struct interval window; /* timed samples outside it are not needed */
     uint64_t window_input; /* the `input_number` whose clock the window is on, or UNKNOWN for all */
 };

@@ -35,7 +35,8 @@ static bool needs_survey(const struct trace *trace, const struct reader_format *
 /* Loads, waiters and threads' last names may come late, so the part is read once beforehand. */
 static bool survey_part(struct trace *trace, tracemill_error *error) {
     bool needs_code = trace->options.symbols && namer_start_survey(&trace->namer);
-    trace->part.hints = (struct read_hints){!needs_code, false, false, ALL_TIME, UNKNOWN};
+    trace->part.hints =
+        (struct read_hints){!needs_code, .window = ALL_TIME, .window_input = UNKNOWN};
     if (!part_open(&trace->part, error))
         return false;
     while (!trace->part.reader.done && needs_survey(trace, trace->part.format)) {
@@ -64,9 +65,9 @@ static bool start_part(struct trace *trace, tracemill_error *error) {
     trace->part.is_given_up = false;
     if (needs_survey(trace, NULL) && !survey_part(trace, error))
         return part_give_up(&trace->part, error);
-    trace->part.hints =
-        (struct read_hints){trace->options.counts_only, trace->part.hints.labels_only,
-                            trace->part.hints.totals_only, ALL_TIME, UNKNOWN};
+    trace->part.hints.counts_only = trace->options.counts_only;
+    trace->part.hints.window = ALL_TIME;
+    trace->part.hints.window_input = UNKNOWN;
     return part_open(&trace->part, error) || part_give_up(&trace->part, error);
 }
 
@@ -218,6 +219,8 @@ bool trace_feed(struct trace *trace, struct batch_consumer consumer, tracemill_e
     trace->part.hints.labels_only =
         consumer.needs_only_labels && !trace->options.symbols && !trace->filter.active;
     trace->part.hints.totals_only = consumer.needs_only_totals && !trace->options.symbols;
+    trace->part.hints.used_once =
+        trace->part.hints.totals_only && !trace->filter.active && !consumer.needs_only_labels;
     trace->part.tables.before_restart = batch_queue_drain;
     trace->part.tables.context = queue;
     while (trace_read(trace, error) && batch_queue_send(queue, &trace->part.batch))

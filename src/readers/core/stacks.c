@@ -137,24 +137,17 @@ static bool check_file(struct core_stacks *stacks, const struct recorded_code *c
 bool core_stacks_take(struct core_stacks *stacks, const struct core_thread *thread,
                       struct detail *sample) {
     struct reader *reader = stacks->mappings->reader;
-    frame_list *frames = &stacks->frames;
     bool is_whole = unwind_thread(stacks, thread);
-    frames->count = 0;
     VECTOR_EACH (frame, &stacks->unwound) {
         if (frame->code == &anonymous_code)
             frame->code = NULL;
         if (frame->code && !check_file(stacks, (const struct recorded_code *)frame->code))
             return false;
     }
-    VECTOR_EACH (frame, &stacks->unwound) {
-        if (frames->count <= MAX_STACK_DEPTH) /* inlined frames count too */
-            loaded_code_name(&stacks->loaded, reader->tables, frame,
-                             frame < VECTOR_LAST(&stacks->unwound) ? frame + 1 : NULL, false,
-                             frames);
-    }
-    sample->stack =
-        tables_stack_of(reader->tables, frames->items, MIN(frames->count, MAX_STACK_DEPTH));
-    if (!is_whole || frames->count > MAX_STACK_DEPTH)
+    struct unnamed_stack stack = {.count = stacks->unwound.count};
+    loaded_code_name(&stacks->loaded, reader->tables, stacks->unwound.items, &stack, 1, false);
+    sample->stack = stack.named;
+    if (!is_whole || stack.is_cut)
         sample->flags |= DETAIL_PARTIAL;
     return true;
 }
@@ -162,5 +155,4 @@ bool core_stacks_take(struct core_stacks *stacks, const struct core_thread *thre
 void core_stacks_free(struct core_stacks *stacks) {
     loaded_code_free(&stacks->loaded);
     VECTOR_FREE(&stacks->unwound);
-    VECTOR_FREE(&stacks->frames);
 }

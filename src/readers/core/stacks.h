@@ -12,7 +12,6 @@ struct core_stacks {
     uint64_t pid;
     uint64_t spare_frames; /* threads that share one stack could take for ever */
     unwound_stack unwound;
-    frame_list frames;
 };
 
 void core_stacks_open(struct core_stacks *stacks, struct core_mappings *mappings);

@@ -2,21 +2,50 @@
 #include "readers/modules/loaded_code.h"
 #include "symbols/stack_namer.h"
 
-/* Many processes run one file, each at its own address, and naming is slow. */
-struct known_frames {
-    struct frames_key {
-        uint64_t address;
-        uint64_t owner; /* a pointer, whose low bits tell the unwound_kind */
-    } key;
-    const struct stack *frames; /* the function at the root, and on it those inlined there */
-    bool is_shared;             /* by several functions, or it may turn out to be */
+/* What tells code apart. Many processes run one file, each at an address of its own. */
+struct code_key {
+    uint64_t address;
+    uint64_t owner; /* a pointer, whose low bits tell the unwound_kind */
 };
 
-static struct known_frames *find_known(struct cache *cache, struct tables *tables,
-                                       const void *owner, uint64_t address, uintptr_t kind) {
-    struct frames_key key = {address, (uintptr_t)owner | kind};
-    struct known_frames *known = POOL_ENTRY(cache_pool(cache, tables), struct known_frames, key);
-    tables->weight += known && !known->frames ? ENTRY_WEIGHT : 0; /* so a restart bounds it too */
+/* A function, and then those that are inlined there. */
+struct frame_chain {
+    const struct frame *frame;
+    const struct frame_chain *inlined;
+};
+
+struct known_frames {
+    struct code_key key;
+    struct frame_chain chain;
+    bool is_shared; /* by several functions, or it may turn out to be */
+};
+
+struct known_names {
+    struct code_key key;
+    const struct stack *names;
+};
+
+/* One of the latest calls. It saves a search of two large tables, which would miss the cache. */
+struct recent_call {
+    struct code_key key;
+    const struct stack *callers, *stack;
+};
+
+struct naming {
+    struct loaded_code *loaded;
+    struct tables *tables;
+    bool totals_only;
+    const struct unwound_frame *addresses;
+    const struct unwound_frame *unwound, *caller; /* the one that is being named, and the next */
+    struct recorded_code *code;
+    bool is_innermost;
+};
+
+static struct known_frames *find_known(const struct naming *naming, struct code_key key) {
+    struct known_frames *known =
+        POOL_ENTRY(cache_pool(&naming->loaded->frames, naming->tables), struct known_frames, key);
+    if (known && !known->chain.frame)
+        naming->tables->weight += ENTRY_WEIGHT; /* so a restart bounds it too */
     return known;
 }
 
@@ -30,55 +59,71 @@ static struct location locate(struct loaded_code *loaded, const struct unwound_f
 }
 
 /* Frames with no place. NULL if it has no name. */
-static const struct stack *find_names(struct loaded_code *loaded, struct tables *tables,
-                                      const struct unwound_frame *unwound, const char *called_as) {
-    struct recorded_code *code = (struct recorded_code *)unwound->code;
-    struct symbol_library *library = loaded->files.library;
-    if (unwound->kind == UNWOUND_SIGNAL_FRAME)
+static const struct stack *find_names(const struct naming *naming, struct location location) {
+    struct loaded_code *loaded = naming->loaded;
+    struct tables *tables = naming->tables;
+    if (naming->unwound->kind == UNWOUND_SIGNAL_FRAME)
         return called(tables, span_of(SIGNAL_FRAME));
-    if (code->kind == CODE_OF_ONE_FUNCTION)
-        return called(tables, pool_span(code->mapping->module->path));
-    struct location location = locate(loaded, unwound);
-    location.called_as = called_as;
-    struct known_frames *known =
-        location.function ? find_known(&loaded->names, tables, location.function,
-                                       location.table->has_dwarf ? location.link_address : 0, 0)
-                          : NULL;
-    if (!known || (known->frames && !called_as))
-        return known ? known->frames : NULL;
-    if (library)
-        library_enter(library, loaded->files.warnings);
-    const struct stack *frames =
+    if (naming->code && naming->code->kind == CODE_OF_ONE_FUNCTION)
+        return called(tables, pool_span(naming->code->mapping->module->path));
+    if (!location.function)
+        return NULL;
+    struct code_key key = {location.table->has_dwarf ? location.link_address : 0,
+                           (uintptr_t)location.function};
+    struct known_names *known =
+        POOL_ENTRY(cache_pool(&loaded->names, tables), struct known_names, key);
+    if (!known || (known->names && !location.called_as))
+        return known ? known->names : NULL;
+    tables->weight += ENTRY_WEIGHT;
+    if (loaded->files.library)
+        library_enter(loaded->files.library, loaded->files.warnings);
+    const struct stack *names =
         name_at(tables, (struct frame){0}, location, loaded->files.warnings);
-    if (library)
-        library_leave(library);
-    known->frames = called_as ? known->frames : frames;
-    return frames;
+    if (loaded->files.library)
+        library_leave(loaded->files.library);
+    known->names = location.called_as ? known->names : names;
+    return names;
 }
 
-static void add_all(frame_list *list, const struct stack *frames) {
-    for (; frames; frames = frames->caller)
-        VECTOR_PUSH(list, frames->frame);
+static struct frame place_of(const struct naming *naming, bool is_named) {
+    struct tables *tables = naming->tables;
+    struct frame where = {.address = naming->unwound->address, .flags = FRAME_HAS_ADDRESS};
+    if (naming->unwound->kind == UNWOUND_STRAY && naming->totals_only)
+        return (struct frame){.flags = FRAME_STRAY};
+    if (naming->unwound->kind == UNWOUND_STRAY)
+        where.flags |= FRAME_STRAY;
+    else if (naming->unwound->kind == UNWOUND_IN_KERNEL)
+        where.mapping =
+            tables_unplaced(tables, tables_module(tables, span_of(KERNEL_MODULE), span_of("")));
+    else if (naming->code)
+        where.mapping = processes_import(&naming->loaded->processes, tables, naming->code->mapping);
+    if (naming->totals_only && is_named)
+        return (struct frame){.mapping = tables_unplaced(tables, frame_module(&where))};
+    return where;
 }
 
-/* The end of the list serves to turn the names round. */
-static const struct stack *place(struct tables *tables, const struct stack *names,
-                                 struct frame where, frame_list *list) {
-    const struct stack *frames =
-        names ? NULL : tables_new_stack(tables, tables_frame(tables, &where), NULL);
-    size_t count = list->count;
-    for (add_all(list, names); list->count > count;) {
-        struct frame frame = *list->items[--list->count];
+static struct frame_chain place(const struct naming *naming, const struct stack *names) {
+    struct tables *tables = naming->tables;
+    struct pool *chains = cache_pool(&naming->loaded->frames, tables);
+    struct frame where = place_of(naming, names);
+    struct frame_chain chain = {names ? NULL : tables_frame(tables, &where), NULL};
+    for (; names; names = names->caller) {
+        struct frame frame = *names->frame;
         frame.address = where.address;
         frame.mapping = where.mapping;
         frame.flags |= where.flags;
-        frames = tables_new_stack(tables, tables_frame(tables, &frame), frames);
+        if (chain.frame)
+            chain.inlined = pool_append(chains, &chain, sizeof chain, 0);
+        chain.frame = tables_frame(tables, &frame);
     }
-    return frames;
+    return chain;
 }
 
-static const char *callee_of(struct loaded_code *loaded, const struct unwound_frame *caller) {
+/* The caller may settle which function shared code ran as. */
+static const char *name_in_caller(const struct naming *naming) {
+    struct loaded_code *loaded = naming->loaded;
     struct symbol_library *library = loaded->files.library;
+    const struct unwound_frame *caller = naming->caller;
     if (!caller || !caller->code || caller->kind != UNWOUND_RETURN)
         return NULL;
     struct location location = locate(loaded, caller);
@@ -91,56 +136,148 @@ static const char *callee_of(struct loaded_code *loaded, const struct unwound_fr
 }
 
 /* With no lines to find, totals need a frame for each function, and not for each address. */
-static bool add_by_function(struct loaded_code *loaded, struct tables *tables,
-                            const struct unwound_frame *unwound, frame_list *frames) {
-    const struct recorded_code *code = (const struct recorded_code *)unwound->code;
-    const struct symbol_table *table = code->symbols.table;
-    if (!table || table->has_dwarf || unwound->kind != UNWOUND_INTERRUPTED)
-        return false;
-    const struct function_range *function = locate(loaded, unwound).function;
-    if (!function || function->is_shared)
-        return false;
-    struct known_frames *known = find_known(&loaded->frames, tables, function, 0, 0);
-    if (known && !known->frames) {
-        const struct module *module = tables_import_module(tables, code->mapping->module);
-        known->frames = place(tables, find_names(loaded, tables, unwound, NULL),
-                              (struct frame){.mapping = tables_unplaced(tables, module)}, frames);
+static struct code_key key_of(const struct naming *naming) {
+    const struct unwound_frame *unwound = naming->unwound;
+    const struct recorded_code *code = naming->code;
+    struct code_key key = {unwound->address, (uintptr_t)code | unwound->kind};
+    if (naming->totals_only && unwound->kind == UNWOUND_STRAY)
+        key.address = 0;
+    if (!naming->totals_only || !code)
+        return key;
+    const struct symbol_table *table = recorded_code_symbols(naming->loaded, naming->code).table;
+    if (table && !table->has_dwarf && unwound->kind == UNWOUND_INTERRUPTED) {
+        const struct function_range *function = locate(naming->loaded, unwound).function;
+        if (function && !function->is_shared)
+            return (struct code_key){0, (uintptr_t)function};
     }
-    add_all(frames, known ? known->frames : NULL);
-    return true;
+    return code->file ? (struct code_key){unwound->address - code->unwind.bias,
+                                          (uintptr_t)code->file | unwound->kind}
+                      : key;
 }
 
+static struct recent_call *recent_call(const struct naming *naming, struct code_key key,
+                                       const struct stack *callers) {
+    enum { BITS = 16 };
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (((uintptr_t)callers * odd ^ key.owner) * odd ^ key.address) * odd;
+    return MEMO_AT(cache_memo(&naming->loaded->frames, naming->tables), struct recent_call,
+                   hash >> (64 - BITS));
+}
+
+/* Sets `is_shared` if they depend on the caller. */
+static struct frame_chain find_frames(const struct naming *naming, struct code_key key,
+                                      bool *is_shared) {
+    struct known_frames *known = find_known(naming, key);
+    if (!known || (known->chain.frame && !known->is_shared))
+        return known ? known->chain : (struct frame_chain){0};
+    struct location location =
+        naming->code ? locate(naming->loaded, naming->unwound) : (struct location){0};
+    *is_shared = known->is_shared =
+        location.function && (location.function->is_shared || location.table->may_hide_folded);
+    if (*is_shared && (location.called_as = name_in_caller(naming)))
+        known =
+            find_known(naming, (struct code_key){(uintptr_t)known, (uintptr_t)location.called_as});
+    if (known && !known->chain.frame)
+        known->chain = place(naming, find_names(naming, location));
+    return known ? known->chain : (struct frame_chain){0};
+}
+
+static void turn_to(struct naming *naming, const struct unnamed_stack *stack, size_t index) {
+    naming->unwound = &naming->addresses[stack->first + index];
+    naming->caller = index + 1 < stack->count ? naming->unwound + 1 : NULL;
+    naming->is_innermost = !index;
+    naming->code = (struct recorded_code *)naming->unwound->code;
+}
+
+static bool is_nameless(const struct naming *naming, struct code_key key) {
+    return key.address && naming->code && naming->code->kind != CODE_OF_ONE_FUNCTION &&
+           !locate(naming->loaded, naming->unwound).function;
+}
+
+/* Adds the frames at one address. False if they do not fit. */
+static bool push(const struct naming *naming, struct code_key key, const struct stack **stack) {
+    const struct stack *callers = *stack;
+    struct recent_call *recent = recent_call(naming, key, callers);
+    if (recent && recent->stack && recent->callers == callers && recent->key.owner == key.owner &&
+        recent->key.address == key.address) {
+        *stack = recent->stack;
+        return true;
+    }
+    bool is_shared = false;
+    /* Totals need no one entry for equal stacks, and most innermost frames are new. */
+    bool appends =
+        naming->totals_only && naming->is_innermost && naming->unwound->kind == UNWOUND_INTERRUPTED;
+    struct frame_chain chain = {0};
+    if (appends && is_nameless(naming, key)) {
+        struct frame frame = place_of(naming, false);
+        chain.frame = tables_new_frame(naming->tables, &frame);
+    } else {
+        chain = find_frames(naming, key, &is_shared);
+    }
+    for (const struct frame_chain *each = &chain; each; each = each->inlined)
+        *stack = appends ? tables_new_stack(naming->tables, each->frame, *stack)
+                         : tables_stack(naming->tables, each->frame, *stack);
+    bool fits = stack_depth(*stack) <= MAX_STACK_DEPTH;
+    if (recent && fits && !is_shared)
+        *recent = (struct recent_call){key, callers, *stack};
+    return fits;
+}
+
+/* Starts a stack anew, with as many of its innermost addresses as fit. */
+static void cut_short(struct naming *naming, struct unnamed_stack *stack) {
+    stack->named = NULL;
+    stack->is_cut = true;
+    stack->left = 0;
+    for (size_t depth = 0; stack->left < stack->count; stack->left++) {
+        const struct stack *alone = NULL;
+        turn_to(naming, stack, stack->left);
+        push(naming, key_of(naming), &alone);
+        if ((depth += stack_depth(alone)) > MAX_STACK_DEPTH)
+            break;
+    }
+}
+
+static void prefetch_function(const struct unwound_frame *unwound) {
+    const struct recorded_code *code = (const struct recorded_code *)unwound->code;
+    if (code && code->symbols.table)
+        table_prefetch(code->symbols.table, unwound->address - code->symbols.bias);
+}
+
+/*
+ * Each step is a search of a table that is larger than the cache, and needs the one before it. So
+ * the stacks take turns, and what each needs next is fetched while the others go on.
+ */
 void loaded_code_name(struct loaded_code *loaded, struct tables *tables,
-                      const struct unwound_frame *unwound, const struct unwound_frame *caller,
-                      bool totals_only, frame_list *frames) {
-    struct recorded_code *code = (struct recorded_code *)unwound->code;
-    struct frame where = {.address = unwound->address, .flags = FRAME_HAS_ADDRESS};
-    if (!code && unwound->kind != UNWOUND_SIGNAL_FRAME) {
-        VECTOR_PUSH(frames, tables_frame(tables, &where));
-        return;
+                      const struct unwound_frame *addresses, struct unnamed_stack *stacks,
+                      size_t count, bool totals_only) {
+    enum { AT_ONCE = 16 };
+    struct naming naming = {loaded, tables, totals_only, .addresses = addresses};
+    struct turn {
+        struct unnamed_stack *stack;
+        struct code_key key;
+    } turns[AT_ONCE] = {0};
+    size_t started = 0;
+    for (size_t i = 0; totals_only && i < count; i++)
+        if (stacks[i].count)
+            prefetch_function(&addresses[stacks[i].first]);
+    for (size_t busy = 0, at = 0; busy || started < count; at++) {
+        struct turn *turn = &turns[at % AT_ONCE];
+        if (turn->stack) {
+            turn_to(&naming, turn->stack, --turn->stack->left);
+            if (!push(&naming, turn->key, &turn->stack->named))
+                cut_short(&naming, turn->stack);
+        } else if (started < count) {
+            turn->stack = &stacks[started++];
+            turn->stack->left = turn->stack->count;
+            busy++;
+        }
+        if (turn->stack && turn->stack->left) {
+            turn_to(&naming, turn->stack, turn->stack->left - 1);
+            turn->key = key_of(&naming);
+            __builtin_prefetch(recent_call(&naming, turn->key, turn->stack->named));
+        } else if (turn->stack) {
+            turn->stack = NULL;
+            busy--;
+        }
     }
-    if (code && !code->has_sought_symbols)
-        recorded_code_symbols(loaded, code);
-    if (totals_only && code && add_by_function(loaded, tables, unwound, frames))
-        return;
-    bool is_shared = totals_only && code && code->file;
-    struct known_frames *known =
-        find_known(&loaded->frames, tables, is_shared ? (const void *)code->file : code,
-                   unwound->address - (is_shared ? code->unwind.bias : 0), unwound->kind);
-    const char *called_as = NULL;
-    if (known && !known->frames && code) {
-        struct location location = locate(loaded, unwound);
-        known->is_shared =
-            location.function && (location.function->is_shared || location.table->may_hide_folded);
-    }
-    if (known && known->is_shared && (called_as = callee_of(loaded, caller)))
-        known = find_known(&loaded->frames, tables, called_as, (uintptr_t)known, 0);
-    if (known && !known->frames) {
-        const struct stack *names = find_names(loaded, tables, unwound, called_as);
-        where.mapping = code ? processes_import(&loaded->processes, tables, code->mapping) : NULL;
-        if (totals_only && names)
-            where = (struct frame){.mapping = tables_unplaced(tables, frame_module(&where))};
-        known->frames = place(tables, names, where, frames);
-    }
-    add_all(frames, known ? known->frames : NULL);
 }

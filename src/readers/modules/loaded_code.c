@@ -60,13 +60,19 @@ struct recorded_code *loaded_code_add(struct loaded_code *loaded, struct batch *
 }
 
 struct recorded_code *loaded_code_find(struct loaded_code *loaded, uint64_t pid, uint64_t address) {
-    struct recent_code *recent = &loaded->recent[pid == UNKNOWN];
+    size_t last = COUNT_OF(loaded->recent) - 1;
+    struct recent_code *recent = &loaded->recent[pid == UNKNOWN ? last : pid % last];
     if (recent->pid != pid || recent->changes != loaded->processes.changes)
-        *recent = (struct recent_code){.pid = pid, .changes = loaded->processes.changes};
+        *recent = (struct recent_code){pid, loaded->processes.changes,
+                                       .space = processes_space(&loaded->processes, pid)};
     for (size_t i = 0; i < COUNT_OF(recent->code) && recent->code[i]; i++)
         if (address - recent->code[i]->mapping->address < recent->code[i]->mapping->size)
             return recent->code[i];
-    const struct mapping *own = processes_own_holder(&loaded->processes, pid, address);
+    const struct segment *segment =
+        recent->space ? address_space_holder(recent->space, address, NULL) : NULL;
+    if (!segment)
+        return NULL;
+    const struct mapping *own = segment->mapping;
     struct recorded_code **known = MEMO(&loaded->by_mapping, struct recorded_code *, own);
     struct recorded_code *code = known ? *known : NULL;
     if (code) {

@@ -47,11 +47,12 @@ struct loaded_code {
     struct pool lacking; /* the names of modules whose files were wanted, and not found */
     struct cache names, frames;
 
-    /* The last that were found, in one process and in the kernel. */
+    /* The last that were found, in a few processes and in the kernel. */
     struct recent_code {
         uint64_t pid, changes;
+        const struct address_space *space;
         struct recorded_code *code[4];
-    } recent[2];
+    } recent[32 + 1];
 };
 
 /* Adds a load to the batch. What it covers of earlier ones is gone, and their rest stays. */
@@ -76,16 +77,27 @@ void loaded_code_free(struct loaded_code *loaded);
 
 /* In frames.c. */
 
-typedef VECTOR(const struct frame *) frame_list;
+/* Further kinds of unwound_frame, for addresses that have no code. */
+enum {
+    UNWOUND_STRAY = UNWOUND_SIGNAL_FRAME + 1, /* see frame_is_stray() */
+    UNWOUND_IN_KERNEL,
+};
+
+/* Set the first two members of a zeroed one. */
+struct unnamed_stack {
+    size_t first, count; /* its place among the addresses, innermost first */
+    const struct stack *named;
+    bool is_cut; /* to its innermost frames, since with those inlined it was too deep */
+    size_t left;
+};
 
 /*
- * Adds a frame to the list under its name, after any that are inlined into it. Its code must be a
- * recorded_code or NULL. The caller, or NULL, may settle which function shared code ran as.
- * `totals_only` is as in struct read_hints.
+ * Names stacks, and adds their inlined frames. It is fastest for many at once. Each address's code
+ * must be a recorded_code or NULL. `totals_only` is as in struct read_hints.
  */
 void loaded_code_name(struct loaded_code *loaded, struct tables *tables,
-                      const struct unwound_frame *unwound, const struct unwound_frame *caller,
-                      bool totals_only, frame_list *frames);
+                      const struct unwound_frame *addresses, struct unnamed_stack *stacks,
+                      size_t count, bool totals_only);
 
 /* For frames.c. */
 struct placed_table recorded_code_symbols(struct loaded_code *loaded, struct recorded_code *code);

@@ -23,6 +23,7 @@ static bool take(struct perf_decoder *decoder, const struct perf_record *record,
                  const struct perf_event *event) {
     if (record->type == PERF_RECORD_SAMPLE)
         return event && perf_take_sample(decoder, record, event);
+    perf_decoder_flush(decoder);
     uint64_t time_ns = perf_record_time(event, record);
     switch (record->type) {
     case PERF_RECORD_MMAP:
@@ -58,8 +59,13 @@ void perf_decode(struct perf_decoder *decoder, const struct perf_record *record)
                 event ? "too short for its fields" : "of no event that the recording describes");
 }
 
+void perf_decoder_flush(struct perf_decoder *decoder) {
+    sample_group_flush(&decoder->group, &decoder->code, decoder->batch, decoder->hints);
+}
+
 void perf_decoder_finish(struct perf_decoder *decoder) {
     perf_finish_samples(decoder);
+    perf_decoder_flush(decoder);
     perf_finish_losses(decoder);
 }
 
@@ -81,5 +87,5 @@ void perf_decoder_free(struct perf_decoder *decoder) {
     pool_free(&decoder->losses.throttled);
     VECTOR_FREE(&decoder->addresses);
     VECTOR_FREE(&decoder->unwound);
-    VECTOR_FREE(&decoder->frames);
+    sample_group_free(&decoder->group);
 }

@@ -8,6 +8,7 @@
 #include "readers/modules/loaded_code.h"
 #include "readers/perf/strays.h"
 #include "readers/perf/values.h"
+#include "readers/perf_data/group.h"
 #include "readers/perf_data/sample.h"
 
 struct perf_losses {
@@ -28,6 +29,7 @@ struct perf_decoder {
     struct loaded_code code;
 
     struct pool tasks, texts, builds;
+    struct task *recent_tasks[32]; /* by the low bits of their ids */
     struct cache threads;
     struct perf_losses losses;
     struct stray_count strays;
@@ -38,8 +40,8 @@ struct perf_decoder {
     struct pool counts;  /* the last that were read of each counter */
     struct pool waiting; /* samples whose user frames are still to come, by thread */
 
-    unwound_stack addresses, unwound;
-    frame_list frames;
+    unwound_stack addresses, unwound; /* of one sample */
+    struct sample_group group;
 };
 
 /* Says which build a path was. It serves the mappings that do not say so themselves. */
@@ -47,6 +49,9 @@ void perf_decoder_add_build(struct perf_decoder *decoder, struct span path, stru
 
 /* Takes any record, and ignores those that it has no use for. */
 void perf_decode(struct perf_decoder *decoder, const struct perf_record *record);
+
+/* Adds the samples that it holds back. Call it before the batch is handed on. */
+void perf_decoder_flush(struct perf_decoder *decoder);
 
 /* After the last record. */
 void perf_decoder_finish(struct perf_decoder *decoder);
@@ -94,6 +99,6 @@ void perf_free_samples(struct perf_decoder *decoder);
 /* Whether the chain ends in a promise of user frames, which will come under that cookie. */
 bool perf_chain_is_deferred(struct fields chain, uint64_t *cookie);
 
-/* Interns the detail with the sample's stack. `deferred` has those frames, or is NULL. */
-const struct detail *perf_add_stack(struct perf_decoder *decoder, const struct perf_sample *sample,
-                                    const struct fields *deferred, struct detail detail);
+/* Fills `addresses`, and says if that is all. `deferred` has the user frames, or is NULL. */
+bool perf_find_stack(struct perf_decoder *decoder, const struct perf_sample *sample,
+                     const struct fields *deferred);

@@ -177,8 +177,10 @@ static bool read_data(struct reader *reader) {
         }
         if (data->has_ended)
             return finish(reader);
-        if (perf_decoder_size(&data->decoder) > MAX_TASKS_AND_FILES)
+        if (perf_decoder_size(&data->decoder) > MAX_TASKS_AND_FILES) {
+            perf_decoder_flush(&data->decoder);
             return reader_refuse(reader, "threads, mapped files and counters", MAX_TASKS_AND_FILES);
+        }
         struct source *source = next_source(data);
         data->has_ended = !source;
         if (!source)
@@ -186,6 +188,7 @@ static bool read_data(struct reader *reader) {
         else if (record_stream_next(&source->stream, reader, &record))
             take_record(data, source, &record);
     }
+    perf_decoder_flush(&data->decoder);
     return true;
 }
 

@@ -84,8 +84,10 @@ static void add_sample(struct perf_decoder *decoder, const struct perf_sample *s
         detail.flags = (uint16_t)(state | (has_cpu ? DETAIL_HAS_CPU : 0));
         detail.thread = perf_thread_of(decoder, sample->pid, sample->tid);
     }
-    batch_add_measured(decoder->batch, perf_add_stack(decoder, sample, deferred, detail),
-                       sample->time_ns, 1, values);
+    detail.flags |= perf_find_stack(decoder, sample, deferred) ? 0 : DETAIL_PARTIAL;
+    sample_group_add(&decoder->group, &detail, sample->time_ns, values, &decoder->addresses);
+    if (sample_group_is_full(&decoder->group))
+        perf_decoder_flush(decoder);
 }
 
 static void release(struct perf_decoder *decoder, struct waiting_samples *waiting,

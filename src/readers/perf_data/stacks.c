@@ -154,51 +154,30 @@ static void find_addresses(struct walk *walk, const struct fields *deferred) {
     }
 }
 
-/* Its place may be secret, or it may run code that no record tells of. */
-static void add_unmapped_kernel_frame(struct perf_decoder *decoder, uint64_t address) {
-    struct tables *tables = decoder->batch->tables;
-    struct frame frame = {.address = address, .flags = FRAME_HAS_ADDRESS};
-    frame.mapping =
-        tables_unplaced(tables, tables_module(tables, span_of(KERNEL_MODULE), span_of("")));
-    VECTOR_PUSH(&decoder->frames, tables_frame(tables, &frame));
-}
-
-static void add_stray_frame(struct perf_decoder *decoder, uint64_t address) {
-    struct frame frame = {.flags = FRAME_STRAY};
-    if (!decoder->hints->totals_only)
-        frame = (struct frame){.address = address, .flags = FRAME_STRAY | FRAME_HAS_ADDRESS};
-    VECTOR_PUSH(&decoder->frames, tables_frame(decoder->batch->tables, &frame));
-}
-
-static void name_addresses(struct perf_decoder *decoder, size_t kernel_frames) {
+/* The kernel's place may be secret, or it may run code that no record tells of. */
+static void mark_unmapped(struct perf_decoder *decoder, size_t kernel_frames) {
     bool knows_code = false; /* a frame is in the process's, so its mappings were recorded */
     bool has_strays = false;
     for (size_t i = 0; i < decoder->addresses.count; i++) {
-        const struct unwound_frame *frame = &decoder->addresses.items[i];
-        bool is_stray = !frame->code && knows_code && frame->kind == UNWOUND_RETURN;
+        struct unwound_frame *frame = &decoder->addresses.items[i];
         if (!frame->code && i < kernel_frames)
-            add_unmapped_kernel_frame(decoder, frame->address);
-        else if (is_stray)
-            add_stray_frame(decoder, frame->address);
-        else
-            loaded_code_name(&decoder->code, decoder->batch->tables, frame,
-                             i + 1 < decoder->addresses.count ? frame + 1 : NULL,
-                             decoder->hints->totals_only, &decoder->frames);
+            frame->kind = UNWOUND_IN_KERNEL;
+        else if (!frame->code && knows_code && frame->kind == UNWOUND_RETURN)
+            frame->kind = UNWOUND_STRAY;
         knows_code |= frame->code && i >= kernel_frames;
-        has_strays |= is_stray;
+        has_strays |= frame->kind == UNWOUND_STRAY;
     }
     strays_count(&decoder->strays, has_strays);
 }
 
-const struct detail *perf_add_stack(struct perf_decoder *decoder, const struct perf_sample *sample,
-                                    const struct fields *deferred, struct detail detail) {
+bool perf_find_stack(struct perf_decoder *decoder, const struct perf_sample *sample,
+                     const struct fields *deferred) {
     struct walk walk = {.decoder = decoder, .sample = sample, .mode = sample->mode};
-    decoder->addresses.count = decoder->frames.count = 0;
+    decoder->addresses.count = 0;
     find_addresses(&walk, deferred);
-    if (!decoder->hints->counts_only)
-        name_addresses(decoder, walk.kernel_frames);
-    detail.flags |= walk.is_partial || decoder->frames.count > MAX_STACK_DEPTH ? DETAIL_PARTIAL : 0;
-    detail.stack = tables_stack_of(decoder->batch->tables, decoder->frames.items,
-                                   MIN(decoder->frames.count, MAX_STACK_DEPTH));
-    return tables_detail(decoder->batch->tables, &detail);
+    if (decoder->hints->counts_only)
+        decoder->addresses.count = 0;
+    else
+        mark_unmapped(decoder, walk.kernel_frames);
+    return !walk.is_partial;
 }

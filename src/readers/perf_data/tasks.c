@@ -12,7 +12,10 @@ struct known_thread {
 };
 
 static struct task *task_of(struct perf_decoder *decoder, uint64_t tid) {
-    return POOL_ENTRY(&decoder->tasks, struct task, tid);
+    struct task **recent = &decoder->recent_tasks[tid % COUNT_OF(decoder->recent_tasks)];
+    if (!*recent || (*recent)->tid != tid)
+        *recent = POOL_ENTRY(&decoder->tasks, struct task, tid);
+    return *recent;
 }
 
 static const char *name_of(const struct perf_decoder *decoder, uint64_t tid) {
