@@ -95,6 +95,8 @@ struct thread_timer {
     struct sample_timer own;
     enum timer_mode mode;
     bool is_armed;
+    bool is_borrowed; /* `own` is its processor's, and has fired once, for it */
+    unsigned loans;
     uint64_t armed_run_ns;
     unsigned busy_looks; /* in a row, at which it was running */
     unsigned hot_looks;  /* for which it still counts as one that switches all the time */

@@ -1,9 +1,12 @@
 #include "record/native/timer_samples.h"
 
+#include <limits.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "live/native/user_registers.h"
+#include "live/process.h"
 
 /*
  * With privilege a timer fires as soon as it can, which for a queued thread is where it was queued.
@@ -11,6 +14,7 @@
  */
 #define PRIVILEGED_FIRST_FIRING_NS (10 * UINT64_C(1000))
 #define FIRST_FIRING_NS (200 * UINT64_C(1000))
+#define LONGEST_FIRING_NS (100 * UINT64_C(1000))
 
 enum {
     LARGE_SAMPLE = 64 * KIB, /* the most that a record can be */
@@ -91,6 +95,35 @@ bool timer_next(struct sampler *sampler, struct sample_timer *timer, uint64_t un
         timer->has_lost = false;
         return true;
     }
+    return false;
+}
+
+/* Gives a processor back to the thread that we may have taken it from. */
+static bool step_off(int cpu) {
+    cpu_set_t allowed;
+    if (sched_getcpu() != cpu)
+        return true;
+    if (sched_getaffinity(0, sizeof allowed, &allowed))
+        return false;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)cpu, &others);
+    return !sched_setaffinity(0, sizeof others, &others) &&
+           !sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+bool timer_fire_on_processor(struct sampler *sampler, struct sample_timer *timer, pid_t tid) {
+    uint64_t cpu = thread_stat(tid, STAT_PROCESSOR);
+    if (cpu > INT_MAX || !step_off((int)cpu) || !timer_open(sampler, timer, -1, (int)cpu, false))
+        return false;
+    struct timer_sample sample;
+    bool has_fired = false;
+    uint64_t deadline_ns = timer_arm(timer) ? clock_now() + LONGEST_FIRING_NS : 0;
+    while (!has_fired && clock_now() < deadline_ns)
+        has_fired = timer_next(sampler, timer, UNKNOWN, &sample);
+    timer->count_ns = 0; /* the sample stays, to be taken in its turn */
+    if (has_fired && sample.fields.tid == (uint64_t)tid)
+        return true;
+    timer_close(sampler, timer);
     return false;
 }
 

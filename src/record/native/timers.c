@@ -5,6 +5,9 @@
  * timer that repeats, which takes half the interrupts. One that switches all the time would pay for
  * any timer of its own at each switch. With the privilege its processor gets the timer; without,
  * its own is armed at most a hundred times a second.
+ *
+ * The kernel goes on charging for a thread's own timer after that is closed. So with the privilege,
+ * a thread's first few firings, while its habits are unknown, come from its processor if they can.
  */
 #include <errno.h>
 
@@ -16,6 +19,7 @@
 #define SHORT_TURN_NS (NS_PER_MS / 5)
 
 enum { LOOKS_TO_CHANGE_MODE = 8, MOST_SWITCHES = 8, MOST_PENDING = 16, SPARED_WAKE_PAGES = 64 };
+enum { MOST_LOANS = 8, MOST_BORROWERS = 32 };
 
 static size_t ticks_up_to(const struct sampler *sampler, const struct sampled_thread *thread,
                           uint64_t clock_ns) {
@@ -74,7 +78,7 @@ static bool take_silent_firings(struct sampler *sampler, struct sampled_thread *
 
 static void close_own(struct sampler *sampler, struct sampled_thread *thread) {
     timer_close(sampler, &thread->timer.own);
-    thread->timer.is_armed = false;
+    thread->timer.is_armed = thread->timer.is_borrowed = false;
 }
 
 /* A sample serves the tick of its period, so those of a timer that repeats wait for the look. */
@@ -178,6 +182,19 @@ static bool open_own(struct sampler *sampler, struct sampled_thread *thread) {
     return timer_open(sampler, &thread->timer.own, thread->who.tid, -1, false);
 }
 
+/* False, and for good, unless the thread was on the processor when that one's timer fired. */
+static bool borrow(struct sampler *sampler, struct sampled_thread *thread) {
+    struct thread_timer *timer = &thread->timer;
+    bool may_borrow = sampler->tasks.sees_all_tasks && timer->mode == TIMER_FIRES_ONCE &&
+                      timer->loans < MOST_LOANS && sampler->threads.count <= MOST_BORROWERS;
+    if (timer->is_borrowed)
+        close_own(sampler, thread);
+    timer->is_borrowed =
+        may_borrow && timer_fire_on_processor(sampler, &timer->own, thread->who.tid);
+    timer->loans = timer->is_borrowed ? timer->loans + 1 : MOST_LOANS;
+    return timer->is_borrowed;
+}
+
 static enum timer_mode choose_mode(const struct sampler *sampler, struct sampled_thread *thread,
                                    struct look look) {
     struct thread_timer *timer = &thread->timer;
@@ -219,11 +236,12 @@ static bool request(struct sampler *sampler, struct sampled_thread *thread, stru
     if (!thread->pending.times.count || timer->is_armed ||
         (timer->hot_looks && clock_now() - thread->pending.requested_ns < ARMING_PAUSE_NS))
         return true;
-    if (!open_own(sampler, thread))
+    if (!borrow(sampler, thread) && !open_own(sampler, thread))
         return false;
     thread->pending.requested_ns = timer->own.used_ns = clock_now();
     timer->armed_run_ns = thread->times.run_ns;
-    timer->is_armed = timer->mode == TIMER_FIRES_ONCE && timer_arm(&timer->own);
+    timer->is_armed =
+        timer->mode == TIMER_FIRES_ONCE && (timer->is_borrowed || timer_arm(&timer->own));
     revisit_later(sampler, thread);
     return timer->is_armed || timer->mode == TIMER_REPEATS;
 }
