@@ -64,7 +64,7 @@ class Programs(RecorderCase):
 class DiscardedFunctions(RecorderCase):
     engine = "--gdb", "gdb-multiarch"
 
-    def remote(self, has_own_section):
+    def remote(self, has_own_section, compression="none"):
         """Starts a board. The vector table is at address 0, in its own section or in the code's."""
         if has_own_section:
             code = ".vectors 0 : { KEEP(*(.vectors)) } .text : { *(.text*) }"
@@ -76,7 +76,9 @@ class DiscardedFunctions(RecorderCase):
         flags = "-mcpu=cortex-m3", "-mthumb", "-g", "-O1", "-ffunction-sections", "-nostdlib"
         linking = "-Tlink.ld", "-Wl,--gc-sections", "-o", "a.elf"
         tool("arm-none-eabi-gcc", *flags, DATA / "programs/discarded.c", *linking, cwd=self.folder)
-        stub = self.folder / f"stub{has_own_section:d}"
+        packing = f"--compress-debug-sections={compression}"
+        tool("arm-none-eabi-objcopy", packing, "a.elf", cwd=self.folder)
+        stub = self.folder / f"stub{has_own_section:d}{compression}"
         quiet = "-display", "none", "-serial", "none", "-monitor", "none"
         board = "-M", "mps2-an385", "-kernel", "a.elf"
         self.start(
@@ -86,8 +88,8 @@ class DiscardedFunctions(RecorderCase):
         return "--remote", stub, "--exe", "a.elf"
 
     def test_no_frame_is_of_a_discarded_function(self):
-        for has_own_section in True, False:
-            self.record_enough(*self.remote(has_own_section), samples=10, within="count_down")
+        for layout in [True], [False], [True, "zlib"], [False, "zlib-gnu"], [False, "zstd"]:
+            self.record_enough(*self.remote(*layout), samples=10, within="count_down")
             stacks = {tuple(functions(each)) for each in self.samples()}
             self.assertIn(("count_down", "reset"), stacks)
             self.assertLessEqual(stacks, {("count_down", "reset"), ("filter", "reset"), ("reset",)})
