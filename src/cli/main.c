@@ -2,8 +2,6 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/session.h"
@@ -75,33 +73,12 @@ static void hold_closed_streams(void) {
             open("/dev/null", O_PATH | O_CLOEXEC);
 }
 
-static bool is_unlimited(int resource) {
-    struct rlimit limit;
-    return !getrlimit((unsigned)resource, &limit) && limit.rlim_cur == RLIM_INFINITY;
-}
-
-/*
- * Tables restart, and to give their memory back each time would cost more than filling it. Huge
- * pages save a large job a tenth of its time, and a small one never gets as far as them.
- */
-static void tune_heap(void) {
-    enum { IN_SMALL_PAGES = 4 * MIB, RESERVED = 128 * MIB };
-    char *start = sbrk(0);
-    mallopt(M_TRIM_THRESHOLD, RESERVED + MAX_TABLE_WEIGHT);
-    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
-    if (is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_DATA)) {
-        mallopt(M_TOP_PAD, RESERVED);
-        free(memory_resize(NULL, MIB));
-    }
-    mallopt(M_TOP_PAD, 2 * MIB);
-    if ((char *)sbrk(0) >= start + RESERVED)
-        madvise(start + IN_SMALL_PAGES - (uintptr_t)start % MIB, RESERVED - IN_SMALL_PAGES,
-                MADV_HUGEPAGE);
-}
-
 int main(int argc, char **argv) {
     struct session session = {0};
-    tune_heap();
+    /* Tables restart, and to give their memory back each time would cost more than filling it. */
+    mallopt(M_TRIM_THRESHOLD, MAX_TABLE_WEIGHT);
+    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_TOP_PAD, 2 * MIB);
     memory_charge(&session.account);
     const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
     hold_closed_streams();
