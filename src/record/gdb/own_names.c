@@ -55,7 +55,7 @@ static const struct stack *name_frame(struct own_names *names, struct target *ta
         (frame->mapping && !span_is(pool_span(frame_module_name(frame)), target->session.process)))
         return NULL;
     struct location location = fit_locate(names->placed, frame->address - is_return);
-    if (!location.function || (frame->file && !location.table->has_dwarf))
+    if (!location.function || (frame->file && !location.table->debug_info))
         return NULL;
     struct frame bare = {
         .address = frame->address, .mapping = frame->mapping, .flags = FRAME_HAS_ADDRESS};

@@ -64,7 +64,8 @@ struct sampler {
     struct code_store store;
 
     struct schedule schedule;
-    struct interval last_tick; /* on clock_now() */
+    uint64_t tick_began_ns;    /* on clock_now() */
+    struct interval last_tick; /* likewise; the last that is over */
     const char *skip_cause;    /* of the ticks since that one, or NULL */
     size_t next_sleeper;
 

@@ -212,7 +212,7 @@ void tick_skip_missed(struct sampler *sampler, const char *cause) {
 void tick_take(struct sampler *sampler) {
     struct schedule *schedule = &sampler->schedule;
     tick_skip_missed(sampler, RECORDER_WAS_LATE);
-    uint64_t start_ns = clock_now();
+    uint64_t start_ns = sampler->tick_began_ns = clock_now();
     if (schedule->due_ns > live_run_time(&sampler->recording->run, start_ns))
         return;
     if (sampler->writer_state == WRITER_LAGS) {

@@ -111,19 +111,28 @@ static bool step_off(int cpu) {
            !sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-bool timer_fire_on_processor(struct sampler *sampler, struct sample_timer *timer, pid_t tid) {
-    uint64_t cpu = thread_stat(tid, STAT_PROCESSOR);
-    if (cpu > INT_MAX || !step_off((int)cpu) || !timer_open(sampler, timer, -1, (int)cpu, false))
-        return false;
+static bool finds_thread(struct sampler *sampler, struct sample_timer *timer, pid_t tid) {
     struct timer_sample sample;
     bool has_fired = false;
     uint64_t deadline_ns = timer_arm(timer) ? clock_now() + LONGEST_FIRING_NS : 0;
     while (!has_fired && clock_now() < deadline_ns)
         has_fired = timer_next(sampler, timer, UNKNOWN, &sample);
     timer->count_ns = 0; /* the sample stays, to be taken in its turn */
-    if (has_fired && sample.fields.tid == (uint64_t)tid)
-        return true;
-    timer_close(sampler, timer);
+    return has_fired && sample.fields.tid == (uint64_t)tid;
+}
+
+/* The thread may be taking short turns with another, so it gets several tries. */
+bool timer_fire_on_processor(struct sampler *sampler, struct sample_timer *timer, pid_t tid,
+                             uint64_t deadline_ns) {
+    while (clock_now() < deadline_ns) {
+        uint64_t cpu = thread_stat(tid, STAT_PROCESSOR);
+        if (cpu > INT_MAX || !step_off((int)cpu) ||
+            !timer_open(sampler, timer, -1, (int)cpu, false))
+            return false;
+        if (finds_thread(sampler, timer, tid))
+            return true;
+        timer_close(sampler, timer);
+    }
     return false;
 }
 

@@ -20,8 +20,12 @@ void timer_close(struct sampler *sampler, struct sample_timer *timer);
 /* Has it fire once. */
 bool timer_arm(const struct sample_timer *timer);
 
-/* Opens a timer on the thread's processor, with one sample of it. False if it is not running. */
-bool timer_fire_on_processor(struct sampler *sampler, struct sample_timer *timer, pid_t tid);
+/*
+ * Opens a timer on the thread's processor, with one sample of the thread in it. False if that has
+ * not come about by a time on clock_now().
+ */
+bool timer_fire_on_processor(struct sampler *sampler, struct sample_timer *timer, pid_t tid,
+                             uint64_t deadline_ns);
 
 /* Its oldest sample, unless that is after a time on clock_now(). Drop it before the next call. */
 bool timer_next(struct sampler *sampler, struct sample_timer *timer, uint64_t until_ns,

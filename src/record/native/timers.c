@@ -17,9 +17,15 @@
 #define STUCK_NS (10 * NS_PER_MS)
 #define ARMING_PAUSE_NS (9 * NS_PER_MS)
 #define SHORT_TURN_NS (NS_PER_MS / 5)
+#define BORROWING_NS (NS_PER_MS / 2)
 
-enum { LOOKS_TO_CHANGE_MODE = 8, MOST_SWITCHES = 8, MOST_PENDING = 16, SPARED_WAKE_PAGES = 64 };
-enum { MOST_LOANS = 8, MOST_BORROWERS = 32 };
+enum {
+    LOOKS_TO_CHANGE_MODE = 8,
+    MOST_LOANS = 8,
+    MOST_SWITCHES = 8,
+    MOST_PENDING = 16,
+    SPARED_WAKE_PAGES = 64
+};
 
 static size_t ticks_up_to(const struct sampler *sampler, const struct sampled_thread *thread,
                           uint64_t clock_ns) {
@@ -182,15 +188,16 @@ static bool open_own(struct sampler *sampler, struct sampled_thread *thread) {
     return timer_open(sampler, &thread->timer.own, thread->who.tid, -1, false);
 }
 
-/* False, and for good, unless the thread was on the processor when that one's timer fired. */
+/* Once false, it is so for good. All of a tick's tries together take only a small part of it. */
 static bool borrow(struct sampler *sampler, struct sampled_thread *thread) {
     struct thread_timer *timer = &thread->timer;
-    bool may_borrow = sampler->tasks.sees_all_tasks && timer->mode == TIMER_FIRES_ONCE &&
-                      timer->loans < MOST_LOANS && sampler->threads.count <= MOST_BORROWERS;
+    uint64_t deadline_ns = sampler->tick_began_ns + MIN(sampler->plan->period_ns / 2, BORROWING_NS);
     if (timer->is_borrowed)
         close_own(sampler, thread);
     timer->is_borrowed =
-        may_borrow && timer_fire_on_processor(sampler, &timer->own, thread->who.tid);
+        sampler->tasks.sees_all_tasks && timer->mode == TIMER_FIRES_ONCE &&
+        timer->loans < MOST_LOANS &&
+        timer_fire_on_processor(sampler, &timer->own, thread->who.tid, deadline_ns);
     timer->loans = timer->is_borrowed ? timer->loans + 1 : MOST_LOANS;
     return timer->is_borrowed;
 }
