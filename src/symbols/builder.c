@@ -165,6 +165,8 @@ static void take_stop(const struct table_builder *builder, struct sweep *sweep, 
 
 static void make_ranges(struct table_builder *builder, struct symbol_table *table) {
     struct sweep sweep = {.table = table};
+    if (!VECTOR_RESERVE(&table->ranges, builder->symbols.count))
+        return;
     for (size_t index = 0; index < builder->symbols.count;)
         take_stop(builder, &sweep, next_stop(builder, table, &index));
     if (sweep.unsized_end == UNKNOWN) /* nothing says where the last symbol ends */

@@ -9,7 +9,7 @@ static bool same_folder(const char *a, const char *b) {
 
 /* A map or a listing has no build ID, but the program that lies beside it has. */
 static bool find_build(const struct symbol_table *table, struct build_id *id) {
-    if (table->debug_info) {
+    if (table->is_elf) {
         strncpy(id->text, table->build_id ? table->build_id : "", sizeof id->text - 1);
         return true;
     }
@@ -34,7 +34,7 @@ static bool is_other_build(const struct symbol_table *table, const struct module
     }
     if (strcmp(id.text, module->build_id) != 0)
         warn(warnings, "%s is not used for %s, which needs the build %s: %s %s%s", table->path,
-             module->name, module->build_id, table->debug_info ? "it" : "the program beside it",
+             module->name, module->build_id, table->is_elf ? "it" : "the program beside it",
              id.text[0] ? "is the build " : "has no build ID", id.text);
     return strcmp(id.text, module->build_id) != 0;
 }
@@ -45,8 +45,8 @@ bool table_may_name(struct symbol_library *library, const struct symbol_table *t
 }
 
 static bool is_richer(const struct symbol_table *a, const struct symbol_table *b) {
-    if (a->has_dwarf != b->has_dwarf)
-        return a->has_dwarf;
+    if (!a->debug_info != !b->debug_info)
+        return a->debug_info;
     if (a->ranges.count != b->ranges.count)
         return a->ranges.count > b->ranges.count;
     return a->has_true_offsets && !b->has_true_offsets;
@@ -67,7 +67,7 @@ static struct symbol_table *choose_by_build(struct symbol_library *library,
     struct candidate *candidate = library_candidates(library, pool_span(module->name));
     for (; candidate; candidate = candidate->next)
         best = better_of_build(library, best, candidate, module->build_id);
-    while (!(best && best->has_dwarf) &&
+    while (!(best && best->debug_info) &&
            (candidate = library_next_of_build(library, module->build_id, candidate)))
         best = better_of_build(library, best, candidate, module->build_id);
     return best;
@@ -85,8 +85,8 @@ static bool is_better(const struct candidate *a, const struct candidate *b,
     if (rank(a, mapping) != rank(b, mapping))
         return rank(a, mapping) > rank(b, mapping);
     /* A program and its own map: the ELF file has lines too, unless it is stripped. */
-    size_t a_count = a->table->ranges.count * (a->table->debug_info ? 2 : 1);
-    size_t b_count = b->table->ranges.count * (b->table->debug_info ? 2 : 1);
+    size_t a_count = a->table->ranges.count * (a->table->is_elf ? 2 : 1);
+    size_t b_count = b->table->ranges.count * (b->table->is_elf ? 2 : 1);
     return same_folder(a->path, b->path) && a_count > b_count;
 }
 

@@ -24,6 +24,13 @@ struct elf_file elf_file_open(const char *path) {
     return file;
 }
 
+void elf_file_drop_fd(struct elf_file *file) {
+    if (file->fd >= 0 && !elf_cntl(file->elf, ELF_C_FDREAD)) {
+        close(file->fd);
+        file->fd = -1;
+    }
+}
+
 void elf_file_close(struct elf_file file) {
     elf_end(file.elf);
     if (file.fd >= 0)

@@ -11,6 +11,10 @@ struct elf_file {
 };
 
 struct elf_file elf_file_open(const char *path);
+
+/* Leaves it mapped. A recording may have more modules than a process may have open files. */
+void elf_file_drop_fd(struct elf_file *file);
+
 void elf_file_close(struct elf_file file);
 
 /* In hex. Empty if there is none. */

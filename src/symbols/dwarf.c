@@ -1,7 +1,6 @@
 /* Source lines and inlined calls. */
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <elfutils/libdwfl.h>
 
 #include "symbols/dwarf_entries.h"
 #include "symbols/dwarf_file.h"
@@ -24,12 +23,9 @@ struct debug_info *debug_info_new(struct debug_source source) {
     struct debug_info *info = memory_new(1, sizeof *info);
     if (info)
         *info = (struct debug_info){.source = source, .shared_elf.fd = -1};
+    else
+        elf_file_close(source.file);
     return info;
-}
-
-void debug_source_free(struct debug_source *source) {
-    dwfl_end(source->session);
-    elf_file_close(source->separate);
 }
 
 /* libdw would take any file at the right path, and so read names from another build. */
@@ -37,14 +33,15 @@ static bool open_shared(struct debug_info *info) {
     struct debug_link link = {.from = info->source.path};
     const void *bytes = NULL;
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->own.dwarf, &link.name, &bytes);
-    link.id =
-        size > 0 ? build_id_of_bytes(bytes, size) : elf_supplement(info->source.elf, &link.name);
+    link.id = size > 0 ? build_id_of_bytes(bytes, size)
+                       : elf_supplement(info->source.file.elf, &link.name);
     if (!link.name || info->shared_elf.elf)
         return !link.name || info->shared.dwarf;
     struct buffer path = {0};
     info->shared_id = link.id;
     info->shared_elf = debug_file_open(&link, info->source.finder, &path);
     buffer_free(&path);
+    elf_file_drop_fd(&info->shared_elf);
     dwarf_file_open(&info->shared, info->shared_elf.elf, DWARF_FOR_NAMES);
     if (info->shared.dwarf)
         dwarf_setalt(info->own.dwarf, info->shared.dwarf);
@@ -53,7 +50,8 @@ static bool open_shared(struct debug_info *info) {
 
 static void open_dwarf(struct debug_info *info) {
     if (!info->own.dwarf)
-        dwarf_file_open(&info->own, info->source.elf, DWARF_FOR_NAMES);
+        dwarf_file_open(&info->own, info->source.file.elf, DWARF_FOR_NAMES);
+    elf_file_drop_fd(&info->source.file); /* libdw has noted its folder, for .dwo files */
     info->lacks_shared = info->own.dwarf && !open_shared(info);
     dwarf_index_build(&info->index, info->lacks_shared ? NULL : info->own.dwarf);
 }
@@ -277,6 +275,6 @@ void debug_info_free(struct debug_info *info) {
     dwarf_file_close(&info->own);
     dwarf_file_close(&info->shared);
     elf_file_close(info->shared_elf);
-    debug_source_free(&info->source);
+    elf_file_close(info->source.file);
     free(info);
 }

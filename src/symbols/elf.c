@@ -95,15 +95,15 @@ static int compare_sources(const void *a, const void *b) {
                    ((const struct function_source *)b)->address);
 }
 
-/* Each object's static symbols follow one that names its source. The names are the Dwfl's. */
-static void add_sources(struct symbol_table *table, Dwfl_Module *module) {
+/* Each object's static symbols follow one that names its source. */
+static void add_sources(struct symbol_table *table, Dwfl_Module *module, struct arena *names) {
     const char *file = NULL;
     for (int i = 1, count = dwfl_module_getsymtab_first_global(module); i < count; i++) {
         GElf_Sym entry;
         GElf_Addr address = 0;
         const char *name = dwfl_module_getsym_info(module, i, &entry, &address, NULL, NULL, NULL);
         if (name && GELF_ST_TYPE(entry.st_info) == STT_FILE)
-            file = *name ? name : NULL;
+            file = *name ? arena_copy(names, span_of(name)) : NULL;
         else if (name && file && GELF_ST_TYPE(entry.st_info) == STT_FUNC)
             VECTOR_PUSH(&table->sources, (struct function_source){address, file});
     }
@@ -142,23 +142,35 @@ static uint64_t text_address(Elf *elf) {
 }
 
 /* In place of elfutils' own search, which would ask the servers in $DEBUGINFOD_URLS. */
-static struct debug_source find_dwarf(struct symbol_file *file, Dwfl *session, Elf *elf) {
-    struct debug_source source = {session, {.fd = -1}, .path = file->path, .finder = file->finder};
+static struct debug_source find_debug_file(struct symbol_file *file, Elf *elf) {
+    struct debug_source source = {{.fd = -1}, .finder = file->finder};
     struct debug_link link = {file->path, .id = build_id_of_elf(elf)};
     struct buffer path = {0};
     link.name = dwelf_elf_gnu_debuglink(elf, &link.checksum);
-    source.elf = elf_has_dwarf(elf) ? elf : NULL;
-    if (!source.elf || !elf_section_named(elf, ".symtab"))
-        source.separate = debug_file_open(&link, file->finder, &path);
-    if (!source.elf && elf_has_dwarf(source.separate.elf)) {
-        uint64_t now = text_address(elf);
-        uint64_t before = text_address(source.separate.elf);
-        source.elf = source.separate.elf;
-        source.path = arena_copy(&file->names, buffer_span(&path));
-        source.bias = now == UNKNOWN || before == UNKNOWN ? 0 : now - before;
-    }
+    if (!elf_has_dwarf(elf) || !elf_section_named(elf, ".symtab"))
+        source.file = debug_file_open(&link, file->finder, &path);
+    source.path = arena_copy(&file->names, buffer_span(&path));
     buffer_free(&path);
     return source;
+}
+
+/* Takes over the debug file. NULL if neither that nor the module's own has DWARF. */
+static struct debug_info *find_dwarf(struct map_parser *parser, Elf *elf,
+                                     struct debug_source source) {
+    if (elf_has_dwarf(elf)) {
+        elf_file_close(source.file);
+        source.file.fd = fcntl(parser->lines.input->fd, F_DUPFD_CLOEXEC, 0);
+        source.file.elf = elf_begin(source.file.fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+        source.path = parser->file->path;
+    }
+    if (!elf_has_dwarf(source.file.elf)) {
+        elf_file_close(source.file);
+        return NULL;
+    }
+    uint64_t now = text_address(elf);
+    uint64_t before = text_address(source.file.elf);
+    source.bias = now == UNKNOWN || before == UNKNOWN ? 0 : now - before;
+    return debug_info_new(source);
 }
 
 /* elfutils asks for it if the module's own file has no symbols. */
@@ -166,7 +178,7 @@ static int give_debug_file(Dwfl_Module *module, void **source, const char *modul
                            Dwarf_Addr base, const char *path, const char *link_name,
                            GElf_Word checksum, char **found_path) {
     (void)module, (void)module_name, (void)base, (void)path, (void)link_name, (void)checksum;
-    int fd = ((const struct debug_source *)*source)->separate.fd;
+    int fd = ((const struct debug_source *)*source)->file.fd;
     *found_path = NULL;
     return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
@@ -184,10 +196,10 @@ static enum folding folding_of(Elf *elf) {
                : FOLDING_BY_COMPILER;
 }
 
-static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *module, Elf *elf) {
+static void read_module(struct map_parser *parser, Dwfl_Module *module, Elf *elf) {
     void **user_data = NULL;
     dwfl_module_info(module, &user_data, NULL, NULL, NULL, NULL, NULL, NULL);
-    struct debug_source source = find_dwarf(parser->file, session, elf);
+    struct debug_source source = find_debug_file(parser->file, elf);
     *user_data = &source;
     add_sections(&parser->builder, elf);
     for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++)
@@ -196,18 +208,18 @@ static void read_module(struct map_parser *parser, Dwfl *session, Dwfl_Module *m
     elf_add_plt(&parser->builder, elf);
     parser->builder.folding = folding_of(elf);
     struct symbol_table *table = map_end_table(parser, span_of(""));
-    if (table) {
-        struct build_id id = build_id_of_elf(elf);
-        table->build_id = id.text[0] ? arena_copy(&parser->file->names, span_of(id.text)) : NULL;
-        table->has_dwarf = source.elf;
-        table->may_hide_folded = table->has_dwarf && is_from_gold(elf);
-        table->has_only_stubs = has_only_stubs;
-        add_segments(table, elf);
-        add_sources(table, module);
-        table->debug_info = debug_info_new(source);
+    if (!table) {
+        elf_file_close(source.file);
+        return;
     }
-    if (!table || !table->debug_info)
-        debug_source_free(&source);
+    struct build_id id = build_id_of_elf(elf);
+    table->build_id = id.text[0] ? arena_copy(&parser->file->names, span_of(id.text)) : NULL;
+    table->is_elf = true;
+    table->debug_info = find_dwarf(parser, elf, source);
+    table->may_hide_folded = table->debug_info && is_from_gold(elf);
+    table->has_only_stubs = has_only_stubs;
+    add_segments(table, elf);
+    add_sources(table, module, &parser->file->names);
 }
 
 bool elf_parse(struct map_parser *parser, tracemill_error *error) {
@@ -230,6 +242,7 @@ bool elf_parse(struct map_parser *parser, tracemill_error *error) {
         return false;
     }
     parser->builder.is_arm = header.e_machine == EM_ARM;
-    read_module(parser, session, module, elf);
+    read_module(parser, module, elf);
+    dwfl_end(session);
     return true;
 }

@@ -23,17 +23,13 @@ struct source_positions {
 
 /* Where a module's DWARF is. */
 struct debug_source {
-    struct Dwfl *session;     /* which holds the module's own file */
-    struct elf_file separate; /* its debug file, if it needs one and has one */
-    Elf *elf;                 /* whichever of the two has DWARF, or NULL */
-    const char *path;         /* of that one */
-    uint64_t bias;            /* by which the code was moved after the DWARF was written */
+    struct elf_file file; /* the module's own, or its debug file */
+    const char *path;
+    uint64_t bias; /* by which the code was moved after the DWARF was written */
     struct build_finder finder;
 };
 
-void debug_source_free(struct debug_source *source);
-
-/* Takes over the source, unless it returns NULL for want of memory. */
+/* Takes over the source's file. NULL if there is no memory. */
 struct debug_info *debug_info_new(struct debug_source source);
 
 /* NULL if there is none. The bias leads from its addresses to the table's. */

@@ -127,7 +127,7 @@ struct symbol_table *library_table(struct symbol_library *library, struct candid
 static void add_direct(struct symbol_library *library, struct candidate candidate) {
     struct span name = span_of(candidate.table->module);
     struct candidate *added = add_candidate(library, name, candidate);
-    char *target = candidate.table->debug_info ? realpath(candidate.path, NULL) : NULL;
+    char *target = candidate.table->is_elf ? realpath(candidate.path, NULL) : NULL;
     if (added)
         VECTOR_PUSH(&library->direct, added);
     if (target && !span_equal(symbol_file_module(span_of(target)), name))

@@ -91,7 +91,7 @@ static bool agree(struct location a, struct location b) {
 
 /* One that has lines is the best, and then the first that was named. */
 static uint64_t rank_of(const struct loose_tables *loose, size_t place) {
-    return place + (loose->items[place].placed.table->debug_info ? 0 : loose->count);
+    return place + (loose->items[place].placed.table->is_elf ? 0 : loose->count);
 }
 
 struct location loose_find(struct loose_tables *loose, struct symbol_library *library,

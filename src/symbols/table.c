@@ -117,6 +117,12 @@ uint16_t table_homonym(struct symbol_table *table, const struct function_range *
     return function->homonym;
 }
 
+void table_prepare(struct symbol_table *table) {
+    uint64_t bias = 0;
+    number_homonyms(table);
+    debug_info_dwarf(table->debug_info, &bias);
+}
+
 const char *table_source(const struct symbol_table *table, const struct function_range *function) {
     size_t low = VECTOR_COUNT_UP_TO(&table->sources, function->start | 1); /* with a Thumb bit */
     const struct function_source *source = low ? &table->sources.items[low - 1] : NULL;

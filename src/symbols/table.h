@@ -52,14 +52,14 @@ struct symbol_table {
     bool knows_homonyms;
 
     /* Only ELF files have these. */
+    bool is_elf;
     const char *build_id;
     VECTOR(struct load_segment) code_segments;
     bool has_true_offsets; /* a debug file has lost them */
-    bool has_dwarf;
-    bool may_hide_folded; /* gold drops the symbol of a static function that it folds */
+    bool may_hide_folded;  /* gold drops the symbol of a static function that it folds */
     bool has_only_stubs, is_position_independent;
     VECTOR(struct function_source) sources; /* sorted */
-    struct debug_info *debug_info;
+    struct debug_info *debug_info;          /* NULL with no DWARF */
 };
 
 /* Makes table_find() fast, once all the ranges are there. */
@@ -72,6 +72,9 @@ void table_prefetch(const struct symbol_table *table, uint64_t address);
 
 /* From 1, which of the table's functions of its name this is; 0 if it is the only one. */
 uint16_t table_homonym(struct symbol_table *table, const struct function_range *function);
+
+/* Does at once the slow work that would wait for the first name. */
+void table_prepare(struct symbol_table *table);
 
 /* The file that a static function is from, or NULL. */
 const char *table_source(const struct symbol_table *table, const struct function_range *function);

@@ -4,6 +4,7 @@ import gzip
 import os
 import platform
 import re
+import resource
 import struct
 
 import make_perf_data as perf
@@ -332,6 +333,21 @@ class Names(Synthetic):
         self.assertEqual(self.name_of(made, "-s", program), "heavy")
         self.write(f".debug/.build-id/{build[:2]}/{build[2:]}/elf", program.read_bytes())
         self.assertEqual(self.name_of(made), "heavy")
+
+    def test_more_files_are_named_than_may_be_open(self):
+        program = self.build("shares.c", "-pie", "-fPIE")
+        paths = [str(self.write(f"copy{number}", program.read_bytes())) for number in range(100)]
+        made, heavy = recording(0), BASE + address_of(program, "heavy") + 4
+        for number, path in enumerate(paths):
+            made.mapping(2 * number + 1, path, (BASE, 0x10000, 0))
+            made.sample(2 * number + 2, heavy)
+        made.list_builds(dict.fromkeys(paths, build_id(program)))
+        few = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))}
+        frames = [each["frames"][-1] for each in self.samples(made, env=self.env, **few)]
+        self.assertEqual(
+            [(each["module"], each["function"], "line" in each) for each in frames],
+            [(f"copy{number}", "heavy", True) for number in range(100)],
+        )
 
     def test_each_address_has_its_own_inlined_call_wherever_the_dwarf_is(self):
         source = "volatile int v;\n"

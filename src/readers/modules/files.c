@@ -114,12 +114,15 @@ static void search(struct module_file *file) {
 /* NULL unless it is new. */
 static struct module_file *add_file(struct module_files *files, struct file_identity identity,
                                     struct module_file **found) {
+    if (identity.module->build_id) /* which is proof enough */
+        identity.inode = identity.generation = 0;
     struct module_file *file = *found =
         POOL_ENTRY(&files->by_identity, struct module_file, identity);
     if (!file || file->files)
         return NULL;
     file->files = files;
     file->copy_fd = -1;
+    pthread_mutex_init(&file->lock, NULL);
     return file;
 }
 
@@ -138,34 +141,85 @@ void module_file_give(struct module_files *files, struct file_identity identity,
 }
 
 static const char *debug_file_path(void *context, const char *build_id, size_t index) {
-    struct module_files *files = context;
-    if (index && !files->library)
-        return NULL;
+    struct module_file *file = context;
+    struct symbol_library *library = file->files->library;
     if (index)
-        return library_finder(files->library).path(files->library, build_id, index - 1);
-    struct buffer path = {0};
-    perf_cache_path(&path, build_id, "debug");
-    const char *kept = arena_copy(&files->paths, buffer_span(&path));
-    buffer_free(&path);
-    return kept;
+        return library ? library_finder(library).path(library, build_id, index - 1) : NULL;
+    perf_cache_path(&file->debug_path, build_id, "debug");
+    return buffer_text(&file->debug_path);
+}
+
+/* Many files are stripped of every name, which is no failure. */
+static bool read_symbols(struct module_file *file, tracemill_error *error) {
+    file->symbols = (struct symbol_file){.finder = {debug_file_path, file}};
+    return symbol_file_load(&file->symbols, file->path, error) ||
+           error->status == TRACEMILL_FOREIGN;
+}
+
+/* False if none is left. A failure is left for whoever needs the file to meet again, and report. */
+static bool read_next_expected(struct module_files *files) {
+    size_t next = files->next_expected++;
+    if (next >= files->expected.count)
+        return false;
+    struct module_file *file = files->expected.items[next];
+    tracemill_error ignored = {0};
+    pthread_mutex_lock(&file->lock);
+    if (!file->has_read_symbols) {
+        file->has_read_symbols = read_symbols(file, &ignored);
+        if (!file->has_read_symbols)
+            symbol_file_free(&file->symbols);
+        else if (file->symbols.tables.count)
+            table_prepare(file->symbols.tables.items);
+    }
+    pthread_mutex_unlock(&file->lock);
+    return true;
 }
 
 struct symbol_table *module_file_symbols(struct module_file *file) {
-    if (file->elf && !file->has_read_symbols) {
-        tracemill_error error = {0};
-        file->has_read_symbols = true;
-        file->symbols.finder = (struct build_finder){debug_file_path, file->files};
-        if (!symbol_file_load(&file->symbols, file->path, &error) &&
-            error.status != TRACEMILL_FOREIGN) /* many files are stripped of every name */
-            warn(file->files->warnings, "%s", error.message);
+    tracemill_error error = {0};
+    /* While the other thread reads this file, we read the next ones. */
+    while (pthread_mutex_trylock(&file->lock)) {
+        if (!read_next_expected(file->files)) {
+            pthread_mutex_lock(&file->lock);
+            break;
+        }
     }
+    if (file->elf && !file->has_read_symbols && !read_symbols(file, &error))
+        warn(file->files->warnings, "%s", error.message);
+    file->has_read_symbols = true;
+    pthread_mutex_unlock(&file->lock);
     return file->symbols.tables.count ? file->symbols.tables.items : NULL;
 }
 
+void module_files_expect(struct module_files *files, const struct module *module) {
+    if (!module || !module->build_id || files->library)
+        return;
+    struct module_file *file = module_file_find(files, (struct file_identity){.module = module});
+    if (file && file->elf)
+        VECTOR_PUSH(&files->expected, file);
+}
+
+static void read_expected(void *files) {
+    while (read_next_expected(files))
+        continue;
+}
+
+void module_files_read_ahead(struct module_files *files) {
+    files->reading_ahead = (struct side_job){read_expected, .context = files};
+    if (files->expected.count)
+        side_job_start(&files->reading_ahead);
+}
+
 void module_files_free(struct module_files *files) {
+    files->next_expected = files->expected.count;
+    if (files->reading_ahead.is_threaded)
+        side_job_finish(&files->reading_ahead);
+    VECTOR_FREE(&files->expected);
     for (size_t id = 1; id <= pool_count(&files->by_identity); id++) {
         struct module_file *file = pool_at(&files->by_identity, id);
         symbol_file_free(&file->symbols);
+        buffer_free(&file->debug_path);
+        pthread_mutex_destroy(&file->lock);
         if (file->rules.elf)
             frame_rules_free(&file->rules);
         elf_end(file->elf);

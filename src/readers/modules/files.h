@@ -4,6 +4,9 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
+#include "base/worker.h"
 #include "symbols/library.h"
 #include "unwind/frame_rules.h"
 
@@ -31,6 +34,9 @@ struct module_file {
     Elf *elf;         /* NULL if it was not */
     int copy_fd;      /* of an image in memory, or -1 */
     struct frame_rules rules;
+    struct buffer debug_path; /* the latest that was tried */
+
+    pthread_mutex_t lock; /* of the two below, until the symbols are read */
     struct symbol_file symbols;
     bool has_read_symbols;
 };
@@ -42,6 +48,10 @@ struct module_files {
     struct warnings *warnings;
     struct pool by_identity;
     struct arena paths;
+
+    VECTOR(struct module_file *) expected;
+    atomic_size_t next_expected;
+    struct side_job reading_ahead;
 };
 
 /* The module must outlive the set. NULL if there is no memory. */
@@ -49,6 +59,12 @@ struct module_file *module_file_find(struct module_files *files, struct file_ide
 
 /* For a module whose whole image the recording holds. Call it before the first search for it. */
 void module_file_give(struct module_files *files, struct file_identity identity, struct span image);
+
+/* Names a module whose symbols will be needed, after those that were named before. */
+void module_files_expect(struct module_files *files, const struct module *module);
+
+/* Starts to read their symbols on another thread. Call it once, with the origin set. */
+void module_files_read_ahead(struct module_files *files);
 
 /* NULL if it has no symbols. With a library, call this from inside it. */
 struct symbol_table *module_file_symbols(struct module_file *file);

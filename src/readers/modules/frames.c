@@ -68,7 +68,7 @@ static const struct stack *find_names(const struct naming *naming, struct locati
         return called(tables, pool_span(naming->code->mapping->module->path));
     if (!location.function)
         return NULL;
-    struct code_key key = {location.table->has_dwarf ? location.link_address : 0,
+    struct code_key key = {location.table->debug_info ? location.link_address : 0,
                            (uintptr_t)location.function};
     struct known_names *known =
         POOL_ENTRY(cache_pool(&loaded->names, tables), struct known_names, key);
@@ -145,7 +145,7 @@ static struct code_key key_of(const struct naming *naming) {
     if (!naming->totals_only || !code)
         return key;
     const struct symbol_table *table = recorded_code_symbols(naming->loaded, naming->code).table;
-    if (table && !table->has_dwarf && unwound->kind == UNWOUND_INTERRUPTED) {
+    if (table && !table->debug_info && unwound->kind == UNWOUND_INTERRUPTED) {
         const struct function_range *function = locate(naming->loaded, unwound).function;
         if (function && !function->is_shared)
             return (struct code_key){0, (uintptr_t)function};

@@ -65,9 +65,9 @@ struct recorded_code *loaded_code_find(struct loaded_code *loaded, uint64_t pid,
     if (recent->pid != pid || recent->changes != loaded->processes.changes)
         *recent = (struct recent_code){pid, loaded->processes.changes,
                                        .space = processes_space(&loaded->processes, pid)};
-    for (size_t i = 0; i < COUNT_OF(recent->code) && recent->code[i]; i++)
-        if (address - recent->code[i]->mapping->address < recent->code[i]->mapping->size)
-            return recent->code[i];
+    for (size_t i = 0; i < COUNT_OF(recent->found); i++)
+        if (address - recent->found[i].address < recent->found[i].size)
+            return recent->found[i].code;
     const struct segment *segment =
         recent->space ? address_space_holder(recent->space, address, NULL) : NULL;
     if (!segment)
@@ -75,11 +75,9 @@ struct recorded_code *loaded_code_find(struct loaded_code *loaded, uint64_t pid,
     const struct mapping *own = segment->mapping;
     struct recorded_code **known = MEMO(&loaded->by_mapping, struct recorded_code *, own);
     struct recorded_code *code = known ? *known : NULL;
-    if (code) {
-        memmove((void *)&recent->code[1], (void *)recent->code,
-                sizeof recent->code - sizeof(struct recorded_code *));
-        recent->code[0] = code;
-    }
+    if (code)
+        recent->found[recent->count++ % COUNT_OF(recent->found)] =
+            (struct found_code){own->address, own->size, code};
     return code;
 }
 

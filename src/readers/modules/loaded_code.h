@@ -51,7 +51,11 @@ struct loaded_code {
     struct recent_code {
         uint64_t pid, changes;
         const struct address_space *space;
-        struct recorded_code *code[4];
+        size_t count;
+        struct found_code {
+            uint64_t address, size;
+            struct recorded_code *code;
+        } found[4];
     } recent[32 + 1];
 };
 

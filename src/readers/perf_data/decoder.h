@@ -47,6 +47,9 @@ struct perf_decoder {
 /* Says which build a path was. It serves the mappings that do not say so themselves. */
 void perf_decoder_add_build(struct perf_decoder *decoder, struct span path, struct span build_id);
 
+/* Once they are all known, starts to read the symbols of those builds. */
+void perf_decoder_read_ahead(struct perf_decoder *decoder);
+
 /* Takes any record, and ignores those that it has no use for. */
 void perf_decode(struct perf_decoder *decoder, const struct perf_record *record);
 

@@ -5,7 +5,7 @@
 #include "readers/perf_data/decoder.h"
 #include "symbols/debug_file.h"
 
-enum { MISC_HAS_BUILD_ID = 1 << 14, BUILD_ID_ROOM = 20 };
+enum { MISC_HAS_BUILD_ID = 1 << 14, BUILD_ID_ROOM = 20, MOST_READ_AHEAD = 64 };
 
 struct build {
     const char *path;
@@ -22,6 +22,19 @@ void perf_decoder_add_build(struct perf_decoder *decoder, struct span path, stru
         return;
     build->is_ambiguous |= build->id && build->id != id; /* as between containers */
     build->id = id;
+}
+
+/* As a rule perf lists just the files that have samples, in the order that they were mapped. */
+void perf_decoder_read_ahead(struct perf_decoder *decoder) {
+    struct loaded_code *code = &decoder->code;
+    for (size_t id = 1; id <= MIN(pool_count(&decoder->builds), MOST_READ_AHEAD); id++) {
+        const struct build *build = pool_at(&decoder->builds, id);
+        if (build->path[0] == '/' && !build->is_ambiguous)
+            module_files_expect(&code->files,
+                                tables_module(&code->processes.mappings, pool_span(build->path),
+                                              pool_span(build->id)));
+    }
+    module_files_read_ahead(&code->files);
 }
 
 static struct span listed_build(const struct perf_decoder *decoder, struct span path) {

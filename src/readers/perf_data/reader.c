@@ -83,6 +83,8 @@ static bool open_file(struct reader *reader) {
                     facts->data.to, NULL))
         return false;
     input_skip(data->sources.items->stream.input, facts->data.from);
+    if (!reader->hints->counts_only)
+        perf_decoder_read_ahead(&data->decoder);
     return !facts->is_in_folder || add_files_of_threads(reader);
 }
 
