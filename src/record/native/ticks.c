@@ -44,12 +44,23 @@ void tick_catch_up(struct sampler *sampler, struct sampled_thread *thread) {
                   thread->exited_ns ? sampler_tick_at(sampler, thread->exited_ns) : until_ns);
 }
 
+/* If we were held up in this tick, the thread may be owed later ones, which the next look counts.
+ */
+static void end_unless_owed(struct sampler *sampler, struct sampled_thread *thread) {
+    uint64_t ended_ns = thread->exited_ns ? thread->exited_ns : clock_now();
+    if (thread->process->map.is_told &&
+        live_run_time(&sampler->recording->run, ended_ns) > sampler_tick_end(sampler))
+        thread->next_tick_ns = sampler->schedule.start_ns;
+    else
+        thread_end(sampler, thread);
+}
+
 /* It has ended, is on its way out, is one that the kernel runs for the program, or is hidden. */
 static void look_without_registers(struct sampler *sampler, struct sampled_thread *thread,
                                    enum activity activity) {
     char state = thread_state(thread->who.tid);
     if (!state || state == 'Z' || state == 'X')
-        thread_end(sampler, thread);
+        end_unless_owed(sampler, thread);
     else if (activity == THREAD_IS_HIDDEN && has_memory(thread))
         store_gap(sampler, thread, this_tick(sampler), HIDDEN);
     else
