@@ -148,7 +148,9 @@ class RecorderCase(Case):
     def count_saved(self, within):
         command = PROGRAM, "dump", "--json", "run.tmill", *self.watched
         lines = subprocess.run(command, cwd=self.folder, capture_output=True, text=True).stdout
-        return sum('"sample"' in line and within in line for line in lines.splitlines())
+        # While a thread is queued all its samples have one stack, so they say no more than one.
+        own = (line for line in lines.splitlines() if '"queued":true' not in line)
+        return sum('"sample"' in line and within in line for line in own)
 
     def record_enough(self, *arguments, samples=50, rate=("--rate", 100), **options):
         """Goes by samples, since how many a --duration yields depends on the machine."""
