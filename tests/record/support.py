@@ -102,6 +102,7 @@ class RecorderCase(Case):
     recorder = PROGRAM
     engine = ()
     source = ("workload.c",)
+    counts_queued = True  # when it waits for samples
     watched = ()  # a filter for counting, where all samples would come faster than they are read
 
     def setUp(self):
@@ -148,9 +149,8 @@ class RecorderCase(Case):
     def count_saved(self, within):
         command = PROGRAM, "dump", "--json", "run.tmill", *self.watched
         lines = subprocess.run(command, cwd=self.folder, capture_output=True, text=True).stdout
-        # While a thread is queued all its samples have one stack, so they say no more than one.
-        own = (line for line in lines.splitlines() if '"queued":true' not in line)
-        return sum('"sample"' in line and within in line for line in own)
+        saved = [line for line in lines.splitlines() if '"sample"' in line and within in line]
+        return sum(self.counts_queued or '"queued":true' not in line for line in saved)
 
     def record_enough(self, *arguments, samples=50, rate=("--rate", 100), **options):
         """Goes by samples, since how many a --duration yields depends on the machine."""

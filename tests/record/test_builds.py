@@ -11,6 +11,8 @@ from tests.support import build_id, extended
 
 
 class BothEngines:
+    counts_queued = False  # a run of such samples has one stack, and so says little of shares
+
     def setUp(self):
         super().setUp()
         self.mill = self.build_mill("old")
