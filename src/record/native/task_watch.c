@@ -12,7 +12,8 @@
 #include "record/native/refusal.h"
 #include "record/native/sampler.h"
 
-enum { LARGEST_RING = 128 * KIB, SMALLEST_RING = 16 * KIB, LARGEST_RECORD = 5 * KIB };
+enum { USUAL_RING = 128 * KIB, SMALLEST_RING = 16 * KIB, LARGEST_RECORD = 5 * KIB };
+enum { RINGS_FOR_ALL_TASKS = 2 * MIB }; /* which tell of the whole machine's programs */
 
 static const struct perf_event layout = {.sample_type = PERF_SAMPLE_TIME, .has_sample_ids = true};
 
@@ -36,9 +37,12 @@ static bool is_allowed(struct perf_event_attr attributes, pid_t tid, int cpu) {
 }
 
 /* Unless it sees all tasks, a ring's own event is an idle one of ours, which outlasts the rest. */
-static bool open_ring(struct task_watch *tasks, int cpu) {
+static bool open_ring(struct task_watch *tasks, int cpu, size_t cpus) {
     struct perf_ring ring = {0};
-    for (size_t bytes = LARGEST_RING; bytes >= SMALLEST_RING && !ring.header; bytes /= 2)
+    size_t bytes = USUAL_RING;
+    while (tasks->sees_all_tasks && 2 * bytes * cpus <= RINGS_FOR_ALL_TASKS)
+        bytes *= 2;
+    for (; bytes >= SMALLEST_RING && !ring.header; bytes /= 2)
         perf_ring_open(&ring, attributes_for(tasks->sees_all_tasks, bytes),
                        tasks->sees_all_tasks ? -1 : getpid(), cpu, bytes);
     bool is_done = ring.header || errno == ENODEV;
@@ -60,7 +64,7 @@ bool task_watch_open(struct sampler *sampler, tracemill_error *error) {
     tasks->queue.room = SIZE_MAX;
     sampler->most_wake_pages = SIZE_MAX;
     for (long cpu = 0, count = sysconf(_SC_NPROCESSORS_CONF); cpu < count; cpu++)
-        if (!open_ring(tasks, (int)cpu))
+        if (!open_ring(tasks, (int)cpu, (size_t)count))
             return fail_refused(error, errno);
     return true;
 }
